@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Variables: V=1 (show commands), O=DIR (build directory), SAN=address,undefined or SAN=thread,
+# TESTS='name ...' (run only these test programs), CROSS_COMPILE.
+
+VERSION := 0.1.0
+O ?= build
+CLANG ?= clang
+BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+PKG_CONFIG ?= $(CROSS_COMPILE)pkg-config
+ifeq ($(origin CC),default)
+CC := $(CROSS_COMPILE)gcc
+endif
+ifeq ($(origin AR),default)
+AR := $(CROSS_COMPILE)ar
+endif
+CFLAGS ?= -O2 -g
+JOBS := $(shell nproc)
+
+ifeq ($(V),1)
+Q :=
+say := @:
+else
+Q := @
+say := @printf '  %-6s %s\n'
+MAKEFLAGS += --no-print-directory
+endif
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all test check test-programs lint format clean build-packages
+
+LIBRARIES := libbpf libdw libelf libtraceevent libzstd json-c ncursesw zlib
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wvla
+SAN_FLAGS := $(if $(SAN),-fsanitize=$(SAN) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(LIBRARIES) 2>/dev/null))
+C_LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DHYTRACE_VERSION='"$(VERSION)"' -Iuser -Iinclude \
+	-isystem $(O)/gen $(LIBRARY_CFLAGS)
+ALL_CFLAGS := $(C_LANGUAGE) $(WARNINGS) -pthread -MD -MP $(SAN_FLAGS) $(CPPFLAGS) $(CFLAGS)
+ALL_LDFLAGS := -pthread -Wl,--as-needed $(SAN_FLAGS) $(LDFLAGS)
+LIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -liberty -lm
+
+SOURCES := $(sort $(wildcard user/*/*.c))
+OBJECTS := $(SOURCES:%.c=$(O)/%.o)
+CLI_OBJECTS := $(filter $(O)/user/cli/%,$(OBJECTS))
+
+all: $(O)/hytrace
+
+build-packages:
+	$(Q)scripts/packages check build
+
+$(O)/hytrace: $(CLI_OBJECTS) $(O)/libhytrace.a
+	$(say) LINK $@
+	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
+
+$(O)/libhytrace.a: $(filter-out $(CLI_OBJECTS),$(OBJECTS))
+	$(say) AR $@
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+$(O)/%.o: %.c | build-packages
+	$(say) CC $<
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(ALL_CFLAGS) -c -o $@ $<
+
+include tests/tests.mk
+
+C_FILES = $(shell find bpf include tests user vmlinux -name '*.[ch]' | sort)
+
+format:
+	$(Q)clang-format -i $(C_FILES)
+
+# FILES='a.c b.c' limits clang-tidy to those files.
+lint: $(GENERATED)
+	$(Q)clang-format --dry-run -Werror $(C_FILES)
+	$(Q)scripts/check-includes
+	$(Q)grep -rlE '^#!/(usr/bin/env |bin/)(ba)?sh' .ci scripts tests packaging | xargs shellcheck
+	$(Q)printf '%s\n' $(or $(FILES),$(filter user/%.c tests/%.c,$(C_FILES))) | \
+		xargs -P$(JOBS) -I{} scripts/tidy {} $(C_LANGUAGE) -Itests
+
+clean:
+	$(Q)rm -rf $(O)
+
+-include $(shell find $(O) -name '*.d' 2>/dev/null)

@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Each tests/{unit,system}/NAME_test.c is a cmocka program; each tests/workloads/NAME.c is a
+# program for them to trace.
+
+TEST_SOURCES := $(sort $(wildcard tests/unit/*_test.c)) $(sort $(wildcard tests/system/*_test.c))
+ifdef TESTS
+TEST_SOURCES := $(filter $(foreach name,$(TESTS),%/$(name)_test.c),$(TEST_SOURCES))
+endif
+TEST_PROGRAMS := $(TEST_SOURCES:%.c=$(O)/%)
+TEST_SUPPORT := $(patsubst %.c,$(O)/%.o,$(wildcard tests/support/*.c))
+WORKLOADS := $(patsubst %.c,$(O)/%,$(wildcard tests/workloads/*.c))
+
+$(O)/tests/%.o: ALL_CFLAGS += -Itests
+
+$(O)/tests/libsupport.a: $(TEST_SUPPORT)
+	$(say) AR $@
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+$(O)/tests/%_test: $(O)/tests/%_test.o $(O)/tests/libsupport.a $(O)/libhytrace.a
+	$(say) LINK $@
+	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+
+# Workloads are never sanitized: a sanitizer adds threads, system calls and frames of its own.
+WORKLOAD_FLAGS := -O1 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls
+$(O)/tests/workloads/%: tests/workloads/%.c | build-packages
+	$(say) CC $<
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -MD -MP -pthread $(WORKLOAD_FLAGS) -o $@ $<
+
+# Rules for workloads that need flags or a language of their own.
+-include $(wildcard tests/workloads/*.mk)
+
+test-programs: $(O)/hytrace $(TEST_PROGRAMS) $(WORKLOADS)
+
+# `check` installs nothing; `test` first installs the packages that are missing.
+check: test-programs
+	$(Q)tests/run $(TEST_PROGRAMS)
+
+test:
+	$(Q)scripts/packages install build test
+	$(Q)$(MAKE) -j$(JOBS) check

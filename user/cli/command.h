@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A command and its flags, declared once: parsing and --help both work from these tables. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+#define EXIT_USAGE 2
+
+struct flag {
+	const char *name;  /* without the dashes; NULL if it has only a letter */
+	char letter;	   /* 0 if it has only a name */
+	const char *value; /* as in "SIZE"; "[N]" if optional; NULL if it takes none */
+	const char *help;
+	/*
+	 * value is NULL if there is none. On failure err needs only the reason: the parser puts the
+	 * flag and its value in front.
+	 */
+	int (*apply)(void *settings, const char *value, struct error *err);
+};
+
+struct flag_group {
+	const char *title;
+	const struct flag *flags; /* ends with an entry that has no apply */
+	size_t settings_offset;	  /* of the part of the command's settings that apply() is given */
+};
+
+struct command {
+	const char *name;
+	const char *summary;		 /* one line */
+	const char *usage;		 /* what follows "hytrace NAME"; a line for each form */
+	const char *description;	 /* may be NULL */
+	const struct flag_group *groups; /* ends with an entry that has no flags; may be NULL */
+	const char *examples;		 /* a line each; may be NULL */
+	bool runs_command; /* the first operand ends the flags: the rest is a command line */
+	/* argv[0] is the command's name. Returns the exit status. */
+	int (*run)(int argc, char **argv);
+};
+
+/* What command_parse() returns when the command should go on. */
+#define COMMAND_CONTINUE (-1)
+
+/*
+ * Applies the flags in argv to settings, and handles --help, --quiet and --verbose. *operands
+ * points into argv, at what is left, NULL-terminated. Returns COMMAND_CONTINUE or, having printed
+ * help or an error, an exit status.
+ */
+int command_parse(const struct command *command, int argc, char **argv, void *settings,
+		  char ***operands);
+
+void command_print_help(const struct command *command);
+
+/* Both print an error, and return the exit status: EXIT_USAGE and EXIT_FAILURE. */
+int command_usage_error(const struct command *command, const char *format, ...) PRINTF_LIKE(2);
+int command_fail(const struct error *err);
+
+/* For apply(): the value as a number, or the reason why it is none. */
+int flag_count(const char *value, uint64_t min, uint64_t max, uint64_t *out, struct error *err);
+int flag_duration(const char *value, uint64_t *out_ns, struct error *err);
+int flag_size(const char *value, uint64_t *out, struct error *err);
+/* Returns the index of value in the NULL-terminated choices, or -EINVAL having listed them. */
+int flag_choice(const char *value, const char *const *choices, struct error *err);

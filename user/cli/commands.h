@@ -1,0 +1,7 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Every command; each is defined in the file of its name. */
+#pragma once
+
+#include "cli/command.h"
+
+extern const struct command version_command;

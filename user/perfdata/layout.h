@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Names and constants of a recording directory. docs/format.md describes them. */
+#pragma once
+
+#define RECORDING_FORMAT_VERSION 1
+#define RECORDING_DEFAULT_PATH "hytrace.data"
+
+#define RECORDING_HEADER "data"
+#define RECORDING_DATA_PREFIX "data."
+#define RECORDING_TRACK "data.track"
+#define RECORDING_KCORE_DIR "kcore_dir"
+#define RECORDING_KALLSYMS "kallsyms" /* in RECORDING_KCORE_DIR */
+#define RECORDING_BUILDID_DIR "buildid"
+#define RECORDING_OWN_DIR "hytrace"
+
+/* In RECORDING_OWN_DIR. */
+#define RECORDING_MANIFEST "manifest.json"
+#define RECORDING_THREADS "threads"
+#define RECORDING_JIT_DIR "jit" /* perf-<pid>.map, by the pid that the recording uses */
+
+#define OFF_CPU_EVENT_NAME "offcpu-time"

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "perfdata/manifest.h"
+
+#include <json-c/json.h>
+#include <string.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "perfdata/layout.h"
+
+#define MANIFEST_PATH RECORDING_OWN_DIR "/" RECORDING_MANIFEST
+#define MANIFEST_SIZE_LIMIT (16 * MIB)
+
+static const struct {
+	const char *key;
+	size_t offset;
+} numbers[] = {
+	{ "start_ns", offsetof(struct manifest, start_ns) },
+	{ "end_ns", offsetof(struct manifest, end_ns) },
+	{ "wall_start_ns", offsetof(struct manifest, wall_start_ns) },
+	{ "lost_unplaced", offsetof(struct manifest, lost_unplaced) },
+	{ "lost_track", offsetof(struct manifest, lost_track) },
+	{ "lost_notices", offsetof(struct manifest, lost_notices) },
+	{ "missed_threads", offsetof(struct manifest, missed_threads) },
+};
+
+static void json_put_at(json_object **object)
+{
+	json_object_put(*object);
+}
+
+void manifest_deinit(struct manifest *manifest)
+{
+	free(manifest->target);
+	vec_for_each(note, &manifest->notes)
+		free(*note);
+	vec_deinit(&manifest->notes);
+	vec_for_each(container, &manifest->containers)
+		free(container->id);
+	vec_deinit(&manifest->containers);
+	*manifest = (struct manifest){ 0 };
+}
+
+static json_object *member(json_object *object, const char *key, json_type type)
+{
+	json_object *value = json_object_object_get(object, key);
+
+	return json_object_is_type(value, type) ? value : NULL;
+}
+
+static char *copy_text(json_object *value)
+{
+	return strdup(json_object_get_string(value) ?: "");
+}
+
+static int read_lists(json_object *root, struct manifest *out)
+{
+	json_object *notes = member(root, "notes", json_type_array);
+	json_object *containers = member(root, "containers", json_type_array);
+
+	for (size_t i = 0; notes && i < json_object_array_length(notes); i++) {
+		char *note = copy_text(json_object_array_get_idx(notes, i));
+
+		if (!note || vec_push(&out->notes, note)) {
+			free(note);
+			return -ENOMEM;
+		}
+	}
+	for (size_t i = 0; containers && i < json_object_array_length(containers); i++) {
+		json_object *item = json_object_array_get_idx(containers, i);
+		struct manifest_container container = {
+			json_object_get_uint64(member(item, "cgroup_id", json_type_int)),
+			copy_text(member(item, "id", json_type_string)),
+		};
+
+		if (!container.id || vec_push(&out->containers, container)) {
+			free(container.id);
+			return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+int manifest_read(int dir_fd, const char *path, struct manifest *out, struct error *err)
+{
+	CLEANUP(json_put_at) json_object *root = NULL;
+	AUTO_BUF text = { 0 };
+	int ret = io_read_file(dir_fd, MANIFEST_PATH, MANIFEST_SIZE_LIMIT, &text);
+	int64_t format;
+
+	*out = (struct manifest){ 0 };
+	if (ret)
+		return error_sys(err, ret, "cannot read %s/" MANIFEST_PATH, path);
+	root = json_tokener_parse(buf_text(&text));
+	format = json_object_get_int64(member(root, "format", json_type_int));
+	if (format < 1)
+		return error_set(err, -EBADMSG, "%s/" MANIFEST_PATH " is corrupt", path);
+	if (format > RECORDING_FORMAT_VERSION) {
+		ret = error_set(err, -EPROTO,
+				"%s has format version %lld; this hytrace reads up to %d", path,
+				(long long)format, RECORDING_FORMAT_VERSION);
+		error_hint(err, "read it with the hytrace that recorded it, or a later one");
+		return ret;
+	}
+	out->finished = json_object_get_boolean(member(root, "finished", json_type_boolean));
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		*(uint64_t *)((char *)out + numbers[i].offset) =
+			json_object_get_uint64(member(root, numbers[i].key, json_type_int));
+	out->target = copy_text(member(root, "target", json_type_string));
+	if (!out->target || read_lists(root, out)) {
+		manifest_deinit(out);
+		return error_no_memory(err);
+	}
+	return 0;
+}
+
+static json_object *new_text(const char *text)
+{
+	char safe[2048];
+
+	return json_object_new_string(text_escape(text ?: "", safe, sizeof(safe)));
+}
+
+static json_object *add_array(json_object *root, const char *key)
+{
+	json_object *array = json_object_new_array();
+
+	return array && !json_object_object_add(root, key, array) ? array : NULL;
+}
+
+static int add_lists(json_object *root, const struct manifest *manifest)
+{
+	json_object *notes = add_array(root, "notes"), *containers = add_array(root, "containers");
+
+	if (!notes || !containers)
+		return -ENOMEM;
+	vec_for_each(note, &manifest->notes)
+		json_object_array_add(notes, new_text(*note));
+	vec_for_each(container, &manifest->containers) {
+		json_object *item = json_object_new_object();
+
+		if (!item)
+			return -ENOMEM;
+		json_object_object_add(item, "cgroup_id",
+				       json_object_new_uint64(container->cgroup_id));
+		json_object_object_add(item, "id", new_text(container->id));
+		json_object_array_add(containers, item);
+	}
+	return 0;
+}
+
+int manifest_write(const struct manifest *manifest, int own_dir_fd)
+{
+	CLEANUP(json_put_at) json_object *root = json_object_new_object();
+	AUTO_BUF text = { 0 };
+
+	if (!root)
+		return -ENOMEM;
+	json_object_object_add(root, "format", json_object_new_int(RECORDING_FORMAT_VERSION));
+	json_object_object_add(root, "writer", new_text("hytrace " HYTRACE_VERSION));
+	json_object_object_add(root, "finished", json_object_new_boolean(manifest->finished));
+	json_object_object_add(root, "target", new_text(manifest->target));
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+		const uint64_t *value = (const void *)((const char *)manifest + numbers[i].offset);
+
+		json_object_object_add(root, numbers[i].key, json_object_new_uint64(*value));
+	}
+	if (add_lists(root, manifest))
+		return -ENOMEM;
+	buf_printf(&text, "%s\n",
+		   json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY |
+								JSON_C_TO_STRING_NOSLASHESCAPE));
+	if (text.failed)
+		return -ENOMEM;
+	return io_replace_file(own_dir_fd, RECORDING_MANIFEST, text.data, text.size);
+}
+
+const char *manifest_container_of(const struct manifest *manifest, uint64_t cgroup_id)
+{
+	vec_for_each(container, &manifest->containers)
+		if (container->cgroup_id == cgroup_id)
+			return container->id;
+	return NULL;
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The manifest: what a recording says about itself beyond perf's header. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/vec.h"
+
+struct manifest_container {
+	uint64_t cgroup_id;
+	char *id;
+};
+
+/* Owns its strings, which are untrusted once read. Zero-initialized, it is empty. */
+struct manifest {
+	bool finished;
+	uint64_t start_ns, end_ns;
+	uint64_t wall_start_ns;	 /* CLOCK_REALTIME at start_ns */
+	char *target;		 /* in words; may be NULL */
+	uint64_t lost_unplaced;	 /* lost samples that no row of the thread table counts */
+	uint64_t lost_track;	 /* maps and names, of any process, that the track rings dropped */
+	uint64_t lost_notices;	 /* births, execs and exits that did not fit a ringbuf */
+	uint64_t missed_threads; /* threads that are not in the thread table */
+	VEC(char *) notes;	 /* warnings that whoever reads the recording should see */
+	VEC(struct manifest_container) containers;
+};
+
+void manifest_deinit(struct manifest *manifest);
+
+/*
+ * dir_fd is the recording, and path its name for messages. Returns -ENOENT if there is no
+ * manifest, as in perf's own directories, and -EPROTO for a later format version.
+ */
+int manifest_read(int dir_fd, const char *path, struct manifest *out, struct error *err);
+
+/* own_dir_fd is the recording's RECORDING_OWN_DIR. Replaces the file in one step. */
+int manifest_write(const struct manifest *manifest, int own_dir_fd);
+
+/* The container that a cgroup belongs to, or NULL. */
+const char *manifest_container_of(const struct manifest *manifest, uint64_t cgroup_id);
