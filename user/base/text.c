@@ -38,6 +38,22 @@ size_t text_printable_length(const char *text)
 	return code >= smallest[length] && is_printable(code) ? length : 0;
 }
 
+size_t text_printable_prefix(const char *text, size_t size)
+{
+	size_t at = 0, length = 1;
+
+	for (; at < size && length; at += length) {
+		char character[5] = { 0 };
+
+		length = 1;
+		if (text[at] >= 0x20 && text[at] < 0x7f)
+			continue;
+		memcpy(character, text + at, MIN(size - at, 4));
+		length = text_printable_length(character);
+	}
+	return at;
+}
+
 char *text_escape(const char *text, char *out, size_t size)
 {
 	size_t used = 0;

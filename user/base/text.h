@@ -14,6 +14,9 @@
  */
 size_t text_printable_length(const char *text);
 
+/* How many of the first size bytes are whole printable characters. text needs no NUL. */
+size_t text_printable_prefix(const char *text, size_t size);
+
 /* Copies text with each unprintable byte as \xNN, cutting it to fit. Returns out. */
 char *text_escape(const char *text, char *out, size_t size);
 
