@@ -61,6 +61,26 @@ $(O)/%.o: %.c | build-packages
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_CFLAGS) -c -o $@ $<
 
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+BPF_LANGUAGE := -std=gnu11 -target bpf -D__TARGET_ARCH_$(if $(filter aarch64,$(MACHINE)),arm64,x86) \
+	-Ivmlinux -Iinclude
+GENERATED := $(O)/gen/hytrace.skel.h
+
+$(O)/bpf/%.o: bpf/%.c | build-packages
+	$(say) BPF $<
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CLANG) $(BPF_LANGUAGE) -Wall -Wextra -Werror -Wno-unused-parameter -O2 -g \
+		-fdebug-prefix-map=$(CURDIR)=. -MD -MP -c -o $@ $<
+
+# Linking drops the DWARF and keeps the BTF.
+$(O)/gen/%.skel.h: $(O)/bpf/%.bpf.o
+	$(say) SKEL $@
+	$(Q)mkdir -p $(@D)
+	$(Q)$(BPFTOOL) gen object $(@:.skel.h=.bpf.o) $<
+	$(Q)$(BPFTOOL) gen skeleton $(@:.skel.h=.bpf.o) name $*_bpf >$@
+
+$(O)/user/record/programs.o: $(GENERATED)
+
 include tests/tests.mk
 
 C_FILES = $(shell find bpf include tests user vmlinux -name '*.[ch]' | sort)
@@ -72,6 +92,7 @@ format:
 lint: $(GENERATED)
 	$(Q)clang-format --dry-run -Werror $(C_FILES)
 	$(Q)scripts/check-includes
+	$(Q)scripts/tidy bpf/hytrace.bpf.c $(BPF_LANGUAGE)
 	$(Q)grep -rlE '^#!/(usr/bin/env |bin/)(ba)?sh' .ci scripts tests packaging | xargs shellcheck
 	$(Q)printf '%s\n' $(or $(FILES),$(filter user/%.c tests/%.c,$(C_FILES))) | \
 		xargs -P$(JOBS) -I{} scripts/tidy {} $(C_LANGUAGE) -Itests

@@ -154,23 +154,27 @@ struct dirent *io_next_entry(DIR *dir)
 	return entry;
 }
 
+int io_empty_dir(int dir_fd)
+{
+	AUTO_CLOSEDIR DIR *dir = io_open_dir(dir_fd, ".");
+	struct dirent *entry;
+	int ret = dir ? 0 : -errno;
+
+	while (dir && !ret && (entry = io_next_entry(dir)))
+		ret = io_remove_tree(dir_fd, entry->d_name);
+	return ret;
+}
+
 int io_remove_tree(int dir_fd, const char *name)
 {
-	AUTO_CLOSEDIR DIR *dir = NULL;
-	struct dirent *entry;
+	AUTO_CLOSE int fd = -1;
 
 	if (!unlinkat(dir_fd, name, 0) || errno == ENOENT)
 		return 0;
 	if (errno != EISDIR)
 		return -errno;
-	dir = io_open_dir(dir_fd, name);
-	if (!dir)
+	fd = openat(dir_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (fd < 0)
 		return -errno;
-	while ((entry = io_next_entry(dir))) {
-		int ret = io_remove_tree(dirfd(dir), entry->d_name);
-
-		if (ret)
-			return ret;
-	}
-	return unlinkat(dir_fd, name, AT_REMOVEDIR) ? -errno : 0;
+	return io_empty_dir(fd) ?: unlinkat(dir_fd, name, AT_REMOVEDIR) ? -errno : 0;
 }

@@ -4,4 +4,6 @@
 
 #include "cli/command.h"
 
+extern const struct command info_command;
+extern const struct command record_command;
 extern const struct command version_command;

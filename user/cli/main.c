@@ -8,6 +8,8 @@
 #include "cli/commands.h"
 
 static const struct command *const commands[] = {
+	&record_command,
+	&info_command,
 	&version_command,
 };
 
@@ -50,6 +52,8 @@ int main(int argc, char **argv)
 		print_overview(stdout);
 		return EXIT_SUCCESS;
 	}
+	if (argv[1][0] == '-' && strcmp(argv[1], "--version"))
+		return record_command.run(argc, argv);
 	command = strcmp(argv[1], "--version") ? find_command(argv[1]) : &version_command;
 	return command ? command->run(argc - 1, argv + 1) : EXIT_USAGE;
 }

@@ -18,6 +18,7 @@ enum thread_row_flag {
 	THREAD_ROW_LEFT = 1 << 4,	 /* it left the traced cgroup */
 	THREAD_ROW_INCOMPLETE = 1 << 5,	 /* a notice was lost, so times and usage are unknown */
 	THREAD_ROW_KERNEL = 1 << 6,	 /* a kernel thread */
+	THREAD_ROW_SUCCESSOR = 1 << 7,	 /* it goes on from a renumbered thread */
 };
 
 enum thread_file_kind {

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The programs that record a member while it has no ring. The attach cookie is the event's index.
+ */
+#pragma once
+
+#include "sample.h"
+
+/* Fills in what every hit has. Returns false if there is nothing to record. */
+static __always_inline bool begin_hit(void *ctx, struct hit *hit)
+{
+	hit->task = bpf_get_current_task_btf();
+	hit->member = traced_member(hit->task);
+	if (!hit->member)
+		return false;
+	hit->index = bpf_get_attach_cookie(ctx);
+	hit->event = bpf_map_lookup_elem(&events, &hit->index);
+	return hit->event;
+}
+
+/* Applies -c to hits, and sets the period. */
+static __always_inline bool is_turn(struct hit *hit)
+{
+	__u32 *count;
+
+	hit->period = hit->event->every;
+	if (hit->event->every <= 1)
+		return true;
+	count = bpf_map_lookup_elem(&skipped, &hit->index);
+	if (!count || ++*count < hit->event->every)
+		return false;
+	*count = 0;
+	return true;
+}
+
+static __always_inline __u64 tracepoint_ip(const struct hit *hit)
+{
+	struct pt_regs *regs;
+	__u64 ip;
+
+	if (hit->event->flags & HY_EVENT_SYSCALL) {
+		ip = REGS_IP((struct pt_regs *)bpf_task_pt_regs(hit->task));
+		/* Or the compiler shares this load with the one below, which the verifier refuses.
+		 */
+		OPAQUE(ip);
+		return ip;
+	}
+	bpf_probe_read_kernel(&regs, sizeof(regs), (void *)hit->raw);
+	bpf_probe_read_kernel(&ip, sizeof(ip), &REGS_IP(regs));
+	return ip;
+}
+
+/* Always returns 1: anything else would drop the hit for every tracer on the machine. */
+SEC("tracepoint")
+int hytrace_hit(void *ctx)
+{
+	struct hit hit = { .raw = (__u64)ctx };
+
+	if (!begin_hit(ctx, &hit) || ring_takes_hit(hit.task, hit.member, hit.event) ||
+	    ONCE(control.paused_ns) || !is_turn(&hit))
+		return 1;
+	hit.ip = tracepoint_ip(&hit);
+	hit.out = scratch_of(HY_SCRATCH_PERF);
+	bridge_sample(ctx, &hit);
+	return 1;
+}
+
+/* Runs when a per-CPU event overflows. That event is ours alone, and has no ring to write to. */
+SEC("perf_event")
+int hytrace_tick(struct bpf_perf_event_data *ctx)
+{
+	struct hit hit = { 0 };
+
+	if (!begin_hit(ctx, &hit) || ring_takes_tick(hit.task, hit.member, hit.event) ||
+	    ONCE(control.paused_ns))
+		return 0;
+	hit.ip = REGS_IP(&ctx->regs);
+	hit.period = ctx->sample_period;
+	hit.address = ctx->addr;
+	hit.out = scratch_of(HY_SCRATCH_PERF);
+	bridge_sample(ctx, &hit);
+	return 0;
+}

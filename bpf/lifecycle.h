@@ -1,0 +1,227 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The programs that follow threads from birth to death. */
+#pragma once
+
+#include <bpf/bpf_tracing.h>
+
+#include "member.h"
+
+/* A thread's storage outlives it, so this holds for a leader that has exited too. */
+static __always_inline bool in_traced_process(struct task_struct *task)
+{
+	struct member *leader = member_of(task->group_leader);
+
+	return leader && leader->flags & HY_THREAD_WHOLE_PROCESS;
+}
+
+/* The flags with which a task belongs to the target through its relatives; -1 if it does not. */
+static __noinline int kinship_of(struct task_struct *task)
+{
+	struct task_struct *parent = task->real_parent;
+
+	if (in_traced_process(task))
+		return HY_THREAD_WHOLE_PROCESS;
+	if (config.follow_forks && (member_of(parent) || in_traced_process(parent)))
+		return HY_THREAD_WHOLE_PROCESS;
+	return -1;
+}
+
+static __always_inline bool may_adopt(struct task_struct *task)
+{
+	return recorder.tgid && task->tgid != recorder.tgid && !ONCE(control.closed);
+}
+
+static __always_inline int on_birth(struct task_struct *child)
+{
+	struct task_struct *creator = bpf_get_current_task_btf();
+	struct member *member = member_of(creator);
+	bool is_thread = child->tgid == creator->tgid;
+	int flags;
+
+	if (!may_adopt(child))
+		return 0;
+	if (member && member->state == MEMBER_ACTIVE) {
+		if (!is_thread && !config.follow_forks)
+			return 0;
+		flags = is_thread ? member->flags & HY_THREAD_WHOLE_PROCESS
+				  : HY_THREAD_WHOLE_PROCESS;
+		if (!is_thread && (ONCE(control.attaching) || !member->joined))
+			flags |= HY_THREAD_NO_HERITAGE;
+	} else {
+		/* A scan has yet to reach the creator, which may be gone before it does. */
+		flags = kinship_of(child);
+		if (flags < 0)
+			return 0;
+		flags |= HY_THREAD_NO_HERITAGE;
+	}
+	member = create_member(child);
+	if (!member)
+		return 0;
+	member->ids.creator_tid = visible_id(creator);
+	member->creator_pid = visible_id(creator->group_leader);
+	start_member(child, member, flags, false);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(hytrace_fork, struct task_struct *parent, struct task_struct *child)
+{
+	return on_birth(child);
+}
+
+/* io_uring workers are the threads that sched_process_fork does not see. */
+SEC("tp_btf/task_newtask")
+int BPF_PROG(hytrace_newtask, struct task_struct *child)
+{
+	return child->flags & PF_IO_WORKER ? on_birth(child) : 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(hytrace_exec, struct task_struct *task)
+{
+	struct member *member = traced_member(task);
+	struct hy_slot *slot;
+
+	if (!member)
+		return 0;
+	if (member->global_tid != task->pid) {
+		/* It has taken the leader's tid. The extra count keeps the target from looking
+		 * gone. */
+		COUNT(control.members, 1);
+		end_member(task, member, HY_THREAD_RENUMBERED);
+		start_member(task, member, HY_THREAD_SUCCESSOR | HY_THREAD_WHOLE_PROCESS, false);
+		COUNT(control.members, -1);
+		return 0;
+	}
+	slot = slot_of(member);
+	if (slot)
+		leave_ring(member, slot, HY_LEAVE_EXEC);
+	if (!notify_thread(task, member, HY_NOTICE_EXEC, false))
+		COUNT(control.lost_notices, 1);
+	return 0;
+}
+
+/* The thread has work left, such as freeing its memory, and only the bridge can sample that. */
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(hytrace_exit, struct task_struct *task)
+{
+	struct member *member = traced_member(task);
+	struct hy_slot *slot = member ? slot_of(member) : NULL;
+
+	if (slot)
+		leave_ring(member, slot, HY_LEAVE_END);
+	return 0;
+}
+
+static __always_inline void on_death(struct task_struct *task)
+{
+	struct member *member = member_of(task);
+
+	if (member && member->state != MEMBER_OUTSIDE)
+		end_member(task, member,
+			   HY_THREAD_EXITED |
+				   (member->global_tid != task->pid ? HY_THREAD_SUPERSEDED : 0));
+}
+
+/* A thread's last switch is its last instruction, and its CPU time is final by then. */
+SEC("tp_btf/sched_switch")
+int BPF_PROG(hytrace_switch, bool preempted, struct task_struct *previous, struct task_struct *next)
+{
+	struct member *member;
+	struct hy_slot *slot;
+
+	if (previous->__state == TASK_DEAD)
+		on_death(previous);
+	if (!config.buckets_per_reader)
+		return 0;
+	member = member_of(next);
+	slot = member ? slot_of(member) : NULL;
+	if (slot) {
+		slot->switches = switches_of(next);
+		stir(member, slot);
+	}
+	return 0;
+}
+
+static __always_inline void find_recorder(void)
+{
+	struct task_struct *self = bpf_get_current_task_btf();
+	struct pid *pid = self->thread_pid;
+	__u32 level = pid->level;
+
+	bpf_probe_read_kernel(&recorder.pid_namespace, sizeof(recorder.pid_namespace),
+			      (char *)pid + bpf_core_field_offset(pid->numbers) +
+				      level * sizeof(struct upid) + sizeof(__u64));
+	recorder.pid_level = level;
+	ONCE(recorder.tgid) = self->tgid;
+}
+
+static __always_inline __u32 target_kinds(struct task_struct *task)
+{
+	__u32 pid = visible_id(task->group_leader), tid = visible_id(task);
+	__u32 *process = bpf_map_lookup_elem(&targets, &pid);
+	__u32 *thread = bpf_map_lookup_elem(&targets, &tid);
+
+	return (process ? *process & ~HY_TARGET_THREAD : 0) |
+	       (thread ? *thread & HY_TARGET_THREAD : 0);
+}
+
+static __always_inline void adopt_if_target(struct task_struct *task)
+{
+	/* A later scan cannot go by ids, which may have passed to strangers. */
+	__u32 kinds = control.scan == HY_SCAN_SEED ? target_kinds(task) : 0;
+	int flags = kinds & HY_TARGET_PROCESS ? HY_THREAD_WHOLE_PROCESS : kinship_of(task);
+	struct member *member;
+
+	if (flags < 0 && kinds & HY_TARGET_THREAD)
+		flags = 0;
+	member = flags >= 0 && may_adopt(task) ? create_member(task) : NULL;
+	if (!member)
+		return;
+	control.scan_changes++;
+	if (task->flags & PF_EXITING) {
+		/* Too late to trace, but its relatives are found through it. */
+		member->flags = flags;
+		return;
+	}
+	if (!(kinds & HY_TARGET_AFTER_EXEC))
+		flags |= HY_THREAD_PREEXISTING | HY_THREAD_NO_HERITAGE;
+	start_member(task, member, flags, kinds & HY_TARGET_AFTER_EXEC);
+	control.scan_members++;
+	if (ONCE(task->__state) == TASK_DEAD && !task->on_cpu)
+		on_death(task);
+}
+
+/* Runs in the recorder, for each task that it can see. */
+SEC("iter/task")
+int hytrace_scan(struct bpf_iter__task *ctx)
+{
+	struct task_struct *task = ctx->task;
+	struct member *member;
+	void *ringbuf;
+
+	if (!recorder.tgid)
+		find_recorder();
+	if (!task)
+		return 0;
+	member = member_of(task);
+	if (!member) {
+		adopt_if_target(task);
+		return 0;
+	}
+	if (member->state == MEMBER_OUTSIDE)
+		return 0;
+	control.scan_members++;
+	if (control.scan != HY_SCAN_FINISH) {
+		control.scan_changes += !announce(task, member);
+		return 0;
+	}
+	/* The scan can be repeated once the reader has made room, so this END need not be lost. */
+	ringbuf = ringbuf_of(member->reader);
+	if (ringbuf &&
+	    bpf_ringbuf_query(ringbuf, BPF_RB_AVAIL_DATA) < HY_BIRTH_ROOM(config.ringbuf_size))
+		end_member(task, member, 0);
+	else
+		control.scan_changes++;
+	return 0;
+}

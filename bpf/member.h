@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Who is traced: starting and ending a thread's membership. */
+#pragma once
+
+#include "handover.h"
+
+#define SERIAL_TID_BITS 22
+
+/* The task's id at one level of PID namespaces; 0 if the namespace there is not `wanted`. */
+static __always_inline __u32 id_at_level(struct pid *pid, __u32 level, __u64 wanted)
+{
+	struct upid upid;
+
+	if (!pid || level > pid->level)
+		return 0;
+	bpf_probe_read_kernel(&upid, sizeof(upid),
+			      (char *)pid + bpf_core_field_offset(pid->numbers) +
+				      level * sizeof(upid));
+	return !wanted || ((__u64 *)&upid)[1] == wanted ? *(__u32 *)&upid : 0;
+}
+
+/* The id that the recorder knows the task by; 0 if it cannot see it. */
+static __always_inline __u32 visible_id(struct task_struct *task)
+{
+	return id_at_level(task->thread_pid, recorder.pid_level, recorder.pid_namespace);
+}
+
+static __always_inline __u32 innermost_id(struct task_struct *task)
+{
+	struct pid *pid = task->thread_pid;
+
+	return id_at_level(pid, pid->level, 0);
+}
+
+static __noinline void read_ids(struct task_struct *task, struct member *member)
+{
+	member->global_tid = task->pid;
+	member->ids.tid = visible_id(task);
+	member->ids.pid = visible_id(task->group_leader);
+	member->ids.ppid = visible_id(task->real_parent->group_leader);
+	member->inner_tid = innermost_id(task);
+	member->inner_pid = innermost_id(task->group_leader);
+}
+
+/* Sends whichever of the member's first notices are still due. Returns whether none is left. */
+static __noinline bool announce(struct task_struct *task, struct member *member)
+{
+	bool urgent = config.wake_at_birth || ONCE(doorbell_of(member->reader)->wake_at_birth);
+
+	if (!member->joined) {
+		member->joined = notify_track(task, member, HY_NOTICE_JOIN, member->start_ns);
+		/* By the time that a repeat gets through, records of its maps have been passed
+		 * over. */
+		if (!member->joined)
+			member->flags |= HY_THREAD_NO_HERITAGE;
+	}
+	if (member->state == MEMBER_ACTIVE && !(member->flags & HY_THREAD_ANNOUNCED) &&
+	    !notify_thread(task, member, HY_NOTICE_START, urgent))
+		return false;
+	return member->joined;
+}
+
+/* From now on the thread is sampled, and its usage counts. */
+static __noinline void activate(struct task_struct *task, struct member *member)
+{
+	member->start_ns = bpf_ktime_get_ns();
+	read_usage(task, &member->at_start);
+	member->state = MEMBER_ACTIVE;
+	if (!announce(task, member))
+		count_lost_notice();
+}
+
+/*
+ * Gives the task its storage, as an outsider. Returns NULL if another CPU has just done so: the
+ * serial in the initial value shows whose storage it is.
+ */
+static __noinline struct member *create_member(struct task_struct *task)
+{
+	struct member initial = {
+		.serial = bpf_ktime_get_ns() << SERIAL_TID_BITS | task->pid,
+		.reader = control.next_reader++ % config.readers,
+	};
+	struct member *member =
+		bpf_task_storage_get(&members, task, &initial, BPF_LOCAL_STORAGE_GET_F_CREATE);
+
+	if (!member && !member_of(task))
+		count_lost_notice();
+	return member && member->serial == initial.serial ? member : NULL;
+}
+
+static __noinline void start_member(struct task_struct *task, struct member *member, __u32 flags,
+				    bool dormant)
+{
+	read_ids(task, member);
+	member->flags = flags | (task->flags & PF_KTHREAD ? HY_THREAD_KERNEL : 0);
+	member->exec_id = task->self_exec_id;
+	COUNT(control.members, 1);
+	if (!dormant) {
+		activate(task, member);
+		return;
+	}
+	member->start_ns = bpf_ktime_get_ns();
+	member->state = MEMBER_DORMANT;
+	announce(task, member);
+}
+
+/* Leaves the storage ready for a later membership of the same task. */
+static __always_inline void reset_member(struct member *member)
+{
+	member->serial += 1ULL << (SERIAL_TID_BITS + 41) | 1ULL << SERIAL_TID_BITS;
+	member->joined = false;
+	member->loss_pending = false;
+	member->dropped_total = 0;
+	member->dropped_told = 0;
+	for (int i = 0; i < HY_LOSS_BUCKETS; i++)
+		member->dropped[i] = 0;
+}
+
+static __noinline bool report_end(struct task_struct *task, struct member *member)
+{
+	void *ringbuf = ringbuf_of(member->reader);
+
+	close_windows(member);
+	/* The END has the total, so the detail by event is sent only while there is room. */
+	if (member->loss_pending && member->flags & HY_THREAD_ANNOUNCED && ringbuf &&
+	    bpf_ringbuf_query(ringbuf, BPF_RB_AVAIL_DATA) < HY_BIRTH_ROOM(config.ringbuf_size))
+		notify_loss(member);
+	return notify_thread(task, member, HY_NOTICE_END, ONCE(control.members) <= 0);
+}
+
+/* `why` is one of the last hy_thread_flags. */
+static __noinline void end_member(struct task_struct *task, struct member *member, __u32 why)
+{
+	bool was_active = member->state == MEMBER_ACTIVE;
+
+	member->state = MEMBER_OUTSIDE;
+	member->flags |= why;
+	COUNT(control.members, -1);
+	if (member->joined && !notify_track(task, member, HY_NOTICE_LEAVE, bpf_ktime_get_ns()))
+		COUNT(control.lost_notices, 1);
+	if (was_active && !report_end(task, member)) {
+		COUNT(control.lost_notices, 1);
+		COUNT(control.lost_unplaced, member->dropped_total - member->dropped_told);
+		COUNT(control.missed_threads, !(member->flags & HY_THREAD_ANNOUNCED));
+	}
+	reset_member(member);
+}
+
+/* The member behind a hit, or NULL if the task is not being traced. */
+static __always_inline struct member *traced_member(struct task_struct *task)
+{
+	struct member *member = member_of(task);
+
+	if (!member || member->state == MEMBER_OUTSIDE)
+		return NULL;
+	if (member->state == MEMBER_DORMANT) {
+		/* The id changes at the point of exec where perf's enable_on_exec takes effect. */
+		if (member->exec_id == task->self_exec_id)
+			return NULL;
+		activate(task, member);
+	}
+	return member;
+}

@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Sending notices, and waking the readers no more often than they need. */
+#pragma once
+
+#include "state.h"
+
+static __always_inline void *ringbuf_of(__u32 reader)
+{
+	return bpf_map_lookup_elem(&ringbufs, &reader);
+}
+
+static __always_inline struct hy_doorbell *doorbell_of(__u64 reader)
+{
+	OPAQUE(reader);
+	return &control.doorbells[reader <= HY_MAX_READERS ? reader : 0];
+}
+
+/* The flags for a ringbuf write: one wake-up until the reader has answered it. */
+static __always_inline __u64 wake_flags(__u32 reader, bool wanted)
+{
+	struct hy_doorbell *doorbell = doorbell_of(reader);
+
+	if (!wanted || ONCE(doorbell->rung))
+		return BPF_RB_NO_WAKEUP;
+	ONCE(doorbell->rung) = 1;
+	return BPF_RB_FORCE_WAKEUP;
+}
+
+static __always_inline bool worth_draining(__u64 fill)
+{
+	return fill >= config.ringbuf_size / 32;
+}
+
+static __always_inline void submit(void *ringbuf, __u32 reader, void *notice, bool urgent)
+{
+	urgent = urgent || worth_draining(bpf_ringbuf_query(ringbuf, BPF_RB_AVAIL_DATA));
+	bpf_ringbuf_submit(notice, wake_flags(reader, urgent));
+}
+
+static __always_inline void count_lost_notice(void)
+{
+	COUNT(control.lost_notices, 1);
+	COUNT(control.scans_wanted, 1);
+}
+
+static __always_inline void read_usage(struct task_struct *task, struct hy_usage *usage)
+{
+	usage->cpu_ns = task->se.sum_exec_runtime;
+	usage->run_delay_ns = 0;
+	if (bpf_core_field_exists(task->sched_info.run_delay))
+		usage->run_delay_ns = task->sched_info.run_delay;
+	usage->voluntary_switches = task->nvcsw;
+	usage->involuntary_switches = task->nivcsw;
+	usage->minor_faults = task->min_flt;
+	usage->major_faults = task->maj_flt;
+}
+
+static __always_inline void usage_since(struct hy_usage *usage, const struct hy_usage *start)
+{
+	usage->cpu_ns -= start->cpu_ns;
+	usage->run_delay_ns -= start->run_delay_ns;
+	usage->voluntary_switches -= start->voluntary_switches;
+	usage->involuntary_switches -= start->involuntary_switches;
+	usage->minor_faults -= start->minor_faults;
+	usage->major_faults -= start->major_faults;
+}
+
+/* Sends a START, EXEC or END. Returns whether it fitted. */
+static __noinline bool notify_thread(struct task_struct *task, struct member *member, __u16 kind,
+				     bool urgent)
+{
+	void *ringbuf = ringbuf_of(member->reader);
+	struct hy_thread_notice *notice;
+
+	if (!ringbuf)
+		return false;
+	if (kind != HY_NOTICE_END &&
+	    bpf_ringbuf_query(ringbuf, BPF_RB_AVAIL_DATA) > HY_BIRTH_ROOM(config.ringbuf_size))
+		return false;
+	notice = bpf_ringbuf_reserve(ringbuf, sizeof(*notice), 0);
+	if (!notice)
+		return false;
+	notice->head = (struct hy_notice){ kind, 0, switches_of(task), member->serial };
+	notice->ids = member->ids;
+	notice->inner_pid = member->inner_pid;
+	notice->inner_tid = member->inner_tid;
+	notice->flags = member->flags;
+	notice->wait_status = task->exit_code;
+	notice->start_ns = member->start_ns;
+	notice->time_ns = bpf_ktime_get_ns();
+	notice->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
+	notice->dropped = member->dropped_total;
+	read_usage(task, &notice->usage);
+	usage_since(&notice->usage, &member->at_start);
+	bpf_core_read(notice->comm, sizeof(notice->comm), &task->comm);
+	member->flags |= HY_THREAD_ANNOUNCED;
+	submit(ringbuf, member->reader, notice, urgent);
+	return true;
+}
+
+/* Sends a JOIN or LEAVE. Returns whether it fitted. */
+static __noinline bool notify_track(struct task_struct *task, struct member *member, __u16 kind,
+				    __u64 time_ns)
+{
+	void *ringbuf = ringbuf_of(config.readers);
+	struct hy_track_notice *notice;
+
+	notice = ringbuf ? bpf_ringbuf_reserve(ringbuf, sizeof(*notice), 0) : NULL;
+	if (!notice)
+		return false;
+	notice->head = (struct hy_notice){ kind, 0, 0, member->serial };
+	notice->ids = member->ids;
+	notice->time_ns = time_ns;
+	notice->stack_start = task->mm ? task->mm->start_stack : 0;
+	notice->flags = member->flags;
+	notice->creator_pid = member->creator_pid;
+	bpf_core_read(notice->comm, sizeof(notice->comm), &task->comm);
+	/* Its maps have to be read from /proc, and it may not live long. */
+	submit(ringbuf, config.readers, notice,
+	       kind == HY_NOTICE_JOIN && member->flags & HY_THREAD_NO_HERITAGE);
+	return true;
+}
+
+static __noinline bool notify_loss(struct member *member)
+{
+	void *ringbuf = ringbuf_of(member->reader);
+	struct hy_loss_notice *notice;
+
+	notice = ringbuf ? bpf_ringbuf_reserve(ringbuf, sizeof(*notice), 0) : NULL;
+	if (!notice)
+		return false;
+	member->loss_pending = false;
+	notice->head = (struct hy_notice){ HY_NOTICE_LOSS, 0, 0, member->serial };
+	notice->time_ns = bpf_ktime_get_ns();
+	member->dropped_told = 0;
+	for (int i = 0; i < HY_LOSS_BUCKETS; i++) {
+		notice->dropped[i] = member->dropped[i];
+		member->dropped_told += notice->dropped[i];
+	}
+	submit(ringbuf, member->reader, notice, false);
+	return true;
+}
+
+/* Sends a notice that is only a head. */
+static __always_inline bool notify_plain(struct member *member, __u16 kind, bool urgent)
+{
+	void *ringbuf = ringbuf_of(member->reader);
+	struct hy_notice *notice =
+		ringbuf ? bpf_ringbuf_reserve(ringbuf, sizeof(*notice), 0) : NULL;
+
+	if (!notice)
+		return false;
+	*notice = (struct hy_notice){ kind, 0, 0, member->serial };
+	submit(ringbuf, member->reader, notice, urgent);
+	return true;
+}

@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The maps and globals that all programs share. */
+#pragma once
+
+#include "vmlinux.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "hytrace/control.h"
+#include "hytrace/notice.h"
+
+#define ONCE(variable) (*(volatile __typeof__(variable) *)&(variable))
+/* Never uses the result: fetching atomics need Linux 5.18 on arm64. */
+#define COUNT(variable, amount) ((void)__sync_fetch_and_add(&(variable), amount))
+/* Keeps the compiler from reasoning away a bound that the verifier has to see. */
+#define OPAQUE(variable) asm volatile("" : "+r"(variable))
+
+const volatile struct hy_config config;
+struct hy_control control;
+
+/* The recorder, as its first scan found it. */
+struct {
+	__u64 pid_namespace;
+	__u32 pid_level;
+	__s32 tgid;
+} recorder;
+
+enum member_state {
+	MEMBER_OUTSIDE, /* not a member now */
+	MEMBER_DORMANT, /* a member from its next exec on */
+	MEMBER_ACTIVE,
+};
+
+struct member {
+	__u64 serial;
+	__u8 state;
+	__u8 joined;	   /* the track knows it */
+	__u8 loss_pending; /* its reader has not heard of its latest drops */
+	__u8 reader;
+	__u32 flags;
+	struct hy_ids ids;
+	__u32 inner_pid, inner_tid;
+	__u32 creator_pid;
+	__s32 global_tid;
+	__u64 start_ns;
+	__u64 exec_id;
+	__u64 dropped_total, dropped_told;
+	struct hy_usage at_start;
+	__u64 dropped[HY_LOSS_BUCKETS];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct member);
+} members SEC(".maps");
+
+/* The recorder sets the sizes of the maps below. */
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__type(key, __u32);
+	__type(value, __u32);
+} targets SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__type(key, __u32);
+	__array(
+		values, struct {
+			__uint(type, BPF_MAP_TYPE_RINGBUF);
+			__uint(max_entries, 65536);
+		});
+} ringbufs SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__type(key, __u32);
+	__type(value, struct hy_event);
+} events SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__type(key, __u32);
+	__type(value, struct hy_bucket);
+} buckets SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(key_size, sizeof(__u32));
+} slots SEC(".maps");
+
+/* HY_SCRATCH_KINDS for each CPU. A per-CPU map cannot hold values this large. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(key_size, sizeof(__u32));
+} scratch SEC(".maps");
+
+/* Hits of each event since the last one kept. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__type(key, __u32);
+	__type(value, __u32);
+} skipped SEC(".maps");
+
+static __always_inline struct member *member_of(struct task_struct *task)
+{
+	return bpf_task_storage_get(&members, task, NULL, 0);
+}
+
+static __always_inline __u32 switches_of(struct task_struct *task)
+{
+	return task->nvcsw + task->nivcsw;
+}

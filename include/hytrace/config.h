@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the recorder tells the BPF programs before it loads them. */
+#pragma once
+
+#ifndef __bpf__
+#include <linux/types.h>
+#endif
+
+#define HY_MAX_READERS 64
+/* A ring takes a descriptor per event, so only this many events can use rings. */
+#define HY_MAX_RING_EVENTS 16
+#define HY_NO_RING 0xffff
+#define HY_MAX_FRAMES 127
+#define HY_MAX_RAW_SIZE 8192
+#define HY_MAX_RECORD_SIZE 65528
+#define HY_MAX_USER_REGS 33
+/* A user stack is read in pieces that never cross a page. */
+#define HY_STACK_CHUNK 4096
+
+/* Samples may fill 10/16 of a reader's ringbuf, births 12/16, and exits all of it. */
+#define HY_SAMPLE_ROOM(size) ((size) / 16 * 10)
+#define HY_BIRTH_ROOM(size) ((size) / 16 * 12)
+
+struct hy_config {
+	__u32 readers; /* ringbuf number `readers` is the track's */
+	__u32 ringbuf_size;
+	__u32 buckets_per_reader; /* of slots; a power of two, or 0 for no rings */
+	__u32 ring_events;
+	/* The largest parts of any event's samples, in bytes; 0 if no event has that part. */
+	__u32 max_stack_size, max_raw_size, max_user_stack_size;
+	__u8 follow_forks;
+	__u8 wake_at_birth;
+};
+
+/* Room for the largest sample that such a configuration builds. */
+#define HY_SCRATCH_SIZE(config)                                                              \
+	(256 + 2 * (config).max_stack_size + (config).max_raw_size +                         \
+	 ((config).max_user_stack_size                                                       \
+		  ? 8 * HY_MAX_USER_REGS + (config).max_user_stack_size + 2 * HY_STACK_CHUNK \
+		  : 0))
+
+/* Programs that can interrupt each other on one CPU build samples in different places. */
+enum hy_scratch {
+	HY_SCRATCH_PERF, /* tracepoints and sampled events: the kernel runs one at a time */
+	HY_SCRATCH_KINDS,
+};
+
+enum hy_event_flag {
+	HY_EVENT_KERNEL_STACK = 1 << 0,
+	HY_EVENT_USER_STACK = 1 << 1,
+	HY_EVENT_CALLCHAIN = 1 << 2,  /* samples have the field, even if both stacks are left out */
+	HY_EVENT_STACK_COPY = 1 << 3, /* user registers and stack bytes, for DWARF unwinding */
+	HY_EVENT_ADDRESS = 1 << 4,
+	HY_EVENT_SYSCALL = 1 << 5,
+};
+
+/* Where a tracepoint's variable-length data comes from. */
+enum hy_tail_kind {
+	HY_TAIL_NONE,
+	HY_TAIL_DATA_LOC,    /* the record, up to the end of the __data_loc field at `field` */
+	HY_TAIL_REL_LOC,     /* the same, for __rel_loc */
+	HY_TAIL_USER_STRING, /* a syscall's: the string that the argument at `argument` points to */
+	HY_TAIL_USER_BYTES,  /* the same, with the length in the next argument */
+};
+
+#define HY_MAX_TAILS 3
+#define HY_MAX_USER_STRING 256
+#define HY_MAX_USER_BYTES 63
+
+struct hy_tail {
+	__u16 kind, field, argument;
+};
+
+struct hy_event {
+	__u32 flags;
+	__u16 ring_index; /* of its window in a slot, or HY_NO_RING */
+	__u16 tracepoint_id;
+	__u16 fixed_size; /* of a tracepoint's record, without its tails */
+	struct hy_tail tails[HY_MAX_TAILS];
+	__u32 every; /* keep one hit in this many */
+};
+
+/* Values of the `targets` map, whose keys are ids in the recorder's PID namespace. */
+enum hy_target {
+	HY_TARGET_PROCESS = 1 << 0,
+	HY_TARGET_THREAD = 1 << 1,
+	HY_TARGET_AFTER_EXEC = 1 << 2, /* a launched command, still running the recorder's code */
+};

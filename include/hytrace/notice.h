@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the BPF programs send through their ringbufs. Every record starts with struct hy_notice. */
+#pragma once
+
+#ifndef __bpf__
+#include <linux/types.h>
+#endif
+
+enum hy_notice_kind {
+	/* To the thread's reader. */
+	HY_NOTICE_SAMPLE, /* followed by a PERF_RECORD_SAMPLE, as a ring would hold it */
+	HY_NOTICE_START,  /* struct hy_thread_notice, as are the next two */
+	HY_NOTICE_EXEC,
+	HY_NOTICE_END,
+	HY_NOTICE_LOSS,	     /* struct hy_loss_notice */
+	HY_NOTICE_RING_LEFT, /* BPF has put the thread back on the bridge */
+	HY_NOTICE_STIR,	     /* a thread whose ring was parked is running */
+	/* To the track: struct hy_track_notice. */
+	HY_NOTICE_JOIN,
+	HY_NOTICE_LEAVE,
+};
+
+struct hy_notice {
+	__u16 kind;
+	__u16 event;	/* of a sample */
+	__u32 switches; /* the thread's context switches so far, at a sample or a start */
+	__u64 serial;	/* names the thread, since tids are reused */
+};
+
+enum hy_thread_flag {
+	HY_THREAD_PREEXISTING = 1 << 0,	  /* it became a member later than its birth */
+	HY_THREAD_NO_HERITAGE = 1 << 1,	  /* its maps cannot be derived from a member's */
+	HY_THREAD_WHOLE_PROCESS = 1 << 2, /* all threads of its process are members */
+	HY_THREAD_KERNEL = 1 << 3,
+	HY_THREAD_SUCCESSOR = 1 << 4, /* it continues a thread that exec renumbered */
+	HY_THREAD_ANNOUNCED = 1 << 5, /* its START was sent */
+	/* Why it ended; none of them if the recording did. */
+	HY_THREAD_EXITED = 1 << 6,
+	HY_THREAD_RENUMBERED = 1 << 7,
+	HY_THREAD_LEFT = 1 << 8,
+	HY_THREAD_SUPERSEDED = 1 << 9, /* with EXITED: a thread that called exec took its tid */
+};
+
+/* Ids in the recorder's PID namespace. */
+struct hy_ids {
+	__u32 pid, tid;
+	__u32 ppid, creator_tid;
+};
+
+struct hy_usage {
+	__u64 cpu_ns, run_delay_ns;
+	__u64 voluntary_switches, involuntary_switches;
+	__u64 minor_faults, major_faults;
+};
+
+/* Each one describes the thread in full, so that any of them can make up for a lost one. */
+struct hy_thread_notice {
+	struct hy_notice head;
+	struct hy_ids ids;
+	__u32 inner_pid, inner_tid;
+	__u32 flags;
+	__u32 wait_status;
+	__u64 start_ns, time_ns;
+	__u64 cgroup_id;
+	__u64 dropped;	       /* samples that did not fit the ringbuf */
+	struct hy_usage usage; /* since start_ns */
+	char comm[16];
+};
+
+/* Drops are counted by event; events from the last bucket on share it. */
+#define HY_LOSS_BUCKETS 16
+
+struct hy_loss_notice {
+	struct hy_notice head;
+	__u64 time_ns;
+	__u64 dropped[HY_LOSS_BUCKETS]; /* running totals */
+};
+
+struct hy_track_notice {
+	struct hy_notice head;
+	struct hy_ids ids;
+	__u64 time_ns;
+	__u64 stack_start; /* changes at exec, so it tells whether /proc still shows this program */
+	__u32 flags;
+	__u32 creator_pid;
+	char comm[16];
+};
+
+_Static_assert(sizeof(struct hy_notice) == 16, "shared with BPF");
+_Static_assert(sizeof(struct hy_thread_notice) == 144, "shared with BPF");
+_Static_assert(sizeof(struct hy_track_notice) == 72, "shared with BPF");
+
+/* How every sample starts, on a ring and on the bridge. */
+struct hy_sample {
+	__u32 type;
+	__u16 misc, size;
+	__u64 id;
+	__u64 ip;
+	__u32 pid, tid;
+	__u64 time_ns;
+};

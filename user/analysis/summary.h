@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What a recording's own files say about it, without reading its samples. */
+#pragma once
+
+#include "perfdata/manifest.h"
+#include "perfdata/thread_table.h"
+
+struct summary {
+	const char *path;
+	struct manifest manifest;
+	struct thread_table table;
+	uint64_t samples, bridged, lost, cpu_ns; /* of all threads; lost includes the unplaced */
+};
+
+/* Borrows path. Deinit the summary even on failure. */
+int summary_read(const char *path, struct summary *out, struct error *err);
+void summary_deinit(struct summary *summary);

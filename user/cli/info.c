@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "cli/commands.h"
+#include "output/overview.h"
+#include "perfdata/layout.h"
+
+struct settings {
+	const char *path;
+	bool json;
+};
+
+static int apply_input(void *settings, const char *value, UNUSED struct error *err)
+{
+	((struct settings *)settings)->path = value;
+	return 0;
+}
+
+static int apply_json(void *settings, UNUSED const char *value, UNUSED struct error *err)
+{
+	((struct settings *)settings)->json = true;
+	return 0;
+}
+
+static const struct flag flags[] = {
+	{ "input", 'i', "DIR", "the recording (default hytrace.data)", apply_input },
+	{ "json", 0, NULL, "print one JSON object", apply_json },
+	{ 0 },
+};
+
+static int run(int argc, char **argv)
+{
+	CLEANUP(summary_deinit) struct summary summary = { 0 };
+	struct settings settings = { 0 };
+	static struct writer out;
+	struct error err;
+	char **operands;
+	int status = command_parse(&info_command, argc, argv, &settings, &operands), ret;
+
+	if (status != COMMAND_CONTINUE)
+		return status;
+	if (*operands && !settings.path)
+		settings.path = *operands++;
+	if (*operands)
+		return command_usage_error(&info_command, "unexpected argument '%s'", *operands);
+	if (summary_read(settings.path ?: RECORDING_DEFAULT_PATH, &summary, &err))
+		return command_fail(&err);
+	writer_init(&out, STDOUT_FILENO);
+	ret = settings.json ? overview_print_json(&summary, &out) : overview_print(&summary, &out);
+	ret = ret ?: writer_flush(&out);
+	if (!ret || ret == -EPIPE)
+		return EXIT_SUCCESS;
+	error_sys(&err, ret, "cannot write the output");
+	return command_fail(&err);
+}
+
+const struct command info_command = {
+	.name = "info",
+	.summary = "Show a recording's process tree, with each thread's life, CPU time and losses",
+	.usage = "[--json] [DIR]",
+	.groups = (const struct flag_group[]){ { "Input and output", flags, 0 }, { 0 } },
+	.examples =
+		"hytrace info\nhytrace info --json run.data | jq '.threads[] | select(.lost > 0)'",
+	.run = run,
+};

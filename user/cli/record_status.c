@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/record_status.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "perfdata/layout.h"
+
+/* With fewer expected samples, the share of CPU time is mostly chance. */
+#define STEADY_SAMPLES 20
+
+static const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+void record_status_show(struct tracer *tracer, uint64_t size)
+{
+	struct session_totals totals;
+
+	session_get_totals(tracer->session, &totals);
+	log_status("%.0f s  threads: %s live, %s with rings, %s in all  samples: %s  lost: %s  %s",
+		   (double)(clock_now_ns() - tracer->start_ns) / NS_PER_SEC,
+		   units_count(totals.live_threads).text, units_count(totals.rings).text,
+		   units_count(totals.threads).text, units_count(totals.tally.samples).text,
+		   units_count(totals.tally.lost + totals.lost_unplaced).text,
+		   units_size(size).text);
+}
+
+static void show_reader(unsigned int index, const struct reader_stats *now,
+			const struct reader_stats *earlier)
+{
+	AUTO_BUF fills = { 0 };
+
+	for (size_t i = 0; i < READER_FULLEST && now->fullest[i].tid; i++)
+		buf_printf(&fills, "%s tid %u %u%%", i ? "," : ", fullest:", now->fullest[i].tid,
+			   now->fullest[i].fill);
+	log_info("reader %u: %s written, %" PRIu64 " wake-ups, %" PRIu64
+		 " threads, ringbuf %u%% full, %" PRIu64 " rings of %s%s",
+		 index, units_size(now->bytes - earlier->bytes).text,
+		 now->wakeups - earlier->wakeups, now->live_threads, now->ringbuf_fill, now->rings,
+		 units_size(now->ring_bytes).text, buf_text(&fills));
+}
+
+void record_status_show_readers(struct record_status *status, struct tracer *tracer)
+{
+	uint64_t now_ns = clock_now_ns();
+
+	if (now_ns < (status->next_stats_ns ?: tracer->start_ns + NS_PER_SEC))
+		return;
+	status->next_stats_ns = now_ns - (now_ns - tracer->start_ns) % NS_PER_SEC + NS_PER_SEC;
+	for (unsigned int i = 0; i < tracer->settings->readers; i++) {
+		struct reader_stats stats;
+
+		reader_get_stats(session_reader(tracer->session, i), true, &stats);
+		show_reader(i, &stats, &status->earlier[i]);
+		status->earlier[i] = stats;
+	}
+}
+
+static void summarize_cpu(const struct event_list *list, const struct session_totals *totals)
+{
+	uint64_t clocks = 0, period_ns = 0;
+
+	vec_for_each(event, &list->events) {
+		clocks += event_is_clock(event);
+		period_ns = event_is_clock(event) ? event_period_ns(event) : period_ns;
+	}
+	if (clocks && totals->cpu_ns >= STEADY_SAMPLES * period_ns)
+		log_info("samples account for %.0f%% of the target's %s of CPU time",
+			 100.0 * totals->sampled_ns / clocks / totals->cpu_ns,
+			 units_duration(totals->cpu_ns).text);
+	else
+		log_info("the target used %s of CPU time", units_duration(totals->cpu_ns).text);
+}
+
+static void summarize_losses(const struct tracer *tracer, const struct session_totals *totals)
+{
+	uint64_t lost = totals->tally.lost + totals->lost_unplaced;
+
+	if (lost) {
+		log_warn(
+			"%s of %s samples were lost, because they came faster than they could be written",
+			units_count(lost).text, units_count(lost + totals->tally.samples).text);
+		log_hint(
+			"%s",
+			tracer->settings->ring_size
+				? "give a larger -m, or none, so that rings can grow"
+				: "use more readers (--threads=N), a faster disk (-o), or fewer events");
+	}
+	if (totals->missed_threads)
+		log_warn("%s threads came and went unseen",
+			 units_count(totals->missed_threads).text);
+	if (totals->lost_track)
+		log_warn(
+			"%s records of maps, names and births on this machine were lost, so some code may have no names",
+			units_count(totals->lost_track).text);
+}
+
+void record_status_summarize(const struct tracer *tracer, const struct session_totals *totals,
+			     const char *path, uint64_t size)
+{
+	bool is_default = !strcmp(path, RECORDING_DEFAULT_PATH);
+
+	log_info("%s thread%s, %s sample%s (%s by the bridge), %s lost, in %s",
+		 units_count(totals->threads).text, plural(totals->threads),
+		 units_count(totals->tally.samples).text, plural(totals->tally.samples),
+		 units_count(totals->tally.bridged).text,
+		 units_count(totals->tally.lost + totals->lost_unplaced).text,
+		 units_duration(tracer->end_ns - tracer->start_ns).text);
+	summarize_cpu(&tracer->events, totals);
+	summarize_losses(tracer, totals);
+	log_info("wrote %s to %s; next: hytrace report%s%s", units_size(size).text, path,
+		 is_default ? "" : " ", is_default ? "" : path);
+}

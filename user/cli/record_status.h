@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What `hytrace record` says about its progress, and at its end. */
+#pragma once
+
+#include "cli/tracer.h"
+
+struct record_status {
+	uint64_t next_stats_ns;
+	struct reader_stats earlier[HY_MAX_READERS];
+};
+
+/* The status line, on a terminal. */
+void record_status_show(struct tracer *tracer, uint64_t size);
+
+/* A line for each reader, if a second has passed since the last ones. */
+void record_status_show_readers(struct record_status *status, struct tracer *tracer);
+
+void record_status_summarize(const struct tracer *tracer, const struct session_totals *totals,
+			     const char *path, uint64_t size);

@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/trace_flags.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+
+#define CPUS_PER_READER 4
+#define DEFAULT_MOST_READERS 16
+#define LARGEST_RING GIB
+
+static int add_ids(const char *value, void *list, struct error *err)
+{
+	__typeof__(((struct target *)0)->pids) *ids = list;
+	AUTO_FREE char *copy = strdup(value);
+
+	for (char *rest = copy; rest;) {
+		uint64_t id;
+
+		if (flag_count(strsep(&rest, ", "), 1, INT32_MAX, &id, err))
+			return error_set(err, -EINVAL, "expected ids such as 1234 or 1234,1240");
+		if (vec_push(ids, id))
+			return error_no_memory(err);
+	}
+	return copy ? 0 : error_no_memory(err);
+}
+
+static int apply_pid(void *settings, const char *value, struct error *err)
+{
+	return add_ids(value, &((struct trace_settings *)settings)->target.pids, err);
+}
+
+static int apply_tid(void *settings, const char *value, struct error *err)
+{
+	return add_ids(value, &((struct trace_settings *)settings)->target.tids, err);
+}
+
+static int apply_follow(void *data, UNUSED const char *value, UNUSED struct error *err)
+{
+	struct trace_settings *settings = data;
+
+	settings->target.follow_forks = true;
+	settings->no_follow_forks = false;
+	return 0;
+}
+
+static int apply_no_follow(void *data, UNUSED const char *value, UNUSED struct error *err)
+{
+	struct trace_settings *settings = data;
+
+	settings->target.follow_forks = false;
+	settings->no_follow_forks = true;
+	return 0;
+}
+
+static int apply_duration(void *data, const char *value, struct error *err)
+{
+	struct trace_settings *settings = data;
+
+	return flag_duration(value, &settings->duration_ns, err)
+		       ?: settings->duration_ns
+			  ? 0
+			  : error_set(err, -EINVAL, "expected a time above zero");
+}
+
+const struct flag target_flags[] = {
+	{ "pid", 'p', "PID[,PID]", "trace these processes: all their threads, present and future",
+	  apply_pid },
+	{ "tid", 't', "TID[,TID]", "trace these threads, and the threads that they start",
+	  apply_tid },
+	{ "follow-forks", 'f', NULL,
+	  "also trace descendants, present and future (default for COMMAND)", apply_follow },
+	{ "no-follow-forks", 0, NULL, "trace COMMAND's threads, but not its children",
+	  apply_no_follow },
+	{ "duration", 'd', "TIME", "stop after this long: 10, 1.5s, 200ms, 2m", apply_duration },
+	{ 0 },
+};
+
+static int apply_event(void *data, const char *value, struct error *err)
+{
+	struct trace_settings *settings = data;
+
+	return vec_push(&settings->events.requests, (struct event_request){ .names = value })
+		       ? error_no_memory(err)
+		       : 0;
+}
+
+const struct flag event_flags[] = {
+	{ "event", 'e', "EVENT[,EVENT]",
+	  "cpu-clock (default), task-clock, or a tracepoint as SYSTEM:NAME", apply_event },
+	{ 0 },
+};
+
+static int apply_frequency(void *settings, const char *value, struct error *err)
+{
+	return flag_count(value, 1, INT32_MAX,
+			  &((struct trace_settings *)settings)->events.frequency_hz, err);
+}
+
+static int apply_count(void *settings, const char *value, struct error *err)
+{
+	return flag_count(value, 1, INT64_MAX, &((struct trace_settings *)settings)->events.period,
+			  err);
+}
+
+static int apply_stacks(void *data, UNUSED const char *value, UNUSED struct error *err)
+{
+	struct trace_settings *settings = data;
+
+	if (settings->events.call_graph != CALL_GRAPH_DWARF)
+		settings->events.call_graph = CALL_GRAPH_FP;
+	return 0;
+}
+
+static int apply_call_graph(void *data, const char *value, struct error *err)
+{
+	static const char *const modes[] = { "none", "fp", "dwarf", NULL };
+	struct event_opts *events = &((struct trace_settings *)data)->events;
+	uint64_t size = EVENT_DEFAULT_STACK_COPY;
+	bool has_size = text_starts_with(value, "dwarf,");
+	int mode = flag_choice(has_size ? "dwarf" : value, modes, err);
+
+	if (mode < 0)
+		return mode;
+	if (has_size &&
+	    (flag_size(value + strlen("dwarf,"), &size, err) || !size || size > HY_MAX_RECORD_SIZE))
+		return error_set(err, -EINVAL, "expected a stack size from 1 to %d bytes",
+				 HY_MAX_RECORD_SIZE);
+	events->call_graph = CALL_GRAPH_NONE + mode;
+	events->stack_copy_size = ALIGN_UP(size, 8);
+	return 0;
+}
+
+const struct flag sampling_flags[] = {
+	{ "freq", 'F', "HZ", "sample this often (default 999)", apply_frequency },
+	{ "count", 'c', "N", "sample every N events; for clocks, every N nanoseconds",
+	  apply_count },
+	{ NULL, 'g', NULL, "record stacks for every event; by default, sampled events only",
+	  apply_stacks },
+	{ "call-graph", 0, "MODE",
+	  "fp, none, or dwarf[,SIZE], which copies SIZE bytes of stack\n(default 8K) and needs no frame pointers",
+	  apply_call_graph },
+	{ 0 },
+};
+
+static int apply_rings(void *settings, const char *value, struct error *err)
+{
+	static const char *const modes[] = { "auto", "always", "never", NULL };
+	int mode = flag_choice(value, modes, err);
+
+	if (mode >= 0)
+		((struct trace_settings *)settings)->ring_mode = mode;
+	return MIN(mode, 0);
+}
+
+/* As in perf, a bare number counts pages, and the size is rounded up to a power of two. */
+static int apply_ring_size(void *data, const char *value, struct error *err)
+{
+	struct trace_settings *settings = data;
+	uint64_t size, page = getpagesize();
+	int ret = flag_size(value, &size, err);
+
+	if (!ret && !value[strspn(value, "0123456789")] && size <= LARGEST_RING)
+		size *= page;
+	if (ret || !size || size > LARGEST_RING)
+		return error_set(err, -EINVAL,
+				 "expected a number of pages, or a size such as 64K, up to 1G");
+	for (settings->ring_size = page; settings->ring_size < size;)
+		settings->ring_size *= 2;
+	return 0;
+}
+
+static int apply_threads(void *data, const char *value, struct error *err)
+{
+	struct trace_settings *settings = data;
+
+	settings->readers = MIN(sysconf(_SC_NPROCESSORS_ONLN), HY_MAX_READERS);
+	return value ? flag_count(value, 1, HY_MAX_READERS, &settings->readers, err) : 0;
+}
+
+const struct flag buffer_flags[] = {
+	{ "rings", 0, "MODE",
+	  "which threads get a perf ring of their own: auto (default; those\nthat live long enough), always, or never (BPF records them all)",
+	  apply_rings },
+	{ "mmap-pages", 'm', "SIZE",
+	  "give every ring this size, in pages or as 64K, 4M\n(default: start small, and grow under pressure)",
+	  apply_ring_size },
+	{ "threads", 0, "[N]", "read with N threads, or one per CPU (default: one per four CPUs)",
+	  apply_threads },
+	{ 0 },
+};
+
+bool trace_settings_traces_command(const struct trace_settings *settings)
+{
+	return !settings->target.pids.count && !settings->target.tids.count;
+}
+
+int trace_settings_finish(struct trace_settings *settings, const struct command *command,
+			  char **operands)
+{
+	struct target *target = &settings->target;
+
+	target->command = *operands ? operands : NULL;
+	if (trace_settings_traces_command(settings)) {
+		if (!target->command)
+			return command_usage_error(command,
+						   "nothing to trace: give -p PID, or -- COMMAND");
+		target->follow_forks = !settings->no_follow_forks;
+	}
+	if (settings->events.frequency_hz && settings->events.period)
+		return command_usage_error(command, "-F and -c cannot go together");
+	if (settings->ring_size && settings->ring_mode == RINGS_NEVER)
+		return command_usage_error(command, "-m and --rings never cannot go together");
+	if (settings->ring_size && settings->events.call_graph == CALL_GRAPH_DWARF &&
+	    settings->ring_size < 2ULL * settings->events.stack_copy_size)
+		return command_usage_error(command,
+					   "-m must be at least twice the %" PRIu32
+					   " bytes of stack that a sample copies",
+					   settings->events.stack_copy_size);
+	if (!settings->readers)
+		settings->readers =
+			MIN((sysconf(_SC_NPROCESSORS_ONLN) + CPUS_PER_READER - 1) / CPUS_PER_READER,
+			    DEFAULT_MOST_READERS);
+	return COMMAND_CONTINUE;
+}
+
+void trace_settings_deinit(struct trace_settings *settings)
+{
+	vec_deinit(&settings->target.pids);
+	vec_deinit(&settings->target.tids);
+	vec_deinit(&settings->events.requests);
+}

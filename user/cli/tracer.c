@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/tracer.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "sys/privilege.h"
+
+#define EVENTS_NAMED 3
+/* Ctrl-C reaches the command too, and its exit status is worth a short wait. */
+#define COMMAND_GRACE_NS (200 * NS_PER_MS)
+
+static int catch_signals(struct tracer *tracer, struct error *err)
+{
+	sigset_t caught;
+
+	sigemptyset(&caught);
+	sigaddset(&caught, SIGINT);
+	sigaddset(&caught, SIGTERM);
+	sigaddset(&caught, SIGCHLD);
+	/* Unless it is ignored, as under nohup. */
+	if (signal(SIGHUP, SIG_DFL) == SIG_IGN)
+		signal(SIGHUP, SIG_IGN);
+	else
+		sigaddset(&caught, SIGHUP);
+	signal(SIGCHLD, SIG_DFL);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	sigprocmask(SIG_BLOCK, &caught, NULL);
+	tracer->signal_fd = signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
+	return tracer->signal_fd < 0 ? error_sys(err, -errno, "cannot catch signals") : 0;
+}
+
+int tracer_init(struct tracer *tracer, struct trace_settings *settings)
+{
+	struct target *target = &settings->target;
+	struct error err;
+	int ret;
+
+	*tracer = (struct tracer){ .settings = settings, .signal_fd = -1 };
+	notes_init(&tracer->notes);
+	ret = event_list_init(&tracer->events, &settings->events, &err);
+	if (ret == -EINVAL) {
+		error_print(&err);
+		return EXIT_USAGE;
+	}
+	if (ret || target_check(target, &err) ||
+	    (target->command && launch_init(&tracer->launch, target->command, &err)) ||
+	    catch_signals(tracer, &err))
+		return command_fail(&err);
+	if (trace_settings_traces_command(settings))
+		target->launched = tracer->launch.pid;
+	target_describe(target, &tracer->description);
+	tracer->fd_limit = MIN(privilege_raise_limits(), INT32_MAX);
+	return COMMAND_CONTINUE;
+}
+
+void tracer_deinit(struct tracer *tracer)
+{
+	session_free(TAKE(tracer->session));
+	launch_deinit(&tracer->launch);
+	event_list_deinit(&tracer->events);
+	notes_deinit(&tracer->notes);
+	buf_deinit(&tracer->description);
+	close_at(&tracer->signal_fd);
+}
+
+int tracer_attach(struct tracer *tracer, struct sink *sink, long sink_fds,
+		  const struct output_dir *dir, struct error *err)
+{
+	const struct trace_settings *settings = tracer->settings;
+	struct session_opts opts = {
+		.target = &settings->target,
+		.events = &tracer->events,
+		.sink = sink,
+		.notes = &tracer->notes,
+		.dir = dir,
+		.readers = settings->readers,
+		.ring_mode = settings->ring_mode,
+		.ring_size = settings->ring_size,
+		.fd_limit = tracer->fd_limit,
+		.sink_fds = sink_fds,
+	};
+
+	return session_new(&opts, &tracer->session, err);
+}
+
+static void announce(const struct tracer *tracer)
+{
+	const struct event_list *list = &tracer->events;
+	uint64_t duration_ns = tracer->settings->duration_ns;
+	AUTO_BUF line = { 0 };
+
+	buf_printf(&line, "tracing %s:", buf_text(&tracer->description));
+	for (size_t i = 0; i < MIN(list->events.count, EVENTS_NAMED); i++) {
+		const struct event *event = &list->events.items[i];
+
+		buf_printf(&line, "%s %s", i ? "," : "", event->name);
+		if (event->attr.freq)
+			buf_printf(&line, " at %llu Hz", event->attr.sample_freq);
+	}
+	if (list->events.count > EVENTS_NAMED)
+		buf_printf(&line, " and %zu more", list->events.count - EVENTS_NAMED);
+	if (duration_ns)
+		buf_printf(&line, ", for %s", units_duration(duration_ns).text);
+	else if (!tracer->launch.pid)
+		buf_add_text(&line, "; Ctrl-C stops");
+	log_info("%s", buf_text(&line));
+}
+
+int tracer_go(struct tracer *tracer, struct error *err)
+{
+	announce(tracer);
+	tracer->start_ns = clock_now_ns();
+	return tracer->launch.pid ? launch_release(&tracer->launch, err) : 0;
+}
+
+/* Returns whether one of them asks to stop. */
+static bool read_signals(struct tracer *tracer)
+{
+	struct signalfd_siginfo info;
+	bool stop = false;
+
+	while (read(tracer->signal_fd, &info, sizeof(info)) == sizeof(info))
+		stop |= info.ssi_signo != SIGCHLD;
+	return stop;
+}
+
+static void tell_of_descendants(struct tracer *tracer, uint64_t now_ns)
+{
+	if (tracer->told_of_descendants || !tracer->settings->target.launched || tracer->launch.pid)
+		return;
+	if (!tracer->end_ns)
+		tracer->end_ns = now_ns;
+	if (now_ns < tracer->end_ns + NS_PER_SEC)
+		return;
+	tracer->told_of_descendants = true;
+	log_info("%s has exited, but some of its descendants live on; Ctrl-C stops",
+		 tracer->launch.name);
+}
+
+bool tracer_wait(struct tracer *tracer, int timeout_ms, int other_fd)
+{
+	struct pollfd polled[] = { { tracer->signal_fd, POLLIN, 0 },
+				   { session_fd(tracer->session), POLLIN, 0 },
+				   { other_fd, POLLIN, 0 } };
+	uint64_t duration_ns = tracer->settings->duration_ns, now_ns = clock_now_ns();
+	uint64_t deadline_ns = duration_ns ? tracer->start_ns + duration_ns : UINT64_MAX;
+	bool command_is_over;
+
+	poll(polled, ARRAY_SIZE(polled),
+	     MIN((uint64_t)timeout_ms, (deadline_ns - MIN(deadline_ns, now_ns)) / NS_PER_MS + 1));
+	if (read_signals(tracer))
+		return false;
+	now_ns = clock_now_ns();
+	command_is_over = tracer->launch.name && launch_reap(&tracer->launch, false);
+	if (!session_poll(tracer->session) || now_ns >= deadline_ns ||
+	    (command_is_over && !tracer->settings->target.launched))
+		return false;
+	tell_of_descendants(tracer, now_ns);
+	return true;
+}
+
+int tracer_stop(struct tracer *tracer)
+{
+	struct launch *launch = &tracer->launch;
+	uint64_t now_ns = clock_now_ns();
+
+	tracer->end_ns = now_ns;
+	session_stop(tracer->session);
+	log_status_clear();
+	if (launch_reap(launch, false))
+		return launch->exit_status;
+	if (!tracer->settings->target.launched) {
+		/* It only measured the time. */
+		kill(launch->pid, SIGTERM);
+		return EXIT_SUCCESS;
+	}
+	while (!launch_reap(launch, false) && clock_now_ns() < now_ns + COMMAND_GRACE_NS) {
+		poll(&(struct pollfd){ tracer->signal_fd, POLLIN, 0 }, 1, 20);
+		read_signals(tracer);
+	}
+	if (launch->pid)
+		log_info("%s is still running, as pid %d", launch->name, launch->pid);
+	return launch->exit_status;
+}

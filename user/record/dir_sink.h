@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The sink that writes a recording's data files and its thread table. */
+#pragma once
+
+#include "record/output_dir.h"
+#include "record/sink.h"
+
+#define DIR_SINK_DEFAULT_MAX_FILES 900
+
+struct dir_sink_opts {
+	unsigned int lanes;
+	uint64_t max_files;	 /* threads that get a file of their own; 0 for all */
+	unsigned int open_files; /* of those, how many a lane keeps open */
+};
+
+struct dir_sink;
+
+/* Borrows dir. */
+int dir_sink_new(const struct output_dir *dir, const struct dir_sink_opts *opts,
+		 struct dir_sink **out, struct error *err);
+void dir_sink_free(struct dir_sink *sink);
+
+struct sink *dir_sink_as_sink(struct dir_sink *sink);
+
+/* Bytes in its files. Any thread. */
+uint64_t dir_sink_size(const struct dir_sink *sink);

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/event.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "perfdata/synth.h"
+#include "record/event_names.h"
+#include "record/tracepoint.h"
+#include "sys/perf_event.h"
+
+/* perf's sample_regs_user bits for the registers that bpf/arch.h stores. */
+#if defined(__x86_64__)
+#define USER_REGS_MASK 0xff0fffULL
+#elif defined(__aarch64__)
+#define USER_REGS_MASK ((1ULL << 33) - 1)
+#endif
+
+#define SHORTEST_CLOCK_PERIOD_NS 10000
+
+struct event *event_list_add(struct event_list *list, const char *name, enum event_class class)
+{
+	struct event event = { .name = strdup(name), .class = class };
+
+	if (event.name && !vec_push(&list->events, event))
+		return &list->events.items[list->events.count - 1];
+	free(event.name);
+	return NULL;
+}
+
+bool event_is_clock(const struct event *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE &&
+	       (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
+		event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+uint64_t event_period_ns(const struct event *event)
+{
+	if (event->attr.freq)
+		return NS_PER_SEC / event->attr.sample_freq;
+	return event_is_clock(event) ? event->attr.sample_period : 0;
+}
+
+size_t event_sample_size(const struct event *event)
+{
+	size_t size = 64 + event->bpf.fixed_size + (event->bpf.tails[0].kind ? 64 : 0);
+
+	if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+		size += 192;
+	if (event->attr.sample_type & PERF_SAMPLE_STACK_USER)
+		size += 8 * (HY_MAX_USER_REGS + 3) + event->attr.sample_stack_user;
+	return size;
+}
+
+static uint64_t allowed_frequency(uint64_t wanted_hz)
+{
+	uint64_t limit_hz = MIN(perf_event_sysctl("perf_event_max_sample_rate", INT32_MAX),
+				(long)(NS_PER_SEC / SHORTEST_CLOCK_PERIOD_NS));
+
+	if (wanted_hz <= limit_hz)
+		return wanted_hz;
+	log_warn("sampling at %" PRIu64 " Hz, not %" PRIu64
+		 ": that is all that this kernel allows (kernel.perf_event_max_sample_rate)",
+		 limit_hz, wanted_hz);
+	return limit_hz;
+}
+
+static int set_period(struct event *event, const struct event_opts *opts, struct error *err)
+{
+	if (event->class != EVENT_SAMPLED) {
+		if (opts->period > UINT32_MAX)
+			return error_set(err, -EINVAL, "-c %" PRIu64 " is too large for %s",
+					 opts->period, event->name);
+		event->attr.sample_period = event->bpf.every = opts->period ?: 1;
+	} else if (opts->period) {
+		if (event_is_clock(event) && opts->period < SHORTEST_CLOCK_PERIOD_NS)
+			return error_set(err, -EINVAL,
+					 "-c counts nanoseconds for %s, and must be at least %d",
+					 event->name, SHORTEST_CLOCK_PERIOD_NS);
+		event->attr.sample_period = opts->period;
+	} else {
+		event->attr.freq = 1;
+		event->attr.sample_freq = allowed_frequency(opts->frequency_hz ?: EVENT_DEFAULT_HZ);
+	}
+	return 0;
+}
+
+static void set_call_graph(struct event *event, const struct event_opts *opts)
+{
+	enum call_graph mode = opts->call_graph;
+
+	if (mode == CALL_GRAPH_DEFAULT)
+		mode = event->class == EVENT_SAMPLED ? CALL_GRAPH_FP : CALL_GRAPH_NONE;
+	if (mode == CALL_GRAPH_NONE)
+		return;
+	event->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	event->bpf.flags |= HY_EVENT_CALLCHAIN | HY_EVENT_KERNEL_STACK;
+	if (mode == CALL_GRAPH_FP) {
+		event->bpf.flags |= HY_EVENT_USER_STACK;
+		return;
+	}
+	event->attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	event->attr.exclude_callchain_user = 1;
+	event->attr.sample_regs_user = USER_REGS_MASK;
+	event->attr.sample_stack_user = opts->stack_copy_size;
+	event->bpf.flags |= HY_EVENT_STACK_COPY;
+}
+
+/* A ring would count towards -c by itself, and not keep the hits that BPF keeps. */
+static bool can_use_ring(const struct event *event)
+{
+	return event->class == EVENT_SAMPLED || event->bpf.every == 1;
+}
+
+/* Sampled events come first, and tracepoints follow only if all of them fit. */
+static void choose_ring_events(struct event_list *list)
+{
+	size_t candidates = 0;
+
+	vec_for_each(event, &list->events)
+		candidates += can_use_ring(event);
+	for (size_t i = 0; i < list->events.count; i++) {
+		struct event *event = &list->events.items[i];
+
+		event->bpf.ring_index = HY_NO_RING;
+		if (!can_use_ring(event) || list->ring_event_count == HY_MAX_RING_EVENTS ||
+		    (candidates > HY_MAX_RING_EVENTS && event->class != EVENT_SAMPLED))
+			continue;
+		event->bpf.ring_index = list->ring_event_count;
+		list->ring_events[list->ring_event_count++] = i;
+	}
+}
+
+static int add_request(struct event_list *list, const struct event_request *request,
+		       struct tracepoints *tracepoints, struct error *err)
+{
+	AUTO_FREE char *copy = strdup(request->names);
+	char *rest = copy;
+	int ret = copy ? 0 : error_no_memory(err);
+
+	while (!ret && rest)
+		ret = event_names_add(list, event_names_split(&rest), tracepoints, err);
+	return ret;
+}
+
+int event_list_init(struct event_list *list, const struct event_opts *opts, struct error *err)
+{
+	CLEANUP(tracepoints_deinit) struct tracepoints tracepoints = TRACEPOINTS_INIT;
+	int ret = 0;
+
+	*list = (struct event_list){ 0 };
+	if (!opts->requests.count)
+		ret = add_request(list, &(struct event_request){ .names = EVENT_DEFAULT },
+				  &tracepoints, err);
+	for (size_t i = 0; !ret && i < opts->requests.count; i++)
+		ret = add_request(list, &opts->requests.items[i], &tracepoints, err);
+	for (size_t i = 0; !ret && i < list->events.count; i++) {
+		struct event *event = &list->events.items[i];
+
+		event->attr.sample_type |= SYNTH_SAMPLE_TYPE;
+		event->attr.sample_id_all = 1;
+		set_call_graph(event, opts);
+		ret = set_period(event, opts, err);
+	}
+	if (ret)
+		return ret;
+	choose_ring_events(list);
+	return tracepoints_describe(&tracepoints, list, err);
+}
+
+void event_list_deinit(struct event_list *list)
+{
+	vec_for_each(event, &list->events) {
+		free(event->name);
+		free(event->system);
+		free(event->format);
+	}
+	vec_deinit(&list->events);
+	buf_deinit(&list->tracing_data);
+}

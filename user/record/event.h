@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The events of a recording, from what the user typed to what the kernel and BPF are told. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/buf.h"
+#include "base/error.h"
+#include "base/vec.h"
+#include "hytrace/config.h"
+
+#define EVENT_DEFAULT "cpu-clock"
+#define EVENT_DEFAULT_HZ 999
+#define EVENT_DEFAULT_STACK_COPY 8192
+
+enum call_graph {
+	CALL_GRAPH_DEFAULT, /* frame pointers for sampled events, none for hits */
+	CALL_GRAPH_NONE,
+	CALL_GRAPH_FP,
+	CALL_GRAPH_DWARF,
+};
+
+/* One -e. */
+struct event_request {
+	const char *names;
+};
+
+struct event_opts {
+	VEC(struct event_request) requests;
+	uint64_t frequency_hz, period; /* 0 if not given */
+	enum call_graph call_graph;
+	uint32_t stack_copy_size;
+};
+
+enum event_class {
+	EVENT_SAMPLED,	  /* a clock or counter that overflows now and then */
+	EVENT_TRACEPOINT, /* each hit counts */
+};
+
+struct event {
+	char *name;
+	enum event_class class;
+	struct perf_event_attr attr;
+	struct hy_event bpf;
+	char *system, *format; /* of its raw record, if it has one */
+};
+
+struct event_list {
+	VEC(struct event) events;
+	uint16_t ring_events[HY_MAX_RING_EVENTS]; /* indexes of those that use rings */
+	unsigned int ring_event_count;
+	struct buf tracing_data;
+};
+
+/* Returns -EINVAL for a request that no machine could meet, or that names no event of this one. */
+int event_list_init(struct event_list *list, const struct event_opts *opts, struct error *err);
+void event_list_deinit(struct event_list *list);
+
+/* Adds a zeroed event, with a copy of name. The pointer holds until the next call. */
+struct event *event_list_add(struct event_list *list, const char *name, enum event_class class);
+
+bool event_is_clock(const struct event *event);
+/* About how long a sampled event takes to overflow; 0 if that is not known. */
+uint64_t event_period_ns(const struct event *event);
+/* About how many bytes a sample takes in a ring. */
+size_t event_sample_size(const struct event *event);

@@ -1,0 +1,312 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/handover.h"
+
+#include "base/clock.h"
+#include "perfdata/format.h"
+#include "record/notes.h"
+#include "record/sample.h"
+#include "sys/perf_event.h"
+
+/* Hits that BPF can have counted and perf not yet written: one for each level of interrupt. */
+#define HITS_IN_FLIGHT 4
+/* How long a hit may take from BPF's decision to its counter, and on to the ring. */
+#define DECISION_GRACE_NS (2 * NS_PER_MS)
+#define WRITE_GRACE_NS (100 * NS_PER_MS)
+
+static void ring_free(struct thread_ring *ring)
+{
+	if (!ring)
+		return;
+	perf_ring_deinit(&ring->ring);
+	for (unsigned int i = 0; i < ring->event_count; i++)
+		close(ring->events[i].fd);
+	free(ring);
+}
+
+static void ring_free_at(struct thread_ring **ring)
+{
+	ring_free(*ring);
+}
+
+static int find_slot(const struct handover *handover, uint64_t serial, struct thread_ring *ring)
+{
+	const struct programs *programs = handover->programs;
+	size_t bucket = hy_bucket_of(serial, handover->reader, programs->config.buckets_per_reader);
+
+	for (size_t way = 0; way < HY_BUCKET_WAYS; way++) {
+		if (programs->buckets[bucket].owners[way])
+			continue;
+		ring->owner = &programs->buckets[bucket].owners[way];
+		ring->slot = programs_slot(programs, bucket * HY_BUCKET_WAYS + way);
+		return 0;
+	}
+	return -ENOSPC;
+}
+
+/* The first event maps the ring, and the others join it. */
+static int open_event(const struct handover *handover, struct thread_ring *ring, pid_t tid,
+		      size_t size)
+{
+	uint16_t index = handover->events->ring_events[ring->event_count];
+	const struct event *event = &handover->events->events.items[index];
+	struct ring_event *opened = &ring->events[ring->event_count];
+	struct perf_event_attr attr = event->attr;
+	int fd, ret;
+
+	attr.watermark = 1;
+	attr.wakeup_watermark = size / 4;
+	fd = perf_event_open(&attr, tid, -1);
+	if (fd < 0)
+		return fd;
+	*opened = (struct ring_event){ .fd = fd,
+				       .index = index,
+				       .is_sampled = event->class == EVENT_SAMPLED,
+				       .is_clock = event_is_clock(event) };
+	if (!opened->is_sampled)
+		ring->sample_size = MAX(ring->sample_size, event_sample_size(event));
+	if (ring->event_count++)
+		ret = perf_event_ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->events[0].fd);
+	else
+		ret = perf_ring_init(&ring->ring, fd, size);
+	/* Mapping the ring of a thread that has just exited fails in this way. */
+	if (ret == -ENODEV)
+		return -ESRCH;
+	return ret ?: perf_event_ioctl(fd, PERF_EVENT_IOC_ID, (unsigned long)&opened->kernel_id);
+}
+
+/* Tells BPF how many hits are sure to fit, so that it falls back on the bridge before one is lost.
+ */
+static void extend_credit(struct thread_ring *ring)
+{
+	uint64_t settled = 0;
+
+	for (unsigned int i = 0; i < ring->event_count; i++)
+		if (!ring->events[i].is_sampled)
+			settled += ring->events[i].kept + ring->events[i].lost;
+	SHARED_STORE(ring->slot->hit_limit,
+		     settled + MAX(ring->ring.size / 8 * 7 / ring->sample_size, 1));
+}
+
+int handover_open(struct handover *handover, struct thread *thread, size_t size)
+{
+	unsigned int count = handover->events->ring_event_count;
+	CLEANUP(ring_free_at)
+	struct thread_ring *ring = calloc(1, sizeof(*ring) + count * sizeof(*ring->events));
+	int ret = ring ? find_slot(handover, thread->stream.row.serial, ring) : -ENOMEM;
+
+	if (ret)
+		return ret;
+	ring->sample_size = sizeof(struct hy_sample);
+	while (!ret && ring->event_count < count)
+		ret = open_event(handover, ring, thread->stream.row.tid, size);
+	if (ret)
+		return ret;
+	memset(ring->slot, 0, HY_SLOT_SIZE(count));
+	ring->slot->switches = thread->switches.count;
+	extend_credit(ring);
+	/* The bridge has all that the ring holds so far. */
+	perf_ring_refresh(&ring->ring);
+	perf_ring_skip(&ring->ring, perf_ring_fill(&ring->ring));
+	perf_ring_release(&ring->ring);
+	SHARED_STORE(*ring->owner, thread->stream.row.serial);
+	thread->ring = TAKE(ring);
+	return 0;
+}
+
+static struct ring_event *event_with_id(struct thread_ring *ring, uint64_t kernel_id)
+{
+	for (unsigned int i = 0; i < ring->event_count; i++)
+		if (ring->events[i].kernel_id == kernel_id)
+			return &ring->events[i];
+	return NULL;
+}
+
+static bool owns_hit(const struct hy_window *window, uint64_t time_ns)
+{
+	uint64_t from_ns = SHARED_LOAD(window->from_ns), until_ns = SHARED_LOAD(window->until_ns);
+
+	return from_ns && time_ns >= from_ns && (!until_ns || time_ns < until_ns);
+}
+
+/*
+ * A thread's own timer first fires after a whole period, and on average misses half of one at the
+ * end. So the bridge keeps sampling until that first tick, and every other first tick is kept too.
+ */
+static bool owns_tick(struct handover *handover, struct hy_slot *slot, struct hy_window *window,
+		      uint64_t time_ns)
+{
+	uint64_t left_ns =
+		SHARED_LOAD(slot->left_ns) ?: SHARED_LOAD(handover->programs->control->paused_ns);
+
+	if (left_ns && time_ns >= left_ns)
+		return false;
+	if (window->from_ns)
+		return true;
+	SHARED_STORE(window->from_ns, time_ns);
+	handover->coin = !handover->coin;
+	return handover->coin || !handover->timers_running;
+}
+
+static void take_sample(struct handover *handover, struct thread *thread, size_t size,
+			uint64_t time_ns)
+{
+	struct thread_ring *ring = thread->ring;
+	struct ring_event *event =
+		event_with_id(ring, perf_ring_word(&ring->ring, offsetof(struct hy_sample, id)));
+	const struct event *description;
+	struct hy_window *window;
+	struct hy_sample *sample;
+
+	if (!event)
+		return;
+	window = &ring->slot->windows[event - ring->events];
+	if (event->is_sampled ? !owns_tick(handover, ring->slot, window, time_ns)
+			      : !owns_hit(window, time_ns))
+		return;
+	sample = thread_reserve(thread, size);
+	if (!sample)
+		return;
+	perf_ring_copy(&ring->ring, sample, size);
+	description = &handover->events->events.items[event->index];
+	sample->id = event->index + 1;
+	/* Part-way through exec or exit, the kernel's ids are already another thread's, or gone. */
+	sample->pid = thread->stream.row.pid;
+	sample->tid = thread->stream.row.tid;
+	if (event->is_clock)
+		thread->sampled_ns += *sample_period(sample, description);
+	if (!event->is_sampled) {
+		/* A few tracepoints put nanoseconds here, which the bridge cannot see. */
+		*sample_period(sample, description) = 1;
+		ring->sample_size = MAX(ring->sample_size, size);
+	}
+	if (description->bpf.flags & HY_EVENT_STACK_COPY)
+		sample_trim_stack(sample, description);
+	thread->batch.records.size += sample->size;
+	thread->batch.tally.samples++;
+	event->kept++;
+}
+
+static void take_records(struct handover *handover, struct thread *thread, uint64_t until_ns)
+{
+	struct thread_ring *ring = thread->ring;
+	struct perf_event_header header;
+
+	perf_ring_refresh(&ring->ring);
+	ring->peak_fill = MAX(ring->peak_fill, perf_ring_fill(&ring->ring));
+	for (; perf_ring_peek(&ring->ring, &header); perf_ring_skip(&ring->ring, header.size)) {
+		if (likely(header.type == PERF_RECORD_SAMPLE)) {
+			uint64_t time_ns =
+				perf_ring_word(&ring->ring, offsetof(struct hy_sample, time_ns));
+
+			if (time_ns > until_ns)
+				break;
+			ring->last_data_ns = time_ns;
+			take_sample(handover, thread, header.size, time_ns);
+		} else if (header.type == PERF_RECORD_LOST) {
+			ring->overflows += perf_ring_word(&ring->ring,
+							  offsetof(struct perf_record_lost, count));
+		} else if (header.type == PERF_RECORD_THROTTLE) {
+			notes_add(handover->notes, "the kernel throttled sampling; lower -F");
+		}
+	}
+	perf_ring_release(&ring->ring);
+}
+
+static void count_loss(struct thread *thread, struct ring_event *event, uint64_t total,
+		       uint64_t time_ns)
+{
+	if (total <= event->lost)
+		return;
+	thread_add_loss(thread, event->index, total - event->lost, time_ns);
+	event->lost = total;
+}
+
+/*
+ * BPF's count of hits, less those kept, is the loss. The kernel's own count would include hits that
+ * the bridge has. While hits may be in flight this gives a lower bound, and the last call the rest.
+ */
+static void count_losses(struct handover *handover, struct thread *thread, uint64_t in_flight)
+{
+	struct thread_ring *ring = thread->ring;
+	uint64_t hits[HY_MAX_RING_EVENTS] = { 0 }, ticks_lost, time_ns;
+	struct ring_event *sampled = NULL;
+
+	for (unsigned int i = 0; i < ring->event_count; i++)
+		hits[i] = SHARED_LOAD(ring->slot->windows[i].hits);
+	take_records(handover, thread, UINT64_MAX);
+	time_ns = MAX(ring->last_data_ns, thread->stream.row.start_ns);
+	ticks_lost = ring->overflows;
+	for (unsigned int i = 0; i < ring->event_count; i++) {
+		struct ring_event *event = &ring->events[i];
+
+		if (event->is_sampled) {
+			sampled = sampled ?: event;
+			continue;
+		}
+		count_loss(thread, event, hits[i] - MIN(hits[i], event->kept + in_flight), time_ns);
+		ticks_lost = hits[i] ? 0 : ticks_lost;
+	}
+	/* For ticks there is only the kernel's count, which is of use if no hits are mixed into it.
+	 */
+	if (sampled)
+		count_loss(thread, sampled, ticks_lost, time_ns);
+}
+
+void handover_drain(struct handover *handover, struct thread *thread, uint64_t until_ns)
+{
+	struct thread_ring *ring = thread->ring;
+	uint64_t overflows = ring->overflows, tail = ring->ring.tail;
+
+	take_records(handover, thread, until_ns);
+	if (ring->overflows != overflows)
+		count_losses(handover, thread, HITS_IN_FLIGHT);
+	if (ring->ring.tail != tail)
+		extend_credit(ring);
+}
+
+bool handover_is_duplicate(const struct handover *handover, const struct thread *thread,
+			   unsigned int event, uint64_t time_ns)
+{
+	unsigned int index = handover->events->events.items[event].bpf.ring_index;
+	const struct hy_slot *slot = thread->ring->slot;
+	uint64_t left_ns;
+
+	if (index == HY_NO_RING || !thread->ring->events[index].is_sampled)
+		return false;
+	left_ns = SHARED_LOAD(slot->left_ns);
+	return slot->windows[index].from_ns && time_ns > slot->windows[index].from_ns &&
+	       (!left_ns || time_ns < left_ns);
+}
+
+void handover_leave(struct thread *thread, uint64_t time_ns)
+{
+	__u64 unset = 0;
+
+	__atomic_compare_exchange_n(&thread->ring->slot->left_ns, &unset, time_ns, false,
+				    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+}
+
+bool handover_is_settled(const struct thread *thread, uint64_t now_ns)
+{
+	const struct thread_ring *ring = thread->ring;
+	uint64_t left_ns = SHARED_LOAD(ring->slot->left_ns);
+
+	if (now_ns > left_ns + WRITE_GRACE_NS)
+		return true;
+	/* If BPF took the step, the thread knows of it. */
+	if (SHARED_LOAD(ring->slot->leave_reason) == HY_LEAVE_ASKED &&
+	    now_ns < left_ns + DECISION_GRACE_NS)
+		return false;
+	for (unsigned int i = 0; i < ring->event_count; i++)
+		if (SHARED_LOAD(ring->slot->windows[i].hits) >
+		    ring->events[i].kept + ring->events[i].lost)
+			return false;
+	return true;
+}
+
+void handover_close(struct handover *handover, struct thread *thread)
+{
+	count_losses(handover, thread, 0);
+	SHARED_STORE(*thread->ring->owner, 0);
+	ring_free(TAKE(thread->ring));
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What a reader needs to name the kernel's code: its symbols, its maps and its vDSO. */
+#pragma once
+
+#include "base/buf.h"
+#include "record/notes.h"
+#include "symbols/build_id.h"
+
+/* Each leaves an empty id if there is none. */
+void kernel_code_id(struct build_id *out);
+void kernel_code_vdso_id(struct build_id *out);
+
+/* This process's vDSO, which is that of every 64-bit process. NULL if it has none. */
+const void *kernel_code_vdso(size_t *size);
+
+/* Reads /proc/kallsyms, which takes a while. Leaves out empty, with a note, if addresses are
+ * hidden. */
+void kernel_code_read_symbols(struct notes *notes, struct buf *out);
+
+/* Appends MMAP records for the kernel and its modules. */
+void kernel_code_add_maps(const struct buf *symbols, struct buf *out);
+
+/* Appends KSYMBOL records for the BPF programs that are loaded now. */
+void kernel_code_add_bpf(struct buf *out);

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A recording's directory. It is built under a hidden name and put in place once tracing has
+ * started, so a failed start leaves an earlier recording as it was. Everything goes through
+ * descriptors and follows no symlink, since others may be able to write to the parent.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/error.h"
+
+struct output_dir {
+	char *path; /* as it was given */
+	char *name, *current_name;
+	int parent_fd;
+	int fd;	    /* holds an exclusive flock() while the recording is written */
+	int own_fd; /* RECORDING_OWN_DIR */
+	bool is_committed;
+};
+
+/* Checks that path, and path.old, are free or hold recordings. */
+int output_dir_new(const char *path, struct output_dir **out, struct error *err);
+/* Removes it unless it was committed. */
+void output_dir_free(struct output_dir *dir);
+
+/* Gives it its name. A recording of that name moves to NAME.old. */
+int output_dir_commit(struct output_dir *dir, struct error *err);
+
+/*
+ * These make things inside a recording that belong, under sudo, to the user who called it. The
+ * first two return an fd. A file must be new, and is opened for appending; a directory may exist.
+ */
+int output_create_file(int dir_fd, const char *name);
+int output_make_dir(int dir_fd, const char *name);
+int output_replace_file(int dir_fd, const char *name, const void *data, size_t size);
+void output_hand_over(int dir_fd, const char *name);

@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/programs.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/log.h"
+#include "sys/privilege.h"
+
+#include <hytrace.skel.h>
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+#define TOTAL_BUCKETS 4096
+#define TRACK_RINGBUF_SIZE (4 * MIB)
+
+DEFINE_AUTO(programs)
+
+static int log_libbpf(enum libbpf_print_level level, const char *format, va_list args)
+{
+	AUTO_FREE char *text = NULL;
+	char *rest;
+
+	if (level == LIBBPF_DEBUG || log_get_level() < LOG_VERBOSE)
+		return 0;
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
+	for (rest = text; rest && *rest;)
+		log_debug("%s", strsep(&rest, "\n"));
+	return 0;
+}
+
+static int check_machine(struct error *err)
+{
+	const char *missing = privilege_missing_for_bpf();
+	int ret;
+
+	if (missing) {
+		ret = error_set(err, -EPERM, "cannot load BPF programs without %s", missing);
+		error_hint(err, "run hytrace with sudo");
+		return ret;
+	}
+	if (!access(KERNEL_BTF, R_OK))
+		return 0;
+	ret = error_sys(err, -errno, "cannot read the kernel's BTF at " KERNEL_BTF);
+	error_hint(err,
+		   "hytrace needs a kernel built with CONFIG_DEBUG_INFO_BTF=y, and /sys mounted");
+	return ret;
+}
+
+static struct hy_config make_config(const struct programs_opts *opts)
+{
+	struct hy_config config = {
+		.readers = opts->readers,
+		.ringbuf_size = opts->readers <= 4    ? 16 * MIB
+				: opts->readers <= 16 ? 8 * MIB
+						      : 4 * MIB,
+		.follow_forks = opts->target->follow_forks,
+		.wake_at_birth = opts->wake_at_birth,
+	};
+
+	if (opts->use_rings && opts->events->ring_event_count) {
+		config.ring_events = opts->events->ring_event_count;
+		config.buckets_per_reader = TOTAL_BUCKETS;
+		while (config.buckets_per_reader * opts->readers > TOTAL_BUCKETS)
+			config.buckets_per_reader /= 2;
+	}
+	vec_for_each(event, &opts->events->events) {
+		if (event->bpf.flags & HY_EVENT_CALLCHAIN)
+			config.max_stack_size = HY_MAX_FRAMES * sizeof(uint64_t);
+		if (event->format)
+			config.max_raw_size = HY_MAX_RAW_SIZE;
+		config.max_user_stack_size =
+			MAX(config.max_user_stack_size, event->attr.sample_stack_user);
+	}
+	return config;
+}
+
+static bool has_class(const struct event_list *list, enum event_class class)
+{
+	vec_for_each(event, &list->events)
+		if (event->class == class)
+			return true;
+	return false;
+}
+
+static int configure(struct programs *programs, const struct programs_opts *opts)
+{
+	struct hytrace_bpf *skeleton = programs->skeleton;
+	const struct hy_config *config = &programs->config;
+	size_t buckets = MAX(config->buckets_per_reader * config->readers, 1);
+	size_t events = opts->events->events.count;
+	int cpus = libbpf_num_possible_cpus();
+
+	if (cpus < 0)
+		return cpus;
+	skeleton->rodata->config = *config;
+	bpf_program__set_autoload(skeleton->progs.hytrace_hit,
+				  has_class(opts->events, EVENT_TRACEPOINT));
+	bpf_program__set_autoload(skeleton->progs.hytrace_tick,
+				  has_class(opts->events, EVENT_SAMPLED));
+	bpf_map__set_max_entries(skeleton->maps.targets,
+				 opts->target->pids.count + opts->target->tids.count + 1);
+	bpf_map__set_max_entries(skeleton->maps.ringbufs, config->readers + 1);
+	bpf_map__set_max_entries(skeleton->maps.events, events);
+	bpf_map__set_max_entries(skeleton->maps.skipped, events);
+	bpf_map__set_max_entries(skeleton->maps.buckets, buckets);
+	bpf_map__set_max_entries(skeleton->maps.slots, buckets * HY_BUCKET_WAYS);
+	bpf_map__set_value_size(skeleton->maps.slots, HY_SLOT_SIZE(config->ring_events));
+	bpf_map__set_max_entries(skeleton->maps.scratch, cpus * HY_SCRATCH_KINDS);
+	bpf_map__set_value_size(skeleton->maps.scratch, HY_SCRATCH_SIZE(*config));
+	return 0;
+}
+
+static size_t array_size(const struct bpf_map *map)
+{
+	return (size_t)bpf_map__max_entries(map) * bpf_map__value_size(map);
+}
+
+static void *map_array(const struct bpf_map *map)
+{
+	void *memory = mmap(NULL, array_size(map), PROT_READ | PROT_WRITE, MAP_SHARED,
+			    bpf_map__fd(map), 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+/* In one batch, since each update of a map of maps waits for an RCU grace period. */
+static int create_ringbufs(struct programs *programs)
+{
+	uint32_t count = programs->config.readers + 1, keys[ARRAY_SIZE(programs->ringbufs)];
+	int fds[ARRAY_SIZE(programs->ringbufs)],
+		outer = bpf_map__fd(programs->skeleton->maps.ringbufs);
+	int ret = 0;
+
+	for (uint32_t i = 0; !ret && i < count; i++) {
+		ret = bpf_ring_init(&programs->ringbufs[i], i + 1 < count
+								    ? programs->config.ringbuf_size
+								    : TRACK_RINGBUF_SIZE);
+		keys[i] = i;
+		fds[i] = programs->ringbufs[i].fd;
+	}
+	if (ret || !bpf_map_update_batch(outer, keys, fds, &(uint32_t){ count }, NULL))
+		return ret;
+	for (uint32_t i = 0; !ret && i < count; i++)
+		ret = bpf_map_update_elem(outer, &keys[i], &fds[i], BPF_ANY);
+	return ret;
+}
+
+static int add_target(const struct programs *programs, uint32_t id, uint32_t kinds)
+{
+	int fd = bpf_map__fd(programs->skeleton->maps.targets);
+	uint32_t known = 0;
+
+	bpf_map_lookup_elem(fd, &id, &known);
+	kinds |= known;
+	return bpf_map_update_elem(fd, &id, &kinds, BPF_ANY);
+}
+
+static int fill_maps(struct programs *programs, const struct programs_opts *opts)
+{
+	struct hytrace_bpf *skeleton = programs->skeleton;
+	const struct target *target = opts->target;
+	int ret = create_ringbufs(programs);
+
+	for (uint32_t i = 0; !ret && i < opts->events->events.count; i++)
+		ret = bpf_map_update_elem(bpf_map__fd(skeleton->maps.events), &i,
+					  &opts->events->events.items[i].bpf, BPF_ANY);
+	vec_for_each(pid, &target->pids)
+		ret = ret ?: add_target(programs, *pid, HY_TARGET_PROCESS);
+	vec_for_each(tid, &target->tids)
+		ret = ret ?: add_target(programs, *tid, HY_TARGET_THREAD);
+	if (!ret && target->launched)
+		ret = add_target(programs, target->launched,
+				 HY_TARGET_PROCESS | HY_TARGET_AFTER_EXEC);
+	if (ret)
+		return ret;
+	programs->control = &skeleton->bss->control;
+	programs->buckets = map_array(skeleton->maps.buckets);
+	programs->slots = map_array(skeleton->maps.slots);
+	return programs->buckets && programs->slots ? 0 : -errno;
+}
+
+int programs_new(const struct programs_opts *opts, struct programs **out, struct error *err)
+{
+	AUTO(programs) *programs = calloc(1, sizeof(*programs));
+	int ret = programs ? check_machine(err) : error_no_memory(err);
+
+	if (ret)
+		return ret;
+	libbpf_set_print(log_libbpf);
+	programs->config = make_config(opts);
+	programs->skeleton = hytrace_bpf__open();
+	ret = programs->skeleton ? configure(programs, opts) : -errno;
+	ret = ret ?: hytrace_bpf__load(programs->skeleton);
+	if (ret) {
+		ret = error_sys(err, ret, "cannot load the BPF programs");
+		error_hint(
+			err, "%s",
+			ret == -EPERM
+				? "seccomp, lockdown, a security module or a user namespace forbids it"
+				: "hytrace needs Linux 5.15 or later; --verbose shows what the kernel said");
+		return ret;
+	}
+	ret = fill_maps(programs, opts);
+	if (ret)
+		return error_sys(err, ret, "cannot set up the BPF maps");
+	*out = TAKE(programs);
+	return 0;
+}
+
+void programs_free(struct programs *programs)
+{
+	if (!programs)
+		return;
+	if (programs->buckets)
+		munmap(programs->buckets, array_size(programs->skeleton->maps.buckets));
+	if (programs->slots)
+		munmap(programs->slots, array_size(programs->skeleton->maps.slots));
+	hytrace_bpf__destroy(programs->skeleton);
+	for (size_t i = 0; i < ARRAY_SIZE(programs->ringbufs); i++)
+		bpf_ring_deinit(&programs->ringbufs[i]);
+	free(programs);
+}
+
+int programs_bridge_fd(const struct programs *programs, const struct event *event)
+{
+	return bpf_program__fd(event->class == EVENT_SAMPLED
+				       ? programs->skeleton->progs.hytrace_tick
+				       : programs->skeleton->progs.hytrace_hit);
+}
+
+int programs_attach(struct programs *programs, struct error *err)
+{
+	int ret = hytrace_bpf__attach(programs->skeleton);
+
+	return ret ? error_sys(err, ret, "cannot attach to the scheduler's tracepoints") : 0;
+}
+
+int programs_scan(struct programs *programs, enum hy_scan scan)
+{
+	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(programs->skeleton->links.hytrace_scan));
+	char nothing;
+
+	if (fd < 0)
+		return fd;
+	programs->control->scan = scan;
+	programs->control->scan_changes = 0;
+	programs->control->scan_members = 0;
+	/* The program prints nothing, so a read returns only at the end, or to take a breath. */
+	while (read(fd, &nothing, 1) < 0)
+		if (errno != EAGAIN && errno != EINTR)
+			return -errno;
+	return 0;
+}

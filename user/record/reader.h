@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A reader thread. It owns the threads that BPF deals to it: it drains its BPF ringbuf and their
+ * rings into their batches, and gives those to the sink.
+ */
+#pragma once
+
+#include "record/policy.h"
+#include "record/track.h"
+
+/* Shared by all readers, which only borrow it. */
+struct reader_opts {
+	struct programs *programs;
+	const struct event_list *events;
+	struct bridge *bridge;
+	struct ring_budget *budget;
+	struct notes *notes;
+	struct sink *sink;
+	struct track *track; /* reader 0 drains it */
+	enum ring_mode mode;
+	int attention_fd; /* an eventfd: the target is gone, or a reader has failed */
+};
+
+#define READER_FULLEST 4
+
+struct reader_stats {
+	/* Since the start. */
+	struct tally tally;
+	uint64_t threads, bytes, wakeups;
+	uint64_t cpu_ns, sampled_ns; /* of threads that have ended */
+	int error;
+	/* Now. */
+	uint64_t live_threads, rings, ring_bytes;
+	/* Peaks in percent, since they were last taken. */
+	unsigned int ringbuf_fill;
+	struct {
+		uint32_t tid;
+		unsigned int fill;
+	} fullest[READER_FULLEST];
+};
+
+struct reader;
+
+/* Starts the thread. */
+int reader_new(const struct reader_opts *opts, unsigned int index, struct reader **out,
+	       struct error *err);
+/* Drains everything, ends the threads that are left, and joins the thread. */
+void reader_stop(struct reader *reader);
+void reader_free(struct reader *reader);
+
+/* Returns once all that happened before the call has gone to the sink. */
+void reader_sync(struct reader *reader);
+
+/* As of the reader's last tick. */
+void reader_get_stats(struct reader *reader, bool take_peaks, struct reader_stats *out);

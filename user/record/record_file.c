@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/record_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/io.h"
+#include "base/log.h"
+#include "record/output_dir.h"
+
+int record_file_create(struct record_file *file, int dir_fd, const char *name)
+{
+	AUTO_CLOSE int fd = output_create_file(dir_fd, name);
+	struct stat status;
+
+	if (fd < 0)
+		return fd;
+	if (fstat(fd, &status))
+		return -errno;
+	*file = (struct record_file){ .fd = take_fd(&fd), .inode = status.st_ino };
+	snprintf(file->name, sizeof(file->name), "%s", name);
+	return 0;
+}
+
+int record_file_reopen(struct record_file *file, int dir_fd)
+{
+	AUTO_CLOSE int fd = openat(dir_fd, file->name,
+				   O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status))
+		return -errno;
+	if (status.st_ino != file->inode)
+		return -ESTALE;
+	file->fd = take_fd(&fd);
+	return 0;
+}
+
+int record_file_close(struct record_file *file)
+{
+	/* A network file system may report a failed write only now. */
+	return file->fd >= 0 && close(take_fd(&file->fd)) ? -errno : 0;
+}
+
+int record_file_append(struct record_file *file, const void *data, size_t size)
+{
+	int ret = io_write_all(file->fd, data, size);
+
+	if (!ret)
+		file->size += size;
+	else if (ftruncate(file->fd, file->size))
+		log_debug("cannot cut %s back to a whole record", file->name);
+	return ret;
+}

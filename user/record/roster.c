@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/roster.h"
+
+#include <string.h>
+
+#include "base/u64map.h"
+#include "perfdata/synth.h"
+#include "record/programs.h"
+
+struct process {
+	unsigned int threads;
+};
+
+struct roster {
+	struct sink *sink;
+	struct keeper *keeper;
+	const struct hy_control *control;
+	struct u64map processes; /* by pid */
+	struct u64map serials;	 /* by tid */
+	struct buf out;
+	struct keeper_jobs jobs;
+};
+
+int roster_new(struct sink *sink, struct keeper *keeper, const struct hy_control *control,
+	       struct roster **out)
+{
+	*out = calloc(1, sizeof(**out));
+	if (!*out)
+		return -ENOMEM;
+	**out = (struct roster){ .sink = sink, .keeper = keeper, .control = control };
+	return 0;
+}
+
+void roster_free(struct roster *roster)
+{
+	if (!roster)
+		return;
+	u64map_deinit_values(&roster->processes);
+	u64map_deinit(&roster->serials);
+	buf_deinit(&roster->out);
+	keeper_jobs_deinit(&roster->jobs);
+	free(roster);
+}
+
+bool roster_wants(const struct roster *roster, uint32_t type)
+{
+	if (type == PERF_RECORD_FORK)
+		return SHARED_LOAD(roster->control->lost_notices);
+	return type == PERF_RECORD_MMAP2 || type == PERF_RECORD_COMM || type == PERF_RECORD_KSYMBOL;
+}
+
+static struct synth_trailer trailer_of(const struct hy_track_notice *notice)
+{
+	return (struct synth_trailer){ notice->ids.pid, notice->ids.tid, notice->time_ns, .id = 1 };
+}
+
+/* For a thread whose birth was not seen, or tells nothing of its maps. */
+static void introduce(struct roster *roster, const struct hy_track_notice *notice, bool is_first)
+{
+	struct synth_trailer trailer = trailer_of(notice), leader;
+	const struct hy_ids *ids = &notice->ids;
+	char comm[sizeof(notice->comm) + 1] = { 0 };
+
+	memcpy(comm, notice->comm, sizeof(notice->comm));
+	if (notice->flags & HY_THREAD_PREEXISTING && SHARED_LOAD(roster->control->attaching))
+		trailer.time_ns = 0;
+	leader = trailer;
+	leader.tid = ids->pid;
+	/* This flag keeps a reader from copying the parent's maps. */
+	if (is_first)
+		synth_task(&roster->out, PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC, ids->ppid,
+			   ids->ppid, &leader);
+	if (ids->tid != ids->pid)
+		synth_task(&roster->out, PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC, ids->pid,
+			   ids->pid, &trailer);
+	synth_comm(&roster->out, comm, 0, &trailer);
+	if (is_first && notice->stack_start)
+		keeper_jobs_describe(&roster->jobs, ids->pid, ids->tid, notice->stack_start,
+				     trailer.time_ns ? trailer.time_ns + 1 : 0);
+}
+
+static void join(struct roster *roster, const struct hy_track_notice *notice)
+{
+	struct process *process = u64map_get(&roster->processes, notice->ids.pid);
+	struct synth_trailer trailer = trailer_of(notice);
+	void *serial = (void *)notice->head.serial;
+	bool is_first = !process;
+
+	if (u64map_get(&roster->serials, notice->ids.tid) == serial)
+		return;
+	if (is_first)
+		process = calloc(1, sizeof(*process));
+	if (!process || u64map_put(&roster->processes, notice->ids.pid, process) ||
+	    u64map_put(&roster->serials, notice->ids.tid, serial)) {
+		roster->out.failed = true;
+		return;
+	}
+	process->threads++;
+	if (notice->flags & HY_THREAD_SUCCESSOR)
+		process->threads--; /* its predecessor's LEAVE left the count alone */
+	else if (notice->flags & HY_THREAD_NO_HERITAGE || !notice->ids.creator_tid)
+		introduce(roster, notice, is_first);
+	else
+		synth_task(&roster->out, PERF_RECORD_FORK, 0, notice->creator_pid,
+			   notice->ids.creator_tid, &trailer);
+}
+
+static void leave(struct roster *roster, const struct hy_track_notice *notice)
+{
+	struct process *process = u64map_get(&roster->processes, notice->ids.pid);
+	struct synth_trailer trailer = trailer_of(notice);
+
+	if (u64map_get(&roster->serials, notice->ids.tid) == (void *)notice->head.serial)
+		u64map_remove(&roster->serials, notice->ids.tid);
+	if (process && !(notice->flags & HY_THREAD_RENUMBERED) && !--process->threads)
+		free(u64map_remove(&roster->processes, notice->ids.pid));
+	if (notice->flags & (HY_THREAD_EXITED | HY_THREAD_RENUMBERED) &&
+	    !(notice->flags & HY_THREAD_SUPERSEDED))
+		synth_task(&roster->out, PERF_RECORD_EXIT, 0, notice->ids.ppid, notice->ids.ppid,
+			   &trailer);
+}
+
+void roster_take_notice(struct roster *roster, const struct hy_track_notice *notice)
+{
+	if (notice->head.kind == HY_NOTICE_JOIN)
+		join(roster, notice);
+	else
+		leave(roster, notice);
+}
+
+/* A birth shows that an id has a new owner, in case the LEAVE of the last one was lost. */
+static void forget(struct roster *roster, const struct perf_record_task *birth)
+{
+	u64map_remove(&roster->serials, birth->tid);
+	if (birth->pid == birth->tid)
+		free(u64map_remove(&roster->processes, birth->pid));
+}
+
+static bool belongs(struct roster *roster, const struct perf_event_header *record)
+{
+	const struct perf_record_comm *ids = (const void *)record;
+
+	switch (record->type) {
+	case PERF_RECORD_KSYMBOL:
+		return true;
+	case PERF_RECORD_FORK:
+		forget(roster, (const void *)record);
+		return false;
+	case PERF_RECORD_COMM:
+		if (!(record->misc & PERF_RECORD_MISC_COMM_EXEC))
+			return u64map_get(&roster->serials, ids->tid);
+		/* fallthrough */
+	default:
+		return u64map_get(&roster->processes, ids->pid);
+	}
+}
+
+void roster_take_record(struct roster *roster, struct perf_event_header *record)
+{
+	struct synth_trailer *trailer = synth_trailer_of(record);
+
+	if (!belongs(roster, record))
+		return;
+	trailer->id = 1;
+	/* Whoever loaded that code may be a stranger. */
+	if (record->type == PERF_RECORD_KSYMBOL)
+		trailer->pid = trailer->tid = 0;
+	if (record->type == PERF_RECORD_MMAP2)
+		keeper_jobs_mapped(&roster->jobs, roster->keeper,
+				   (struct perf_record_mmap2 *)record);
+	buf_add(&roster->out, record, record->size);
+}
+
+int roster_flush(struct roster *roster)
+{
+	int ret = roster->out.failed ? -ENOMEM : 0;
+
+	if (!ret && roster->out.size)
+		ret = roster->sink->ops->write_track(roster->sink, &roster->out);
+	roster->out.size = 0;
+	return ret ?: keeper_submit(roster->keeper, &roster->jobs);
+}

@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/session.h"
+
+#include <bpf/libbpf.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "perfdata/layout.h"
+#include "record/kernel_code.h"
+#include "record/output_dir.h"
+#include "sys/perf_event.h"
+
+/* For the programs, their maps and links, and files that are open for a moment. */
+#define FIXED_FDS 48
+#define FDS_PER_READER 3
+/* How long a thread that no scan can see any more may take to reach its last switch. */
+#define DYING_GRACE_NS (200 * NS_PER_MS)
+
+struct session {
+	struct session_opts opts;
+	struct programs *programs;
+	struct bridge *bridge;
+	struct keeper *keeper;
+	struct track *track;
+	struct ring_budget budget;
+	struct reader *readers[HY_MAX_READERS];
+	unsigned int reader_count;
+	int attention_fd, anchor_fd;
+	pthread_t symbols_thread;
+	bool has_symbols_thread, is_stopped;
+	int symbols_error;
+	uint64_t scans_done;
+};
+
+DEFINE_AUTO(session)
+
+static int save_symbols(const struct output_dir *dir, const struct buf *symbols)
+{
+	AUTO_CLOSE int fd = output_make_dir(dir->fd, RECORDING_KCORE_DIR);
+
+	return fd < 0 ? fd
+		      : output_replace_file(fd, RECORDING_KALLSYMS, symbols->data, symbols->size);
+}
+
+/* Reading the kernel's symbols takes longer than all the rest of the start. */
+static void *record_kernel_symbols(void *argument)
+{
+	struct session *session = argument;
+	struct sink *sink = session->opts.sink;
+	AUTO_BUF symbols = { 0 };
+	AUTO_BUF maps = { 0 };
+	int ret = 0;
+
+	kernel_code_read_symbols(session->opts.notes, &symbols);
+	kernel_code_add_maps(&symbols, &maps);
+	if (symbols.size && session->opts.dir)
+		ret = save_symbols(session->opts.dir, &symbols);
+	session->symbols_error = ret ?: sink->ops->write_track(sink, &maps);
+	return NULL;
+}
+
+static int record_bpf_symbols(struct session *session, struct error *err)
+{
+	AUTO_BUF records = { 0 };
+	int ret;
+
+	kernel_code_add_bpf(&records);
+	ret = session->opts.sink->ops->write_track(session->opts.sink, &records);
+	return ret ? error_sys(err, ret, "cannot write the recording") : 0;
+}
+
+static void init_budget(struct session *session)
+{
+	const struct session_opts *opts = &session->opts;
+	long cpus = libbpf_num_possible_cpus();
+	struct ring_budget_opts budget = {
+		.fixed_size = opts->ring_size,
+		.fds_per_ring = opts->events->ring_event_count,
+		.fd_limit = opts->fd_limit,
+		.fds_reserved = FIXED_FDS + opts->sink_fds + FDS_PER_READER * opts->readers + cpus,
+	};
+
+	vec_for_each(event, &opts->events->events) {
+		budget.fds_reserved += 2 * (event->class == EVENT_TRACEPOINT ? 1 : cpus);
+		if (event->bpf.ring_index != HY_NO_RING)
+			budget.sample_size = MAX(budget.sample_size, event_sample_size(event));
+	}
+	ring_budget_init(&session->budget, &budget, opts->notes);
+}
+
+static int start_readers(struct session *session, struct error *err)
+{
+	struct reader_opts opts = {
+		.programs = session->programs,
+		.events = session->opts.events,
+		.bridge = session->bridge,
+		.budget = &session->budget,
+		.notes = session->opts.notes,
+		.sink = session->opts.sink,
+		.track = session->track,
+		.mode = session->opts.ring_mode,
+		.attention_fd = session->attention_fd,
+	};
+
+	init_budget(session);
+	for (unsigned int i = 0; i < session->opts.readers; i++) {
+		int ret = reader_new(&opts, i, &session->readers[i], err);
+
+		if (ret)
+			return ret;
+		session->reader_count++;
+	}
+	bridge_release_timers(session->bridge);
+	return 0;
+}
+
+static void sync_readers(struct session *session)
+{
+	for (unsigned int i = 0; i < session->reader_count; i++)
+		reader_sync(session->readers[i]);
+}
+
+/* A scan is no snapshot, so it is repeated until it finds nobody new. */
+static int adopt_target(struct session *session, struct error *err)
+{
+	struct hy_control *control = session->programs->control;
+	struct session_totals totals;
+	int ret;
+
+	SHARED_STORE(control->attaching, 1);
+	do
+		ret = programs_scan(session->programs, HY_SCAN_SEED);
+	while (!ret && control->scan_changes);
+	if (ret)
+		return error_sys(err, ret, "cannot scan the running tasks");
+	sync_readers(session);
+	keeper_sync(session->keeper);
+	SHARED_STORE(control->attaching, 0);
+	session_get_totals(session, &totals);
+	if (SHARED_LOAD(control->members) <= 0 && !totals.threads)
+		return error_set(err, -ESRCH, "cannot trace the target: it has already exited");
+	return 0;
+}
+
+/*
+ * Opening the machine's first per-task event waits for an RCU grace period. Holding one for the
+ * whole session spares the readers that wait.
+ */
+static void drop_anchor(struct session *session)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_DUMMY,
+					.disabled = 1 };
+
+	if (session->programs->config.buckets_per_reader)
+		session->anchor_fd = perf_event_open(&attr, 0, -1);
+}
+
+static int start(struct session *session, struct error *err)
+{
+	const struct session_opts *opts = &session->opts;
+	struct programs_opts programs = {
+		.target = opts->target,
+		.events = opts->events,
+		.readers = opts->readers,
+		.use_rings = opts->ring_mode != RINGS_NEVER,
+		.wake_at_birth = opts->ring_mode == RINGS_ALWAYS,
+	};
+	int ret = programs_new(&programs, &session->programs, err);
+
+	if (ret)
+		return ret;
+	ret = -pthread_create(&session->symbols_thread, NULL, record_kernel_symbols, session);
+	if (ret)
+		return error_sys(err, ret, "cannot start a thread");
+	session->has_symbols_thread = true;
+	drop_anchor(session);
+	return keeper_new(&(struct keeper_opts){ opts->sink, opts->notes }, &session->keeper, err)
+	       ?: bridge_new(session->programs, opts->events, &session->bridge, err)
+	       ?: track_new(session->programs, opts->sink, session->keeper, &session->track, err)
+	       ?: record_bpf_symbols(session, err)
+	       ?: programs_attach(session->programs, err)
+	       ?: start_readers(session, err)
+	       ?: adopt_target(session, err);
+}
+
+int session_new(const struct session_opts *opts, struct session **out, struct error *err)
+{
+	AUTO(session) *session = calloc(1, sizeof(*session));
+	int ret;
+
+	if (!session)
+		return error_no_memory(err);
+	session->opts = *opts;
+	session->anchor_fd = -1;
+	session->attention_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	ret = session->attention_fd < 0 ? error_sys(err, -errno, "cannot start")
+					: start(session, err);
+	if (!ret)
+		*out = TAKE(session);
+	return ret;
+}
+
+int session_fd(const struct session *session)
+{
+	return session->attention_fd;
+}
+
+bool session_poll(struct session *session)
+{
+	struct hy_control *control = session->programs->control;
+	uint64_t scans_wanted = SHARED_LOAD(control->scans_wanted);
+	struct session_totals totals;
+
+	eventfd_read(session->attention_fd, &(eventfd_t){ 0 });
+	if (scans_wanted != session->scans_done &&
+	    !programs_scan(session->programs, HY_SCAN_REPAIR) && !control->scan_changes)
+		session->scans_done = scans_wanted;
+	session_get_totals(session, &totals);
+	return !totals.error && SHARED_LOAD(control->members) > 0;
+}
+
+static void end_members(struct session *session)
+{
+	struct hy_control *control = session->programs->control;
+	uint64_t now_ns = clock_now_ns();
+
+	SHARED_STORE(control->paused_ns, now_ns);
+	SHARED_STORE(control->closed, 1);
+	while (SHARED_LOAD(control->members) > 0 &&
+	       !programs_scan(session->programs, HY_SCAN_FINISH)) {
+		if (control->scan_members)
+			now_ns = clock_now_ns();
+		else if (clock_now_ns() > now_ns + DYING_GRACE_NS)
+			break;
+		sync_readers(session);
+	}
+}
+
+void session_stop(struct session *session)
+{
+	if (session->is_stopped)
+		return;
+	session->is_stopped = true;
+	if (session->reader_count == session->opts.readers)
+		end_members(session);
+	for (unsigned int i = 0; i < session->reader_count; i++)
+		reader_stop(session->readers[i]);
+	if (session->keeper)
+		keeper_sync(session->keeper);
+	if (session->has_symbols_thread)
+		pthread_join(session->symbols_thread, NULL);
+}
+
+void session_free(struct session *session)
+{
+	if (!session)
+		return;
+	session_stop(session);
+	for (unsigned int i = 0; i < session->reader_count; i++)
+		reader_free(session->readers[i]);
+	track_free(session->track);
+	keeper_free(session->keeper);
+	bridge_free(session->bridge);
+	programs_free(session->programs);
+	close_at(&session->anchor_fd);
+	close_at(&session->attention_fd);
+	free(session);
+}
+
+void session_get_totals(struct session *session, struct session_totals *out)
+{
+	const struct hy_control *control = session->programs->control;
+
+	*out = (struct session_totals){
+		.lost_unplaced = SHARED_LOAD(control->lost_unplaced),
+		.lost_track = track_lost(session->track),
+		.lost_notices = SHARED_LOAD(control->lost_notices),
+		.missed_threads = SHARED_LOAD(control->missed_threads),
+		.error = session->is_stopped ? session->symbols_error : 0,
+	};
+	for (unsigned int i = 0; i < session->reader_count; i++) {
+		struct reader_stats stats;
+
+		reader_get_stats(session->readers[i], false, &stats);
+		tally_add(&out->tally, &stats.tally);
+		out->threads += stats.threads;
+		out->live_threads += stats.live_threads;
+		out->rings += stats.rings;
+		out->cpu_ns += stats.cpu_ns;
+		out->sampled_ns += stats.sampled_ns;
+		out->error = out->error ?: stats.error;
+	}
+}
+
+struct reader *session_reader(struct session *session, unsigned int index)
+{
+	return session->readers[index];
+}

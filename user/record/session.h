@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One tracing session: the BPF programs, the bridge, the track and the readers, feeding a sink. */
+#pragma once
+
+#include "record/reader.h"
+
+/* The session borrows all of it. */
+struct session_opts {
+	const struct target *target;
+	const struct event_list *events;
+	struct sink *sink;
+	struct notes *notes;
+	const struct output_dir *dir; /* for the kernel's symbols; may be NULL */
+	unsigned int readers;
+	enum ring_mode ring_mode;
+	size_t ring_size; /* 0 to let rings grow */
+	long fd_limit, sink_fds;
+};
+
+struct session_totals {
+	struct tally tally;
+	uint64_t threads, live_threads, rings;
+	uint64_t cpu_ns, sampled_ns;
+	uint64_t lost_unplaced, lost_track, lost_notices, missed_threads;
+	int error; /* the first failure of the sink */
+};
+
+struct session;
+
+/* On success the target is being traced, and nothing more of it can be missed. */
+int session_new(const struct session_opts *opts, struct session **out, struct error *err);
+void session_free(struct session *session);
+
+/* Readable when session_poll() may have news. */
+int session_fd(const struct session *session);
+
+/* Upkeep, to be called a few times a second. Returns false once the target is gone or the sink has
+ * failed. */
+bool session_poll(struct session *session);
+
+/* Ends tracing. All that was traced has then gone to the sink. */
+void session_stop(struct session *session);
+
+void session_get_totals(struct session *session, struct session_totals *out);
+struct reader *session_reader(struct session *session, unsigned int index);

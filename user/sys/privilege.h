@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What this process is allowed to do. */
+#pragma once
+
+#include <linux/capability.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+bool privilege_has(int capability);
+
+/* The capabilities that BPF tracing needs and this process lacks, in words; NULL if none. */
+const char *privilege_missing_for_bpf(void);
+
+/* Raises the soft limits on descriptors and locked memory. Returns the one on descriptors. */
+uint64_t privilege_raise_limits(void);
