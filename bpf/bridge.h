@@ -32,34 +32,38 @@ static __always_inline bool is_turn(struct hit *hit)
 	return true;
 }
 
-static __always_inline __u64 tracepoint_ip(const struct hit *hit)
+static __always_inline bool belongs_to_bridge(struct hit *hit)
 {
-	struct pt_regs *regs;
-	__u64 ip;
-
-	if (hit->event->flags & HY_EVENT_SYSCALL) {
-		ip = REGS_IP((struct pt_regs *)bpf_task_pt_regs(hit->task));
-		/* Or the compiler shares this load with the one below, which the verifier refuses.
-		 */
-		OPAQUE(ip);
-		return ip;
-	}
-	bpf_probe_read_kernel(&regs, sizeof(regs), (void *)hit->raw);
-	bpf_probe_read_kernel(&ip, sizeof(ip), &REGS_IP(regs));
-	return ip;
+	return !ring_takes_hit(hit->task, hit->member, hit->event) && !ONCE(control.paused_ns) &&
+	       is_turn(hit);
 }
 
-/* Always returns 1: anything else would drop the hit for every tracer on the machine. */
+/* These two always return 1: anything else would drop the hit for every tracer on the machine. */
 SEC("tracepoint")
 int hytrace_hit(void *ctx)
 {
 	struct hit hit = { .raw = (__u64)ctx };
+	struct pt_regs *regs;
 
-	if (!begin_hit(ctx, &hit) || ring_takes_hit(hit.task, hit.member, hit.event) ||
-	    ONCE(control.paused_ns) || !is_turn(&hit))
+	if (!begin_hit(ctx, &hit) || !belongs_to_bridge(&hit))
 		return 1;
-	hit.ip = tracepoint_ip(&hit);
-	hit.out = scratch_of(HY_SCRATCH_PERF);
+	bpf_probe_read_kernel(&regs, sizeof(regs), ctx);
+	bpf_probe_read_kernel(&hit.ip, sizeof(hit.ip), &REGS_IP(regs));
+	hit.out = scratch_of(HY_SCRATCH_HIT);
+	bridge_sample(ctx, &hit);
+	return 1;
+}
+
+/* A program of its own, since newer kernels let other tracepoints' programs interrupt it. */
+SEC("tracepoint")
+int hytrace_syscall(void *ctx)
+{
+	struct hit hit = { .raw = (__u64)ctx };
+
+	if (!begin_hit(ctx, &hit) || !belongs_to_bridge(&hit))
+		return 1;
+	hit.ip = REGS_IP((struct pt_regs *)bpf_task_pt_regs(hit.task));
+	hit.out = scratch_of(HY_SCRATCH_SYSCALL);
 	bridge_sample(ctx, &hit);
 	return 1;
 }
@@ -76,7 +80,7 @@ int hytrace_tick(struct bpf_perf_event_data *ctx)
 	hit.ip = REGS_IP(&ctx->regs);
 	hit.period = ctx->sample_period;
 	hit.address = ctx->addr;
-	hit.out = scratch_of(HY_SCRATCH_PERF);
+	hit.out = scratch_of(HY_SCRATCH_TICK);
 	bridge_sample(ctx, &hit);
 	return 0;
 }

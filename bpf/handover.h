@@ -63,7 +63,7 @@ static __always_inline void close_windows(struct member *member)
  * through exit and through a setuid exec, so the bridge takes over before either.
  */
 static __always_inline bool has_left_ring(struct task_struct *task, struct member *member,
-					  struct hy_slot *slot)
+					  struct hy_slot *slot, bool is_full)
 {
 	__u8 reason = HY_LEAVE_ASKED;
 
@@ -71,7 +71,7 @@ static __always_inline bool has_left_ring(struct task_struct *task, struct membe
 		reason = HY_LEAVE_END;
 	else if (BPF_CORE_READ_BITFIELD(task, in_execve))
 		reason = HY_LEAVE_EXEC;
-	else if (slot->hits >= ONCE(slot->hit_limit))
+	else if (is_full)
 		reason = HY_LEAVE_FULL;
 	else if (!ONCE(slot->left_ns) && !ONCE(control.paused_ns))
 		return false;
@@ -94,7 +94,7 @@ static __noinline bool ring_takes_hit(struct task_struct *task, struct member *m
 
 	if (!window)
 		return false;
-	if (has_left_ring(task, member, slot)) {
+	if (has_left_ring(task, member, slot, slot->hits >= ONCE(slot->hit_limit))) {
 		if (!window->until_ns)
 			ONCE(window->until_ns) = bpf_ktime_get_ns();
 		return false;
@@ -114,5 +114,5 @@ static __noinline bool ring_takes_tick(struct task_struct *task, struct member *
 	struct hy_slot *slot = slot_of(member);
 	struct hy_window *window = slot ? window_of(slot, event->ring_index) : NULL;
 
-	return window && !has_left_ring(task, member, slot) && ONCE(window->from_ns);
+	return window && !has_left_ring(task, member, slot, false) && ONCE(window->from_ns);
 }

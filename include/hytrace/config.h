@@ -39,9 +39,12 @@ struct hy_config {
 		  ? 8 * HY_MAX_USER_REGS + (config).max_user_stack_size + 2 * HY_STACK_CHUNK \
 		  : 0))
 
-/* Programs that can interrupt each other on one CPU build samples in different places. */
+/* A program never runs twice at once on a CPU, but others can interrupt it: each has its own room.
+ */
 enum hy_scratch {
-	HY_SCRATCH_PERF, /* tracepoints and sampled events: the kernel runs one at a time */
+	HY_SCRATCH_TICK,
+	HY_SCRATCH_HIT,
+	HY_SCRATCH_SYSCALL,
 	HY_SCRATCH_KINDS,
 };
 

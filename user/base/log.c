@@ -81,3 +81,10 @@ void log_status_clear(void)
 {
 	emit("", "", true);
 }
+
+void log_status_abandon(void)
+{
+	pthread_mutex_lock(&lock);
+	status_shown = false;
+	pthread_mutex_unlock(&lock);
+}

@@ -25,3 +25,5 @@ void log_debug(const char *format, ...) PRINTF_LIKE(1);
 /* One line that each call redraws and any other message erases. Shown only on a terminal. */
 void log_status(const char *format, ...) PRINTF_LIKE(1);
 void log_status_clear(void);
+/* Leaves the line as it is: somebody else has written to the terminal since. */
+void log_status_abandon(void);

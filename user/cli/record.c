@@ -129,10 +129,23 @@ static int finish(struct recorder *recorder)
 	return command_fail(&err);
 }
 
+static void keep_watch(struct recorder *recorder)
+{
+	CLEANUP(record_status_deinit) struct record_status status;
+	struct tracer *tracer = &recorder->tracer;
+
+	record_status_init(&status, tracer);
+	while (tracer_wait(tracer, STATUS_EVERY_MS, -1)) {
+		if (recorder->settings->thread_stats)
+			record_status_show_readers(&status, tracer);
+		else
+			record_status_show(&status, tracer, dir_sink_size(recorder->sink));
+	}
+}
+
 static int record(struct settings *settings, char *const *command_line)
 {
 	CLEANUP(recorder_deinit) struct recorder recorder = { .settings = settings };
-	struct record_status readers = { 0 };
 	int status = tracer_init(&recorder.tracer, &settings->trace);
 	struct error err;
 
@@ -141,13 +154,7 @@ static int record(struct settings *settings, char *const *command_line)
 	recorder.headers = (struct headers_opts){ &recorder.tracer.events, command_line };
 	if (start(&recorder, &err))
 		return command_fail(&err);
-	while (tracer_wait(&recorder.tracer, STATUS_EVERY_MS, -1)) {
-		if (settings->thread_stats)
-			record_status_show_readers(&readers, &recorder.tracer);
-		/* A launched command has the terminal. */
-		if (!settings->trace.target.launched)
-			record_status_show(&recorder.tracer, dir_sink_size(recorder.sink));
-	}
+	keep_watch(&recorder);
 	return finish(&recorder);
 }
 

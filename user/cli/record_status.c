@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/inotify.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -17,9 +18,41 @@ static const char *plural(uint64_t count)
 	return count == 1 ? "" : "s";
 }
 
-void record_status_show(struct tracer *tracer, uint64_t size)
+void record_status_init(struct record_status *status, const struct tracer *tracer)
+{
+	*status = (struct record_status){ .terminal_watch = -1 };
+	if (!tracer->settings->target.launched || !isatty(STDERR_FILENO))
+		return;
+	status->terminal_watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+	status->is_hidden =
+		inotify_add_watch(status->terminal_watch, "/proc/self/fd/2", IN_MODIFY) < 0;
+}
+
+void record_status_deinit(struct record_status *status)
+{
+	close_at(&status->terminal_watch);
+}
+
+static bool terminal_was_written(const struct record_status *status)
+{
+	char events[4096];
+
+	return status->terminal_watch >= 0 &&
+	       read(status->terminal_watch, events, sizeof(events)) > 0;
+}
+
+void record_status_show(struct record_status *status, struct tracer *tracer, uint64_t size)
 {
 	struct session_totals totals;
+
+	if (!status->is_hidden && terminal_was_written(status)) {
+		status->is_hidden = true;
+		log_status_abandon();
+	}
+	/* Most commands that have something to say start within a second. */
+	if (status->is_hidden ||
+	    (status->terminal_watch >= 0 && clock_now_ns() < tracer->start_ns + NS_PER_SEC))
+		return;
 
 	session_get_totals(tracer->session, &totals);
 	log_status("%.0f s  threads: %s live, %s with rings, %s in all  samples: %s  lost: %s  %s",
@@ -28,6 +61,7 @@ void record_status_show(struct tracer *tracer, uint64_t size)
 		   units_count(totals.threads).text, units_count(totals.tally.samples).text,
 		   units_count(totals.tally.lost + totals.lost_unplaced).text,
 		   units_size(size).text);
+	terminal_was_written(status);
 }
 
 static void show_reader(unsigned int index, const struct reader_stats *now,

@@ -77,12 +77,25 @@ static struct hy_config make_config(const struct programs_opts *opts)
 	return config;
 }
 
-static bool has_class(const struct event_list *list, enum event_class class)
+static struct bpf_program *program_for(const struct hytrace_bpf *skeleton,
+				       const struct event *event)
 {
+	if (event->class == EVENT_SAMPLED)
+		return skeleton->progs.hytrace_tick;
+	return event->bpf.flags & HY_EVENT_SYSCALL ? skeleton->progs.hytrace_syscall
+						   : skeleton->progs.hytrace_hit;
+}
+
+/* Only those that the events need: each costs time in the verifier. */
+static void choose_programs(struct hytrace_bpf *skeleton, const struct event_list *list)
+{
+	struct bpf_program *program = NULL;
+
+	while ((program = bpf_object__next_program(skeleton->obj, program)))
+		if (bpf_program__type(program) != BPF_PROG_TYPE_TRACING)
+			bpf_program__set_autoload(program, false);
 	vec_for_each(event, &list->events)
-		if (event->class == class)
-			return true;
-	return false;
+		bpf_program__set_autoload(program_for(skeleton, event), true);
 }
 
 static int configure(struct programs *programs, const struct programs_opts *opts)
@@ -96,10 +109,7 @@ static int configure(struct programs *programs, const struct programs_opts *opts
 	if (cpus < 0)
 		return cpus;
 	skeleton->rodata->config = *config;
-	bpf_program__set_autoload(skeleton->progs.hytrace_hit,
-				  has_class(opts->events, EVENT_TRACEPOINT));
-	bpf_program__set_autoload(skeleton->progs.hytrace_tick,
-				  has_class(opts->events, EVENT_SAMPLED));
+	choose_programs(skeleton, opts->events);
 	bpf_map__set_max_entries(skeleton->maps.targets,
 				 opts->target->pids.count + opts->target->tids.count + 1);
 	bpf_map__set_max_entries(skeleton->maps.ringbufs, config->readers + 1);
@@ -226,9 +236,7 @@ void programs_free(struct programs *programs)
 
 int programs_bridge_fd(const struct programs *programs, const struct event *event)
 {
-	return bpf_program__fd(event->class == EVENT_SAMPLED
-				       ? programs->skeleton->progs.hytrace_tick
-				       : programs->skeleton->progs.hytrace_hit);
+	return bpf_program__fd(program_for(programs->skeleton, event));
 }
 
 int programs_attach(struct programs *programs, struct error *err)
