@@ -10,6 +10,9 @@
 static const struct command *const commands[] = {
 	&record_command,
 	&info_command,
+	&report_command,
+	&script_command,
+	&export_command,
 	&version_command,
 };
 

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/address_space.h"
+
+#include "base/macros.h"
+
+#define INDEX_FROM 32 /* mappings */
+/* A longer line of forks is copied flat, so that a search stays short. */
+#define MAX_DEPTH 32
+
+/*
+ * The index has levels, each with buckets 16 times as wide as the one before. A mapping is listed
+ * at the first level where it touches at most two, so a search reads one bucket of each level.
+ */
+#define FIRST_SHIFT 16
+#define SHIFT_STEP 4
+#define LAST_SHIFT 60
+
+struct link {
+	size_t mapping;
+	const struct link *next; /* an older one */
+};
+
+void address_space_deinit(struct address_space *space)
+{
+	vec_deinit(&space->mappings);
+	u64map_deinit(&space->buckets);
+	arena_deinit(&space->links);
+}
+
+static uint64_t bucket_key(uint64_t number, unsigned int shift)
+{
+	return number << 6 | shift;
+}
+
+static int index_mapping(struct address_space *space, size_t number)
+{
+	uint64_t first = space->mappings.items[number].start;
+	uint64_t last = space->mappings.items[number].end - 1;
+	unsigned int shift = FIRST_SHIFT;
+
+	while (shift < LAST_SHIFT && (last >> shift) - (first >> shift) > 1)
+		shift += SHIFT_STEP;
+	for (uint64_t bucket = first >> shift; bucket <= last >> shift; bucket++) {
+		struct link *link = arena_zeros(&space->links, sizeof(*link));
+
+		if (!link)
+			return -ENOMEM;
+		*link = (struct link){ number,
+				       u64map_get(&space->buckets, bucket_key(bucket, shift)) };
+		if (u64map_put(&space->buckets, bucket_key(bucket, shift), link))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int address_space_map(struct address_space *space, struct mapping mapping)
+{
+	size_t number = space->mappings.count;
+
+	if (mapping.start >= mapping.end)
+		return 0;
+	if (number)
+		mapping.time = MAX(mapping.time, space->mappings.items[number - 1].time);
+	if (vec_push(&space->mappings, mapping))
+		return -ENOMEM;
+	for (size_t i = number == INDEX_FROM ? 0 : number; number >= INDEX_FROM && i <= number; i++)
+		if (index_mapping(space, i))
+			return -ENOMEM;
+	return 0;
+}
+
+static int copy_visible(struct address_space *to, const struct address_space *from, uint64_t time)
+{
+	if (from->parent && copy_visible(to, from->parent, from->forked_ns))
+		return -ENOMEM;
+	vec_for_each(mapping, &from->mappings) {
+		struct mapping copy = *mapping;
+
+		copy.time = 0;
+		if (mapping->time <= time && address_space_map(to, copy))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int address_space_inherit(struct address_space *space, const struct address_space *parent,
+			  uint64_t time)
+{
+	if (parent->depth >= MAX_DEPTH)
+		return copy_visible(space, parent, time);
+	space->parent = parent;
+	space->forked_ns = time;
+	space->depth = parent->depth + 1;
+	return 0;
+}
+
+/* Returns true if the mapping holds address at time, so that older ones need no look. */
+static bool consider(const struct mapping *mapping, uint64_t address, uint64_t time,
+		     struct mapping_answer *answer)
+{
+	if (address < mapping->start || address >= mapping->end)
+		return false;
+	if (mapping->time > time) {
+		answer->last_ns = MIN(answer->last_ns, mapping->time - 1);
+		return false;
+	}
+	if (!answer->mapping || mapping > answer->mapping) {
+		answer->mapping = mapping;
+		answer->first_ns = mapping->time;
+	}
+	return true;
+}
+
+static struct mapping_answer find_own(const struct address_space *space, uint64_t address,
+				      uint64_t time)
+{
+	const struct mapping *items = space->mappings.items;
+	struct mapping_answer answer = { .last_ns = UINT64_MAX };
+
+	if (space->mappings.count <= INDEX_FROM) {
+		for (size_t i = space->mappings.count; i--;)
+			if (consider(&items[i], address, time, &answer))
+				break;
+		return answer;
+	}
+	for (unsigned int shift = FIRST_SHIFT; shift <= LAST_SHIFT; shift += SHIFT_STEP) {
+		const struct link *link =
+			u64map_get(&space->buckets, bucket_key(address >> shift, shift));
+
+		while (link && !consider(&items[link->mapping], address, time, &answer))
+			link = link->next;
+	}
+	return answer;
+}
+
+struct mapping_answer address_space_find(const struct address_space *space, uint64_t address,
+					 uint64_t time)
+{
+	struct mapping_answer answer = find_own(space, address, time);
+
+	for (; !answer.mapping && space->parent; space = space->parent)
+		answer.mapping = find_own(space->parent, address, space->forked_ns).mapping;
+	return answer;
+}

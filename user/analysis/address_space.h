@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * What one program image had mapped, and when. Nothing is ever removed: a later mapping hides an
+ * earlier one from its time on, so any moment can be asked about in any order.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/u64map.h"
+#include "base/vec.h"
+
+struct code_source;
+
+struct mapping {
+	uint64_t time;
+	uint64_t start, end;
+	uint64_t bias; /* an address plus this is an offset in the source */
+	struct code_source *source;
+};
+
+/* Zero-initialized, it is empty. */
+struct address_space {
+	VEC(struct mapping) mappings; /* by time */
+	/* After a fork, what it does not map itself is what its parent had then. */
+	const struct address_space *parent;
+	uint64_t forked_ns;
+	unsigned int depth;
+	struct u64map buckets; /* an index, once there are many mappings */
+	struct arena links;
+};
+
+void address_space_deinit(struct address_space *space);
+
+/* Borrows parent. Both return 0 or -ENOMEM. */
+int address_space_inherit(struct address_space *space, const struct address_space *parent,
+			  uint64_t time);
+int address_space_map(struct address_space *space, struct mapping mapping);
+
+struct mapping_answer {
+	const struct mapping *mapping; /* NULL if there is none; valid until the next change */
+	uint64_t first_ns, last_ns;    /* the same address gets the same answer between these */
+};
+
+struct mapping_answer address_space_find(const struct address_space *space, uint64_t address,
+					 uint64_t time);

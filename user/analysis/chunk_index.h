@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A first pass over a recording, its files in parallel. It cuts the records into chunks with known
+ * time ranges, which can then be read in any order, and gathers what describes tasks and maps.
+ * Compressed records are unpacked into an unnamed file in $TMPDIR, or else /var/tmp or /tmp.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/parallel.h"
+#include "perfdata/decode.h"
+#include "perfdata/recording.h"
+
+#define CHUNK_MAX_SIZE (256 * KIB)
+
+/* Whole records, aligned to 8, that follow one another. */
+struct chunk {
+	uint64_t first_ns, last_ns; /* the least and the greatest time in it */
+	uint64_t offset;
+	uint32_t size;
+	uint32_t file;	   /* in recording->files */
+	uint32_t sequence; /* within that file */
+	bool spilled;	   /* offset is in the unnamed file */
+};
+
+/* A record for machine_apply(). */
+struct side_record {
+	uint64_t time, order;
+	const struct perf_event_header *header;
+};
+
+struct record_totals {
+	uint64_t first_ns, last_ns; /* of the samples; both 0 if there is none */
+	uint64_t samples, lost, throttles;
+	uint64_t *samples_by_event; /* by attr_entry.index */
+};
+
+struct chunk_index {
+	const struct recording *recording;
+	VEC(struct chunk) chunks;	      /* by file, then by position */
+	VEC(struct side_record) side_records; /* by time */
+	struct record_totals totals;
+	int spill_fd;
+	struct arena side_memory[PARALLEL_MAX_WORKERS];
+};
+
+/* Borrows recording. What is cut or corrupt is left out, and added to notes. */
+int chunk_index_new(const struct recording *recording, struct notes *notes,
+		    struct chunk_index **out, struct error *err);
+void chunk_index_free(struct chunk_index *index);
+DEFINE_AUTO(chunk_index)
+
+void chunk_index_drop_side_records(struct chunk_index *index);

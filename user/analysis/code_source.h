@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Where the names of one code object come from. Private to the code table, whose lock guards it. */
+#pragma once
+
+#include "analysis/frame.h"
+#include "base/notes.h"
+#include "perfdata/recording.h"
+#include "symbols/binary.h"
+#include "symbols/kernel_symbols.h"
+
+struct symbol_opts {
+	const char *symfs;    /* may be NULL */
+	const char *kallsyms; /* a file of kernel symbols to use in any case; may be NULL */
+	bool debuginfod;
+};
+
+enum source_kind {
+	SOURCE_NONE,
+	SOURCE_FILE,
+	SOURCE_JIT_MAP,
+	SOURCE_KALLSYMS,
+	SOURCE_KSYMBOL, /* a single function, such as a BPF program */
+};
+
+struct code_source {
+	struct code_object object;
+	enum source_kind kind;
+	struct locate_target target;   /* SOURCE_FILE */
+	struct binary_mapping mapping; /* SOURCE_FILE */
+	uint32_t pid;		       /* SOURCE_JIT_MAP */
+	const char *function_name;     /* SOURCE_KSYMBOL */
+
+	bool is_loaded;
+	int load_error;
+	bool lacked_a_name;
+	struct binary *binary;
+	struct symtab jit_symbols;
+	struct u64map places; /* by offset */
+};
+
+/* What all sources share. */
+struct code_context {
+	const struct recording *recording; /* NULL for records of the running machine */
+	struct symbol_opts opts;
+	struct locate_opts locate;
+	char *kept_dir;
+
+	uint64_t recorded_text_at; /* of _text or _stext, from the kernel's MMAP record; or 0 */
+	bool recorded_stext;
+	struct build_id kernel_id;
+	bool kernel_is_loaded;
+	bool kernel_is_exact;  /* the list is of the recorded boot, so its modules are right too */
+	uint64_t kernel_shift; /* from a recorded address to a listed one */
+	const char *kernel_problem;
+	struct kernel_symbols kernel;
+};
+
+int code_context_init(struct code_context *context, const struct recording *recording,
+		      const struct symbol_opts *opts);
+void code_context_deinit(struct code_context *context);
+void code_source_deinit(struct code_source *source);
+
+struct code_name {
+	const char *name;   /* not demangled; NULL if there is none */
+	const char *module; /* the kernel module that holds it, or NULL */
+	uint64_t symbol_offset;
+};
+
+/* Loads the source on first use. */
+struct code_name code_source_name(struct code_context *context, struct code_source *source,
+				  uint64_t offset);
+
+/* Says why a source that lacked a name did, and how to supply it. */
+void code_source_explain(const struct code_source *source, struct notes *notes);

@@ -1,0 +1,381 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/code_table.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "base/intern.h"
+#include "base/text.h"
+#include "symbols/demangle.h"
+
+#define MAX_EXPLAINED 4
+
+struct place {
+	struct frame plain;
+	const struct frame *detailed;
+	const struct unwind_rule *rule;
+	bool has_rule;
+};
+
+/* Keys are compared as bytes, so they have no padding. */
+struct source_key {
+	const char *path, *detail; /* the build id, or the name of a KSYMBOL */
+	uint64_t kind, number;	   /* the inode, or the pid of a JIT */
+};
+
+struct function_key {
+	const char *name;
+	const struct code_object *object;
+	uint64_t is_inlined;
+};
+
+struct code_table {
+	pthread_mutex_t lock;
+	struct code_context context;
+	struct intern texts, sources, functions;
+	struct arena places;
+	struct code_source *kernel;
+	const struct function *unknown;
+};
+
+static struct code_source *add_source(struct code_table *table, enum source_kind kind,
+				      const char *path, const char *detail, uint64_t number)
+{
+	static const enum code_kind kinds[] = {
+		[SOURCE_NONE] = CODE_UNKNOWN,	[SOURCE_FILE] = CODE_USER,
+		[SOURCE_JIT_MAP] = CODE_JIT,	[SOURCE_KALLSYMS] = CODE_KERNEL,
+		[SOURCE_KSYMBOL] = CODE_KERNEL,
+	};
+	struct source_key key = { intern_text(&table->texts, path),
+				  intern_text(&table->texts, detail), kind, number };
+	const char *name = intern_text(&table->texts, basename(path));
+	const char *id = intern_text(&table->texts, kind == SOURCE_FILE ? detail : "");
+	struct intern_entry *entry;
+	struct code_source *source;
+
+	if (!key.path || !key.detail || !name || !id)
+		return NULL;
+	entry = intern_add(&table->sources, &key, sizeof(key));
+	if (!entry)
+		return NULL;
+	source = (struct code_source *)entry->value;
+	if (!source->object.path)
+		*source = (struct code_source){ .object = { key.path, name, id, kinds[kind] },
+						.kind = kind,
+						.pid = number,
+						.function_name = key.detail };
+	return source;
+}
+
+static bool is_root_name(const char *name)
+{
+	static const char *const roots[] = {
+		"main",	   "_start",   "__libc_start_call_main", "start_thread", "clone", "clone3",
+		"__clone", "__clone3", "runtime.goexit.abi0",	 "runtime.main",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(roots); i++)
+		if (!strcmp(name, roots[i]))
+			return true;
+	return false;
+}
+
+static const struct function *add_function(struct code_table *table,
+					   const struct code_object *object, const char *name,
+					   bool is_named, bool is_inlined)
+{
+	char room[DEMANGLE_SIZE];
+	struct function_key key = { intern_text(&table->texts, demangle(name, room)), object,
+				    is_inlined };
+	struct intern_entry *entry =
+		key.name ? intern_add(&table->functions, &key, sizeof(key)) : NULL;
+	struct function *function = entry ? (struct function *)entry->value : NULL;
+
+	if (function && !function->name)
+		*function = (struct function){ key.name,	   object,
+					       is_named,	   is_inlined,
+					       is_root_name(name), { .function = function } };
+	return function;
+}
+
+static struct build_id listed_build_id(const struct code_table *table, const char *path)
+{
+	const struct recording *recording = table->context.recording;
+	const struct header_build_id *listed =
+		recording ? header_info_build_id(&recording->header, path) : NULL;
+	struct build_id id = { 0 };
+
+	if (listed) {
+		id.size = listed->size;
+		memcpy(id.bytes, listed->bytes, sizeof(id.bytes));
+	}
+	return id;
+}
+
+int code_table_new(const struct recording *recording, const struct symbol_opts *opts,
+		   struct code_table **out)
+{
+	AUTO(code_table) *table = calloc(1, sizeof(*table));
+	struct code_source *nothing;
+
+	if (!table)
+		return -ENOMEM;
+	pthread_mutex_init(&table->lock, NULL);
+	table->sources.value_size = sizeof(struct code_source);
+	table->functions.value_size = sizeof(struct function);
+	if (code_context_init(&table->context, recording, opts))
+		return -ENOMEM;
+	table->context.kernel_id = listed_build_id(table, KERNEL_OBJECT_PATH);
+	table->kernel = add_source(table, SOURCE_KALLSYMS, KERNEL_OBJECT_PATH, "", 0);
+	nothing = add_source(table, SOURCE_NONE, "[unknown]", "", 0);
+	if (!table->kernel || !nothing)
+		return -ENOMEM;
+	table->unknown = add_function(table, &nothing->object, "[unknown]", false, false);
+	if (!table->unknown)
+		return -ENOMEM;
+	*out = TAKE(table);
+	return 0;
+}
+
+void code_table_free(struct code_table *table)
+{
+	if (!table)
+		return;
+	vec_for_each(entry, &table->sources.entries)
+		code_source_deinit((struct code_source *)(*entry)->value);
+	code_context_deinit(&table->context);
+	intern_deinit(&table->texts);
+	intern_deinit(&table->sources);
+	intern_deinit(&table->functions);
+	arena_deinit(&table->places);
+	pthread_mutex_destroy(&table->lock);
+	free(table);
+}
+
+struct code_source *code_table_kernel(struct code_table *table)
+{
+	return table->kernel;
+}
+
+static struct locate_target target_of(const struct decoded_record *record)
+{
+	const struct perf_record_mmap2 *map = (const void *)record->header;
+	struct locate_target target = { .path = record->name };
+
+	if (record->header->type != PERF_RECORD_MMAP2)
+		return target;
+	if (record->header->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		target.id.size = MIN(map->build_id_size, sizeof(target.id.bytes));
+		memcpy(target.id.bytes, map->build_id, target.id.size);
+	} else {
+		target.inode = map->inode;
+	}
+	return target;
+}
+
+static struct code_source *kernel_source(struct code_table *table,
+					 const struct decoded_record *record)
+{
+	const struct perf_record_mmap *map = (const void *)record->header;
+	struct build_id id = target_of(record).id;
+	const char *file = basename(record->name);
+	char module[128];
+
+	if (text_starts_with(record->name, KERNEL_OBJECT_PATH)) {
+		table->context.recorded_text_at = map->offset;
+		table->context.recorded_stext = text_ends_with(record->name, "_stext");
+		if (id.size)
+			table->context.kernel_id = id;
+		return table->kernel;
+	}
+	if (file[0] == '[')
+		return add_source(table, SOURCE_KALLSYMS, file, "", 0);
+	/* The file snd-hda.ko.xz holds the module [snd_hda]. */
+	snprintf(module, sizeof(module), "[%.*s]", (int)MIN(strcspn(file, "."), 100), file);
+	for (char *dash = module; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	return add_source(table, SOURCE_KALLSYMS, module, "", 0);
+}
+
+static bool is_generated_code(const struct locate_target *target)
+{
+	static const char *const prefixes[] = {
+		"//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
+		"[heap]", "[stack",    "[anon",		 "/memfd:"
+	};
+
+	for (size_t i = 0; !target->id.size && i < ARRAY_SIZE(prefixes); i++)
+		if (text_starts_with(target->path, prefixes[i]))
+			return true;
+	return !target->path[0];
+}
+
+static struct code_source *user_source(struct code_table *table,
+				       const struct decoded_record *record)
+{
+	const struct recording *recording = table->context.recording;
+	const struct perf_record_mmap *map = (const void *)record->header;
+	struct locate_target target = target_of(record);
+	char text[BUILD_ID_TEXT_SIZE];
+	struct code_source *source;
+
+	/* hytrace's targets may have different files at one path, so a path does not give an id. */
+	if (!target.id.size && recording && (!recording->is_hytrace || target.path[0] == '['))
+		target.id = listed_build_id(table, target.path);
+	if (is_generated_code(&target)) {
+		snprintf(text, sizeof(text), "/tmp/perf-%u.map", record->pid);
+		return add_source(table, SOURCE_JIT_MAP, text, "", record->pid);
+	}
+	if (!target.id.size && !recording && !strcmp(target.path, "[vdso]")) {
+		AUTO(elf_file) *vdso = NULL;
+
+		/* Only a 64-bit process maps it this high, and has the same one as this process. */
+		if (map->start >> 32 && !elf_file_open_own_vdso(&vdso))
+			target.id = vdso->id;
+	}
+	source = add_source(table, SOURCE_FILE, target.path, build_id_format(&target.id, text),
+			    target.id.size ? 0 : target.inode);
+	if (source && !source->target.path) {
+		source->target = target;
+		source->target.path = source->object.path;
+		source->mapping = (struct binary_mapping){ map->offset, map->length };
+	}
+	return source;
+}
+
+struct code_source *code_table_source_of(struct code_table *table,
+					 const struct decoded_record *record)
+{
+	const struct perf_record_ksymbol *symbol = (const void *)record->header;
+
+	if (record->header->type == PERF_RECORD_KSYMBOL)
+		return add_source(table, SOURCE_KSYMBOL,
+				  symbol->type == PERF_RECORD_KSYMBOL_TYPE_BPF ? "[bpf]"
+									       : KERNEL_OBJECT_PATH,
+				  record->name, 0);
+	if ((record->header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
+		return kernel_source(table, record);
+	return user_source(table, record);
+}
+
+static struct place *add_place(struct code_table *table, struct code_source *source,
+			       uint64_t offset)
+{
+	struct code_name found = code_source_name(&table->context, source, offset);
+	struct place *place = arena_zeros(&table->places, sizeof(*place));
+	const struct code_source *owner =
+		found.module ? add_source(table, SOURCE_KALLSYMS, found.module, "", 0) : source;
+	char label[320];
+
+	if (!place || !owner)
+		return NULL;
+	if (!found.name)
+		snprintf(label, sizeof(label), "%.255s+0x%" PRIx64, source->object.name, offset);
+	place->plain = (struct frame){
+		.function =
+			add_function(table, &owner->object, found.name ?: label, found.name, false),
+		.offset = offset,
+		.symbol_offset = found.symbol_offset,
+	};
+	return place->plain.function && !u64map_put(&source->places, offset, place) ? place : NULL;
+}
+
+static const struct frame *add_details(struct code_table *table, struct code_source *source,
+				       const struct frame *plain)
+{
+	struct source_place found[SOURCE_MAX_DEPTH];
+	const struct frame *outer = NULL;
+	uint64_t address;
+
+	if (!source->binary || !binary_address(source->binary, plain->offset, &address))
+		return plain;
+	for (unsigned int i = binary_source(source->binary, address, found); i--;) {
+		struct frame *frame;
+
+		if (outer && !found[i].function)
+			continue;
+		frame = arena_copy(&table->places, plain, sizeof(*plain));
+		if (!frame)
+			return NULL;
+		if (outer)
+			frame->function =
+				add_function(table, &source->object, found[i].function, true, true);
+		if (!frame->function)
+			return NULL;
+		frame->outer = outer;
+		frame->file = found[i].file ? intern_text(&table->texts, found[i].file) : NULL;
+		frame->line = found[i].line;
+		outer = frame;
+	}
+	return outer;
+}
+
+static int find_locked(struct code_table *table, struct code_source *source, uint64_t offset,
+		       unsigned int wants, struct code_place *out)
+{
+	struct place *place =
+		u64map_get(&source->places, offset) ?: add_place(table, source, offset);
+	uint64_t address;
+
+	if (!place)
+		return -ENOMEM;
+	if (wants & PLACE_SOURCE && !place->detailed)
+		place->detailed = add_details(table, source, &place->plain);
+	if (wants & PLACE_RULE && !place->has_rule) {
+		if (source->binary && binary_address(source->binary, offset, &address))
+			place->rule = binary_unwind_rule(source->binary, address);
+		place->has_rule = true;
+	}
+	out->frame = wants & PLACE_SOURCE ? place->detailed : &place->plain;
+	out->rule = place->rule;
+	out->is_missing = source->kind == SOURCE_FILE && !source->binary;
+	return out->frame ? 0 : -ENOMEM;
+}
+
+int code_table_find(struct code_table *table, struct code_source *source, uint64_t offset,
+		    unsigned int wants, struct code_place *out)
+{
+	int ret;
+
+	if (!source) {
+		*out = (struct code_place){ .frame = &table->unknown->whole, .is_missing = true };
+		return 0;
+	}
+	pthread_mutex_lock(&table->lock);
+	ret = find_locked(table, source, offset, wants, out);
+	pthread_mutex_unlock(&table->lock);
+	return ret;
+}
+
+void code_table_explain(const struct code_table *table, struct notes *notes)
+{
+	size_t missing = 0, stripped = 0;
+	AUTO_BUF names = { 0 };
+
+	if (table->context.kernel_problem)
+		notes_add(
+			notes,
+			"kernel code has no names: %s; give a copy of its /proc/kallsyms as --kallsyms",
+			table->context.kernel_problem);
+	vec_for_each(entry, &table->sources.entries) {
+		const struct code_source *source = (const void *)(*entry)->value;
+
+		if (!source->lacked_a_name)
+			continue;
+		if (source->load_error && missing++ < MAX_EXPLAINED)
+			code_source_explain(source, notes);
+		if (source->binary && binary_is_stripped(source->binary) &&
+		    source->object.path[0] != '[' && stripped++ < MAX_EXPLAINED)
+			buf_printf(&names, "%s%s", names.size ? ", " : "", source->object.name);
+	}
+	if (missing > MAX_EXPLAINED)
+		notes_add(notes,
+			  "%zu more files are missing; --sort dso lists where the samples fell",
+			  missing - MAX_EXPLAINED);
+	if (stripped)
+		notes_add(
+			notes,
+			"no symbol table in %s%s; install the debug files, or use --symfs or --debuginfod",
+			buf_text(&names), stripped > MAX_EXPLAINED ? " and others" : "");
+}

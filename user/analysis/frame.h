@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * What an address turns out to be. All of it is immutable and lives as long as the machine. Strings
+ * are untrusted, and equal ones have equal addresses.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum code_kind {
+	CODE_USER,
+	CODE_KERNEL,
+	CODE_JIT,
+	CODE_UNKNOWN, /* nothing is known to be mapped there */
+};
+
+/* A program or library, the kernel or a module, or the generated code of one process. */
+struct code_object {
+	const char *path;     /* as recorded; "[kernel.kallsyms]", "[ext4]", "[unknown]" */
+	const char *name;     /* the last part of path */
+	const char *build_id; /* in hex; "" if it has none */
+	enum code_kind kind;
+};
+
+struct frame {
+	const struct function *function;
+	const struct frame *outer; /* of an inlined function: the frame that it was inlined into */
+	const char *file;	   /* NULL if it is unknown, or was not asked for */
+	uint32_t line;
+	uint64_t offset; /* in the object's file; the address itself for kernel and JIT code */
+	uint64_t symbol_offset; /* from the start of the function that holds the code */
+};
+
+struct function {
+	const char *name; /* demangled; "lib+0xoffset" or "[unknown]" unless is_named */
+	const struct code_object *object;
+	bool is_named, is_inlined;
+	bool is_root;	    /* such as main: a stack that reaches it is whole */
+	struct frame whole; /* stands for any place in it */
+};
+
+static inline const char *code_kind_name(enum code_kind kind)
+{
+	static const char *const names[] = { "user", "kernel", "jit", "unknown" };
+
+	return names[kind];
+}

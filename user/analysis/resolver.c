@@ -1,0 +1,304 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/resolver.h"
+
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "base/text.h"
+
+#define CACHE_BITS 14
+#define MAX_UNWOUND_FRAMES 8192
+
+struct cached_place {
+	const struct address_space *space;
+	uint64_t address, first_ns, last_ns;
+	uint32_t generation, wants;
+	struct code_place place;
+};
+
+struct resolver {
+	const struct machine *machine;
+	struct resolver_opts opts;
+	const struct unwind_arch *arch;
+	struct stack_tally tally;
+	char made_up_comm[COMM_SIZE];
+	struct address_space nothing; /* for addresses of unknown tasks, guests and hypervisors */
+
+	/* Of the sample in hand. */
+	VEC(struct stack_entry) stack;
+	uint64_t time;
+	uint32_t generation;
+	unsigned int wants;
+	bool with_inlines;
+
+	struct cached_place cache[1 << CACHE_BITS];
+};
+
+int resolver_new(const struct machine *machine, const struct resolver_opts *opts,
+		 struct resolver **out)
+{
+	struct resolver *resolver = calloc(1, sizeof(*resolver));
+	struct utsname own = { 0 };
+
+	if (!resolver)
+		return -ENOMEM;
+	uname(&own);
+	resolver->machine = machine;
+	resolver->opts = *opts;
+	resolver->arch = unwind_arch_find(opts->arch ?: own.machine);
+	*out = resolver;
+	return 0;
+}
+
+void resolver_free(struct resolver *resolver)
+{
+	if (resolver)
+		vec_deinit(&resolver->stack);
+	free(resolver);
+}
+
+const struct stack_tally *resolver_tally(const struct resolver *resolver)
+{
+	return &resolver->tally;
+}
+
+static enum trace_event_kind kind_of(const struct perf_event_header *header)
+{
+	switch (header->type) {
+	case PERF_RECORD_SAMPLE:
+		return TRACE_SAMPLE;
+	case PERF_RECORD_FORK:
+		return TRACE_FORK;
+	case PERF_RECORD_EXIT:
+		return TRACE_EXIT;
+	case PERF_RECORD_COMM:
+		return header->misc & PERF_RECORD_MISC_COMM_EXEC ? TRACE_EXEC : TRACE_RENAME;
+	case PERF_RECORD_LOST:
+	case PERF_RECORD_LOST_SAMPLES:
+		return TRACE_LOST;
+	default:
+		return TRACE_OTHER;
+	}
+}
+
+void resolver_describe(struct resolver *resolver, const struct decoded_record *record,
+		       struct trace_event *out)
+{
+	*out = (struct trace_event){
+		.kind = kind_of(record->header),
+		.record = record,
+		.task = machine_find_task(resolver->machine, record->pid, record->tid,
+					  record->time),
+	};
+	if (out->task)
+		out->comm = machine_task_comm(out->task, record->time);
+	if (out->comm && out->comm[0])
+		return;
+	out->comm = memset(resolver->made_up_comm, 0, COMM_SIZE);
+	if (record->tid)
+		snprintf(resolver->made_up_comm, COMM_SIZE, ":%d", (int)record->tid);
+	else
+		memcpy(resolver->made_up_comm, "swapper", sizeof("swapper"));
+}
+
+static const struct code_place *look_up(struct resolver *resolver,
+					const struct address_space *space, uint64_t address,
+					struct cached_place *slot)
+{
+	struct code_table *code = machine_code(resolver->machine);
+	struct mapping_answer answer = address_space_find(space, address, resolver->time);
+	struct code_source *source = answer.mapping ? answer.mapping->source : NULL;
+	uint64_t offset = address + (answer.mapping ? answer.mapping->bias : 0);
+
+	if (!answer.mapping && space == machine_kernel_space(resolver->machine))
+		source = code_table_kernel(code);
+	*slot = (struct cached_place){ NULL,
+				       address,
+				       answer.first_ns,
+				       answer.last_ns,
+				       resolver->generation,
+				       resolver->wants,
+				       { 0 } };
+	if (code_table_find(code, source, offset, resolver->wants, &slot->place))
+		return NULL;
+	slot->space = space;
+	return &slot->place;
+}
+
+/* NULL when out of memory. */
+static inline const struct code_place *place_of(struct resolver *resolver,
+						const struct address_space *space, uint64_t address)
+{
+	uint64_t hash = (address ^ (uintptr_t)space << 16) * 0x9e3779b97f4a7c15ULL;
+	struct cached_place *slot = &resolver->cache[hash >> (64 - CACHE_BITS)];
+
+	if (likely(slot->address == address && slot->space == space &&
+		   resolver->time >= slot->first_ns && resolver->time <= slot->last_ns &&
+		   slot->generation == resolver->generation && slot->wants == resolver->wants))
+		return &slot->place;
+	return look_up(resolver, space, address, slot);
+}
+
+static const struct code_place *push(struct resolver *resolver, const struct address_space *space,
+				     uint64_t address, bool is_return)
+{
+	const struct code_place *place = place_of(resolver, space, address - is_return);
+
+	for (const struct frame *frame = place ? place->frame : NULL; frame; frame = frame->outer)
+		if ((resolver->with_inlines || !frame->outer) &&
+		    vec_push(&resolver->stack, (struct stack_entry){ frame, address, is_return }))
+			return NULL;
+	return place;
+}
+
+static bool is_in_libc(const struct function *function)
+{
+	return text_starts_with(function->object->name, "libc.so") ||
+	       text_starts_with(function->object->name, "libc-2");
+}
+
+/*
+ * Code without frame pointers gives its own address and then nothing, or nonsense. A stack that
+ * short is whole only if it shows where the thread began, which in a stripped C library has no
+ * name.
+ */
+static void judge_frame_pointers(struct resolver *resolver, size_t first)
+{
+	const struct function *inner = NULL, *outer = NULL;
+	size_t known = 0;
+
+	resolver->tally.by_frame_pointer++;
+	for (size_t i = first; i < resolver->stack.count; i++) {
+		const struct function *function = resolver->stack.items[i].frame->function;
+
+		if (function->is_inlined || function->object->kind == CODE_UNKNOWN)
+			continue;
+		if (function->is_root || ++known > 2)
+			return;
+		inner = inner ?: function;
+		outer = function;
+	}
+	if (known < 2 || !is_in_libc(outer) || is_in_libc(inner))
+		resolver->tally.cut_short++;
+}
+
+static int push_callchain(struct resolver *resolver, const struct decoded_record *record,
+			  const struct address_space *space, const struct address_space *user,
+			  bool will_unwind)
+{
+	size_t user_from = SIZE_MAX;
+	bool is_return = false;
+
+	for (uint32_t i = 0; i < record->callchain_length; i++) {
+		uint64_t address = record->callchain[i];
+
+		if (address >= PERF_CONTEXT_MAX) {
+			if (address == PERF_CONTEXT_USER && will_unwind)
+				break;
+			if (address == PERF_CONTEXT_USER)
+				user_from = resolver->stack.count;
+			space = address == PERF_CONTEXT_USER ? user
+				: address == PERF_CONTEXT_KERNEL
+					? machine_kernel_space(resolver->machine)
+					: &resolver->nothing;
+			is_return = false;
+		} else if (address) {
+			if (!push(resolver, space, address, is_return))
+				return -ENOMEM;
+			is_return = true;
+		}
+	}
+	if (user_from < resolver->stack.count)
+		judge_frame_pointers(resolver, user_from);
+	return 0;
+}
+
+static int push_unwound(struct resolver *resolver, const struct decoded_record *record,
+			const struct address_space *user)
+{
+	enum unwind_result result = UNWIND_STEPPED;
+	struct unwind_state state;
+
+	if (!unwind_start(&state, resolver->arch, record->user_registers,
+			  record->event->attr.sample_regs_user, record->user_stack,
+			  record->user_stack_size))
+		return 0;
+	for (size_t i = 0; i < MAX_UNWOUND_FRAMES && result == UNWIND_STEPPED; i++) {
+		const struct code_place *place = push(resolver, user, state.pc, state.pc_is_return);
+
+		if (!place)
+			return -ENOMEM;
+		/* A guess at the caller would be a wrong name. */
+		if (place->is_missing || record->user_abi != PERF_SAMPLE_REGS_ABI_64)
+			break;
+		result = unwind_step(&state, place->rule);
+	}
+	resolver->tally.by_dwarf++;
+	resolver->tally.out_of_stack += result == UNWIND_OUT_OF_STACK;
+	return 0;
+}
+
+static void prepare(struct resolver *resolver, uint64_t time, bool is_dwarf)
+{
+	const struct resolver_opts *opts = &resolver->opts;
+
+	resolver->time = time;
+	resolver->generation = machine_generation(resolver->machine);
+	resolver->with_inlines = opts->inlines == INLINE_AUTO ? is_dwarf || opts->source_lines
+							      : opts->inlines == INLINE_ALWAYS;
+	resolver->wants = (resolver->with_inlines || opts->source_lines ? PLACE_SOURCE : 0) |
+			  (is_dwarf ? PLACE_RULE : 0);
+}
+
+static const struct address_space *user_space_of(struct resolver *resolver,
+						 const struct trace_event *event)
+{
+	const struct decoded_record *record = event->record;
+	const struct machine_task *task =
+		event->task
+			?: machine_find_task(resolver->machine, record->pid, record->pid,
+					     record->time);
+
+	return task ? machine_task_space(task, record->time) : &resolver->nothing;
+}
+
+int resolver_stack(struct resolver *resolver, struct trace_event *event)
+{
+	const struct decoded_record *record = event->record;
+	uint64_t type = resolver->opts.leaf_only ? 0 : record->event->attr.sample_type;
+	bool is_dwarf = type & PERF_SAMPLE_STACK_USER && resolver->arch;
+	bool will_unwind = is_dwarf && record->user_registers;
+	unsigned int mode = record->header->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	const struct address_space *user = user_space_of(resolver, event);
+	const struct address_space *sampled = mode == PERF_RECORD_MISC_KERNEL
+						      ? machine_kernel_space(resolver->machine)
+					      : mode == PERF_RECORD_MISC_USER ? user
+									      : &resolver->nothing;
+
+	resolver->stack.count = 0;
+	prepare(resolver, record->time, is_dwarf);
+	if (type & PERF_SAMPLE_CALLCHAIN &&
+	    push_callchain(resolver, record, sampled, user, will_unwind))
+		return -ENOMEM;
+	if (!resolver->stack.count && (!will_unwind || sampled != user) &&
+	    !push(resolver, sampled, record->ip, false))
+		return -ENOMEM;
+	if (will_unwind && push_unwound(resolver, record, user))
+		return -ENOMEM;
+	if (!resolver->stack.count && !push(resolver, sampled, record->ip, false))
+		return -ENOMEM;
+	event->stack = resolver->stack.items;
+	event->depth = resolver->stack.count;
+	event->has_stack = type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+	return 0;
+}
+
+const struct frame *resolver_kernel_frame(struct resolver *resolver, uint64_t address,
+					  uint64_t time)
+{
+	const struct code_place *place;
+
+	prepare(resolver, time, false);
+	place = place_of(resolver, machine_kernel_space(resolver->machine), address);
+	return place && place->frame->function->is_named ? place->frame : NULL;
+}

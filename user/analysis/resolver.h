@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Records in, named events out. It needs no files. Each thread needs a resolver of its own. */
+#pragma once
+
+#include "analysis/event.h"
+#include "analysis/machine.h"
+
+enum inline_mode {
+	INLINE_AUTO, /* in stacks that are unwound through DWARF, as perf does */
+	INLINE_ALWAYS,
+	INLINE_NEVER,
+};
+
+struct resolver_opts {
+	enum inline_mode inlines;
+	bool source_lines;
+	bool leaf_only;	  /* leave out the callers */
+	const char *arch; /* as `uname -m` prints it; NULL for this machine's */
+};
+
+/* How the user part of stacks fared. */
+struct stack_tally {
+	uint64_t by_frame_pointer, cut_short;
+	uint64_t by_dwarf, out_of_stack;
+};
+
+struct resolver;
+
+/* Borrows machine. */
+int resolver_new(const struct machine *machine, const struct resolver_opts *opts,
+		 struct resolver **out);
+void resolver_free(struct resolver *resolver);
+DEFINE_AUTO(resolver)
+
+/* Fills all but the stack, cheaply, so that a filter can come first. out borrows record. */
+void resolver_describe(struct resolver *resolver, const struct decoded_record *record,
+		       struct trace_event *out);
+/* For a sample. Returns 0 or -ENOMEM. */
+int resolver_stack(struct resolver *resolver, struct trace_event *event);
+
+/* The function at a kernel address, such as one in a tracepoint's field; NULL if it has no name. */
+const struct frame *resolver_kernel_frame(struct resolver *resolver, uint64_t address,
+					  uint64_t time);
+
+const struct stack_tally *resolver_tally(const struct resolver *resolver);

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/intern.h"
+
+#include <string.h>
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ hash >> 32;
+}
+
+static uint32_t hash_bytes(const char *bytes, size_t size)
+{
+	uint64_t hash = size, word;
+
+	for (; size >= sizeof(word); bytes += sizeof(word), size -= sizeof(word)) {
+		memcpy(&word, bytes, sizeof(word));
+		hash = mix(hash, word);
+	}
+	for (word = 0; size; size--)
+		word = word << 8 | (unsigned char)*bytes++;
+	return mix(hash, word);
+}
+
+void intern_deinit(struct intern *table)
+{
+	vec_deinit(&table->entries);
+	free(table->slots);
+	arena_deinit(&table->arena);
+	*table = (struct intern){ .value_size = table->value_size };
+}
+
+static int grow(struct intern *table)
+{
+	size_t count = table->slot_count * 2 ?: 64;
+	struct intern_entry **slots = calloc(count, sizeof(*slots));
+
+	if (!slots)
+		return -ENOMEM;
+	vec_for_each(entry, &table->entries) {
+		size_t at = (*entry)->hash & (count - 1);
+
+		while (slots[at])
+			at = (at + 1) & (count - 1);
+		slots[at] = *entry;
+	}
+	free(table->slots);
+	table->slots = slots;
+	table->slot_count = count;
+	return 0;
+}
+
+struct intern_entry *intern_add(struct intern *table, const void *key, size_t size)
+{
+	uint32_t hash = hash_bytes(key, size);
+	struct intern_entry *entry;
+	size_t at, mask;
+
+	if (size > UINT32_MAX || (table->entries.count >= table->slot_count / 2 && grow(table)))
+		return NULL;
+	mask = table->slot_count - 1;
+	for (at = hash & mask; (entry = table->slots[at]); at = (at + 1) & mask)
+		if (entry->hash == hash && entry->key_size == size &&
+		    !memcmp(intern_key(table, entry), key, size))
+			return entry;
+	entry = arena_zeros(&table->arena, sizeof(*entry) + table->value_size + size + 1);
+	if (!entry || vec_push(&table->entries, entry))
+		return NULL;
+	entry->hash = hash;
+	entry->key_size = size;
+	memcpy(entry->value + table->value_size, key, size);
+	table->slots[at] = entry;
+	return entry;
+}
+
+const char *intern_text(struct intern *table, const char *text)
+{
+	struct intern_entry *entry = intern_add(table, text, strlen(text));
+
+	return entry ? intern_key(table, entry) : NULL;
+}

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/reading.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "base/io.h"
+#include "perfdata/layout.h"
+
+void reading_settings_deinit(struct reading_settings *settings)
+{
+	selection_deinit(&settings->selection);
+}
+
+static struct selection *selection_of(void *settings)
+{
+	return &((struct reading_settings *)settings)->selection;
+}
+
+static int apply_input(void *settings, const char *value, UNUSED struct error *err)
+{
+	((struct reading_settings *)settings)->input = value;
+	return 0;
+}
+
+static int apply_pid(void *settings, const char *value, struct error *err)
+{
+	return selection_add_pids(selection_of(settings), value, err);
+}
+
+static int apply_tid(void *settings, const char *value, struct error *err)
+{
+	return selection_add_tids(selection_of(settings), value, err);
+}
+
+static int apply_comm(void *settings, const char *value, struct error *err)
+{
+	return selection_add_comms(selection_of(settings), value, err);
+}
+
+static int apply_event(void *settings, const char *value, struct error *err)
+{
+	return selection_add_events(selection_of(settings), value, err);
+}
+
+static int apply_time(void *settings, const char *value, struct error *err)
+{
+	return selection_set_time(selection_of(settings), value, err);
+}
+
+const struct flag reading_selection_flags[] = {
+	{ "input", 'i', "DIR",
+	  "the recording, hytrace's or perf's (default: " RECORDING_DEFAULT_PATH ")", apply_input },
+	{ "pid", 0, "PID[,PID]", "only these processes", apply_pid },
+	{ "tid", 0, "TID[,TID]", "only these threads", apply_tid },
+	{ "comm", 0, "NAME[,NAME]", "only threads while they have these names", apply_comm },
+	{ "event", 'e', "NAME[,NAME]", "only these events", apply_event },
+	{ "time", 0, "START,END",
+	  "only this time; each is empty, seconds as script prints\nthem, +1.5s after the first sample, or 25%",
+	  apply_time },
+	{ 0 },
+};
+
+static int apply_symfs(void *settings, const char *value, struct error *err)
+{
+	struct stat status;
+
+	if (stat(value, &status) || !S_ISDIR(status.st_mode))
+		return error_set(err, -ENOTDIR, "expected a directory");
+	((struct reading_settings *)settings)->symbols.symfs = value;
+	return 0;
+}
+
+static int apply_kallsyms(void *settings, const char *value, struct error *err)
+{
+	AUTO_CLOSE int fd = io_open_regular(AT_FDCWD, value);
+
+	if (fd < 0)
+		return error_set(err, fd, "expected a readable file");
+	((struct reading_settings *)settings)->symbols.kallsyms = value;
+	return 0;
+}
+
+static int apply_debuginfod(void *settings, UNUSED const char *value, UNUSED struct error *err)
+{
+	((struct reading_settings *)settings)->symbols.debuginfod = true;
+	return 0;
+}
+
+static int apply_inline(void *settings, UNUSED const char *value, UNUSED struct error *err)
+{
+	((struct reading_settings *)settings)->resolve.inlines = INLINE_ALWAYS;
+	return 0;
+}
+
+static int apply_no_inline(void *settings, UNUSED const char *value, UNUSED struct error *err)
+{
+	((struct reading_settings *)settings)->resolve.inlines = INLINE_NEVER;
+	return 0;
+}
+
+const struct flag reading_name_flags[] = {
+	{ "symfs", 0, "DIR", "also look for binaries and debug files under DIR", apply_symfs },
+	{ "kallsyms", 0, "FILE", "take kernel names from this copy of /proc/kallsyms",
+	  apply_kallsyms },
+	{ "debuginfod", 0, NULL, "fetch what is missing from $DEBUGINFOD_URLS", apply_debuginfod },
+	{ "inline", 0, NULL, "show inlined functions (default: in DWARF stacks)", apply_inline },
+	{ "no-inline", 0, NULL, "never show inlined functions", apply_no_inline },
+	{ 0 },
+};
+
+int reading_open(const struct command *command, struct reading_settings *settings, char **operands,
+		 struct analysis **out)
+{
+	struct error err;
+
+	if (*operands && !settings->input)
+		settings->input = *operands++;
+	if (*operands)
+		return command_usage_error(command, "unexpected argument '%s'", *operands);
+	signal(SIGPIPE, SIG_IGN);
+	if (analysis_open(settings->input ?: RECORDING_DEFAULT_PATH, &settings->symbols,
+			  &settings->selection, out, &err))
+		return command_fail(&err);
+	return COMMAND_CONTINUE;
+}
+
+int reading_finish(struct writer *out, const char *name, int ret, struct error *err)
+{
+	if (writer_flush(out) == -EPIPE)
+		return EXIT_SUCCESS;
+	if (out->error)
+		ret = error_sys(err, out->error, "cannot write to %s", name);
+	return ret ? command_fail(err) : EXIT_SUCCESS;
+}

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <sys/ioctl.h>
+
+#include "cli/commands.h"
+#include "cli/reading.h"
+#include "output/colour.h"
+#include "output/report.h"
+
+#define DEFAULT_ROWS 18
+#define DEFAULT_TREE_PERCENT 1.0
+
+struct settings {
+	struct reading_settings reading;
+	struct report_opts report;
+	bool json, has_limit, has_percent;
+};
+
+static void settings_deinit(struct settings *settings)
+{
+	reading_settings_deinit(&settings->reading);
+}
+
+static int apply_sort(void *context, const char *value, struct error *err)
+{
+	struct sort_keys *keys = &((struct settings *)context)->report.keys;
+	AUTO_FREE char *copy = strdup(value);
+
+	keys->count = 0;
+	for (char *rest = copy; rest;) {
+		const char *name = strsep(&rest, ",");
+		/* perf takes this short form too. */
+		int key =
+			strcmp(name, "sym") ? flag_choice(name, sort_key_names, err) : SORT_SYMBOL;
+
+		if (key < 0)
+			return key;
+		if (!sort_keys_has(keys, key))
+			keys->keys[keys->count++] = key;
+	}
+	return copy ? 0 : error_no_memory(err);
+}
+
+static int apply_children(void *context, UNUSED const char *value, UNUSED struct error *err)
+{
+	((struct settings *)context)->report.by_total = true;
+	return 0;
+}
+
+static int apply_limit(void *context, const char *value, struct error *err)
+{
+	struct settings *settings = context;
+	uint64_t limit = 0;
+	int ret = flag_count(value, 0, UINT32_MAX, &limit, err);
+
+	settings->report.row_limit = limit;
+	settings->has_limit = true;
+	return ret;
+}
+
+static int apply_percent(void *context, const char *value, struct error *err)
+{
+	struct settings *settings = context;
+	char *end;
+
+	settings->report.min_percent = strtod(value, &end);
+	settings->has_percent = true;
+	if (end == value || *end ||
+	    !(settings->report.min_percent >= 0 && settings->report.min_percent <= 100))
+		return error_set(err, -EINVAL, "expected a number from 0 to 100");
+	return 0;
+}
+
+static int apply_tree(void *context, const char *value, struct error *err)
+{
+	static const char *const directions[] = { "callees", "callers", NULL };
+	struct settings *settings = context;
+	int direction = flag_choice(value, directions, err);
+
+	if (direction < 0)
+		return direction;
+	settings->report.is_tree = true;
+	settings->report.direction = direction;
+	return 0;
+}
+
+static int apply_function(void *context, const char *value, UNUSED struct error *err)
+{
+	((struct settings *)context)->report.function = value;
+	return 0;
+}
+
+static int apply_json(void *context, UNUSED const char *value, UNUSED struct error *err)
+{
+	((struct settings *)context)->json = true;
+	return 0;
+}
+
+static const struct flag flags[] = {
+	{ "sort", 's', "KEY[,KEY]",
+	  "a row for each comm, pid, tid, dso, symbol, srcline or cpu\n(default: dso,symbol)",
+	  apply_sort },
+	{ "children", 0, NULL, "order the rows by total share instead of self", apply_children },
+	{ "limit", 0, "N", "rows for each event; 0 for all (default: 18, all in JSON)",
+	  apply_limit },
+	{ "percent-limit", 0, "P", "leave out what is under P% (default: 1 in a text tree)",
+	  apply_percent },
+	{ "tree", 0, "callers|callees", "show a call tree instead of a table", apply_tree },
+	{ "function", 0, "NAME", "start the tree at this function", apply_function },
+	{ "json", 0, NULL, "print one JSON object", apply_json },
+	{ 0 },
+};
+
+static int complete(struct settings *settings)
+{
+	struct report_opts *opts = &settings->report;
+	struct winsize window;
+
+	if (opts->function && !opts->is_tree)
+		return command_usage_error(&report_command,
+					   "--function needs --tree callers or --tree callees");
+	if (opts->is_tree && (opts->keys.count || opts->by_total || settings->has_limit))
+		return command_usage_error(
+			&report_command,
+			"--sort, --children and --limit are for tables, not for --tree");
+	if (!opts->keys.count)
+		opts->keys = (struct sort_keys){ { SORT_DSO, SORT_SYMBOL }, 2 };
+	if (!settings->has_limit && !settings->has_percent && !settings->json)
+		opts->row_limit = DEFAULT_ROWS;
+	if (!settings->has_percent && !settings->json && opts->is_tree)
+		opts->min_percent = DEFAULT_TREE_PERCENT;
+	opts->colour = colour_suits(STDOUT_FILENO);
+	opts->columns = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) ? 0 : window.ws_col;
+	settings->reading.resolve.source_lines = sort_keys_has(&opts->keys, SORT_SRCLINE);
+	/* A table by function charges inlined code to its holder, and so can leave DWARF unread. */
+	if (!opts->is_tree && !settings->reading.resolve.source_lines)
+		settings->reading.resolve.inlines = INLINE_NEVER;
+	return COMMAND_CONTINUE;
+}
+
+static int write_report(struct settings *settings, struct analysis *analysis)
+{
+	CLEANUP(profile_deinit) struct profile profile;
+	struct writer out;
+	struct report report = { &settings->report, analysis, &profile, &out };
+	struct error err;
+	int ret;
+
+	writer_init(&out, STDOUT_FILENO);
+	profile_init(&profile, sort_keys_details(&settings->report.keys));
+	ret = profile_add_all(&profile, analysis, &settings->reading.resolve, &err);
+	if (ret)
+		return command_fail(&err);
+	analysis_explain(analysis);
+	ret = report_write(&report, settings->json ? &report_json_format : &report_text_format,
+			   &err);
+	return reading_finish(&out, "standard output", ret, &err);
+}
+
+static int run(int argc, char **argv)
+{
+	CLEANUP(settings_deinit) struct settings settings = { 0 };
+	AUTO(analysis) *analysis = NULL;
+	char **operands;
+	int status = command_parse(&report_command, argc, argv, &settings, &operands);
+
+	if (status == COMMAND_CONTINUE)
+		status = complete(&settings);
+	if (status == COMMAND_CONTINUE)
+		status = reading_open(&report_command, &settings.reading, operands, &analysis);
+	return status == COMMAND_CONTINUE ? write_report(&settings, analysis) : status;
+}
+
+static const struct flag_group groups[] = {
+	{ "What to show", flags, 0 },
+	READING_FLAG_GROUPS(struct settings, reading),
+	{ 0 },
+};
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "Show the hottest functions, threads or lines of a recording",
+	.usage = "[FLAG...] [DIR]",
+	.description =
+		"Shows where the samples fell. \"self\" is the share that was sampled in a function itself;\n"
+		"\"total\" adds all that it called.",
+	.groups = groups,
+	.examples = "hytrace report\n"
+		    "hytrace report --sort comm,tid\n"
+		    "hytrace report --tree callers --function malloc\n"
+		    "hytrace report --sort srcline --time +2s,+3s perf.data",
+	.run = run,
+};

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The formats of `hytrace export`, a file each. */
+#pragma once
+
+#include "analysis/analysis.h"
+#include "base/writer.h"
+
+struct export_job {
+	struct analysis *analysis;
+	struct resolver_opts resolve;
+	struct writer *out; /* the caller flushes it, and reports its error */
+};
+
+struct export_format {
+	const char *name;
+	int (*write)(const struct export_job *job, struct error *err);
+};
+
+extern const struct export_format folded_format;
+
+/*
+ * For formats that hold one event. Unless the user named events, it narrows the selection to the
+ * first that has samples, preferring one that is not off-CPU, and says so if there were others.
+ */
+void export_pick_event(struct analysis *analysis);

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Where the samples fell: a table or a call tree for each event, as text or JSON. */
+#pragma once
+
+#include "analysis/call_tree.h"
+#include "base/writer.h"
+
+struct report_opts {
+	struct sort_keys keys;
+	bool by_total;
+	size_t row_limit; /* 0 for all */
+	double min_percent;
+	bool is_tree;
+	enum tree_direction direction;
+	const char *function; /* where trees start; may be NULL */
+	bool colour;
+	unsigned int columns; /* of the terminal, to which lines are cut; 0 for none */
+};
+
+struct report {
+	const struct report_opts *opts;
+	const struct analysis *analysis;
+	const struct profile *profile;
+	struct writer *out;
+};
+
+struct report_format {
+	void (*begin)(const struct report *report);
+	/* number counts the events shown so far; shown is how many rows pass the limits. */
+	void (*table)(const struct report *report, size_t number, const struct attr_entry *event,
+		      const struct hot_table *table, size_t shown);
+	void (*tree)(const struct report *report, size_t number, const struct attr_entry *event,
+		     const struct call_tree *tree);
+	void (*end)(const struct report *report); /* may be NULL */
+};
+
+extern const struct report_format report_text_format, report_json_format;
+
+/* Shows the analysis's notes too. Fails, having written nothing, if opts->function is not there. */
+int report_write(const struct report *report, const struct report_format *format,
+		 struct error *err);

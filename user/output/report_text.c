@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "output/report.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "output/colour.h"
+
+#define CELL_SIZE 4096
+#define MAX_INNER_WIDTH 60 /* of a column that others follow */
+#define MIN_CUT_WIDTH 20
+#define SHARES_WIDTH 27 /* of the three columns of numbers */
+#define HOT_PERCENT 5.0
+
+/* Characters, not bytes. */
+static size_t width_of(const char *text)
+{
+	size_t width = 0;
+
+	for (; *text; text++)
+		width += (*text & 0xc0) != 0x80;
+	return width;
+}
+
+/* text is harmless already. It is cut to room unless that is 0. Returns the width written. */
+static size_t write_cut(struct writer *out, const char *text, size_t room)
+{
+	size_t size = 0;
+
+	if (!room || width_of(text) <= room) {
+		writer_text(out, text);
+		return width_of(text);
+	}
+	for (size_t width = 0; width + 2 < room; width++)
+		size += text_printable_length(text + size);
+	writer_add(out, text, size);
+	writer_text(out, "..");
+	return room;
+}
+
+static size_t room_after(const struct report *report, size_t used)
+{
+	size_t columns = report->opts->columns;
+
+	return !columns ? 0 : columns > used + MIN_CUT_WIDTH ? columns - used : MIN_CUT_WIDTH;
+}
+
+static void paint(const struct report *report, const char *colour)
+{
+	colour_set(report->out, report->opts->colour, colour);
+}
+
+static void write_begin(const struct report *report)
+{
+	const struct recording *recording = report->analysis->recording;
+	const struct record_totals *totals = &report->analysis->index->totals;
+	char line[CELL_SIZE], safe[CELL_SIZE];
+	const char *target = recording->manifest.target;
+
+	target = target && *target ? target : recording->header.command_line;
+	snprintf(line, sizeof(line), "%s: %s samples over %s%s%s", recording->path,
+		 units_count(totals->samples).text,
+		 units_duration(totals->last_ns - totals->first_ns).text, target ? " from " : "",
+		 target ?: "");
+	paint(report, COLOUR_BOLD);
+	write_cut(report->out, text_escape(line, safe, sizeof(safe)), room_after(report, 0) ?: 200);
+	paint(report, COLOUR_OFF);
+	writer_char(report->out, '\n');
+	vec_for_each(note, &report->analysis->notes) {
+		paint(report, COLOUR_YELLOW);
+		writer_text(report->out, "warning: ");
+		paint(report, COLOUR_OFF);
+		writer_escaped(report->out, *note, strlen(*note));
+		writer_char(report->out, '\n');
+	}
+}
+
+static void write_title(const struct report *report, const struct attr_entry *event,
+			struct share all)
+{
+	writer_char(report->out, '\n');
+	paint(report, COLOUR_BOLD);
+	writer_escaped(report->out, event->name, strlen(event->name));
+	paint(report, COLOUR_OFF);
+	writer_printf(report->out, ": %s samples", units_count(all.samples).text);
+	if (attr_entry_counts_time(event))
+		writer_printf(report->out, ", %s %s", units_duration(all.period).text,
+			      event->is_off_cpu ? "of waiting" : "of CPU time");
+	else if (all.period != all.samples)
+		writer_printf(report->out, ", for %s events", units_count(all.period).text);
+	writer_char(report->out, '\n');
+}
+
+static void write_shares(const struct report *report, double first, double second, uint64_t samples)
+{
+	paint(report, first >= HOT_PERCENT ? COLOUR_RED : "");
+	writer_printf(report->out, "%6.2f%%", first);
+	paint(report, COLOUR_OFF);
+	writer_printf(report->out, " %6.2f%% %9s  ", second, units_count(samples).text);
+}
+
+static const char *format_cell(const struct hot_row *row, enum sort_key column, char out[CELL_SIZE])
+{
+	const struct hot_key *key = &row->key;
+	uint32_t number = column == SORT_PID   ? key->task.pid
+			  : column == SORT_TID ? key->task.tid
+					       : key->task.cpu;
+	char line[CELL_SIZE];
+
+	switch (column) {
+	case SORT_COMM:
+		return text_escape(key->task.comm, out, CELL_SIZE);
+	case SORT_DSO:
+		return text_escape(key->dso, out, CELL_SIZE);
+	case SORT_SYMBOL:
+		return text_escape(key->symbol, out, CELL_SIZE);
+	case SORT_SRCLINE:
+		snprintf(line, sizeof(line), "%s:%u", basename(key->file), (unsigned int)key->line);
+		return text_escape(key->line ? line : key->file, out, CELL_SIZE);
+	default:
+		snprintf(out, CELL_SIZE, "%u", number);
+		return number == DECODED_NONE ? "-" : out;
+	}
+}
+
+/* A NULL row is the heading. */
+static void write_cells(const struct report *report, const struct hot_row *row,
+			const size_t *widths)
+{
+	const struct sort_keys *keys = &report->opts->keys;
+	size_t used = SHARES_WIDTH;
+	char cell[CELL_SIZE];
+
+	for (unsigned int i = 0; i < keys->count; i++) {
+		enum sort_key key = keys->keys[i];
+		const char *text = row ? format_cell(row, key, cell) : sort_key_names[key];
+		bool is_last = i + 1 == keys->count;
+		size_t room = is_last		      ? room_after(report, used)
+			      : report->opts->columns ? widths[i]
+						      : 0;
+		size_t width;
+
+		if (row && key == SORT_SYMBOL)
+			paint(report, colour_of_code(row->kind));
+		width = write_cut(report->out, text, room);
+		if (row || is_last)
+			paint(report, COLOUR_OFF);
+		if (!is_last)
+			writer_repeat(report->out, ' ',
+				      2 + (width < widths[i] ? widths[i] - width : 0));
+		used += widths[i] + 2;
+	}
+	writer_char(report->out, '\n');
+}
+
+static void write_table(const struct report *report, UNUSED size_t number,
+			const struct attr_entry *event, const struct hot_table *table, size_t shown)
+{
+	const struct sort_keys *keys = &report->opts->keys;
+	size_t widths[SORT_KEY_COUNT] = { 0 };
+	struct share rest = { 0 };
+	char cell[CELL_SIZE];
+
+	for (unsigned int i = 0; i < keys->count; i++) {
+		widths[i] = strlen(sort_key_names[keys->keys[i]]);
+		for (size_t row = 0; row < shown; row++) {
+			size_t width =
+				width_of(format_cell(table->rows.items[row], keys->keys[i], cell));
+
+			widths[i] = MAX(widths[i], MIN(width, MAX_INNER_WIDTH));
+		}
+	}
+	write_title(report, event, table->all);
+	paint(report, COLOUR_DIM);
+	writer_text(report->out, "   self   total   samples  ");
+	write_cells(report, NULL, widths);
+	for (size_t i = 0; i < table->rows.count; i++) {
+		const struct hot_row *row = table->rows.items[i];
+
+		if (i >= shown) {
+			rest.samples += row->self.samples;
+			rest.period += row->self.period;
+		} else if (!report->out->error) {
+			write_shares(report, share_percent(row->self, table->all),
+				     share_percent(row->total, table->all), row->self.samples);
+			write_cells(report, row, widths);
+		}
+	}
+	if (shown < table->rows.count)
+		writer_printf(report->out, "%6.2f%% %17s  in %s more rows%s\n",
+			      share_percent(rest, table->all), units_count(rest.samples).text,
+			      units_count(table->rows.count - shown).text,
+			      shown == report->opts->row_limit ? "; --limit 0 shows all" : "");
+}
+
+static void write_tree(const struct report *report, UNUSED size_t number,
+		       const struct attr_entry *event, const struct call_tree *tree)
+{
+	const struct report_opts *opts = report->opts;
+
+	write_title(report, event, tree->all);
+	paint(report, COLOUR_DIM);
+	writer_printf(report->out, "  total    self   samples  function, and below it %s",
+		      opts->direction == TREE_CALLERS ? "its callers" : "what it calls");
+	paint(report, COLOUR_OFF);
+	writer_char(report->out, '\n');
+	for (const struct call_node *node = &tree->root;
+	     !report->out->error && (node = call_tree_next(tree, node, opts->min_percent));) {
+		const struct function *function = node->function;
+		size_t indent = 2 * (node->depth - 1);
+		char line[CELL_SIZE], safe[CELL_SIZE];
+
+		snprintf(line, sizeof(line), "%s%s", function->name,
+			 function->is_inlined ? " (inlined)" : "");
+		write_shares(report, share_percent(node->total, tree->all),
+			     share_percent(node->self, tree->all), node->total.samples);
+		writer_repeat(report->out, ' ', indent);
+		paint(report, colour_of_code(function->object->kind));
+		write_cut(report->out, text_escape(line, safe, sizeof(safe)),
+			  room_after(report, SHARES_WIDTH + indent));
+		paint(report, COLOUR_OFF);
+		writer_char(report->out, '\n');
+	}
+}
+
+const struct report_format report_text_format = {
+	.begin = write_begin,
+	.table = write_table,
+	.tree = write_tree,
+};

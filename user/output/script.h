@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Events one by one, as text or as JSON Lines. It needs no files, so a live stream can use it too.
+ */
+#pragma once
+
+#include "analysis/tracepoint.h"
+
+struct script_opts {
+	bool nanoseconds;
+	bool source_lines;
+	bool hides_tasks; /* births, execs, renames and exits */
+	bool colour;
+};
+
+/* All of it is borrowed. */
+struct script {
+	struct script_opts opts;
+	struct writer *out;
+	struct tracepoints *tracepoints;
+	int name_width; /* of the longest event name */
+};
+
+void script_init(struct script *script, const struct script_opts *opts,
+		 const struct attr_table *events, struct tracepoints *tracepoints,
+		 struct writer *out);
+
+/* Whether either format prints it. What describes the time before tracing began is left out. */
+bool script_shows(const struct script *script, const struct trace_event *event);
+
+/*
+ * event comes from resolver_describe(); they resolve its stack if they print it. The text is laid
+ * out as that of `perf script`. Both return 0, -ENOMEM or the writer's error.
+ */
+int script_write_text(const struct script *script, struct resolver *resolver,
+		      struct trace_event *event);
+int script_write_json(const struct script *script, struct resolver *resolver,
+		      struct trace_event *event);

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "output/script.h"
+
+#include "analysis/field.h"
+#include "output/json.h"
+
+static void write_field(struct json *json, struct field_value value)
+{
+	switch (value.kind) {
+	case FIELD_MISSING:
+		json_string(json, NULL, NULL);
+		break;
+	case FIELD_UNSIGNED:
+		json_unsigned(json, NULL, value.number);
+		break;
+	case FIELD_SIGNED:
+		json_signed(json, NULL, value.number);
+		break;
+	case FIELD_POINTER:
+		json_hex(json, NULL, value.number);
+		break;
+	case FIELD_TEXT:
+		json_string_sized(json, NULL, value.bytes, value.size);
+		break;
+	case FIELD_ARRAY:
+		json_begin_array(json, NULL);
+		for (size_t i = 0; i < value.size / value.element_size; i++)
+			json_unsigned(json, NULL, field_element(&value, i));
+		json_end_array(json);
+		break;
+	}
+}
+
+static void write_frame(struct json *json, const struct stack_entry *entry)
+{
+	const struct frame *frame = entry->frame;
+	const struct function *function = frame->function;
+
+	json_begin_object(json, NULL);
+	json_hex(json, "address", entry->address);
+	json_string(json, "symbol", function->name);
+	if (function->is_named)
+		json_unsigned(json, "offset", frame->symbol_offset + entry->is_return);
+	json_string(json, "dso", function->object->path);
+	json_string(json, "kind", code_kind_name(function->object->kind));
+	if (function->is_inlined)
+		json_bool(json, "inlined", true);
+	if (frame->file) {
+		json_string(json, "file", frame->file);
+		json_unsigned(json, "line", frame->line);
+	}
+	json_end_object(json);
+}
+
+static void write_sample(const struct script *script, struct json *json,
+			 const struct trace_event *event)
+{
+	const struct decoded_record *record = event->record;
+	const struct tep_format_field *field = tracepoints_fields(script->tracepoints, record);
+
+	json_string(json, "event", record->event->name);
+	json_unsigned(json, "period", record->period);
+	if (record->event->attr.sample_type & PERF_SAMPLE_ADDR)
+		json_hex(json, "data_address", record->address);
+	if (field) {
+		json_begin_object(json, "fields");
+		for (; field; field = field->next) {
+			json_key(json, field->name);
+			write_field(json, field_read(field, record));
+		}
+		json_end_object(json);
+	}
+	json_begin_array(json, "stack");
+	for (size_t i = 0; i < event->depth; i++)
+		write_frame(json, &event->stack[i]);
+	json_end_array(json);
+}
+
+int script_write_json(const struct script *script, struct resolver *resolver,
+		      struct trace_event *event)
+{
+	static const char *const kinds[] = {
+		[TRACE_SAMPLE] = "sample", [TRACE_FORK] = "fork",     [TRACE_EXIT] = "exit",
+		[TRACE_EXEC] = "exec",	   [TRACE_RENAME] = "rename", [TRACE_LOST] = "lost",
+	};
+	const struct decoded_record *record = event->record;
+	const struct perf_record_task *task = (const void *)record->header;
+	struct json json = { .out = script->out };
+
+	if (!script_shows(script, event))
+		return 0;
+	if (event->kind == TRACE_SAMPLE && resolver_stack(resolver, event))
+		return -ENOMEM;
+	json_begin_object(&json, NULL);
+	json_string(&json, "type", kinds[event->kind]);
+	json_unsigned(&json, "time_ns", record->time);
+	json_signed(&json, "pid", (int32_t)record->pid);
+	json_signed(&json, "tid", (int32_t)record->tid);
+	json_string(&json, "comm", event->comm);
+	if (record->cpu != DECODED_NONE)
+		json_unsigned(&json, "cpu", record->cpu);
+	if (event->kind == TRACE_SAMPLE) {
+		write_sample(script, &json, event);
+	} else if (event->kind == TRACE_LOST) {
+		json_string(&json, "event", record->event->name);
+		json_unsigned(&json, "lost", record->lost);
+	} else if (event->kind == TRACE_FORK || event->kind == TRACE_EXIT) {
+		json_signed(&json, "ppid", (int32_t)task->ppid);
+		json_signed(&json, "ptid", (int32_t)task->ptid);
+	}
+	json_end_object(&json);
+	json_end_line(&json);
+	return script->out->error;
+}

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "output/script.h"
+
+#include "base/clock.h"
+#include "output/colour.h"
+
+void script_init(struct script *script, const struct script_opts *opts,
+		 const struct attr_table *events, struct tracepoints *tracepoints,
+		 struct writer *out)
+{
+	*script = (struct script){ .opts = *opts, .out = out, .tracepoints = tracepoints };
+	vec_for_each(entry, &events->entries)
+		if (!attr_entry_is_dummy(*entry))
+			script->name_width = MAX(script->name_width, (int)strlen((*entry)->name));
+}
+
+bool script_shows(const struct script *script, const struct trace_event *event)
+{
+	if (event->kind == TRACE_SAMPLE || event->kind == TRACE_LOST)
+		return true;
+	return event->kind != TRACE_OTHER && !script->opts.hides_tasks && event->record->time;
+}
+
+static void write_right(struct writer *out, const char *text, int width)
+{
+	size_t size = strlen(text);
+
+	writer_repeat(out, ' ', width - (long)size);
+	writer_escaped(out, text, size);
+}
+
+/* Parsers know the start of a stack by a first line that is not indented. */
+static void write_start(const struct script *script, const struct trace_event *event)
+{
+	const struct decoded_record *record = event->record;
+	uint64_t fraction = record->time % NS_PER_SEC;
+	struct writer *out = script->out;
+
+	write_right(out, event->comm, event->has_stack ? 0 : COMM_SIZE);
+	writer_char(out, ' ');
+	writer_signed(out, (int32_t)record->tid, 5);
+	if (record->cpu != DECODED_NONE) {
+		writer_text(out, " [");
+		writer_unsigned(out, record->cpu, 3, '0');
+		writer_char(out, ']');
+	}
+	writer_char(out, ' ');
+	writer_unsigned(out, record->time / NS_PER_SEC, 5, ' ');
+	writer_char(out, '.');
+	if (script->opts.nanoseconds)
+		writer_unsigned(out, fraction, 9, '0');
+	else
+		writer_unsigned(out, fraction / NS_PER_US, 6, '0');
+	writer_text(out, ": ");
+}
+
+static void write_frame(const struct script *script, const struct stack_entry *entry,
+			const struct frame *source, bool names_inlined)
+{
+	const struct function *function = entry->frame->function;
+	struct writer *out = script->out;
+
+	writer_hex(out, entry->address, 16, ' ');
+	writer_char(out, ' ');
+	colour_set(out, script->opts.colour, colour_of_code(function->object->kind));
+	write_right(out, function->name, 0);
+	colour_set(out, script->opts.colour, COLOUR_OFF);
+	if (function->is_named) {
+		writer_text(out, "+0x");
+		writer_hex(out, entry->frame->symbol_offset + entry->is_return, 0, ' ');
+	}
+	writer_text(out, " (");
+	write_right(out, names_inlined && function->is_inlined ? "inlined" : function->object->path,
+		    0);
+	writer_text(out, ")\n");
+	if (!script->opts.source_lines || !source->file)
+		return;
+	writer_text(out, "  ");
+	write_right(out, source->file, 0);
+	writer_char(out, ':');
+	writer_unsigned(out, source->line, 0, ' ');
+	writer_char(out, '\n');
+}
+
+static void write_sample(const struct script *script, struct resolver *resolver,
+			 const struct trace_event *event)
+{
+	const struct decoded_record *record = event->record;
+	bool is_tracepoint = record->event->attr.type == PERF_TYPE_TRACEPOINT;
+	struct writer *out = script->out;
+
+	if (!is_tracepoint) {
+		writer_unsigned(out, record->period, 10, ' ');
+		writer_char(out, ' ');
+	}
+	colour_set(out, script->opts.colour, COLOUR_BOLD);
+	write_right(out, record->event->name, script->name_width);
+	colour_set(out, script->opts.colour, COLOUR_OFF);
+	writer_text(out, ": ");
+	if (is_tracepoint)
+		tracepoints_write(script->tracepoints, resolver, record, out);
+	if (!event->has_stack && !is_tracepoint) {
+		writer_char(out, ' ');
+		/* One line names the function that holds the code, whatever was inlined there. */
+		write_frame(script, &event->stack[event->depth - 1], event->stack[0].frame, false);
+		return;
+	}
+	writer_char(out, '\n');
+	if (!event->has_stack)
+		return;
+	for (size_t i = 0; i < event->depth; i++) {
+		writer_char(out, '\t');
+		write_frame(script, &event->stack[i], event->stack[i].frame, true);
+	}
+	writer_char(out, '\n');
+}
+
+static void write_ids(struct writer *out, uint32_t pid, char between, uint32_t tid)
+{
+	writer_signed(out, (int32_t)pid, 0);
+	writer_char(out, between);
+	writer_signed(out, (int32_t)tid, 0);
+}
+
+static void write_notice(const struct script *script, const struct trace_event *event)
+{
+	const struct decoded_record *record = event->record;
+	const struct perf_record_task *task = (const void *)record->header;
+	struct writer *out = script->out;
+
+	colour_set(out, script->opts.colour, event->kind == TRACE_LOST ? COLOUR_RED : COLOUR_DIM);
+	if (event->kind == TRACE_LOST) {
+		writer_text(out, record->header->type == PERF_RECORD_LOST
+					 ? "PERF_RECORD_LOST lost "
+					 : "PERF_RECORD_LOST_SAMPLES lost ");
+		writer_unsigned(out, record->lost, 0, ' ');
+	} else if (event->kind == TRACE_FORK || event->kind == TRACE_EXIT) {
+		writer_text(out,
+			    event->kind == TRACE_FORK ? "PERF_RECORD_FORK(" : "PERF_RECORD_EXIT(");
+		write_ids(out, task->pid, ':', task->tid);
+		writer_text(out, "):(");
+		write_ids(out, task->ppid, ':', task->ptid);
+		writer_char(out, ')');
+	} else {
+		writer_text(out, event->kind == TRACE_EXEC ? "PERF_RECORD_COMM exec: "
+							   : "PERF_RECORD_COMM: ");
+		write_right(out, record->name, 0);
+		writer_char(out, ':');
+		write_ids(out, record->pid, '/', record->tid);
+	}
+	colour_set(out, script->opts.colour, COLOUR_OFF);
+	writer_char(out, '\n');
+}
+
+static bool needs_stack(const struct trace_event *event)
+{
+	const struct perf_event_attr *attr = &event->record->event->attr;
+
+	return event->kind == TRACE_SAMPLE &&
+	       (attr->type != PERF_TYPE_TRACEPOINT ||
+		attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER));
+}
+
+int script_write_text(const struct script *script, struct resolver *resolver,
+		      struct trace_event *event)
+{
+	if (!script_shows(script, event))
+		return 0;
+	if (needs_stack(event) && resolver_stack(resolver, event))
+		return -ENOMEM;
+	write_start(script, event);
+	if (event->kind == TRACE_SAMPLE)
+		write_sample(script, resolver, event);
+	else
+		write_notice(script, event);
+	return script->out->error;
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One of the kernel's perf records, checked and taken apart. */
+#pragma once
+
+#include "perfdata/attr_table.h"
+
+/* Types from here on are added by perf, and have no trailer. */
+#define PERF_RECORD_FIRST_USER_TYPE 64
+#define DECODED_NONE UINT32_MAX
+
+/* Points into the record. A field that the record lacks is 0 or NULL unless it says otherwise. */
+struct decoded_record {
+	/* May be cast to the struct of its type in perfdata/format.h: the size has been checked. */
+	const struct perf_event_header *header;
+	const struct attr_entry *event;
+	uint64_t time;
+	uint32_t pid, tid, cpu; /* or DECODED_NONE */
+
+	const char *name; /* of MMAP, MMAP2, COMM and KSYMBOL; ends inside the record */
+	uint64_t lost;	  /* of LOST and LOST_SAMPLES */
+
+	/* Of samples. */
+	uint64_t ip, address, cgroup_id;
+	uint64_t period; /* the event's own if the sample has none, else 1 */
+	const uint64_t *callchain;
+	const void *raw;
+	const uint64_t *user_registers; /* one for each bit of attr.sample_regs_user */
+	const void *user_stack;
+	uint32_t callchain_length, raw_size, user_stack_size, user_abi;
+};
+
+/*
+ * header is aligned to 8, with header->size readable bytes; table is not empty. Returns 0, -ENOENT
+ * if its id is unknown, or -EBADMSG if it is too short for its content. Any thread may call it.
+ */
+int decode_record(const struct attr_table *table, const struct perf_event_header *header,
+		  struct decoded_record *out);

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Walks the kernel's records in a file from first to last, through any compression. */
+#pragma once
+
+#include "base/cleanup.h"
+#include "perfdata/recording.h"
+
+/* Compressed data may grow this many times, after a first 64 MiB. */
+#define RECORD_WALK_MAX_RATIO 4096
+
+struct walked_record {
+	const struct perf_event_header
+		*header; /* aligned to 8, as is its size; valid until the next */
+	uint64_t offset; /* of it, or of the compressed record that ended it */
+	bool was_compressed;
+};
+
+/* Buffers that serve one file after another, on one thread at a time. */
+struct record_walk;
+
+int record_walk_new(struct record_walk **out);
+void record_walk_free(struct record_walk *walk);
+DEFINE_AUTO(record_walk)
+
+/* Borrows file. */
+int record_walk_start(struct record_walk *walk, const struct recording_file *file,
+		      struct error *err);
+
+/*
+ * Returns 1 with a record, 0 at the end, or a negative errno. -EBADMSG means that the file is cut
+ * or corrupt from here on; err then names the file and the offset.
+ */
+int record_walk_next(struct record_walk *walk, struct walked_record *out, struct error *err);

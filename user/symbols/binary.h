@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A program or library with its debug file: names, source lines and unwind rules by file offset.
+ * DWARF is loaded when it is first needed. One thread at a time.
+ */
+#pragma once
+
+#include "symbols/locate.h"
+#include "symbols/source_map.h"
+#include "symbols/unwind.h"
+
+struct binary;
+
+/* One mapping of the file's code. It places a debug file whose binary is gone. */
+struct binary_mapping {
+	uint64_t offset, size;
+};
+
+/* Borrows opts. Fails as locate_binary() does, or with -ENOMEM. */
+int binary_new(const struct locate_opts *opts, const struct locate_target *target,
+	       struct binary_mapping mapping, struct binary **out);
+void binary_free(struct binary *binary);
+DEFINE_AUTO(binary)
+
+/* The address that the file's symbols use for offset. False if no segment holds it. */
+bool binary_address(const struct binary *binary, uint64_t offset, uint64_t *out);
+
+/* These take such an address; what they return lives as long as binary. */
+const struct symbol *binary_symbol(const struct binary *binary, uint64_t address);
+unsigned int binary_source(struct binary *binary, uint64_t address,
+			   struct source_place out[SOURCE_MAX_DEPTH]);
+const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t address);
+
+/* Whether only its exported functions have names. */
+bool binary_is_stripped(const struct binary *binary);

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "symbols/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <link.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+#include "base/io.h"
+
+void elf_file_free(struct elf_file *file)
+{
+	if (!file)
+		return;
+	elf_end(file->elf);
+	free(file->image);
+	free(file);
+}
+
+int elf_file_open(const char *path, struct elf_file **out)
+{
+	AUTO(elf_file) *file = calloc(1, sizeof(*file));
+	AUTO_CLOSE int fd = io_open_regular(AT_FDCWD, path);
+	struct stat status;
+	int ret;
+
+	if (fd < 0 || !file)
+		return fd < 0 ? fd : -ENOMEM;
+	ret = build_id_read_fd(fd, &file->id);
+	if (ret && ret != -ENOENT)
+		return ret;
+	elf_version(EV_CURRENT);
+	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	if (elf_kind(file->elf) != ELF_K_ELF || elf_cntl(file->elf, ELF_C_FDREAD) ||
+	    fstat(fd, &status))
+		return -ENOEXEC;
+	file->inode = status.st_ino;
+	*out = TAKE(file);
+	return 0;
+}
+
+int elf_file_open_own_vdso(struct elf_file **out)
+{
+	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+	AUTO(elf_file) *file = calloc(1, sizeof(*file));
+	const void *id;
+	ssize_t id_size;
+	size_t size;
+
+	if (!header)
+		return -ENOENT;
+	/* The section headers come last. */
+	size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+	if (file)
+		file->image = malloc(size);
+	if (!file || !file->image)
+		return -ENOMEM;
+	elf_version(EV_CURRENT);
+	file->elf = elf_memory(memcpy(file->image, header, size), size);
+	id_size = file->elf ? dwelf_elf_gnu_build_id(file->elf, &id) : 0;
+	if (id_size <= 0)
+		return -ENOEXEC;
+	file->id.size = MIN((size_t)id_size, sizeof(file->id.bytes));
+	memcpy(file->id.bytes, id, file->id.size);
+	*out = TAKE(file);
+	return 0;
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	GElf_Shdr unwanted;
+	size_t names;
+
+	header = header ?: &unwanted;
+	if (elf_getshdrstrndx(file->elf, &names))
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
+		    !strcmp(elf_strptr(file->elf, names, header->sh_name) ?: "", name))
+			return section;
+	return NULL;
+}
+
+static int add_symbol(Elf *elf, const GElf_Shdr *table, const GElf_Sym *entry, uint64_t number,
+		      struct symtab *out)
+{
+	unsigned int type = GELF_ST_TYPE(entry->st_info), binding = GELF_ST_BIND(entry->st_info);
+	struct symbol symbol = {
+		.start = entry->st_value,
+		.end = entry->st_value + entry->st_size,
+		.tag = number,
+		.binding = binding == STB_WEAK	  ? SYMBOL_WEAK
+			   : binding == STB_LOCAL ? SYMBOL_LOCAL
+						  : SYMBOL_GLOBAL,
+		.unsized = !entry->st_size,
+	};
+	GElf_Shdr home;
+
+	if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
+	    entry->st_shndx == SHN_UNDEF)
+		return 0;
+	symbol.name = elf_strptr(elf, table->sh_link, entry->st_name);
+	/* Arm marks runs of code and data with names such as $x. */
+	if (!symbol.name || !symbol.name[0] || (type == STT_NOTYPE && symbol.name[0] == '$'))
+		return 0;
+	if (symbol.unsized) {
+		/* In the dynamic table the next symbol may be many hidden functions away. */
+		if (table->sh_type == SHT_DYNSYM ||
+		    !gelf_getshdr(elf_getscn(elf, entry->st_shndx), &home) ||
+		    !(home.sh_flags & SHF_EXECINSTR) || symbol.start < home.sh_addr)
+			return 0;
+		symbol.end = home.sh_addr + home.sh_size;
+	}
+	return symtab_add(out, symbol);
+}
+
+int elf_file_add_symbols(const struct elf_file *file, unsigned int section_type, struct symtab *out)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		GElf_Shdr header;
+		Elf_Data *data;
+		GElf_Sym entry;
+
+		if (!gelf_getshdr(section, &header) || header.sh_type != section_type)
+			continue;
+		data = elf_getdata(section, NULL);
+		for (int i = 0; data && i < INT32_MAX && gelf_getsym(data, i, &entry); i++)
+			if (add_symbol(file->elf, &header, &entry, out->symbols.count, out))
+				return -ENOMEM;
+		break;
+	}
+	return 0;
+}
+
+uint32_t elf_file_crc(const struct elf_file *file)
+{
+	size_t size;
+	const char *bytes = elf_rawfile(file->elf, &size);
+
+	return bytes ? crc32_z(0, (const Bytef *)bytes, size) : 0;
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Finds the files that belong to a recorded mapping, and no others. */
+#pragma once
+
+#include "symbols/elf_file.h"
+
+struct locate_opts {
+	const char
+		*kept_dir; /* the recording's own binaries, in perf's cache layout; may be NULL */
+	const char *symfs; /* a root to try before the real one; may be NULL */
+	bool debuginfod;   /* ask the servers in $DEBUGINFOD_URLS for what is not found */
+};
+
+struct locate_target {
+	const char *path;
+	struct build_id id; /* may be empty */
+	uint64_t inode;	    /* checked only if there is no id; 0 if unknown */
+};
+
+/*
+ * Each returns 0, or -ENOENT. locate_binary() returns -ESTALE instead if the path now holds some
+ * other file, and -EACCES if it may not be read.
+ */
+int locate_binary(const struct locate_opts *opts, const struct locate_target *target,
+		  struct elf_file **out);
+/* binary is what locate_binary() found, or NULL. */
+int locate_debug_file(const struct locate_opts *opts, const struct locate_target *target,
+		      const struct elf_file *binary, struct elf_file **out);
+
+/* Where perf's cache in the home directory would keep `leaf` for id. False if there is no home. */
+bool locate_in_home_cache(const struct build_id *id, const char *leaf, char *out, size_t size);

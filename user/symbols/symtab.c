@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "symbols/symtab.h"
+
+#include <string.h>
+
+#include "base/macros.h"
+
+/* How many symbols a search steps back over, looking for one that encloses the others. */
+#define MAX_OVERLAP 4096
+
+void symtab_deinit(struct symtab *table)
+{
+	vec_deinit(&table->symbols);
+	arena_deinit(&table->names);
+}
+
+int symtab_add(struct symtab *table, struct symbol symbol)
+{
+	return symbol.start < symbol.end ? vec_push(&table->symbols, symbol) : 0;
+}
+
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+
+	return COMPARE(a->start, b->start) ?: COMPARE(a->tag, b->tag);
+}
+
+void symtab_sort(struct symtab *table)
+{
+	uint64_t previous = 0, reach = 0;
+
+	vec_for_each(symbol, &table->symbols) {
+		if (symbol->start < previous) {
+			vec_sort(&table->symbols, compare_symbols);
+			break;
+		}
+		previous = symbol->start;
+	}
+	vec_for_each(symbol, &table->symbols) {
+		reach = MAX(reach, symbol->end);
+		symbol->reach = reach;
+	}
+}
+
+/* Among aliases, perf's choice, so that both tools call a function the same. */
+static bool is_better_name(const struct symbol *a, const struct symbol *b)
+{
+	if (!a->name || !b->name)
+		return a->name;
+	if (a->unsized != b->unsized)
+		return b->unsized;
+	return (COMPARE(a->binding, b->binding)
+			?: COMPARE(strspn(b->name, "_"), strspn(a->name, "_"))
+				   ?: COMPARE(strlen(a->name), strlen(b->name))) > 0;
+}
+
+void symtab_sort_and_prune(struct symtab *table)
+{
+	struct symbol *items = table->symbols.items;
+	uint64_t sized_reach = 0;
+	size_t kept = 0;
+
+	symtab_sort(table);
+	for (size_t i = 0; i < table->symbols.count; i++) {
+		struct symbol *last = kept ? &items[kept - 1] : NULL, symbol = items[i];
+
+		if (last && last->start == symbol.start) {
+			if (is_better_name(&symbol, last))
+				*last = symbol;
+		} else if (!symbol.unsized || symbol.start >= sized_reach) {
+			if (last && last->unsized)
+				last->end = MIN(last->end, symbol.start);
+			items[kept++] = symbol;
+		}
+		if (!symbol.unsized)
+			sized_reach = MAX(sized_reach, symbol.end);
+	}
+	table->symbols.count = kept;
+	symtab_sort(table);
+}
+
+static const struct symbol *search(const struct symtab *table, uint64_t address, bool by_tag)
+{
+	const struct symbol *items = table->symbols.items, *best = NULL;
+	size_t low = 0, high = table->symbols.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (items[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (size_t i = low; i-- && items[i].reach > address && low - i <= MAX_OVERLAP;) {
+		if (items[i].end <= address)
+			continue;
+		if (!by_tag)
+			return &items[i];
+		if (!best || items[i].tag > best->tag)
+			best = &items[i];
+	}
+	return best;
+}
+
+const struct symbol *symtab_find(const struct symtab *table, uint64_t address)
+{
+	return search(table, address, false);
+}
+
+const struct symbol *symtab_find_latest(const struct symtab *table, uint64_t address)
+{
+	return search(table, address, true);
+}
