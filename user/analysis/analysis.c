@@ -32,7 +32,7 @@ void analysis_free(struct analysis *analysis)
 	machine_free(analysis->machine);
 	chunk_index_free(analysis->index);
 	recording_free(analysis->recording);
-	notes_deinit(&analysis->notes);
+	warnings_deinit(&analysis->warnings);
 	free(analysis);
 }
 
@@ -56,15 +56,15 @@ static void note_loss(struct analysis *analysis)
 	struct record_totals *totals = &analysis->index->totals;
 
 	if (totals->lost)
-		notes_add(
-			&analysis->notes,
+		warnings_add(
+			&analysis->warnings,
 			"%s samples were lost (%.1f%% of all); record with a larger -m, or a lower rate",
 			units_count(totals->lost).text,
 			100.0 * totals->lost / ((double)totals->lost + totals->samples));
 	if (totals->throttles)
-		notes_add(&analysis->notes,
-			  "the kernel throttled sampling %s times; record with a lower -F",
-			  units_count(totals->throttles).text);
+		warnings_add(&analysis->warnings,
+			     "the kernel throttled sampling %s times; record with a lower -F",
+			     units_count(totals->throttles).text);
 }
 
 /* The thread table also knows of losses for which no record could be written. */
@@ -93,8 +93,10 @@ int analysis_open(const char *path, const struct symbol_opts *symbols, struct se
 		return error_no_memory(err);
 	analysis->selection = selection;
 	ret = symbols->debuginfod ? debuginfod_check(err) : 0;
-	ret = ret ?: recording_open(path, &analysis->notes, &analysis->recording, err);
-	ret = ret ?: chunk_index_new(analysis->recording, &analysis->notes, &analysis->index, err);
+	ret = ret ?: recording_open(path, &analysis->warnings, &analysis->recording, err);
+	ret = ret
+		      ?: chunk_index_new(analysis->recording, &analysis->warnings, &analysis->index,
+					 err);
 	if (ret)
 		return ret;
 	totals = &analysis->index->totals;
@@ -226,8 +228,8 @@ int analysis_visit_in_order(struct analysis *analysis, const struct visitor *vis
 			return ret;
 	}
 	if (merge_gave_up_order(merge))
-		notes_add(
-			&analysis->notes,
+		warnings_add(
+			&analysis->warnings,
 			"more than %s of records overlap in time, so some events are out of order",
 			units_size(MERGE_MAX_BYTES).text);
 	return ret;
@@ -236,23 +238,23 @@ int analysis_visit_in_order(struct analysis *analysis, const struct visitor *vis
 void analysis_explain(struct analysis *analysis)
 {
 	const struct stack_tally *tally = &analysis->tally;
-	struct notes *notes = &analysis->notes;
+	struct warnings *warnings = &analysis->warnings;
 
 	if (!analysis->index->totals.samples)
-		notes_add(notes, "%s has no samples", analysis->recording->path);
+		warnings_add(warnings, "%s has no samples", analysis->recording->path);
 	else if (!analysis->selected_samples)
-		notes_add(notes, "the selection matches none of the %s samples",
-			  units_count(analysis->index->totals.samples).text);
-	code_table_explain(machine_code(analysis->machine), notes);
+		warnings_add(warnings, "the selection matches none of the %s samples",
+			     units_count(analysis->index->totals.samples).text);
+	code_table_explain(machine_code(analysis->machine), warnings);
 	if (tally->by_frame_pointer >= MIN_STACKS_TO_JUDGE &&
 	    tally->cut_short > tally->by_frame_pointer / 2)
-		notes_add(
-			notes,
+		warnings_add(
+			warnings,
 			"%.0f%% of user stacks are cut short by code without frame pointers; record with --call-graph dwarf",
 			100.0 * tally->cut_short / tally->by_frame_pointer);
 	if (tally->by_dwarf >= MIN_STACKS_TO_JUDGE && tally->out_of_stack > tally->by_dwarf / 10)
-		notes_add(
-			notes,
+		warnings_add(
+			warnings,
 			"%.0f%% of user stacks are deeper than what was copied; record with a larger SIZE in --call-graph dwarf,SIZE",
 			100.0 * tally->out_of_stack / tally->by_dwarf);
 }

@@ -11,7 +11,7 @@ struct analysis {
 	struct chunk_index *index; /* its totals count all records, selected or not */
 	struct machine *machine;   /* complete: it has seen every record */
 	struct selection *selection;
-	struct notes notes; /* for the command to show */
+	struct warnings warnings; /* for the command to show */
 
 	/* Of the last visit. */
 	uint64_t selected_samples;
@@ -41,6 +41,7 @@ int analysis_visit_samples(struct analysis *analysis, const struct visitor *visi
 int analysis_visit_in_order(struct analysis *analysis, const struct visitor *visitor,
 			    struct error *err);
 
-/* Adds to notes what the visits lacked: files, stack bytes, frame pointers, samples. Call it once.
+/* Adds to warnings what the visits lacked: files, stack bytes, frame pointers, samples. Call it
+ * once.
  */
 void analysis_explain(struct analysis *analysis);

@@ -41,7 +41,7 @@ struct scan {
 	struct scanner scanners[PARALLEL_MAX_WORKERS];
 	pthread_mutex_t lock; /* guards index and all that follows */
 	uint64_t spill_size;
-	struct notes *notes;
+	struct warnings *warnings;
 	size_t damage_count;
 };
 
@@ -49,7 +49,7 @@ static void note_damage(struct scan *scan, const char *message, const char *outc
 {
 	pthread_mutex_lock(&scan->lock);
 	if (scan->damage_count++ < MAX_DAMAGE_NOTES)
-		notes_add(scan->notes, "%s; %s", message, outcome);
+		warnings_add(scan->warnings, "%s; %s", message, outcome);
 	pthread_mutex_unlock(&scan->lock);
 }
 
@@ -284,11 +284,13 @@ static int compare_side_records(const void *left, const void *right)
 	return COMPARE(a->time, b->time) ?: COMPARE(a->order, b->order);
 }
 
-int chunk_index_new(const struct recording *recording, struct notes *notes,
+int chunk_index_new(const struct recording *recording, struct warnings *warnings,
 		    struct chunk_index **out, struct error *err)
 {
 	AUTO(chunk_index) *index = calloc(1, sizeof(*index));
-	struct scan scan = { .index = index, .notes = notes, .lock = PTHREAD_MUTEX_INITIALIZER };
+	struct scan scan = { .index = index,
+			     .warnings = warnings,
+			     .lock = PTHREAD_MUTEX_INITIALIZER };
 	int ret;
 
 	if (!index)
@@ -312,8 +314,8 @@ int chunk_index_new(const struct recording *recording, struct notes *notes,
 	if (ret)
 		return ret;
 	if (scan.damage_count > MAX_DAMAGE_NOTES)
-		notes_add(notes, "%s more places are cut or corrupt",
-			  units_count(scan.damage_count - MAX_DAMAGE_NOTES).text);
+		warnings_add(warnings, "%s more places are cut or corrupt",
+			     units_count(scan.damage_count - MAX_DAMAGE_NOTES).text);
 	vec_sort(&index->chunks, compare_chunks);
 	vec_sort(&index->side_records, compare_side_records);
 	*out = TAKE(index);

@@ -44,8 +44,8 @@ struct chunk_index {
 	struct arena side_memory[PARALLEL_MAX_WORKERS];
 };
 
-/* Borrows recording. What is cut or corrupt is left out, and added to notes. */
-int chunk_index_new(const struct recording *recording, struct notes *notes,
+/* Borrows recording. What is cut or corrupt is left out, and added to warnings. */
+int chunk_index_new(const struct recording *recording, struct warnings *warnings,
 		    struct chunk_index **out, struct error *err);
 void chunk_index_free(struct chunk_index *index);
 DEFINE_AUTO(chunk_index)

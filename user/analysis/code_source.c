@@ -176,7 +176,7 @@ struct code_name code_source_name(struct code_context *context, struct code_sour
 	return (struct code_name){ 0 };
 }
 
-void code_source_explain(const struct code_source *source, struct notes *notes)
+void code_source_explain(const struct code_source *source, struct warnings *warnings)
 {
 	const struct code_object *object = &source->object;
 	const char *why = source->load_error == -ESTALE	  ? "is not the file that was recorded"
@@ -185,13 +185,13 @@ void code_source_explain(const struct code_source *source, struct notes *notes)
 							  : "was not found";
 
 	if (source->kind == SOURCE_JIT_MAP)
-		notes_add(
-			notes,
+		warnings_add(
+			warnings,
 			"process %u ran generated code but left no perf-%u.map; run node with --perf-basic-prof, and Java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
 			source->pid, source->pid);
 	else
-		notes_add(
-			notes,
+		warnings_add(
+			warnings,
 			"%s %s%s%s%s, so its code has no names; supply it under a directory given as --symfs",
 			object->path, why, *object->build_id ? " (build id " : "", object->build_id,
 			*object->build_id ? ")" : "");

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/frame.h"
-#include "base/notes.h"
+#include "base/warnings.h"
 #include "perfdata/recording.h"
 #include "symbols/binary.h"
 #include "symbols/kernel_symbols.h"
@@ -71,4 +71,4 @@ struct code_name code_source_name(struct code_context *context, struct code_sour
 				  uint64_t offset);
 
 /* Says why a source that lacked a name did, and how to supply it. */
-void code_source_explain(const struct code_source *source, struct notes *notes);
+void code_source_explain(const struct code_source *source, struct warnings *warnings);

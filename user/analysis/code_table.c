@@ -348,14 +348,14 @@ int code_table_find(struct code_table *table, struct code_source *source, uint64
 	return ret;
 }
 
-void code_table_explain(const struct code_table *table, struct notes *notes)
+void code_table_explain(const struct code_table *table, struct warnings *warnings)
 {
 	size_t missing = 0, stripped = 0;
 	AUTO_BUF names = { 0 };
 
 	if (table->context.kernel_problem)
-		notes_add(
-			notes,
+		warnings_add(
+			warnings,
 			"kernel code has no names: %s; give a copy of its /proc/kallsyms as --kallsyms",
 			table->context.kernel_problem);
 	vec_for_each(entry, &table->sources.entries) {
@@ -364,18 +364,18 @@ void code_table_explain(const struct code_table *table, struct notes *notes)
 		if (!source->lacked_a_name)
 			continue;
 		if (source->load_error && missing++ < MAX_EXPLAINED)
-			code_source_explain(source, notes);
+			code_source_explain(source, warnings);
 		if (source->binary && binary_is_stripped(source->binary) &&
 		    source->object.path[0] != '[' && stripped++ < MAX_EXPLAINED)
 			buf_printf(&names, "%s%s", names.size ? ", " : "", source->object.name);
 	}
 	if (missing > MAX_EXPLAINED)
-		notes_add(notes,
-			  "%zu more files are missing; --sort dso lists where the samples fell",
-			  missing - MAX_EXPLAINED);
+		warnings_add(warnings,
+			     "%zu more files are missing; --sort dso lists where the samples fell",
+			     missing - MAX_EXPLAINED);
 	if (stripped)
-		notes_add(
-			notes,
+		warnings_add(
+			warnings,
 			"no symbol table in %s%s; install the debug files, or use --symfs or --debuginfod",
 			buf_text(&names), stripped > MAX_EXPLAINED ? " and others" : "");
 }

@@ -41,4 +41,4 @@ int code_table_find(struct code_table *table, struct code_source *source, uint64
 		    unsigned int wants, struct code_place *out);
 
 /* Says what was missing for the places that were asked about. */
-void code_table_explain(const struct code_table *table, struct notes *notes);
+void code_table_explain(const struct code_table *table, struct warnings *warnings);

@@ -50,7 +50,7 @@ static char *name_kernel_address(void *context, unsigned long long *address, cha
 }
 
 int tracepoints_new(const struct attr_table *events, const struct buf *tracing_data,
-		    bool is_trusted, struct notes *notes, struct tracepoints **out)
+		    bool is_trusted, struct warnings *warnings, struct tracepoints **out)
 {
 	AUTO(tracepoints) *tracepoints = calloc(1, sizeof(*tracepoints));
 	bool complained = false;
@@ -61,7 +61,7 @@ int tracepoints_new(const struct attr_table *events, const struct buf *tracing_d
 	trace_seq_init(&tracepoints->text);
 	if (tracing_data->size && tracing_data_parse(tracing_data->data, tracing_data->size,
 						     is_trusted, &tracepoints->tep, &err)) {
-		notes_add(notes, "%s; fields are shown as bytes", err.message);
+		warnings_add(warnings, "%s; fields are shown as bytes", err.message);
 		complained = true;
 	}
 	if (tracepoints->tep &&
@@ -79,8 +79,8 @@ int tracepoints_new(const struct attr_table *events, const struct buf *tracing_d
 		if (printer.format && !print_plan_compile(printer.format, &printer.plan))
 			printer.is_safe = print_format_is_safe(printer.format);
 		if (attr->type == PERF_TYPE_TRACEPOINT && !printer.format && !complained) {
-			notes_add(
-				notes,
+			warnings_add(
+				warnings,
 				"the recording has no format for %s; its fields are shown as bytes",
 				(*entry)->name);
 			complained = true;

@@ -11,10 +11,10 @@ struct tracepoints;
 
 /*
  * tracing_data is perf's TRACING_DATA feature; is_trusted if this process made it. A format that is
- * missing or corrupt is added to notes, and its samples have no fields. Returns 0 or -ENOMEM.
+ * missing or corrupt is added to warnings, and its samples have no fields. Returns 0 or -ENOMEM.
  */
 int tracepoints_new(const struct attr_table *events, const struct buf *tracing_data,
-		    bool is_trusted, struct notes *notes, struct tracepoints **out);
+		    bool is_trusted, struct warnings *warnings, struct tracepoints **out);
 void tracepoints_free(struct tracepoints *tracepoints);
 DEFINE_AUTO(tracepoints)
 

@@ -84,11 +84,11 @@ static int write_export(const struct settings *settings, struct analysis *analys
 	if (settings->output && fd < 0)
 		return command_fail(&err);
 	writer_init(&out, settings->output ? fd : STDOUT_FILENO);
-	notes_flush(&analysis->notes);
+	warnings_flush(&analysis->warnings);
 	ret = settings->format->write(&job, &err);
 	if (!ret && !writer_flush(&out)) {
 		analysis_explain(analysis);
-		notes_flush(&analysis->notes);
+		warnings_flush(&analysis->warnings);
 		if (fd >= 0 && close(take_fd(&fd)))
 			out.error = -errno;
 	}

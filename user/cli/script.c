@@ -97,16 +97,16 @@ static int write_events(struct settings *settings, struct analysis *analysis)
 	int ret;
 
 	writer_init(&out, STDOUT_FILENO);
-	if (tracepoints_new(&header->events, &header->tracing_data, false, &analysis->notes,
+	if (tracepoints_new(&header->events, &header->tracing_data, false, &analysis->warnings,
 			    &tracepoints))
 		return reading_finish(&out, "standard output", error_no_memory(&err), &err);
-	notes_flush(&analysis->notes);
+	warnings_flush(&analysis->warnings);
 	settings->script.colour = colour_suits(STDOUT_FILENO);
 	script_init(&script, &settings->script, &header->events, tracepoints, &out);
 	ret = analysis_visit_in_order(analysis, &visitor, &err);
 	if (!ret && !writer_flush(&out)) {
 		analysis_explain(analysis);
-		notes_flush(&analysis->notes);
+		warnings_flush(&analysis->warnings);
 	}
 	return reading_finish(&out, "standard output", ret, &err);
 }

@@ -19,7 +19,7 @@ static void write_begin(const struct report *report)
 	json_unsigned(&json, "first_ns", totals->first_ns);
 	json_unsigned(&json, "last_ns", totals->last_ns);
 	json_begin_array(&json, "warnings");
-	vec_for_each(note, &report->analysis->notes)
+	vec_for_each(note, &report->analysis->warnings)
 		json_string(&json, NULL, *note);
 	json_end_array(&json);
 	json_begin_array(&json, "events");

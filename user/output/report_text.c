@@ -65,7 +65,7 @@ static void write_begin(const struct report *report)
 	write_cut(report->out, text_escape(line, safe, sizeof(safe)), room_after(report, 0) ?: 200);
 	paint(report, COLOUR_OFF);
 	writer_char(report->out, '\n');
-	vec_for_each(note, &report->analysis->notes) {
+	vec_for_each(note, &report->analysis->warnings) {
 		paint(report, COLOUR_YELLOW);
 		writer_text(report->out, "warning: ");
 		paint(report, COLOUR_OFF);

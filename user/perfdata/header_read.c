@@ -242,7 +242,7 @@ static int read_feature(const struct source *source, unsigned int feature, uint6
 }
 
 static int read_features(const struct source *source, const struct perf_file_header *header,
-			 struct notes *notes)
+			 struct warnings *warnings)
 {
 	uint64_t next = header->data.offset + header->data.size;
 	bool damaged = false;
@@ -265,10 +265,11 @@ static int read_features(const struct source *source, const struct perf_file_hea
 		if (ret && ret != -EBADMSG)
 			return fail_at(source, ret, "feature", offset);
 		if (ret && !damaged)
-			notes_add(notes,
-				  "%s: the header is cut or corrupt at offset %" PRIu64
-				  "; event names, tracepoint formats or build ids may be missing",
-				  source->path, offset);
+			warnings_add(
+				warnings,
+				"%s: the header is cut or corrupt at offset %" PRIu64
+				"; event names, tracepoint formats or build ids may be missing",
+				source->path, offset);
 		damaged = damaged || ret;
 	}
 	return 0;
@@ -302,7 +303,7 @@ static int check_kind(const struct source *source, const struct perf_file_header
 	return ret;
 }
 
-int header_info_read(int fd, const char *path, struct header_info *out, struct notes *notes,
+int header_info_read(int fd, const char *path, struct header_info *out, struct warnings *warnings,
 		     struct error *err)
 {
 	struct source source = { .fd = fd, .path = path, .out = out, .err = err };
@@ -322,12 +323,12 @@ int header_info_read(int fd, const char *path, struct header_info *out, struct n
 	out->data = header.data;
 	room = source.size - header.data.offset;
 	if (header.data.size && header.data.size <= room)
-		return read_features(&source, &header, notes);
+		return read_features(&source, &header, warnings);
 	/* perf fills in the size, and appends the features, only when it ends in good order. */
 	out->data.size = room;
-	notes_add(notes,
-		  "%s is %s at offset %" PRIu64
-		  "; event names, tracepoint formats and build ids are missing",
-		  path, header.data.size ? "cut" : "unfinished", source.size);
+	warnings_add(warnings,
+		     "%s is %s at offset %" PRIu64
+		     "; event names, tracepoint formats and build ids are missing",
+		     path, header.data.size ? "cut" : "unfinished", source.size);
 	return 0;
 }

@@ -4,7 +4,7 @@
 
 #include "base/buf.h"
 #include "base/error.h"
-#include "base/notes.h"
+#include "base/warnings.h"
 #include "perfdata/attr_table.h"
 
 /* Checked before anything is allocated. */
@@ -28,10 +28,10 @@ struct header_info {
 };
 
 /*
- * path is for messages. Damage that leaves the records readable is added to notes. Deinitialize out
- * whatever the result.
+ * path is for messages. Damage that leaves the records readable is added to warnings. Deinitialize
+ * out whatever the result.
  */
-int header_info_read(int fd, const char *path, struct header_info *out, struct notes *notes,
+int header_info_read(int fd, const char *path, struct header_info *out, struct warnings *warnings,
 		     struct error *err);
 void header_info_deinit(struct header_info *header);
 

@@ -56,7 +56,7 @@ static int compare_files(const void *left, const void *right)
 		       ?: strverscmp(a, b);
 }
 
-static int list_files(struct recording *recording, struct notes *notes, struct error *err)
+static int list_files(struct recording *recording, struct warnings *warnings, struct error *err)
 {
 	AUTO_CLOSEDIR DIR *dir = io_open_dir(recording->dir_fd, ".");
 	struct dirent *entry;
@@ -74,8 +74,9 @@ static int list_files(struct recording *recording, struct notes *notes, struct e
 					 recording->path, RECORDING_MAX_FILES);
 		if (fstatat(dirfd(dir), entry->d_name, &status, 0) || !S_ISREG(status.st_mode)) {
 			if (!unusable++)
-				notes_add(notes, "%s/%s is not a regular file, and was skipped",
-					  recording->path, entry->d_name);
+				warnings_add(warnings,
+					     "%s/%s is not a regular file, and was skipped",
+					     recording->path, entry->d_name);
 		} else if (status.st_size &&
 			   add_file(recording, entry->d_name, 0, status.st_size, err)) {
 			return -ENOMEM;
@@ -86,7 +87,7 @@ static int list_files(struct recording *recording, struct notes *notes, struct e
 	return 0;
 }
 
-static int read_manifest(struct recording *recording, struct notes *notes, struct error *err)
+static int read_manifest(struct recording *recording, struct warnings *warnings, struct error *err)
 {
 	const struct manifest *manifest = &recording->manifest;
 	int ret = manifest_read(recording->dir_fd, recording->path, &recording->manifest, err);
@@ -95,26 +96,28 @@ static int read_manifest(struct recording *recording, struct notes *notes, struc
 		return ret;
 	recording->is_hytrace = ret != -ENOENT && ret != -ENOTDIR;
 	if (ret && recording->is_hytrace)
-		notes_add(notes, "%s; whether the recording is complete is unknown", err->message);
+		warnings_add(warnings, "%s; whether the recording is complete is unknown",
+			     err->message);
 	if (ret)
 		return 0;
 	if (!manifest->finished)
-		notes_add(
-			notes,
+		warnings_add(
+			warnings,
 			"%s is unfinished: its recorder is still running, or did not end in good order",
 			recording->path);
 	if (manifest->lost_track)
-		notes_add(notes,
-			  "%s records of maps and names were lost, so some code may lack its name",
-			  units_count(manifest->lost_track).text);
+		warnings_add(
+			warnings,
+			"%s records of maps and names were lost, so some code may lack its name",
+			units_count(manifest->lost_track).text);
 	if (manifest->lost_notices)
-		notes_add(notes, "%s notices of births, execs and exits were lost",
-			  units_count(manifest->lost_notices).text);
+		warnings_add(warnings, "%s notices of births, execs and exits were lost",
+			     units_count(manifest->lost_notices).text);
 	if (manifest->missed_threads)
-		notes_add(notes, "%s threads were missed",
-			  units_count(manifest->missed_threads).text);
+		warnings_add(warnings, "%s threads were missed",
+			     units_count(manifest->missed_threads).text);
 	vec_for_each(note, &manifest->notes)
-		notes_add(notes, "%s", *note);
+		warnings_add(warnings, "%s", *note);
 	return 0;
 }
 
@@ -131,7 +134,7 @@ static int fail_to_open(const char *path, int code, struct error *err)
 	return ret;
 }
 
-static int read_header(struct recording *recording, struct notes *notes, struct error *err)
+static int read_header(struct recording *recording, struct warnings *warnings, struct error *err)
 {
 	const char *name = recording->dir_fd < 0 ? NULL : RECORDING_HEADER;
 	AUTO_FREE char *path = path_of(recording, name);
@@ -148,20 +151,20 @@ static int read_header(struct recording *recording, struct notes *notes, struct 
 	}
 	if (fd < 0)
 		return fail_to_open(path ?: recording->path, fd, err);
-	return header_info_read(fd, path, &recording->header, notes, err)
+	return header_info_read(fd, path, &recording->header, warnings, err)
 		       ?: add_file(recording, name, data->offset, data->size, err);
 }
 
-static int open_directory(struct recording *recording, struct notes *notes, struct error *err)
+static int open_directory(struct recording *recording, struct warnings *warnings, struct error *err)
 {
-	int ret = read_manifest(recording, notes, err) ?: read_header(recording, notes, err);
+	int ret = read_manifest(recording, warnings, err) ?: read_header(recording, warnings, err);
 
-	return ret ?: list_files(recording, notes, err);
+	return ret ?: list_files(recording, warnings, err);
 }
 
-static int open_lone_file(struct recording *recording, struct notes *notes, struct error *err)
+static int open_lone_file(struct recording *recording, struct warnings *warnings, struct error *err)
 {
-	int ret = read_header(recording, notes, err);
+	int ret = read_header(recording, warnings, err);
 
 	if (ret || !recording->header.is_directory)
 		return ret;
@@ -170,7 +173,8 @@ static int open_lone_file(struct recording *recording, struct notes *notes, stru
 	return ret;
 }
 
-int recording_open(const char *path, struct notes *notes, struct recording **out, struct error *err)
+int recording_open(const char *path, struct warnings *warnings, struct recording **out,
+		   struct error *err)
 {
 	AUTO(recording) *recording = calloc(1, sizeof(*recording));
 	int ret;
@@ -183,8 +187,8 @@ int recording_open(const char *path, struct notes *notes, struct recording **out
 	recording->path = strdup(path);
 	if (!recording->path)
 		return error_no_memory(err);
-	ret = recording->dir_fd < 0 ? open_lone_file(recording, notes, err)
-				    : open_directory(recording, notes, err);
+	ret = recording->dir_fd < 0 ? open_lone_file(recording, warnings, err)
+				    : open_directory(recording, warnings, err);
 	if (!ret)
 		*out = TAKE(recording);
 	return ret;

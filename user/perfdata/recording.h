@@ -25,8 +25,8 @@ struct recording {
 	uint64_t record_bytes;
 };
 
-/* What is damaged or unfinished, and the manifest's own notes, are added to notes. */
-int recording_open(const char *path, struct notes *notes, struct recording **out,
+/* What is damaged or unfinished, and the manifest's own notes, are added to warnings. */
+int recording_open(const char *path, struct warnings *warnings, struct recording **out,
 		   struct error *err);
 void recording_free(struct recording *recording);
 DEFINE_AUTO(recording)

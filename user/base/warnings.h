@@ -5,13 +5,13 @@
 #include "base/macros.h"
 #include "base/vec.h"
 
-struct notes {
+struct warnings {
 	char **items; /* untrusted text */
 	size_t count, capacity;
 };
 
-void notes_deinit(struct notes *notes);
+void warnings_deinit(struct warnings *warnings);
 /* Out of memory, it logs the note instead. */
-void notes_add(struct notes *notes, const char *format, ...) PRINTF_LIKE(2);
+void warnings_add(struct warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
 /* Logs each as a warning, and forgets it. */
-void notes_flush(struct notes *notes);
+void warnings_flush(struct warnings *warnings);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "base/notes.h"
+#include "base/warnings.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -7,14 +7,14 @@
 
 #include "base/log.h"
 
-void notes_deinit(struct notes *notes)
+void warnings_deinit(struct warnings *warnings)
 {
-	vec_for_each(note, notes)
+	vec_for_each(note, warnings)
 		free(*note);
-	vec_deinit(notes);
+	vec_deinit(warnings);
 }
 
-void notes_add(struct notes *notes, const char *format, ...)
+void warnings_add(struct warnings *warnings, const char *format, ...)
 {
 	char text[1024], *copy;
 	va_list args;
@@ -23,15 +23,15 @@ void notes_add(struct notes *notes, const char *format, ...)
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
 	copy = strdup(text);
-	if (copy && !vec_push(notes, copy))
+	if (copy && !vec_push(warnings, copy))
 		return;
 	free(copy);
 	log_warn("%s", text);
 }
 
-void notes_flush(struct notes *notes)
+void warnings_flush(struct warnings *warnings)
 {
-	vec_for_each(note, notes)
+	vec_for_each(note, warnings)
 		log_warn("%s", *note);
-	notes_deinit(notes);
+	warnings_deinit(warnings);
 }
