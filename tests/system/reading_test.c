@@ -52,7 +52,7 @@ static void functions_agree_with_perf(UNUSED void **state)
 	run_ok("echo '%s' | g++ -xc++ -o box -", CXX_SOURCE);
 	run_ok(PERF_RECORD
 	       "-e cpu-clock -- sh -c './box; /usr/bin/python3 -c \"import json, decimal\"'");
-	run_ok("perf script --ns -F time,ip,sym | awk '{ print $1, $3 }' >theirs");
+	run_ok("perf script -i perf.data --ns -F time,ip,sym | awk '{ print $1, $3 }' >theirs");
 	run_ok("hytrace script --ns --hide-task-events perf.data | "
 	       "awk '{ sub(/\\+0x.*/, \"\", $7); print $3, $7 }' >ours");
 	named = atol(run_ok("grep -vc unknown theirs"));
@@ -69,7 +69,8 @@ static void perf_layouts_are_read_in_full(UNUSED void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
 		run_ok("rm -rf perf.data*; " PERF_RECORD "%s -e cpu-clock -- known_stack 2 30",
 		       flags[i]);
-		assert_int_equal(weight("perf.data", "."), atol(run_ok("perf script -G | wc -l")));
+		assert_int_equal(weight("perf.data", "."),
+				 atol(run_ok("perf script -i perf.data -G | wc -l")));
 		assert_true(weight("perf.data", ";leaf") > 0);
 	}
 }
@@ -80,7 +81,7 @@ static void tracepoints_print_as_in_perf(UNUSED void **state)
 	       "-e syscalls:sys_enter_mmap,syscalls:sys_exit_mmap,sched:sched_process_exec,"
 	       "raw_syscalls:sys_enter -- known_stack 1 1");
 	assert_string_equal(run_ok("hytrace script --hide-task-events perf.data"),
-			    run_ok("perf script"));
+			    run_ok("perf script -i perf.data"));
 }
 
 static void another_binary_is_never_used(UNUSED void **state)
