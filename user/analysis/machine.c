@@ -154,7 +154,7 @@ static int apply_fork(struct machine *machine, const struct decoded_record *reco
 	if (!task->names.count && parent->names.count &&
 	    add_name(task, last_of(&parent->names)->comm, record->time))
 		return -ENOMEM;
-	if (!is_copy || task->leader != task || parent->leader == task)
+	if (!is_copy || !task->images.items || parent->leader == task)
 		return 0;
 	/* Only an untouched space gets a parent, which keeps the line of parents free of loops. */
 	space = task->images.items[0].space;

@@ -29,7 +29,8 @@ static void work(struct pool *pool, unsigned int worker)
 {
 	struct error err = { 0 };
 
-	for (size_t job; !pool->result && (job = pool->next_job++) < pool->job_count;) {
+	for (size_t job;
+	     !pool->result && (job = atomic_fetch_add(&pool->next_job, 1)) < pool->job_count;) {
 		int ret = pool->run(pool->context, worker, job, &err), none = 0;
 
 		if (ret && atomic_compare_exchange_strong(&pool->result, &none, ret))
@@ -41,7 +42,7 @@ static void *start_worker(void *argument)
 {
 	struct pool *pool = argument;
 
-	work(pool, ++pool->next_worker);
+	work(pool, atomic_fetch_add(&pool->next_worker, 1) + 1);
 	return NULL;
 }
 

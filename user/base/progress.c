@@ -24,7 +24,7 @@ void progress_deinit(struct progress *progress)
 
 void progress_add(struct progress *progress, uint64_t amount)
 {
-	uint64_t done = progress->done += amount, now = clock_now_ns();
+	uint64_t done = atomic_fetch_add(&progress->done, amount) + amount, now = clock_now_ns();
 
 	if (!progress->label || now < progress->next_draw_ns)
 		return;
