@@ -2,10 +2,12 @@
 /*
  * Many tasks that each do the same small job.
  *
- * usage: swarm [-w] [-p] [-n TASKS] [-j AT_ONCE] [-m MARKS] [-c CPU_US] [-s SLEEP_US] [-o FIRST]
- * [-h] -w  say "ready" and wait for a line before starting, and "done" before exiting -p processes,
- * not threads -o  the owner number of the first task's marks; each task has its own -h  half-way
- * through its marks, each thread waits for all others; say "held" and wait for a line
+ * usage: swarm [-wph] [-n TASKS] [-j AT_ONCE] [-m MARKS] [-c CPU_US] [-s SLEEP_US] [-o FIRST]
+ *
+ * - -w: say "ready" and wait for a line before starting, and "done" before exiting
+ * - -p: processes, not threads
+ * - -h: half-way through its marks, each thread waits for all others; say "held", wait for a line
+ * - -o: the owner number of the first task's marks; each task has its own
  */
 #include <stdbool.h>
 
