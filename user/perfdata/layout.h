@@ -19,3 +19,9 @@
 #define RECORDING_JIT_DIR "jit" /* perf-<pid>.map, by the pid that the recording uses */
 
 #define OFF_CPU_EVENT_NAME "offcpu-time"
+#define OFF_CPU_WAKER_EVENT_NAME "hytrace:waker"
+/* In the ADDR of an off-CPU sample. */
+#define OFF_CPU_RUNNABLE_NS_MASK ((1ULL << 56) - 1)
+#define OFF_CPU_UNENDED (1ULL << 61)
+#define OFF_CPU_SUMMED (1ULL << 62)
+#define OFF_CPU_PREEMPTED (1ULL << 63)
