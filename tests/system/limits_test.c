@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Running out of something changes how a thread is traced, not whether, and loss adds up. */
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "support/puppet.h"
+
+/* A sanitizer keeps freed memory, and maps more as it pleases. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define MEMORY_IS_OURS false
+#else
+#define MEMORY_IS_OURS true
+#endif
+
+#define BYTES_PER_THREAD 64
+#define MEMORY_SLACK (512 * KIB)
+
+struct footprint {
+	long descriptors, mappings, rings, bytes;
+};
+
+static struct footprint footprint_of(const struct process *recorder)
+{
+	pid_t pid = process_pid(recorder);
+
+	return (struct footprint){
+		.descriptors = atol(run_ok("ls /proc/%d/fd | wc -l", pid)),
+		.mappings = atol(run_ok("wc -l </proc/%d/maps", pid)),
+		.rings = recorder_rings(recorder),
+		.bytes = KIB * atol(run_ok("sed -n s/^RssAnon://p /proc/%d/status", pid)),
+	};
+}
+
+static void await_exits(long count)
+{
+	WAIT_UNTIL(atol(run_ok("hytrace info | grep -c ' exit 0 ' || true")) == count);
+}
+
+static void assert_flat(const struct process *recorder, struct footprint before, long tasks)
+{
+	struct footprint after;
+
+	WAIT_UNTIL((after = footprint_of(recorder)).descriptors <= before.descriptors);
+	print_message(
+		"after %ld tasks: descriptors %ld to %ld, mappings %ld to %ld, memory %+ld KiB\n",
+		tasks, before.descriptors, after.descriptors, before.mappings, after.mappings,
+		(after.bytes - before.bytes) / 1024);
+	assert_in_range(after.rings, 0, before.rings);
+	if (!MEMORY_IS_OURS)
+		return;
+	assert_in_range(after.mappings, 0, before.mappings);
+	assert_in_range(after.bytes, 0, before.bytes + MEMORY_SLACK + tasks * BYTES_PER_THREAD);
+}
+
+/* The first thousand threads open the shared file, and bring buffers to their working size. */
+static void threads_that_came_and_went_leave_nothing_behind(UNUSED void **state)
+{
+	long threads = scaled(50000);
+	struct puppet puppet = puppet_start();
+	struct process *recorder =
+		recorder_start(MARKS " --threads=1 --rings always -p %d", puppet.pid);
+	struct footprint before;
+
+	puppet_do(&puppet, "threads 0 1000");
+	await_exits(1000);
+	before = footprint_of(recorder);
+	puppet_do(&puppet, "threads 1000 %ld", threads);
+	await_exits(1000 + threads);
+	assert_flat(recorder, before, threads);
+	assert_int_equal(puppet_finish(&puppet, recorder)->samples, (1000 + threads) * 10);
+}
+
+static void run_commands(struct process *shell, long count)
+{
+	process_send(
+		shell,
+		test_format(
+			"i=0; while [ $i -lt %ld ]; do life marks 0; i=$((i+1)); done; echo ran\n",
+			count));
+	process_expect(shell, "ran");
+}
+
+/* 4,000 commands stand for 50,000, which would take a minute. */
+static void a_shell_runs_many_commands_under_256_descriptors(UNUSED void **state)
+{
+	long commands = scaled(4000);
+	struct process *shell = process_start("sh"), *recorder;
+	struct recording *recording;
+	struct footprint before;
+
+	run_commands(shell, 0);
+	recorder =
+		recorder_await(process_start("prlimit --nofile=256:256 hytrace " MARKS
+					     " --threads=1 --max-files 100 --rings always -f -p %d",
+					     process_pid(shell)));
+	run_commands(shell, 300);
+	await_exits(300);
+	before = footprint_of(recorder);
+	run_commands(shell, commands);
+	await_exits(300 + commands);
+	assert_flat(recorder, before, commands);
+	recorder_stop(recorder);
+	recording = recording_read_finished();
+	assert_int_equal(recording->lost, 0);
+	assert_int_equal(perf_script_count(RECORDING, "-F trace:trace", "fd: 0xffffffff"),
+			 (300 + commands) * 10);
+}
+
+static struct process *hold_threads(const char *wrapper, long threads)
+{
+	return recorder_await(process_start(
+		"%s hytrace " MARKS " --rings always -- "
+		"sh -c 'echo limits $(ulimit -Sn) $(ulimit -Hn); exec swarm -h -n %ld -m 20'",
+		wrapper, threads));
+}
+
+static struct recording *release_threads(struct process *recorder, long threads)
+{
+	struct recording *recording;
+
+	recorder_wait(recorder);
+	recording = recording_read_finished();
+	assert_int_equal(recording->lost, 0);
+	assert_marks(RECORDING, 0, threads - 1, 20);
+	return recording;
+}
+
+static void a_soft_descriptor_limit_is_raised_for_hytrace_alone(UNUSED void **state)
+{
+	struct process *recorder = hold_threads("prlimit --nofile=1024:4096", 2000);
+
+	assert_string_equal(process_expect(recorder, "limits "), "1024 4096");
+	process_expect(recorder, "held");
+	recorder_await_rings(recorder, 2001);
+	assert_string_equal(release_threads(recorder, 2000)->notes, "");
+}
+
+static void a_hard_descriptor_limit_leaves_threads_on_the_bridge(UNUSED void **state)
+{
+	struct process *recorder = hold_threads("prlimit --nofile=1024:1024", 2000);
+
+	assert_string_equal(process_expect(recorder, "limits "), "1024 1024");
+	process_expect(recorder, "held");
+	process_expect(recorder, "rings have used up the descriptors");
+	assert_contains(release_threads(recorder, 2000)->notes, "descriptors (ulimit -n)");
+}
+
+static void little_locked_memory_leaves_threads_on_the_bridge(UNUSED void **state)
+{
+	struct process *recorder = hold_threads(
+		"prlimit --memlock=65536:65536 setpriv --bounding-set=-ipc_lock --inh-caps=-ipc_lock",
+		500);
+
+	process_expect(recorder, "held");
+	release_threads(recorder, 500);
+}
+
+static void freeze(const struct process *recorder)
+{
+	siginfo_t info;
+
+	assert_int_equal(kill(process_pid(recorder), SIGSTOP), 0);
+	assert_int_equal(waitid(P_PID, process_pid(recorder), &info, WSTOPPED), 0);
+}
+
+static struct recording *check_loss(struct process *recorder, long owners, long each)
+{
+	struct marks marks = { .last = owners - 1, .each = each, .may_be_lost = true };
+	struct recording *recording;
+	struct mark_owner *seen;
+	long found = 0;
+
+	assert_contains(recorder_wait(recorder).err, "samples were lost");
+	recording = recording_read_finished();
+	assert_true(recording->lost > 0);
+	assert_int_equal(recording->samples + recording->lost, owners * each);
+	seen = check_marks(RECORDING, marks);
+	for (long i = 0; i < owners; i++)
+		found += seen[i].found;
+	assert_int_equal(found, recording->samples);
+	return recording;
+}
+
+/* The sizes below are not scaled: they have to overflow the bridge. */
+static void threads_born_while_the_recorder_is_stopped_are_repaired(UNUSED void **state)
+{
+	struct process *swarm = workload_start("swarm -w -h -n 40 -m 20000");
+	struct process *recorder = recorder_start(MARKS " --threads=1 -p %d", process_pid(swarm));
+	struct recording *recording;
+
+	freeze(recorder);
+	process_send(swarm, "\n");
+	process_expect(swarm, "held");
+	kill(process_pid(recorder), SIGCONT);
+	WAIT_UNTIL(recording_read(RECORDING)->thread_count == 41);
+	process_wait(swarm);
+	recording = check_loss(recorder, 40, 20000);
+	recording_for_each(thread, recording)
+		assert_int_equal(thread->samples + thread->lost,
+				 thread->tid == thread->pid ? 0 : 20000);
+}
+
+static void threads_that_end_while_the_recorder_is_stopped_are_counted(UNUSED void **state)
+{
+	struct process *swarm = workload_start("swarm -w -n 5000 -j 2 -m 100");
+	struct process *recorder = recorder_start(MARKS " --threads=1 -p %d", process_pid(swarm));
+	struct recording *recording;
+
+	freeze(recorder);
+	process_send(swarm, "\n");
+	process_expect(swarm, "done");
+	kill(process_pid(recorder), SIGCONT);
+	process_wait(swarm);
+	recording = check_loss(recorder, 5000, 100);
+	assert_int_equal(recording->thread_count + recording->missed_threads, 5001);
+}
+
+static void loss_just_before_exit_adds_up(UNUSED void **state)
+{
+	struct puppet puppet = puppet_start();
+	struct process *recorder = recorder_start(MARKS " --threads=1 -m 1 -p %d", puppet.pid);
+	const struct recorded_thread *thread;
+
+	puppet_do(&puppet, "marks 0 0 100000");
+	recorder_await_rings(recorder, PUPPET_THREADS);
+	freeze(recorder);
+	puppet_do(&puppet, "marks 0 100000 900000");
+	process_wait(puppet.process);
+	kill(process_pid(recorder), SIGCONT);
+	thread = recording_thread(check_loss(recorder, 1, 1000000), puppet.pid);
+	assert_int_equal(thread->samples + thread->lost, 1000000);
+}
+
+int main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(threads_that_came_and_went_leave_nothing_behind),
+		TEST(a_shell_runs_many_commands_under_256_descriptors),
+		TEST(a_soft_descriptor_limit_is_raised_for_hytrace_alone),
+		TEST(a_hard_descriptor_limit_leaves_threads_on_the_bridge),
+		TEST(little_locked_memory_leaves_threads_on_the_bridge),
+		TEST(threads_born_while_the_recorder_is_stopped_are_repaired),
+		TEST(threads_that_end_while_the_recorder_is_stopped_are_counted),
+		TEST(loss_just_before_exit_adds_up),
+	};
+
+	return RUN_TESTS(tests, argc, argv);
+}

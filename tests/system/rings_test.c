@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Which threads have a ring, how large it is, and the hand-over in both directions. */
+#include <unistd.h>
+
+#include "support/puppet.h"
+
+static long ring_bytes(const struct process *recorder)
+{
+	char *maps = test_read_file(test_format("/proc/%d/maps", process_pid(recorder)));
+	long bytes = 0;
+
+	for (char *line, *end; (line = strsep(&maps, "\n"));) {
+		unsigned long start = strtoul(line, &end, 16);
+
+		if (strstr(line, "[perf_event]"))
+			bytes += strtoul(end + 1, NULL, 16) - start;
+	}
+	return bytes;
+}
+
+static void eight_new_threads_get_eight_rings_and_eight_files(UNUSED void **state)
+{
+	struct process *swarm = workload_start("swarm -w -h -n 8 -m 100");
+	struct process *recorder = recorder_start(MARKS " -p %d", process_pid(swarm));
+	struct recording *recording;
+	struct mark_owner *owners;
+
+	recorder_await_rings(recorder, 1);
+	process_send(swarm, "\n");
+	process_expect(swarm, "held");
+	recorder_await_rings(recorder, 1 + 8);
+	process_send(swarm, "\n");
+	process_expect(swarm, "done");
+	recorder_await_rings(recorder, 1);
+	recorder_stop(recorder);
+	recording = recording_read_finished();
+	owners = assert_marks(RECORDING, 0, 7, 100);
+	assert_string_equal(run_ok("ls " RECORDING " | grep -c '^data\\.[0-9]'"), "8\n");
+	for (long i = 0; i < 8; i++) {
+		const struct recorded_thread *thread = recording_thread(recording, owners[i].tid);
+
+		assert_string_equal(thread->file, test_format("data.%ld", thread->tid));
+		assert_in_range(thread->bridged, 0, 99);
+		run_ok("rm -rf alone && mkdir alone && cd " RECORDING
+		       " && ln data data.track %s ../alone",
+		       thread->file);
+		assert_marks("alone", i, i, 100);
+	}
+}
+
+static void never_means_no_ring(UNUSED void **state)
+{
+	struct puppet puppet = puppet_start();
+	struct process *recorder = recorder_start(MARKS " --rings never -p %d", puppet.pid);
+
+	puppet_do(&puppet, "burn 50000");
+	puppet_do(&puppet, "marks 0 0 1000");
+	assert_int_equal(recorder_rings(recorder), sysconf(_SC_NPROCESSORS_ONLN));
+	assert_int_equal(puppet_finish(&puppet, recorder)->bridged, 1000);
+}
+
+static long bytes_with(const struct puppet *puppet, const char *flags, long rings)
+{
+	struct process *recorder = recorder_start("%s -p %d", flags, puppet->pid);
+	long bytes;
+
+	recorder_await_rings(recorder, rings);
+	bytes = ring_bytes(recorder);
+	recorder_stop(recorder);
+	return bytes;
+}
+
+/* Each mapping also has a page for the ring's header. */
+static void ring_size_is_in_pages_or_bytes(UNUSED void **state)
+{
+	struct puppet puppet = puppet_start();
+	long track = bytes_with(&puppet, "--rings never", 0), page = getpagesize();
+
+	assert_int_equal(bytes_with(&puppet, "-m 3", PUPPET_THREADS) - track,
+			 PUPPET_THREADS * (4 + 1) * page);
+	assert_int_equal(bytes_with(&puppet, "-m 1M", PUPPET_THREADS) - track,
+			 PUPPET_THREADS * (MIB + page));
+}
+
+static void a_ring_grows_under_pressure_and_shrinks_at_rest(UNUSED void **state)
+{
+	struct puppet puppet = puppet_start();
+	struct process *recorder = recorder_start(MARKS " -p %d", puppet.pid);
+	long at_rest, made = 0;
+
+	recorder_await_rings(recorder, PUPPET_THREADS);
+	at_rest = ring_bytes(recorder);
+	for (; ring_bytes(recorder) <= at_rest; made += 5000) {
+		assert_true(made < 5000000);
+		puppet_do(&puppet, "marks 0 %ld 5000", made);
+	}
+	puppet_do(&puppet, "marks 0 %ld 5000", made);
+	WAIT_UNTIL(ring_bytes(recorder) == at_rest);
+	puppet_do(&puppet, "marks 0 %ld 10", made + 5000);
+	assert_int_equal(puppet_finish(&puppet, recorder)->lost, 0);
+	assert_marks(RECORDING, 0, 0, made + 5010);
+}
+
+static void a_tiny_ring_spills_to_the_bridge(UNUSED void **state)
+{
+	struct puppet puppet = puppet_start();
+	struct process *recorder = recorder_start(MARKS " -m 1 -p %d", puppet.pid);
+	struct recording *recording;
+
+	for (long burst = 0; burst < 10; burst++) {
+		recorder_await_rings(recorder, PUPPET_THREADS);
+		puppet_do(&puppet, "marks 0 %ld 5000", burst * 5000);
+	}
+	recording = puppet_finish(&puppet, recorder);
+	assert_int_equal(recording->lost, 0);
+	assert_in_range(recording->bridged, 1, 50000 - 1);
+	assert_marks(RECORDING, 0, 0, 50000);
+}
+
+static void threads_that_switch_often_go_to_the_bridge_and_back(UNUSED void **state)
+{
+	struct process *rally = workload_start("rally");
+	struct process *recorder =
+		recorder_start(MARKS ",cpu-clock -m 4M -p %d", process_pid(rally));
+	struct recording *recording;
+	struct mark_owner *owners;
+	long made;
+
+	recorder_await_rings(recorder, 3);
+	process_send(rally, "\n");
+	recorder_await_rings(recorder, 1);
+	process_send(rally, "\n");
+	recorder_await_rings(recorder, 3);
+	process_send(rally, "\n");
+	made = atol(process_expect(rally, "made"));
+	recorder_wait(recorder);
+	recording = recording_read_finished();
+	assert_int_equal(recording->lost, 0);
+	owners = assert_marks(RECORDING, 0, 1, made);
+	for (int i = 0; i < 2; i++) {
+		const struct recorded_thread *player = recording_thread(recording, owners[i].tid);
+
+		assert_in_range(player->bridged, 1, player->samples - 1);
+	}
+}
+
+static void marks_around_an_exec_appear_once(UNUSED void **state)
+{
+	struct puppet puppet = puppet_start();
+	struct process *recorder = recorder_start(MARKS " -p %d", puppet.pid);
+
+	for (long round = 0; round < 10; round++) {
+		if (round % 2)
+			recorder_await_rings(recorder, PUPPET_THREADS);
+		puppet_do(&puppet, "marks 0 %ld 100", round * 100);
+		puppet_exec(&puppet, test_built("tests/workloads/puppet"));
+	}
+	assert_int_equal(puppet_finish(&puppet, recorder)->lost, 0);
+	assert_marks(RECORDING, 0, 0, 1000);
+}
+
+/* The recorder stops looking at a ring that has been empty for a second. */
+static void a_late_mark_reaches_its_file_while_recording_goes_on(UNUSED void **state)
+{
+	struct puppet puppet = puppet_start();
+	struct process *recorder = recorder_start(MARKS " --thread-stats -p %d", puppet.pid);
+
+	process_expect(recorder, "reader 0:");
+	process_expect(recorder, "reader 0:");
+	puppet_do(&puppet, "@marks 0 0 1");
+	WAIT_UNTIL(!run("test -s " RECORDING "/data.%d", puppet.helper_tid).status);
+	assert_false(recording_read(RECORDING)->finished);
+	assert_marks(RECORDING, 0, 0, 1);
+	assert_int_equal(puppet_finish(&puppet, recorder)->bridged, 0);
+}
+
+int main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(eight_new_threads_get_eight_rings_and_eight_files),
+		TEST(never_means_no_ring),
+		TEST(ring_size_is_in_pages_or_bytes),
+		TEST(a_ring_grows_under_pressure_and_shrinks_at_rest),
+		TEST(a_tiny_ring_spills_to_the_bridge),
+		TEST(threads_that_switch_often_go_to_the_bridge_and_back),
+		TEST(marks_around_an_exec_appear_once),
+		TEST(a_late_mark_reaches_its_file_while_recording_goes_on),
+	};
+
+	return RUN_TESTS(tests, argc, argv);
+}
