@@ -77,11 +77,11 @@ static void perf_layouts_are_read_in_full(UNUSED void **state)
 
 static void tracepoints_print_as_in_perf(UNUSED void **state)
 {
-	run_ok(PERF_RECORD
-	       "-e syscalls:sys_enter_mmap,syscalls:sys_exit_mmap,sched:sched_process_exec,"
-	       "raw_syscalls:sys_enter -- known_stack 1 1");
-	assert_string_equal(run_ok("hytrace script --hide-task-events perf.data"),
-			    run_ok("perf script -i perf.data"));
+	run_ok(PERF_RECORD "-e syscalls:sys_enter_mmap,sched:sched_process_exec,sched:sched_switch "
+			   "-- known_stack 1 1");
+	assert_string_equal(
+		run_ok("hytrace script --hide-task-events perf.data | sed -E 's/ mmap.(.*).$/ \\1/'"),
+		run_ok("perf script -i perf.data"));
 }
 
 static void another_binary_is_never_used(UNUSED void **state)

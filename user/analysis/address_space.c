@@ -59,6 +59,7 @@ int address_space_map(struct address_space *space, struct mapping mapping)
 
 	if (mapping.start >= mapping.end)
 		return 0;
+	space->highest_end = MAX(space->highest_end, mapping.end);
 	if (number)
 		mapping.time = MAX(mapping.time, space->mappings.items[number - 1].time);
 	if (vec_push(&space->mappings, mapping))
@@ -90,6 +91,7 @@ int address_space_inherit(struct address_space *space, const struct address_spac
 		return copy_visible(space, parent, time);
 	space->parent = parent;
 	space->forked_ns = time;
+	space->highest_end = parent->highest_end;
 	space->depth = parent->depth + 1;
 	return 0;
 }

@@ -28,6 +28,7 @@ struct address_space {
 	const struct address_space *parent;
 	uint64_t forked_ns;
 	unsigned int depth;
+	uint64_t highest_end;  /* of its mappings and its parent's; 0 if there is none */
 	struct u64map buckets; /* an index, once there are many mappings */
 	struct arena links;
 };

@@ -165,13 +165,15 @@ static int visit_record(struct visit *visit, unsigned int number,
 	int ret = 0;
 
 	resolver_describe(worker->resolver, record, &event);
-	if (!selection_matches(visit->analysis->selection, &event))
-		return 0;
-	if (event.kind == TRACE_SAMPLE) {
-		worker->selected_samples++;
-		ret = visitor->is_lazy ? 0 : resolver_stack(worker->resolver, &event);
+	if (!selection_matches(visit->analysis->selection, &event)) {
+		ret = visitor->skip ? visitor->skip(visitor->context, worker->resolver, &event) : 0;
+	} else {
+		if (event.kind == TRACE_SAMPLE) {
+			worker->selected_samples++;
+			ret = visitor->is_lazy ? 0 : resolver_stack(worker->resolver, &event);
+		}
+		ret = ret ?: visitor->visit(visitor->context, number, worker->resolver, &event);
 	}
-	ret = ret ?: visitor->visit(visitor->context, number, worker->resolver, &event);
 	return ret ? error_sys(err, ret, "cannot go through %s", visit->analysis->recording->path)
 		   : 0;
 }

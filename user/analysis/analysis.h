@@ -31,6 +31,8 @@ struct visitor {
 	/* Returns 0, or a negative errno to stop the visit, which returns it. */
 	int (*visit)(void *context, unsigned int worker, struct resolver *resolver,
 		     struct trace_event *event);
+	/* The same for events that the selection leaves out, without a stack. May be NULL. */
+	int (*skip)(void *context, struct resolver *resolver, struct trace_event *event);
 	void *context;
 };
 

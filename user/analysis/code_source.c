@@ -153,10 +153,22 @@ static const struct symbol *find_symbol(struct code_context *context, struct cod
 	return binary_symbol(source->binary, *address);
 }
 
+/* How far offset is into a function that has no name; 0 if that is unknown. */
+static uint64_t offset_in_nameless(const struct code_source *source, uint64_t offset)
+{
+	uint64_t address, start;
+
+	if (!source->binary || !binary_address(source->binary, offset, &address) ||
+	    !binary_function_start(source->binary, address, &start) || address - start > offset)
+		return 0;
+	return address - start;
+}
+
 struct code_name code_source_name(struct code_context *context, struct code_source *source,
 				  uint64_t offset)
 {
 	const struct symbol *symbol;
+	uint64_t address = offset;
 
 	switch (source->kind) {
 	case SOURCE_KSYMBOL:
@@ -165,11 +177,11 @@ struct code_name code_source_name(struct code_context *context, struct code_sour
 		return name_in_kernel(context, source, offset);
 	case SOURCE_FILE:
 	case SOURCE_JIT_MAP:
-		symbol = find_symbol(context, source, &offset);
+		symbol = find_symbol(context, source, &address);
 		if (symbol)
-			return (struct code_name){ symbol->name, NULL, offset - symbol->start };
+			return (struct code_name){ symbol->name, NULL, address - symbol->start };
 		source->lacked_a_name = true;
-		break;
+		return (struct code_name){ .symbol_offset = offset_in_nameless(source, offset) };
 	case SOURCE_NONE:
 		break;
 	}

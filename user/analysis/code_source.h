@@ -61,9 +61,9 @@ void code_context_deinit(struct code_context *context);
 void code_source_deinit(struct code_source *source);
 
 struct code_name {
-	const char *name;   /* not demangled; NULL if there is none */
-	const char *module; /* the kernel module that holds it, or NULL */
-	uint64_t symbol_offset;
+	const char *name;	/* not demangled; NULL if there is none */
+	const char *module;	/* the kernel module that holds it, or NULL */
+	uint64_t symbol_offset; /* known for some functions that have no name, too */
 };
 
 /* Loads the source on first use. */

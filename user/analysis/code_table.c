@@ -81,6 +81,19 @@ static bool is_root_name(const char *name)
 	return false;
 }
 
+static bool is_interrupt_name(const char *name)
+{
+	static const char *const parts[] = {
+		"sysvec_", "common_interrupt", "do_softirq",	"handle_softirqs", "el0_irq",
+		"el1_irq", "el0_interrupt",    "el1_interrupt", "el0t_64_irq",	   "el1h_64_irq",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (strstr(name, parts[i]))
+			return true;
+	return false;
+}
+
 static const struct function *add_function(struct code_table *table,
 					   const struct code_object *object, const char *name,
 					   bool is_named, bool is_inlined)
@@ -93,9 +106,15 @@ static const struct function *add_function(struct code_table *table,
 	struct function *function = entry ? (struct function *)entry->value : NULL;
 
 	if (function && !function->name)
-		*function = (struct function){ key.name,	   object,
-					       is_named,	   is_inlined,
-					       is_root_name(name), { .function = function } };
+		*function = (struct function){
+			.name = key.name,
+			.object = object,
+			.is_named = is_named,
+			.is_inlined = is_inlined,
+			.is_root = is_root_name(name),
+			.is_interrupt = object->kind == CODE_KERNEL && is_interrupt_name(name),
+			.whole.function = function,
+		};
 	return function;
 }
 
@@ -211,6 +230,16 @@ static bool is_generated_code(const struct locate_target *target)
 	return !target->path[0];
 }
 
+/* The recorder tells different files at one path apart by a prefix of "/." and "/./" pieces. */
+static const char *plain_path(const char *path)
+{
+	if (!text_starts_with(path, "/./"))
+		return path;
+	while (text_starts_with(path, "/./") || text_starts_with(path, "//"))
+		path += path[1] == '.' ? 2 : 1;
+	return path;
+}
+
 static struct code_source *user_source(struct code_table *table,
 				       const struct decoded_record *record)
 {
@@ -234,8 +263,8 @@ static struct code_source *user_source(struct code_table *table,
 		if (map->start >> 32 && !elf_file_open_own_vdso(&vdso))
 			target.id = vdso->id;
 	}
-	source = add_source(table, SOURCE_FILE, target.path, build_id_format(&target.id, text),
-			    target.id.size ? 0 : target.inode);
+	source = add_source(table, SOURCE_FILE, plain_path(target.path),
+			    build_id_format(&target.id, text), target.id.size ? 0 : target.inode);
 	if (source && !source->target.path) {
 		source->target = target;
 		source->target.path = source->object.path;
@@ -271,7 +300,8 @@ static struct place *add_place(struct code_table *table, struct code_source *sou
 	if (!place || !owner)
 		return NULL;
 	if (!found.name)
-		snprintf(label, sizeof(label), "%.255s+0x%" PRIx64, source->object.name, offset);
+		snprintf(label, sizeof(label), "%.255s+0x%" PRIx64, source->object.name,
+			 offset - found.symbol_offset);
 	place->plain = (struct frame){
 		.function =
 			add_function(table, &owner->object, found.name ?: label, found.name, false),

@@ -33,10 +33,12 @@ struct frame {
 };
 
 struct function {
-	const char *name; /* demangled; "lib+0xoffset" or "[unknown]" unless is_named */
+	const char
+		*name; /* demangled; unless is_named, "[unknown]" or "lib+0xoffset" of its start */
 	const struct code_object *object;
 	bool is_named, is_inlined;
 	bool is_root;	    /* such as main: a stack that reaches it is whole */
+	bool is_interrupt;  /* the kernel runs it for an interrupt, not for the current task */
 	struct frame whole; /* stands for any place in it */
 };
 

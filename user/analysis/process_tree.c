@@ -55,10 +55,11 @@ static struct node *link_nodes(struct node *nodes, size_t count)
 {
 	struct node *first_root = NULL;
 
-	for (struct node *node = nodes + count; node-- > nodes;) {
+	while (count--) {
+		struct node *node = &nodes[count];
 		struct node **first = node->parent ? &node->parent->first_child : &first_root;
 
-		if (node->process != node) {
+		if (node->process && node->process != node) {
 			node->next_thread = node->process->next_thread;
 			node->process->next_thread = node;
 		} else {

@@ -20,6 +20,7 @@ struct resolver {
 	const struct machine *machine;
 	struct resolver_opts opts;
 	const struct unwind_arch *arch;
+	bool is_own_arch;
 	struct stack_tally tally;
 	char made_up_comm[COMM_SIZE];
 	struct address_space nothing; /* for addresses of unknown tasks, guests and hypervisors */
@@ -46,6 +47,7 @@ int resolver_new(const struct machine *machine, const struct resolver_opts *opts
 	resolver->machine = machine;
 	resolver->opts = *opts;
 	resolver->arch = unwind_arch_find(opts->arch ?: own.machine);
+	resolver->is_own_arch = !opts->arch || !strcmp(opts->arch, own.machine);
 	*out = resolver;
 	return 0;
 }
@@ -250,7 +252,7 @@ static void prepare(struct resolver *resolver, uint64_t time, bool is_dwarf)
 			  (is_dwarf ? PLACE_RULE : 0);
 }
 
-static const struct address_space *user_space_of(struct resolver *resolver,
+static const struct address_space *user_space_of(const struct resolver *resolver,
 						 const struct trace_event *event)
 {
 	const struct decoded_record *record = event->record;
@@ -262,10 +264,18 @@ static const struct address_space *user_space_of(struct resolver *resolver,
 	return task ? machine_task_space(task, record->time) : &resolver->nothing;
 }
 
-int resolver_stack(struct resolver *resolver, struct trace_event *event)
+bool resolver_is_native(const struct resolver *resolver, const struct trace_event *event)
+{
+	uint64_t end = user_space_of(resolver, event)->highest_end;
+
+	/* A 64-bit program has at least its vDSO above 4 GiB. */
+	return resolver->is_own_arch && (!end || end > 4 * GIB);
+}
+
+static int resolve(struct resolver *resolver, struct trace_event *event, bool leaf_only)
 {
 	const struct decoded_record *record = event->record;
-	uint64_t type = resolver->opts.leaf_only ? 0 : record->event->attr.sample_type;
+	uint64_t type = leaf_only ? 0 : record->event->attr.sample_type;
 	bool is_dwarf = type & PERF_SAMPLE_STACK_USER && resolver->arch;
 	bool will_unwind = is_dwarf && record->user_registers;
 	unsigned int mode = record->header->misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -291,6 +301,16 @@ int resolver_stack(struct resolver *resolver, struct trace_event *event)
 	event->depth = resolver->stack.count;
 	event->has_stack = type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
 	return 0;
+}
+
+int resolver_stack(struct resolver *resolver, struct trace_event *event)
+{
+	return resolve(resolver, event, resolver->opts.leaf_only);
+}
+
+int resolver_whole_stack(struct resolver *resolver, struct trace_event *event)
+{
+	return resolve(resolver, event, false);
 }
 
 const struct frame *resolver_kernel_frame(struct resolver *resolver, uint64_t address,

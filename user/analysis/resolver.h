@@ -37,6 +37,11 @@ void resolver_describe(struct resolver *resolver, const struct decoded_record *r
 		       struct trace_event *out);
 /* For a sample. Returns 0 or -ENOMEM. */
 int resolver_stack(struct resolver *resolver, struct trace_event *event);
+/* The same, with the callers whatever the options say. */
+int resolver_whole_stack(struct resolver *resolver, struct trace_event *event);
+
+/* Whether the event's thread numbers its system calls as this program does. */
+bool resolver_is_native(const struct resolver *resolver, const struct trace_event *event);
 
 /* The function at a kernel address, such as one in a tracepoint's field; NULL if it has no name. */
 const struct frame *resolver_kernel_frame(struct resolver *resolver, uint64_t address,

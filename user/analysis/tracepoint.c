@@ -16,6 +16,8 @@ struct printer {
 struct tracepoints {
 	struct tep_handle *tep;
 	VEC(struct printer) printers; /* by attr_entry.index */
+	struct syscall_log syscalls;
+	struct wake_log wakes;
 	struct trace_seq text;
 	/* While the library prints. */
 	struct resolver *resolver;
@@ -30,6 +32,8 @@ void tracepoints_free(struct tracepoints *tracepoints)
 	vec_for_each(printer, &tracepoints->printers)
 		print_plan_deinit(&printer->plan);
 	vec_deinit(&tracepoints->printers);
+	syscall_log_deinit(&tracepoints->syscalls);
+	wake_log_deinit(&tracepoints->wakes);
 	trace_seq_destroy(&tracepoints->text);
 	tep_free(tracepoints->tep);
 	free(tracepoints);
@@ -86,9 +90,22 @@ int tracepoints_new(const struct attr_table *events, const struct buf *tracing_d
 			complained = true;
 		}
 		tracepoints->printers.items[tracepoints->printers.count++] = printer;
+		wake_log_add_event(&tracepoints->wakes, *entry, printer.format);
+		if (syscall_log_add_event(&tracepoints->syscalls, printer.format))
+			return -ENOMEM;
 	}
 	*out = TAKE(tracepoints);
 	return 0;
+}
+
+struct syscall_log *tracepoints_syscalls(struct tracepoints *tracepoints)
+{
+	return &tracepoints->syscalls;
+}
+
+struct wake_log *tracepoints_wakes(struct tracepoints *tracepoints)
+{
+	return &tracepoints->wakes;
 }
 
 const struct tep_format_field *tracepoints_fields(const struct tracepoints *tracepoints,

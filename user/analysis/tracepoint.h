@@ -4,6 +4,8 @@
 #pragma once
 
 #include "analysis/resolver.h"
+#include "analysis/syscall_log.h"
+#include "analysis/wait.h"
 #include "base/writer.h"
 
 struct tep_format_field;
@@ -17,6 +19,10 @@ int tracepoints_new(const struct attr_table *events, const struct buf *tracing_d
 		    bool is_trusted, struct warnings *warnings, struct tracepoints **out);
 void tracepoints_free(struct tracepoints *tracepoints);
 DEFINE_AUTO(tracepoints)
+
+/* What joins these tracepoints' samples to later ones. Both live as long as tracepoints. */
+struct syscall_log *tracepoints_syscalls(struct tracepoints *tracepoints);
+struct wake_log *tracepoints_wakes(struct tracepoints *tracepoints);
 
 /* The first of a list, without the common fields; NULL if the sample has none. */
 const struct tep_format_field *tracepoints_fields(const struct tracepoints *tracepoints,

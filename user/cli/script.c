@@ -71,6 +71,11 @@ static int visit_as_json(void *script, UNUSED unsigned int worker, struct resolv
 	return script_write_json(script, resolver, event);
 }
 
+static int skip(void *script, struct resolver *resolver, struct trace_event *event)
+{
+	return script_skip(script, resolver, event);
+}
+
 /* On a terminal, or through a pager, a status line would run into the events. */
 static bool writes_to_file(void)
 {
@@ -90,6 +95,7 @@ static int write_events(struct settings *settings, struct analysis *analysis)
 		.is_lazy = true,
 		.shows_progress = writes_to_file(),
 		.visit = settings->json ? visit_as_json : visit_as_text,
+		.skip = skip,
 		.context = &script,
 	};
 	struct writer out;

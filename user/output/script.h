@@ -35,3 +35,9 @@ int script_write_text(const struct script *script, struct resolver *resolver,
 		      struct trace_event *event);
 int script_write_json(const struct script *script, struct resolver *resolver,
 		      struct trace_event *event);
+
+/*
+ * For an event that is not to be printed, but may be the entry or the wake-up of one that is.
+ * Returns 0 or -ENOMEM.
+ */
+int script_skip(const struct script *script, struct resolver *resolver, struct trace_event *event);

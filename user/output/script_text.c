@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "output/colour.h"
+#include "output/script_notes.h"
 
 void script_init(struct script *script, const struct script_opts *opts,
 		 const struct attr_table *events, struct tracepoints *tracepoints,
@@ -58,16 +59,19 @@ static void write_frame(const struct script *script, const struct stack_entry *e
 			const struct frame *source, bool names_inlined)
 {
 	const struct function *function = entry->frame->function;
+	bool is_nameless = !function->is_named && function->object->kind != CODE_UNKNOWN;
 	struct writer *out = script->out;
 
 	writer_hex(out, entry->address, 16, ' ');
 	writer_char(out, ' ');
 	colour_set(out, script->opts.colour, colour_of_code(function->object->kind));
-	write_right(out, function->name, 0);
+	write_right(out, is_nameless ? function->object->name : function->name, 0);
 	colour_set(out, script->opts.colour, COLOUR_OFF);
-	if (function->is_named) {
+	if (function->is_named || is_nameless) {
+		uint64_t offset = is_nameless ? entry->frame->offset : entry->frame->symbol_offset;
+
 		writer_text(out, "+0x");
-		writer_hex(out, entry->frame->symbol_offset + entry->is_return, 0, ' ');
+		writer_hex(out, offset + entry->is_return, 0, ' ');
 	}
 	writer_text(out, " (");
 	write_right(out, names_inlined && function->is_inlined ? "inlined" : function->object->path,
@@ -83,7 +87,7 @@ static void write_frame(const struct script *script, const struct stack_entry *e
 }
 
 static void write_sample(const struct script *script, struct resolver *resolver,
-			 const struct trace_event *event)
+			 const struct trace_event *event, const struct script_notes *notes)
 {
 	const struct decoded_record *record = event->record;
 	bool is_tracepoint = record->event->attr.type == PERF_TYPE_TRACEPOINT;
@@ -97,7 +101,7 @@ static void write_sample(const struct script *script, struct resolver *resolver,
 	write_right(out, record->event->name, script->name_width);
 	colour_set(out, script->opts.colour, COLOUR_OFF);
 	writer_text(out, ": ");
-	if (is_tracepoint)
+	if (!script_write_notes(script, resolver, record, notes) && is_tracepoint)
 		tracepoints_write(script->tracepoints, resolver, record, out);
 	if (!event->has_stack && !is_tracepoint) {
 		writer_char(out, ' ');
@@ -164,13 +168,17 @@ static bool needs_stack(const struct trace_event *event)
 int script_write_text(const struct script *script, struct resolver *resolver,
 		      struct trace_event *event)
 {
+	struct script_notes notes;
+
+	if (script_take_notes(script, resolver, event, &notes))
+		return -ENOMEM;
 	if (!script_shows(script, event))
 		return 0;
 	if (needs_stack(event) && resolver_stack(resolver, event))
 		return -ENOMEM;
 	write_start(script, event);
 	if (event->kind == TRACE_SAMPLE)
-		write_sample(script, resolver, event);
+		write_sample(script, resolver, event, &notes);
 	else
 		write_notice(script, event);
 	return script->out->error;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/macros.h"
+#include "symbols/eh_index.h"
 #include "symbols/plt.h"
 
 #define MAX_SEGMENTS 256
@@ -23,6 +24,7 @@ struct binary {
 	bool is_stripped, tried_dwarf;
 	Dwarf *dwarf, *shared_dwarf;
 	Dwarf_CFI *eh_frame;
+	struct eh_index functions;
 	struct source_map sources;
 	struct arena rules;
 };
@@ -112,8 +114,10 @@ int binary_new(const struct locate_opts *opts, const struct locate_target *targe
 		return ret;
 	if ((!ret && read_segments(binary)) || read_symbols(binary))
 		return -ENOMEM;
-	if (binary->file)
+	if (binary->file) {
 		binary->eh_frame = dwarf_getcfi_elf(binary->file->elf);
+		eh_index_init(&binary->functions, binary->file);
+	}
 	*out = TAKE(binary);
 	return 0;
 }
@@ -183,6 +187,11 @@ const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t add
 	if (rule || !elf_file_section(binary->debug_file ?: binary->file, ".debug_frame", NULL))
 		return rule;
 	return unwind_rule_compile(dwarf_getcfi(load_dwarf(binary)), address, &binary->rules);
+}
+
+bool binary_function_start(const struct binary *binary, uint64_t address, uint64_t *out)
+{
+	return eh_index_find(&binary->functions, address, out);
 }
 
 bool binary_is_stripped(const struct binary *binary)

@@ -31,5 +31,8 @@ unsigned int binary_source(struct binary *binary, uint64_t address,
 			   struct source_place out[SOURCE_MAX_DEPTH]);
 const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t address);
 
+/* Where the function that holds address starts, even if it has no name. False if unknown. */
+bool binary_function_start(const struct binary *binary, uint64_t address, uint64_t *out);
+
 /* Whether only its exported functions have names. */
 bool binary_is_stripped(const struct binary *binary);
