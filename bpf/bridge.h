@@ -6,10 +6,10 @@
 #include "sample.h"
 
 /* Fills in what every hit has. Returns false if there is nothing to record. */
-static __always_inline bool begin_hit(void *ctx, struct hit *hit)
+static __always_inline bool begin_hit(void *ctx, struct hit *hit, bool may_allocate)
 {
 	hit->task = bpf_get_current_task_btf();
-	hit->member = traced_member(hit->task);
+	hit->member = traced_member(hit->task, may_allocate);
 	if (!hit->member)
 		return false;
 	hit->index = bpf_get_attach_cookie(ctx);
@@ -45,7 +45,7 @@ int hytrace_hit(void *ctx)
 	struct hit hit = { .raw = (__u64)ctx };
 	struct pt_regs *regs;
 
-	if (!begin_hit(ctx, &hit) || !belongs_to_bridge(&hit))
+	if (!begin_hit(ctx, &hit, false) || !belongs_to_bridge(&hit))
 		return 1;
 	bpf_probe_read_kernel(&regs, sizeof(regs), ctx);
 	bpf_probe_read_kernel(&hit.ip, sizeof(hit.ip), &REGS_IP(regs));
@@ -60,7 +60,7 @@ int hytrace_syscall(void *ctx)
 {
 	struct hit hit = { .raw = (__u64)ctx };
 
-	if (!begin_hit(ctx, &hit) || !belongs_to_bridge(&hit))
+	if (!begin_hit(ctx, &hit, true) || !belongs_to_bridge(&hit))
 		return 1;
 	hit.ip = REGS_IP((struct pt_regs *)bpf_task_pt_regs(hit.task));
 	hit.out = scratch_of(HY_SCRATCH_SYSCALL);
@@ -74,7 +74,7 @@ int hytrace_tick(struct bpf_perf_event_data *ctx)
 {
 	struct hit hit = { 0 };
 
-	if (!begin_hit(ctx, &hit) || ring_takes_tick(hit.task, hit.member, hit.event) ||
+	if (!begin_hit(ctx, &hit, false) || ring_takes_tick(hit.task, hit.member, hit.event) ||
 	    ONCE(control.paused_ns))
 		return 0;
 	hit.ip = REGS_IP(&ctx->regs);

@@ -4,7 +4,7 @@
 
 #include <bpf/bpf_tracing.h>
 
-#include "member.h"
+#include "scope.h"
 
 /* A thread's storage outlives it, so this holds for a leader that has exited too. */
 static __always_inline bool in_traced_process(struct task_struct *task)
@@ -26,34 +26,41 @@ static __noinline int kinship_of(struct task_struct *task)
 	return -1;
 }
 
-static __always_inline bool may_adopt(struct task_struct *task)
+/* The flags with which a newborn belongs to the target; -1 if it does not. */
+static __always_inline int birthright_of(struct task_struct *child, struct task_struct *creator)
 {
-	return recorder.tgid && task->tgid != recorder.tgid && !ONCE(control.closed);
+	struct member *member = traced_member(creator, true);
+	bool is_thread = child->tgid == creator->tgid;
+	int flags = HY_THREAD_WHOLE_PROCESS;
+
+	if (config.scope != HY_SCOPE_FAMILY) {
+		if (!in_scope(child))
+			return -1;
+		if (!visible_id(child)) {
+			COUNT(control.invisible, 1);
+			return -1;
+		}
+	} else if (!member) {
+		/* A scan has yet to reach the creator, which may be gone before it does. */
+		flags = kinship_of(child);
+	} else if (is_thread) {
+		flags &= member->flags;
+	} else if (!config.follow_forks) {
+		return -1;
+	}
+	if (!member || (!is_thread && (ONCE(control.attaching) || !member->joined)))
+		flags |= HY_THREAD_NO_HERITAGE;
+	return flags;
 }
 
 static __always_inline int on_birth(struct task_struct *child)
 {
 	struct task_struct *creator = bpf_get_current_task_btf();
-	struct member *member = member_of(creator);
-	bool is_thread = child->tgid == creator->tgid;
-	int flags;
+	int flags = may_adopt(child) ? birthright_of(child, creator) : -1;
+	struct member *member;
 
-	if (!may_adopt(child))
+	if (flags < 0)
 		return 0;
-	if (member && member->state == MEMBER_ACTIVE) {
-		if (!is_thread && !config.follow_forks)
-			return 0;
-		flags = is_thread ? member->flags & HY_THREAD_WHOLE_PROCESS
-				  : HY_THREAD_WHOLE_PROCESS;
-		if (!is_thread && (ONCE(control.attaching) || !member->joined))
-			flags |= HY_THREAD_NO_HERITAGE;
-	} else {
-		/* A scan has yet to reach the creator, which may be gone before it does. */
-		flags = kinship_of(child);
-		if (flags < 0)
-			return 0;
-		flags |= HY_THREAD_NO_HERITAGE;
-	}
 	member = create_member(child);
 	if (!member)
 		return 0;
@@ -79,7 +86,7 @@ int BPF_PROG(hytrace_newtask, struct task_struct *child)
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(hytrace_exec, struct task_struct *task)
 {
-	struct member *member = traced_member(task);
+	struct member *member = traced_member(task, true);
 	struct hy_slot *slot;
 
 	if (!member)
@@ -91,8 +98,8 @@ int BPF_PROG(hytrace_exec, struct task_struct *task)
 		end_member(task, member, HY_THREAD_RENUMBERED);
 		start_member(task, member, HY_THREAD_SUCCESSOR | HY_THREAD_WHOLE_PROCESS, false);
 		COUNT(control.members, -1);
-		return 0;
 	}
+	notify_track(task, member, HY_NOTICE_NEW_PROGRAM, bpf_ktime_get_ns());
 	slot = slot_of(member);
 	if (slot)
 		leave_ring(member, slot, HY_LEAVE_EXEC);
@@ -105,7 +112,7 @@ int BPF_PROG(hytrace_exec, struct task_struct *task)
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(hytrace_exit, struct task_struct *task)
 {
-	struct member *member = traced_member(task);
+	struct member *member = traced_member(task, false);
 	struct hy_slot *slot = member ? slot_of(member) : NULL;
 
 	if (slot)
@@ -153,6 +160,7 @@ static __always_inline void find_recorder(void)
 			      (char *)pid + bpf_core_field_offset(pid->numbers) +
 				      level * sizeof(struct upid) + sizeof(__u64));
 	recorder.pid_level = level;
+	recorder.mounts = self->nsproxy->mnt_ns->ns.inum;
 	ONCE(recorder.tgid) = self->tgid;
 }
 
@@ -187,9 +195,6 @@ static __always_inline void adopt_if_target(struct task_struct *task)
 	if (!(kinds & HY_TARGET_AFTER_EXEC))
 		flags |= HY_THREAD_PREEXISTING | HY_THREAD_NO_HERITAGE;
 	start_member(task, member, flags, kinds & HY_TARGET_AFTER_EXEC);
-	control.scan_members++;
-	if (ONCE(task->__state) == TASK_DEAD && !task->on_cpu)
-		on_death(task);
 }
 
 /* Runs in the recorder, for each task that it can see. */
@@ -204,12 +209,15 @@ int hytrace_scan(struct bpf_iter__task *ctx)
 		find_recorder();
 	if (!task)
 		return 0;
-	member = member_of(task);
-	if (!member) {
+	if (config.scope != HY_SCOPE_FAMILY)
+		control.scan_changes += reconcile(task);
+	else if (!member_of(task))
 		adopt_if_target(task);
-		return 0;
-	}
-	if (member->state == MEMBER_OUTSIDE)
+	/* It may have died just as it was adopted. */
+	if (ONCE(task->__state) == TASK_DEAD && !task->on_cpu)
+		on_death(task);
+	member = member_of(task);
+	if (!member || member->state == MEMBER_OUTSIDE)
 		return 0;
 	control.scan_members++;
 	if (control.scan != HY_SCAN_FINISH) {

@@ -92,6 +92,7 @@ static __noinline void start_member(struct task_struct *task, struct member *mem
 				    bool dormant)
 {
 	read_ids(task, member);
+	member->ids.creator_tid = flags & HY_THREAD_PREEXISTING ? 0 : member->ids.creator_tid;
 	member->flags = flags | (task->flags & PF_KTHREAD ? HY_THREAD_KERNEL : 0);
 	member->exec_id = task->self_exec_id;
 	COUNT(control.members, 1);
@@ -144,20 +145,4 @@ static __noinline void end_member(struct task_struct *task, struct member *membe
 		COUNT(control.missed_threads, !(member->flags & HY_THREAD_ANNOUNCED));
 	}
 	reset_member(member);
-}
-
-/* The member behind a hit, or NULL if the task is not being traced. */
-static __always_inline struct member *traced_member(struct task_struct *task)
-{
-	struct member *member = member_of(task);
-
-	if (!member || member->state == MEMBER_OUTSIDE)
-		return NULL;
-	if (member->state == MEMBER_DORMANT) {
-		/* The id changes at the point of exec where perf's enable_on_exec takes effect. */
-		if (member->exec_id == task->self_exec_id)
-			return NULL;
-		activate(task, member);
-	}
-	return member;
 }

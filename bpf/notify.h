@@ -98,7 +98,34 @@ static __noinline bool notify_thread(struct task_struct *task, struct member *me
 	return true;
 }
 
-/* Sends a JOIN or LEAVE. Returns whether it fitted. */
+/* Hashes of the programs and mount namespaces that the recorder has lately been woken for. */
+__u64 recently_seen[256];
+
+static __always_inline bool is_news(__u64 hash)
+{
+	__u64 *seen = &recently_seen[hash * 0x9e3779b97f4a7c15ULL >> 56];
+	bool is_new = *seen != hash;
+
+	*seen = hash;
+	return is_new;
+}
+
+/* Whether the recorder needs something from this process that may be gone in a millisecond. */
+static __always_inline bool needs_haste(struct task_struct *task,
+					const struct hy_track_notice *notice)
+{
+	struct inode *program;
+
+	if (notice->head.kind == HY_NOTICE_JOIN)
+		return notice->flags & HY_THREAD_NO_HERITAGE ||
+		       (notice->foreign_mounts && is_news(notice->foreign_mounts));
+	if (notice->head.kind == HY_NOTICE_LEAVE)
+		return false;
+	program = task->mm->exe_file->f_inode;
+	return is_news((program->i_ino << 20) + program->i_generation + notice->foreign_mounts);
+}
+
+/* Sends a JOIN, NEW_PROGRAM or LEAVE. Returns whether it fitted. */
 static __noinline bool notify_track(struct task_struct *task, struct member *member, __u16 kind,
 				    __u64 time_ns)
 {
@@ -115,9 +142,12 @@ static __noinline bool notify_track(struct task_struct *task, struct member *mem
 	notice->flags = member->flags;
 	notice->creator_pid = member->creator_pid;
 	bpf_core_read(notice->comm, sizeof(notice->comm), &task->comm);
-	/* Its maps have to be read from /proc, and it may not live long. */
-	submit(ringbuf, config.readers, notice,
-	       kind == HY_NOTICE_JOIN && member->flags & HY_THREAD_NO_HERITAGE);
+	notice->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
+	notice->inner_pid = member->inner_pid;
+	notice->foreign_mounts = task->nsproxy ? task->nsproxy->mnt_ns->ns.inum : 0;
+	if (notice->foreign_mounts == recorder.mounts)
+		notice->foreign_mounts = 0;
+	submit(ringbuf, config.readers, notice, needs_haste(task, notice));
 	return true;
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "arch.h"
-#include "member.h"
+#include "scope.h"
 
 /* What differs between the programs that make samples. */
 struct hit {

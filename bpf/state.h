@@ -8,6 +8,7 @@
 #include <bpf/bpf_helpers.h>
 
 #include "hytrace/control.h"
+#include "hytrace/matcher.h"
 #include "hytrace/notice.h"
 
 #define ONCE(variable) (*(volatile __typeof__(variable) *)&(variable))
@@ -24,6 +25,7 @@ struct {
 	__u64 pid_namespace;
 	__u32 pid_level;
 	__s32 tgid;
+	__u32 mounts;
 } recorder;
 
 enum member_state {
@@ -93,6 +95,13 @@ struct {
 	__uint(map_flags, BPF_F_MMAPABLE);
 	__uint(key_size, sizeof(__u32));
 } slots SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__type(key, __u32);
+	__type(value, struct hy_matcher);
+} matchers SEC(".maps");
 
 /* HY_SCRATCH_KINDS for each CPU. A per-CPU map cannot hold values this large. */
 struct {

@@ -21,6 +21,15 @@
 #define HY_SAMPLE_ROOM(size) ((size) / 16 * 10)
 #define HY_BIRTH_ROOM(size) ((size) / 16 * 12)
 
+enum hy_scope {
+	HY_SCOPE_FAMILY, /* the targets and their relatives */
+	HY_SCOPE_CGROUP,
+	HY_SCOPE_ALL,
+};
+
+/* The first matchers are for the path of a cgroup that does not exist yet. */
+#define HY_MAX_AWAITED 20
+
 struct hy_config {
 	__u32 readers; /* ringbuf number `readers` is the track's */
 	__u32 ringbuf_size;
@@ -28,6 +37,7 @@ struct hy_config {
 	__u32 ring_events;
 	/* The largest parts of any event's samples, in bytes; 0 if no event has that part. */
 	__u32 max_stack_size, max_raw_size, max_user_stack_size;
+	__u8 scope;
 	__u8 follow_forks;
 	__u8 wake_at_birth;
 };

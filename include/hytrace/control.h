@@ -25,7 +25,11 @@ struct hy_control {
 	__u32 closed;	 /* nobody is adopted any more */
 	__u32 attaching; /* the targets' maps are still being read */
 	__u32 scan;
-	__u8 padding[44];
+	__u32 awaited_patterns;
+	__u64 cgroup_id; /* BPF sets it when the awaited one is created */
+	__u64 awaited_parent_id;
+	__u32 awaited_depth; /* below that parent; 0 for anywhere */
+	__u8 padding[20];
 
 	/* Written by BPF. */
 	__s64 members;
@@ -36,6 +40,9 @@ struct hy_control {
 	__u64 lost_notices;
 	__u64 missed_threads;
 	__u64 lost_unplaced; /* drops that no notice reported */
+	__u64 invisible;     /* births in the scope, but outside the recorder's PID namespace */
+	__u32 cgroup_gone;
+	__u8 more_padding[52];
 
 	struct hy_doorbell doorbells[HY_MAX_READERS + 1];
 };

@@ -15,8 +15,10 @@ enum hy_notice_kind {
 	HY_NOTICE_LOSS,	     /* struct hy_loss_notice */
 	HY_NOTICE_RING_LEFT, /* BPF has put the thread back on the bridge */
 	HY_NOTICE_STIR,	     /* a thread whose ring was parked is running */
+	HY_NOTICE_ATTENTION, /* something in hy_control needs the recorder */
 	/* To the track: struct hy_track_notice. */
 	HY_NOTICE_JOIN,
+	HY_NOTICE_NEW_PROGRAM,
 	HY_NOTICE_LEAVE,
 };
 
@@ -83,12 +85,15 @@ struct hy_track_notice {
 	__u64 stack_start; /* changes at exec, so it tells whether /proc still shows this program */
 	__u32 flags;
 	__u32 creator_pid;
+	__u64 cgroup_id;
+	__u32 inner_pid;
+	__u32 foreign_mounts; /* the inode of its mount namespace, unless that is the recorder's */
 	char comm[16];
 };
 
 _Static_assert(sizeof(struct hy_notice) == 16, "shared with BPF");
 _Static_assert(sizeof(struct hy_thread_notice) == 144, "shared with BPF");
-_Static_assert(sizeof(struct hy_track_notice) == 72, "shared with BPF");
+_Static_assert(sizeof(struct hy_track_notice) == 88, "shared with BPF");
 
 /* How every sample starts, on a ring and on the bridge. */
 struct hy_sample {

@@ -3,24 +3,7 @@
 
 #include <string.h>
 
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
-	return hash ^ hash >> 32;
-}
-
-static uint32_t hash_bytes(const char *bytes, size_t size)
-{
-	uint64_t hash = size, word;
-
-	for (; size >= sizeof(word); bytes += sizeof(word), size -= sizeof(word)) {
-		memcpy(&word, bytes, sizeof(word));
-		hash = mix(hash, word);
-	}
-	for (word = 0; size; size--)
-		word = word << 8 | (unsigned char)*bytes++;
-	return mix(hash, word);
-}
+#include "base/hash.h"
 
 void intern_deinit(struct intern *table)
 {

@@ -30,6 +30,16 @@ static int apply_max_files(void *settings, const char *value, struct error *err)
 	return flag_count(value, 0, INT32_MAX, &((struct settings *)settings)->max_files, err);
 }
 
+static int apply_bundle(void *settings, const char *value, struct error *err)
+{
+	static const char *const modes[] = { "foreign", "all", "none", NULL };
+	int mode = flag_choice(value, modes, err);
+
+	if (mode >= 0)
+		((struct settings *)settings)->trace.bundle = mode;
+	return MIN(mode, 0);
+}
+
 static int apply_thread_stats(void *settings, UNUSED const char *value, UNUSED struct error *err)
 {
 	((struct settings *)settings)->thread_stats = true;
@@ -39,6 +49,9 @@ static int apply_thread_stats(void *settings, UNUSED const char *value, UNUSED s
 static const struct flag output_flags[] = {
 	{ "output", 'o', "DIR",
 	  "the recording (default hytrace.data); an earlier one moves to DIR.old", apply_output },
+	{ "bundle", 0, "MODE",
+	  "which binaries to keep in the recording: foreign (default; those of\ncontainers, and deleted or replaced ones), all, or none",
+	  apply_bundle },
 	{ "max-files", 0, "N", "threads past the first N share files (default 900; 0: no limit)",
 	  apply_max_files },
 	{ "thread-stats", 0, NULL, "each second, print what every reader has done",
@@ -62,26 +75,20 @@ static void recorder_deinit(struct recorder *recorder)
 	output_dir_free(recorder->dir);
 }
 
-/* totals is NULL until the recording is finished. */
-static int write_headers(struct recorder *recorder, const struct session_totals *totals)
+static int write_headers(struct recorder *recorder, bool finished)
 {
+	struct session *session = recorder->tracer.session;
 	CLEANUP(manifest_deinit)
 	struct manifest manifest = {
+		.finished = finished,
 		.start_ns = recorder->start_ns,
+		.end_ns = finished ? clock_now_ns() : 0,
 		.wall_start_ns = recorder->wall_start_ns,
 		.target = strdup(buf_text(&recorder->tracer.description)),
 	};
+	int ret = session ? session_describe(session, &manifest) : 0;
 
-	if (totals) {
-		manifest.finished = true;
-		manifest.end_ns = clock_now_ns();
-		manifest.lost_unplaced = totals->lost_unplaced;
-		manifest.lost_track = totals->lost_track;
-		manifest.lost_notices = totals->lost_notices;
-		manifest.missed_threads = totals->missed_threads;
-	}
-	return notes_copy_to(&recorder->tracer.notes, &manifest)
-		       ?: headers_write(recorder->dir, &recorder->headers, &manifest);
+	return ret ?: headers_write(recorder->dir, &recorder->headers, &manifest);
 }
 
 static int start(struct recorder *recorder, struct error *err)
@@ -100,7 +107,7 @@ static int start(struct recorder *recorder, struct error *err)
 		return ret;
 	recorder->start_ns = clock_now_ns();
 	recorder->wall_start_ns = clock_read_ns(CLOCK_REALTIME);
-	ret = write_headers(recorder, NULL);
+	ret = write_headers(recorder, false);
 	if (ret)
 		return error_sys(err, ret, "cannot write to %s", recorder->dir->path);
 	ret = tracer_attach(tracer, dir_sink_as_sink(recorder->sink),
@@ -120,9 +127,9 @@ static int finish(struct recorder *recorder)
 	struct error err;
 
 	session_get_totals(recorder->tracer.session, &totals);
-	ret = write_headers(recorder, &totals);
+	ret = write_headers(recorder, true);
 	record_status_summarize(&recorder->tracer, &totals, recorder->dir->path,
-				dir_sink_size(recorder->sink));
+				dir_sink_size(recorder->sink) + totals.kept_bytes);
 	if (!totals.error && !ret)
 		return status;
 	error_sys(&err, totals.error ?: ret, "cannot write to %s", recorder->dir->path);
@@ -184,7 +191,7 @@ const struct command record_command = {
 	.name = "record",
 	.summary = "Record a process tree (the default command)",
 	.usage =
-		"[FLAG...] -p PID[,PID] | -t TID[,TID] [-- sleep SECONDS]\n[FLAG...] -- COMMAND [ARGUMENT...]",
+		"[FLAG...] -p PID[,PID] | -t TID[,TID] [-- sleep SECONDS]\n[FLAG...] --container ID | --cgroup PATH | -a\n[FLAG...] -- COMMAND [ARGUMENT...]",
 	.description =
 		"Records every thread of the target, from its first instruction to its last, into a\n"
 		"perf.data directory. The word `record` may be left out. It ends when the target is\n"

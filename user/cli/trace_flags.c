@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/trace_flags.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -36,6 +37,41 @@ static int apply_tid(void *settings, const char *value, struct error *err)
 	return add_ids(value, &((struct trace_settings *)settings)->target.tids, err);
 }
 
+static int apply_cgroup(void *settings, const char *value, struct error *err)
+{
+	struct cgroup_target *cgroup = &((struct trace_settings *)settings)->target.cgroup;
+
+	if (!*value || cgroup->path)
+		return error_set(err, -EINVAL, "expected the path of one cgroup");
+	cgroup->path = value;
+	return 0;
+}
+
+static int apply_container(void *settings, const char *value, struct error *err)
+{
+	struct cgroup_target *cgroup = &((struct trace_settings *)settings)->target.cgroup;
+	const char *scheme = strstr(value, "://"), *id = scheme ? scheme + strlen("://") : value;
+
+	/* Kubernetes shows ids as containerd://ID. */
+	if (!isalnum((unsigned char)*id) || strpbrk(id, "/*?[\\ ") ||
+	    strlen(id) >= CONTAINER_ID_SIZE || cgroup->container)
+		return error_set(err, -EINVAL, "expected the id or name of one container");
+	cgroup->container = id;
+	return 0;
+}
+
+static int apply_wait(void *settings, UNUSED const char *value, UNUSED struct error *err)
+{
+	((struct trace_settings *)settings)->target.cgroup.wait = true;
+	return 0;
+}
+
+static int apply_all(void *settings, UNUSED const char *value, UNUSED struct error *err)
+{
+	((struct trace_settings *)settings)->target.all = true;
+	return 0;
+}
+
 static int apply_follow(void *data, UNUSED const char *value, UNUSED struct error *err)
 {
 	struct trace_settings *settings = data;
@@ -69,6 +105,13 @@ const struct flag target_flags[] = {
 	  apply_pid },
 	{ "tid", 't', "TID[,TID]", "trace these threads, and the threads that they start",
 	  apply_tid },
+	{ "container", 0, "ID", "trace a container, by its id, the start of its id, or its name",
+	  apply_container },
+	{ "cgroup", 0, "PATH",
+	  "trace the tasks in a cgroup and its sub-groups, while they are there", apply_cgroup },
+	{ "wait", 0, NULL, "wait for that container or cgroup, and catch its first process",
+	  apply_wait },
+	{ "all-cpus", 'a', NULL, "trace every task but hytrace's own", apply_all },
 	{ "follow-forks", 'f', NULL,
 	  "also trace descendants, present and future (default for COMMAND)", apply_follow },
 	{ "no-follow-forks", 0, NULL, "trace COMMAND's threads, but not its children",
@@ -191,9 +234,15 @@ const struct flag buffer_flags[] = {
 	{ 0 },
 };
 
+static int kinds_of_target(const struct target *target)
+{
+	return (target->pids.count || target->tids.count) + !!target->cgroup.path +
+	       !!target->cgroup.container + target->all;
+}
+
 bool trace_settings_traces_command(const struct trace_settings *settings)
 {
-	return !settings->target.pids.count && !settings->target.tids.count;
+	return !kinds_of_target(&settings->target);
 }
 
 int trace_settings_finish(struct trace_settings *settings, const struct command *command,
@@ -208,6 +257,11 @@ int trace_settings_finish(struct trace_settings *settings, const struct command 
 						   "nothing to trace: give -p PID, or -- COMMAND");
 		target->follow_forks = !settings->no_follow_forks;
 	}
+	if (kinds_of_target(target) > 1)
+		return command_usage_error(
+			command, "only one of -p or -t, --container, --cgroup and -a can be given");
+	if (target->cgroup.wait && !target_is_cgroup(target))
+		return command_usage_error(command, "--wait needs --container or --cgroup");
 	if (settings->events.frequency_hz && settings->events.period)
 		return command_usage_error(command, "-F and -c cannot go together");
 	if (settings->ring_size && settings->ring_mode == RINGS_NEVER)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "record/bundle.h"
 #include "record/event.h"
 #include "record/policy.h"
 #include "record/target.h"
@@ -15,6 +16,7 @@ struct trace_settings {
 	uint64_t readers;
 	enum ring_mode ring_mode;
 	uint64_t ring_size;
+	enum bundle_mode bundle;
 };
 
 /* Each applies to a struct trace_settings. */

@@ -48,7 +48,7 @@ int tracer_init(struct tracer *tracer, struct trace_settings *settings)
 		error_print(&err);
 		return EXIT_USAGE;
 	}
-	if (ret || target_check(target, &err) ||
+	if (ret || target_resolve(target, &err) ||
 	    (target->command && launch_init(&tracer->launch, target->command, &err)) ||
 	    catch_signals(tracer, &err))
 		return command_fail(&err);
@@ -79,6 +79,7 @@ int tracer_attach(struct tracer *tracer, struct sink *sink, long sink_fds,
 		.sink = sink,
 		.notes = &tracer->notes,
 		.dir = dir,
+		.bundle = settings->bundle,
 		.readers = settings->readers,
 		.ring_mode = settings->ring_mode,
 		.ring_size = settings->ring_size,
@@ -105,6 +106,8 @@ static void announce(const struct tracer *tracer)
 	}
 	if (list->events.count > EVENTS_NAMED)
 		buf_printf(&line, " and %zu more", list->events.count - EVENTS_NAMED);
+	if (target_is_cgroup(&tracer->settings->target) && !tracer->settings->target.cgroup.id)
+		buf_add_text(&line, ", from when it is created");
 	if (duration_ns)
 		buf_printf(&line, ", for %s", units_duration(duration_ns).text);
 	else if (!tracer->launch.pid)

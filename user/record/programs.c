@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "base/log.h"
+#include "record/matcher.h"
 #include "sys/privilege.h"
 
 #include <hytrace.skel.h>
@@ -38,7 +39,9 @@ static int check_machine(struct error *err)
 
 	if (missing) {
 		ret = error_set(err, -EPERM, "cannot load BPF programs without %s", missing);
-		error_hint(err, "run hytrace with sudo");
+		error_hint(
+			err,
+			"run hytrace with sudo or, in a container, add the capabilities (--cap-add)");
 		return ret;
 	}
 	if (!access(KERNEL_BTF, R_OK))
@@ -56,6 +59,9 @@ static struct hy_config make_config(const struct programs_opts *opts)
 		.ringbuf_size = opts->readers <= 4    ? 16 * MIB
 				: opts->readers <= 16 ? 8 * MIB
 						      : 4 * MIB,
+		.scope = opts->target->all		  ? HY_SCOPE_ALL
+			 : target_is_cgroup(opts->target) ? HY_SCOPE_CGROUP
+							  : HY_SCOPE_FAMILY,
 		.follow_forks = opts->target->follow_forks,
 		.wake_at_birth = opts->wake_at_birth,
 	};
@@ -110,6 +116,12 @@ static int configure(struct programs *programs, const struct programs_opts *opts
 		return cpus;
 	skeleton->rodata->config = *config;
 	choose_programs(skeleton, opts->events);
+	bpf_program__set_autoload(skeleton->progs.hytrace_cgroup_move,
+				  config->scope == HY_SCOPE_CGROUP);
+	bpf_program__set_autoload(skeleton->progs.hytrace_cgroup_gone,
+				  config->scope == HY_SCOPE_CGROUP);
+	bpf_program__set_autoload(skeleton->progs.hytrace_cgroup_new, opts->target->cgroup.wait);
+	bpf_map__set_max_entries(skeleton->maps.matchers, HY_MAX_AWAITED);
 	bpf_map__set_max_entries(skeleton->maps.targets,
 				 opts->target->pids.count + opts->target->tids.count + 1);
 	bpf_map__set_max_entries(skeleton->maps.ringbufs, config->readers + 1);
@@ -189,7 +201,8 @@ static int fill_maps(struct programs *programs, const struct programs_opts *opts
 	programs->control = &skeleton->bss->control;
 	programs->buckets = map_array(skeleton->maps.buckets);
 	programs->slots = map_array(skeleton->maps.slots);
-	return programs->buckets && programs->slots ? 0 : -errno;
+	programs->matchers = map_array(skeleton->maps.matchers);
+	return programs->buckets && programs->slots && programs->matchers ? 0 : -errno;
 }
 
 int programs_new(const struct programs_opts *opts, struct programs **out, struct error *err)
@@ -228,6 +241,8 @@ void programs_free(struct programs *programs)
 		munmap(programs->buckets, array_size(programs->skeleton->maps.buckets));
 	if (programs->slots)
 		munmap(programs->slots, array_size(programs->skeleton->maps.slots));
+	if (programs->matchers)
+		munmap(programs->matchers, array_size(programs->skeleton->maps.matchers));
 	hytrace_bpf__destroy(programs->skeleton);
 	for (size_t i = 0; i < ARRAY_SIZE(programs->ringbufs); i++)
 		bpf_ring_deinit(&programs->ringbufs[i]);
@@ -244,6 +259,28 @@ int programs_attach(struct programs *programs, struct error *err)
 	int ret = hytrace_bpf__attach(programs->skeleton);
 
 	return ret ? error_sys(err, ret, "cannot attach to the scheduler's tracepoints") : 0;
+}
+
+void programs_set_cgroup(struct programs *programs, const struct cgroup_target *cgroup)
+{
+	struct hy_control *control = programs->control;
+	char pattern[CONTAINER_PATTERN_SIZE];
+	unsigned int count = 0;
+
+	if (cgroup->id) {
+		SHARED_STORE(control->cgroup_id, cgroup->id);
+		return;
+	}
+	control->awaited_parent_id = cgroup->parent_id;
+	control->awaited_depth = cgroup->depth;
+	while (count < HY_MAX_AWAITED && cgroup_target_pattern(cgroup, count, pattern)) {
+		struct hy_matcher matcher;
+
+		if (matcher_compile(pattern, true, &matcher))
+			break;
+		programs->matchers[count++] = matcher;
+	}
+	SHARED_STORE(control->awaited_patterns, count);
 }
 
 int programs_scan(struct programs *programs, enum hy_scan scan)

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "hytrace/control.h"
+#include "hytrace/matcher.h"
 #include "record/event.h"
 #include "record/target.h"
 #include "sys/bpf_ring.h"
@@ -25,6 +26,7 @@ struct programs {
 	struct bpf_ring ringbufs[HY_MAX_READERS + 1]; /* each reader's, then the track's */
 	struct hy_bucket *buckets;
 	char *slots;
+	struct hy_matcher *matchers;
 	struct hytrace_bpf *skeleton;
 };
 
@@ -40,6 +42,9 @@ int programs_bridge_fd(const struct programs *programs, const struct event *even
  * both use records a thread's last hit before the thread ends.
  */
 int programs_attach(struct programs *programs, struct error *err);
+
+/* Tells BPF which cgroup is the target or, if it does not exist yet, how to know it. */
+void programs_set_cgroup(struct programs *programs, const struct cgroup_target *cgroup);
 
 /* Visits every task once. Then control->scan_changes and scan_members tell what it found. */
 int programs_scan(struct programs *programs, enum hy_scan scan);

@@ -225,6 +225,8 @@ static void on_notice(struct reader *reader, const struct hy_notice *notice)
 			on_sample(reader, thread, notice);
 	} else if (notice->kind <= HY_NOTICE_END) {
 		on_thread_notice(reader, thread, (const void *)notice);
+	} else if (notice->kind == HY_NOTICE_ATTENTION) {
+		eventfd_write(reader->opts.attention_fd, 1);
 	} else if (thread && notice->kind == HY_NOTICE_LOSS) {
 		thread_apply_losses(thread, (const void *)notice);
 		touch(reader, thread);

@@ -18,7 +18,7 @@ struct roster {
 	struct u64map processes; /* by pid */
 	struct u64map serials;	 /* by tid */
 	struct buf out;
-	struct keeper_jobs jobs;
+	struct buf jobs; /* for the keeper */
 };
 
 int roster_new(struct sink *sink, struct keeper *keeper, const struct hy_control *control,
@@ -38,7 +38,7 @@ void roster_free(struct roster *roster)
 	u64map_deinit_values(&roster->processes);
 	u64map_deinit(&roster->serials);
 	buf_deinit(&roster->out);
-	keeper_jobs_deinit(&roster->jobs);
+	buf_deinit(&roster->jobs);
 	free(roster);
 }
 
@@ -74,9 +74,12 @@ static void introduce(struct roster *roster, const struct hy_track_notice *notic
 		synth_task(&roster->out, PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC, ids->pid,
 			   ids->pid, &trailer);
 	synth_comm(&roster->out, comm, 0, &trailer);
-	if (is_first && notice->stack_start)
-		keeper_jobs_describe(&roster->jobs, ids->pid, ids->tid, notice->stack_start,
-				     trailer.time_ns ? trailer.time_ns + 1 : 0);
+	if (is_first && notice->stack_start && notice->flags & HY_THREAD_NO_HERITAGE) {
+		struct hy_track_notice stamped = *notice;
+
+		stamped.time_ns = trailer.time_ns ? trailer.time_ns + 1 : 0;
+		keeper_add_news(&roster->jobs, KEEPER_DESCRIBE, &stamped);
+	}
 }
 
 static void join(struct roster *roster, const struct hy_track_notice *notice)
@@ -96,6 +99,8 @@ static void join(struct roster *roster, const struct hy_track_notice *notice)
 		return;
 	}
 	process->threads++;
+	if (is_first)
+		keeper_add_news(&roster->jobs, KEEPER_PROCESS, notice);
 	if (notice->flags & HY_THREAD_SUCCESSOR)
 		process->threads--; /* its predecessor's LEAVE left the count alone */
 	else if (notice->flags & HY_THREAD_NO_HERITAGE || !notice->ids.creator_tid)
@@ -112,8 +117,10 @@ static void leave(struct roster *roster, const struct hy_track_notice *notice)
 
 	if (u64map_get(&roster->serials, notice->ids.tid) == (void *)notice->head.serial)
 		u64map_remove(&roster->serials, notice->ids.tid);
-	if (process && !(notice->flags & HY_THREAD_RENUMBERED) && !--process->threads)
+	if (process && !(notice->flags & HY_THREAD_RENUMBERED) && !--process->threads) {
 		free(u64map_remove(&roster->processes, notice->ids.pid));
+		keeper_add_news(&roster->jobs, KEEPER_GONE, notice);
+	}
 	if (notice->flags & (HY_THREAD_EXITED | HY_THREAD_RENUMBERED) &&
 	    !(notice->flags & HY_THREAD_SUPERSEDED))
 		synth_task(&roster->out, PERF_RECORD_EXIT, 0, notice->ids.ppid, notice->ids.ppid,
@@ -124,8 +131,10 @@ void roster_take_notice(struct roster *roster, const struct hy_track_notice *not
 {
 	if (notice->head.kind == HY_NOTICE_JOIN)
 		join(roster, notice);
-	else
+	else if (notice->head.kind == HY_NOTICE_LEAVE)
 		leave(roster, notice);
+	else
+		keeper_add_news(&roster->jobs, KEEPER_PROCESS, notice);
 }
 
 /* A birth shows that an id has a new owner, in case the LEAVE of the last one was lost. */
@@ -166,9 +175,9 @@ void roster_take_record(struct roster *roster, struct perf_event_header *record)
 	if (record->type == PERF_RECORD_KSYMBOL)
 		trailer->pid = trailer->tid = 0;
 	if (record->type == PERF_RECORD_MMAP2)
-		keeper_jobs_mapped(&roster->jobs, roster->keeper,
-				   (struct perf_record_mmap2 *)record);
-	buf_add(&roster->out, record, record->size);
+		keeper_add_mapping(roster->keeper, &roster->jobs, (void *)record, &roster->out);
+	else
+		buf_add(&roster->out, record, record->size);
 }
 
 int roster_flush(struct roster *roster)

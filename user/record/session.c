@@ -13,6 +13,8 @@
 /* For the programs, their maps and links, and files that are open for a moment. */
 #define FIXED_FDS 48
 #define FDS_PER_READER 3
+#define KEEPER_MOST_FILES 512
+#define SEARCH_EVERY_NS (250 * NS_PER_MS)
 /* How long a thread that no scan can see any more may take to reach its last switch. */
 #define DYING_GRACE_NS (200 * NS_PER_MS)
 
@@ -30,6 +32,8 @@ struct session {
 	bool has_symbols_thread, is_stopped;
 	int symbols_error;
 	uint64_t scans_done;
+	struct cgroup_target cgroup;
+	uint64_t next_search_ns;
 };
 
 DEFINE_AUTO(session)
@@ -69,6 +73,11 @@ static int record_bpf_symbols(struct session *session, struct error *err)
 	return ret ? error_sys(err, ret, "cannot write the recording") : 0;
 }
 
+static unsigned int keeper_files(const struct session_opts *opts)
+{
+	return MIN(opts->fd_limit / 8, KEEPER_MOST_FILES);
+}
+
 static void init_budget(struct session *session)
 {
 	const struct session_opts *opts = &session->opts;
@@ -77,7 +86,8 @@ static void init_budget(struct session *session)
 		.fixed_size = opts->ring_size,
 		.fds_per_ring = opts->events->ring_event_count,
 		.fd_limit = opts->fd_limit,
-		.fds_reserved = FIXED_FDS + opts->sink_fds + FDS_PER_READER * opts->readers + cpus,
+		.fds_reserved = FIXED_FDS + KEEPER_EXTRA_FDS + keeper_files(opts) + opts->sink_fds +
+				FDS_PER_READER * opts->readers + cpus,
 	};
 
 	vec_for_each(event, &opts->events->events) {
@@ -120,6 +130,16 @@ static void sync_readers(struct session *session)
 		reader_sync(session->readers[i]);
 }
 
+static int search_cgroup(struct session *session, struct error *err)
+{
+	int ret = cgroup_target_find(&session->cgroup, err);
+
+	if (!ret)
+		programs_set_cgroup(session->programs, &session->cgroup);
+	session->next_search_ns = clock_now_ns() + SEARCH_EVERY_NS;
+	return ret;
+}
+
 /* A scan is no snapshot, so it is repeated until it finds nobody new. */
 static int adopt_target(struct session *session, struct error *err)
 {
@@ -127,17 +147,23 @@ static int adopt_target(struct session *session, struct error *err)
 	struct session_totals totals;
 	int ret;
 
-	SHARED_STORE(control->attaching, 1);
+	/* It may have been created, or removed, before BPF was there to see it. */
+	if (target_is_cgroup(session->opts.target)) {
+		ret = search_cgroup(session, err);
+		if (ret)
+			return ret;
+	}
 	do
 		ret = programs_scan(session->programs, HY_SCAN_SEED);
 	while (!ret && control->scan_changes);
 	if (ret)
 		return error_sys(err, ret, "cannot scan the running tasks");
 	sync_readers(session);
-	keeper_sync(session->keeper);
+	keeper_sync(session->keeper, KEEPER_DESCRIBED);
 	SHARED_STORE(control->attaching, 0);
 	session_get_totals(session, &totals);
-	if (SHARED_LOAD(control->members) <= 0 && !totals.threads)
+	if (session->programs->config.scope == HY_SCOPE_FAMILY &&
+	    SHARED_LOAD(control->members) <= 0 && !totals.threads)
 		return error_set(err, -ESRCH, "cannot trace the target: it has already exited");
 	return 0;
 }
@@ -175,7 +201,13 @@ static int start(struct session *session, struct error *err)
 		return error_sys(err, ret, "cannot start a thread");
 	session->has_symbols_thread = true;
 	drop_anchor(session);
-	return keeper_new(&(struct keeper_opts){ opts->sink, opts->notes }, &session->keeper, err)
+	session->programs->control->attaching = 1;
+	session->cgroup = opts->target->cgroup;
+	if (target_is_cgroup(opts->target))
+		programs_set_cgroup(session->programs, &session->cgroup);
+	return keeper_new(&(struct keeper_opts){ opts->sink, opts->notes, opts->dir, opts->bundle,
+						 opts->target->cgroup.container_id, keeper_files(opts) },
+			  &session->keeper, err)
 	       ?: bridge_new(session->programs, opts->events, &session->bridge, err)
 	       ?: track_new(session->programs, opts->sink, session->keeper, &session->track, err)
 	       ?: record_bpf_symbols(session, err)
@@ -206,6 +238,22 @@ int session_fd(const struct session *session)
 	return session->attention_fd;
 }
 
+/* BPF cannot know a container by a name that only its runtime has. */
+static void await_container(struct session *session)
+{
+	struct hy_control *control = session->programs->control;
+	struct error ignored;
+
+	if (!session->cgroup.container || SHARED_LOAD(control->cgroup_id) ||
+	    clock_now_ns() < session->next_search_ns || search_cgroup(session, &ignored) ||
+	    !session->cgroup.id || SHARED_LOAD(control->members))
+		return;
+	if (!programs_scan(session->programs, HY_SCAN_REPAIR) && control->scan_changes)
+		notes_add(
+			session->opts.notes,
+			"the container was found by its name only after it had started; to catch all of it, create it first or give its id");
+}
+
 bool session_poll(struct session *session)
 {
 	struct hy_control *control = session->programs->control;
@@ -216,8 +264,16 @@ bool session_poll(struct session *session)
 	if (scans_wanted != session->scans_done &&
 	    !programs_scan(session->programs, HY_SCAN_REPAIR) && !control->scan_changes)
 		session->scans_done = scans_wanted;
+	await_container(session);
+	if (SHARED_LOAD(control->invisible) && session->programs->config.scope == HY_SCOPE_CGROUP)
+		notes_add(
+			session->opts.notes,
+			"some of the cgroup's tasks are outside hytrace's PID namespace, and are not traced");
 	session_get_totals(session, &totals);
-	return !totals.error && SHARED_LOAD(control->members) > 0;
+	if (totals.error || SHARED_LOAD(control->cgroup_gone))
+		return false;
+	return session->programs->config.scope != HY_SCOPE_FAMILY ||
+	       SHARED_LOAD(control->members) > 0;
 }
 
 static void end_members(struct session *session)
@@ -247,7 +303,7 @@ void session_stop(struct session *session)
 	for (unsigned int i = 0; i < session->reader_count; i++)
 		reader_stop(session->readers[i]);
 	if (session->keeper)
-		keeper_sync(session->keeper);
+		keeper_sync(session->keeper, KEEPER_FINISHED);
 	if (session->has_symbols_thread)
 		pthread_join(session->symbols_thread, NULL);
 }
@@ -274,6 +330,7 @@ void session_get_totals(struct session *session, struct session_totals *out)
 
 	*out = (struct session_totals){
 		.lost_unplaced = SHARED_LOAD(control->lost_unplaced),
+		.kept_bytes = keeper_size(session->keeper),
 		.lost_track = track_lost(session->track),
 		.lost_notices = SHARED_LOAD(control->lost_notices),
 		.missed_threads = SHARED_LOAD(control->missed_threads),
@@ -291,6 +348,19 @@ void session_get_totals(struct session *session, struct session_totals *out)
 		out->sampled_ns += stats.sampled_ns;
 		out->error = out->error ?: stats.error;
 	}
+}
+
+int session_describe(struct session *session, struct manifest *manifest)
+{
+	struct session_totals totals;
+
+	session_get_totals(session, &totals);
+	manifest->lost_unplaced = totals.lost_unplaced;
+	manifest->lost_track = totals.lost_track;
+	manifest->lost_notices = totals.lost_notices;
+	manifest->missed_threads = totals.missed_threads;
+	return notes_copy_to(session->opts.notes, manifest)
+		       ?: keeper_copy_containers(session->keeper, manifest);
 }
 
 struct reader *session_reader(struct session *session, unsigned int index)

@@ -10,7 +10,8 @@ struct session_opts {
 	const struct event_list *events;
 	struct sink *sink;
 	struct notes *notes;
-	const struct output_dir *dir; /* for the kernel's symbols; may be NULL */
+	const struct output_dir *dir; /* for symbols and binaries; may be NULL */
+	enum bundle_mode bundle;
 	unsigned int readers;
 	enum ring_mode ring_mode;
 	size_t ring_size; /* 0 to let rings grow */
@@ -21,6 +22,7 @@ struct session_totals {
 	struct tally tally;
 	uint64_t threads, live_threads, rings;
 	uint64_t cpu_ns, sampled_ns;
+	uint64_t kept_bytes; /* of binaries */
 	uint64_t lost_unplaced, lost_track, lost_notices, missed_threads;
 	int error; /* the first failure of the sink */
 };
@@ -42,4 +44,6 @@ bool session_poll(struct session *session);
 void session_stop(struct session *session);
 
 void session_get_totals(struct session *session, struct session_totals *out);
+/* Adds the losses, notes and containers. */
+int session_describe(struct session *session, struct manifest *manifest);
 struct reader *session_reader(struct session *session, unsigned int index);

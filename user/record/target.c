@@ -33,7 +33,7 @@ static int check_task(pid_t id, bool is_process, struct error *err)
 	return ret;
 }
 
-int target_check(const struct target *target, struct error *err)
+int target_resolve(struct target *target, struct error *err)
 {
 	int ret = 0;
 
@@ -46,6 +46,8 @@ int target_check(const struct target *target, struct error *err)
 		ret = ret ?: check_task(*pid, true, err);
 	vec_for_each(tid, &target->tids)
 		ret = ret ?: check_task(*tid, false, err);
+	if (target_is_cgroup(target))
+		ret = ret ?: cgroup_target_find(&target->cgroup, err);
 	return ret;
 }
 
@@ -62,6 +64,12 @@ static void describe_task(const char *noun, pid_t id, struct buf *out)
 
 void target_describe(const struct target *target, struct buf *out)
 {
+	if (target->all)
+		buf_add_text(out, "every task");
+	else if (target->cgroup.path)
+		buf_printf(out, "cgroup %s", target->cgroup.path);
+	else if (target->cgroup.container)
+		buf_printf(out, "container %s", target->cgroup.container);
 	vec_for_each(pid, &target->pids)
 		describe_task("pid", *pid, out);
 	vec_for_each(tid, &target->tids)
@@ -72,6 +80,6 @@ void target_describe(const struct target *target, struct buf *out)
 		out->size = DESCRIPTION_LIMIT;
 		buf_add_text(out, "...");
 	}
-	if (target->follow_forks && !target->launched)
+	if (target->follow_forks && (target->pids.count || target->tids.count))
 		buf_add_text(out, " and descendants");
 }

@@ -8,16 +8,24 @@
 #include "base/buf.h"
 #include "base/error.h"
 #include "base/vec.h"
+#include "record/cgroup_target.h"
 
 struct target {
 	VEC(pid_t) pids, tids;
 	pid_t launched; /* a held child, traced from its exec on */
 	char *const *command;
 	bool follow_forks;
+	struct cgroup_target cgroup;
+	bool all;
 };
 
-/* Checks that each pid and tid exists, and is what it was given as. */
-int target_check(const struct target *target, struct error *err);
+static inline bool target_is_cgroup(const struct target *target)
+{
+	return target->cgroup.path || target->cgroup.container;
+}
+
+/* Finds the cgroup, or checks that each pid and tid exists and is what it was given as. */
+int target_resolve(struct target *target, struct error *err);
 
 /* In a few words, for people. */
 void target_describe(const struct target *target, struct buf *out);

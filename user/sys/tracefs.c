@@ -5,10 +5,10 @@
 #include <fnmatch.h>
 #include <linux/magic.h>
 #include <string.h>
-#include <sys/mount.h>
 #include <sys/statfs.h>
 
 #include "base/io.h"
+#include "sys/private_mount.h"
 
 static int open_mounted(const char *path)
 {
@@ -20,23 +20,12 @@ static int open_mounted(const char *path)
 	return status.f_type == TRACEFS_MAGIC ? take_fd(&fd) : -ENOENT;
 }
 
-static int mount_privately(void)
-{
-	AUTO_CLOSE int context = fsopen("tracefs", FSOPEN_CLOEXEC);
-	int fd;
-
-	if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
-		return -errno;
-	fd = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
-	return fd < 0 ? -errno : fd;
-}
-
 int tracefs_open(struct error *err)
 {
 	int mounted = open_mounted("/sys/kernel/tracing"), fd = mounted;
 
 	if (fd < 0)
-		fd = mount_privately();
+		fd = private_mount("tracefs");
 	if (fd >= 0)
 		return fd;
 	if (fd == -ENODEV)

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The programs that follow a traced cgroup. */
+#pragma once
+
+#include <bpf/bpf_tracing.h>
+
+#include "match.h"
+#include "scope.h"
+
+static __always_inline bool is_v2(struct cgroup *cgroup)
+{
+	return !cgroup->root->hierarchy_id;
+}
+
+static __always_inline void call_recorder(void)
+{
+	void *ringbuf = ringbuf_of(0);
+	struct hy_notice notice = { .kind = HY_NOTICE_ATTENTION };
+
+	if (ringbuf)
+		bpf_ringbuf_output(ringbuf, &notice, sizeof(notice), BPF_RB_FORCE_WAKEUP);
+}
+
+SEC("tp_btf/cgroup_attach_task")
+int BPF_PROG(hytrace_cgroup_move, struct cgroup *to, const char *path, struct task_struct *task,
+	     bool whole_process)
+{
+	bool was_member;
+	struct member *member;
+
+	if (!is_v2(to))
+		return 0;
+	member = member_of(task);
+	was_member = member && member->state != MEMBER_OUTSIDE;
+	reconcile(task);
+	if (whole_process && task->signal->nr_threads > 1 &&
+	    (was_member || in_scope(task) || task->flags & PF_EXITING)) {
+		COUNT(control.scans_wanted, 1);
+		call_recorder();
+	}
+	return 0;
+}
+
+static __always_inline bool is_under_awaited_parent(struct cgroup *cgroup)
+{
+	for (__u32 depth = 0; cgroup && depth < MAX_CGROUP_DEPTH;
+	     depth++, cgroup = parent_of(cgroup))
+		if (depth == control.awaited_depth)
+			return cgroup->kn->id == control.awaited_parent_id;
+	return false;
+}
+
+/* Knowing the cgroup before its mkdir returns is what catches its very first process. */
+SEC("tp_btf/cgroup_mkdir")
+int BPF_PROG(hytrace_cgroup_new, struct cgroup *cgroup, const char *path)
+{
+	__u64 address;
+
+	if (ONCE(control.cgroup_id) || !is_v2(cgroup) ||
+	    (control.awaited_depth && !is_under_awaited_parent(cgroup)))
+		return 0;
+	bpf_probe_read_kernel(&address, sizeof(address), &ctx[1]);
+	for (__u32 i = 0; i < HY_MAX_AWAITED && i < ONCE(control.awaited_patterns); i++)
+		if (match_text(i, address, false, HY_MAX_TEXT_SIZE))
+			ONCE(control.cgroup_id) = cgroup->kn->id;
+	return 0;
+}
+
+SEC("tp_btf/cgroup_rmdir")
+int BPF_PROG(hytrace_cgroup_gone, struct cgroup *cgroup)
+{
+	if (is_v2(cgroup) && cgroup->kn->id == ONCE(control.cgroup_id)) {
+		ONCE(control.cgroup_gone) = 1;
+		call_recorder();
+	}
+	return 0;
+}

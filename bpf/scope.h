@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Targets that are a place rather than a family: a cgroup, or the whole machine. */
+#pragma once
+
+#include "member.h"
+
+#define MAX_CGROUP_DEPTH 32
+
+static __always_inline struct cgroup *parent_of(struct cgroup *cgroup)
+{
+	struct cgroup_subsys_state *parent = cgroup->self.parent;
+
+	return parent ? parent->cgroup : NULL;
+}
+
+static __noinline bool in_scope(struct task_struct *task)
+{
+	__u64 wanted = ONCE(control.cgroup_id);
+	struct cgroup *cgroup;
+
+	if (config.scope == HY_SCOPE_ALL)
+		return task->pid;
+	cgroup = task->cgroups->dfl_cgrp;
+#pragma nounroll
+	for (int depth = 0; cgroup && depth < MAX_CGROUP_DEPTH; depth++, cgroup = parent_of(cgroup))
+		if (cgroup->kn->id == wanted)
+			return true;
+	return false;
+}
+
+static __always_inline bool may_adopt(struct task_struct *task)
+{
+	return recorder.tgid && task->tgid != recorder.tgid && !ONCE(control.closed);
+}
+
+/* For a task in the scope. Allocates, which is not safe in every context. */
+static __noinline struct member *admit(struct task_struct *task, struct member *member)
+{
+	if (!may_adopt(task) || task->flags & PF_EXITING || !visible_id(task))
+		return NULL;
+	member = member ?: create_member(task);
+	if (member)
+		start_member(task, member, HY_THREAD_PREEXISTING | HY_THREAD_NO_HERITAGE, false);
+	return member;
+}
+
+/* Brings a task's membership in line with where it is now. Returns whether that changed it. */
+static __always_inline bool reconcile(struct task_struct *task)
+{
+	struct member *member = member_of(task);
+	bool is_member = member && member->state != MEMBER_OUTSIDE;
+
+	if (in_scope(task))
+		return !is_member && admit(task, member);
+	if (is_member)
+		end_member(task, member, HY_THREAD_LEFT);
+	return is_member;
+}
+
+/*
+ * The member behind a hit, or NULL if the task is not being traced. When a process moves between
+ * cgroups, only its leader is reported, so its other threads are judged here until a scan has
+ * reached them.
+ */
+static __always_inline struct member *traced_member(struct task_struct *task, bool may_allocate)
+{
+	struct member *member = member_of(task);
+	bool is_member = member && member->state != MEMBER_OUTSIDE;
+
+	if (config.scope == HY_SCOPE_CGROUP && in_scope(task) != is_member) {
+		if (is_member)
+			close_windows(member);
+		else if (may_allocate)
+			return admit(task, member);
+		else if (may_adopt(task) && !(task->flags & PF_EXITING) &&
+			 !ONCE(control.attaching) && !ONCE(control.paused_ns) && visible_id(task))
+			COUNT(control.lost_unplaced, 1);
+		return NULL;
+	}
+	if (!is_member)
+		return NULL;
+	if (config.scope == HY_SCOPE_FAMILY && member->state == MEMBER_DORMANT) {
+		/* The id changes at the point of exec where perf's enable_on_exec takes effect. */
+		if (member->exec_id == task->self_exec_id)
+			return NULL;
+		activate(task, member);
+	}
+	return member;
+}

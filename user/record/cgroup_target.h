@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* From --cgroup or --container to a cgroup, which with --wait may not exist yet. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "sys/container.h"
+
+struct cgroup_target {
+	/* Set by the caller: one of the first two. */
+	const char *path, *container;
+	bool wait;
+
+	uint64_t id; /* 0 while it does not exist */
+	char container_id[CONTAINER_ID_SIZE];
+	/* Of a path that does not exist: its nearest ancestor that does, and how far up that is. */
+	uint64_t parent_id;
+	unsigned int depth;
+};
+
+/* Looks for it, and may be called again. Without `wait`, not finding it is an error. */
+int cgroup_target_find(struct cgroup_target *target, struct error *err);
+
+/* The index-th glob for the path with which it will be created. Returns false after the last. */
+bool cgroup_target_pattern(const struct cgroup_target *target, unsigned int index,
+			   char out[CONTAINER_PATTERN_SIZE]);
