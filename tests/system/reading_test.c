@@ -37,9 +37,9 @@ static void dwarf_stacks_are_whole(UNUSED void **state)
 
 static void brief_processes_are_named(UNUSED void **state)
 {
-	run_ok("cp %s brief && hytrace record -- sh -c 'for i in $(seq 200); do ./brief 1 5; done'",
+	run_ok("cp %s brief && hytrace record -- sh -c 'for i in $(seq 1000); do ./brief 1 5; done'",
 	       test_built("tests/workloads/known_stack"));
-	assert_true(weight("--comm brief", ";leaf") > 500);
+	assert_true(weight("--comm brief", ";leaf") > 2500);
 	assert_int_equal(weight("", ";brief\\+0x"), 0);
 	assert_contains(run_ok("hytrace report"), "--call-graph dwarf");
 	run_ok("hytrace script --json | grep -o '\"time_ns\":[0-9]*' | cut -d: -f2 | sort -nc");
@@ -102,6 +102,18 @@ static void node_code_is_named(UNUSED void **state)
 	assert_contains(run_ok("hytrace report perf.data; rm /tmp/perf-$(cat pid).map"), "hot");
 }
 
+static void loaded_libraries_and_the_vdso_are_named(UNUSED void **state)
+{
+	run_ok("for name in first second; do echo \"void $name(void) { "
+	       "for (volatile int i = 0; i < 100000000; i++); }\" | gcc -xc -shared -o $name.so -; done");
+	run_ok("hytrace record -- load_libraries first second >addresses");
+	assert_string_equal(run_ok("uniq addresses | wc -l"), "1\n");
+	assert_string_equal(
+		run_ok("hytrace script -G | grep -oE '(first|second)\\+.*' | sed 's/+.*\\// /' | uniq"),
+		"first first.so)\nsecond second.so)\n");
+	run_ok("hytrace script | grep -E 'clock_getres\\+0x[0-9a-f]+ ..vdso'");
+}
+
 static void damage_is_reported(UNUSED void **state)
 {
 	struct outcome outcome = run("echo text >foreign; hytrace report foreign");
@@ -116,10 +128,15 @@ static void damage_is_reported(UNUSED void **state)
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(dwarf_stacks_are_whole),	    TEST(brief_processes_are_named),
-		TEST(functions_agree_with_perf),    TEST(perf_layouts_are_read_in_full),
-		TEST(tracepoints_print_as_in_perf), TEST(another_binary_is_never_used),
-		TEST(node_code_is_named),	    TEST(damage_is_reported),
+		TEST(dwarf_stacks_are_whole),
+		TEST(brief_processes_are_named),
+		TEST(functions_agree_with_perf),
+		TEST(perf_layouts_are_read_in_full),
+		TEST(tracepoints_print_as_in_perf),
+		TEST(another_binary_is_never_used),
+		TEST(node_code_is_named),
+		TEST(damage_is_reported),
+		TEST(loaded_libraries_and_the_vdso_are_named),
 	};
 
 	return RUN_TESTS(tests, argc, argv);

@@ -169,11 +169,17 @@ bool selection_matches(const struct selection *selection, const struct trace_eve
 		    ? !selection->events[record->event->index]
 		    : selection->event_names.count)
 		return false;
-	if ((selection->pids.count && !u64map_get(&selection->pids, record->pid)) ||
-	    (selection->tids.count && !u64map_get(&selection->tids, record->tid)))
+	return selection_matches_thread(selection, record->pid, record->tid, event->comm);
+}
+
+bool selection_matches_thread(const struct selection *selection, uint32_t pid, uint32_t tid,
+			      const char *comm)
+{
+	if ((selection->pids.count && !u64map_get(&selection->pids, pid)) ||
+	    (selection->tids.count && !u64map_get(&selection->tids, tid)))
 		return false;
-	vec_for_each(comm, &selection->comms)
-		if (!strcmp(*comm, event->comm))
+	vec_for_each(name, &selection->comms)
+		if (!strcmp(*name, comm))
 			return true;
 	return !selection->comms.count;
 }

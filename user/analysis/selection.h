@@ -44,4 +44,6 @@ int selection_bind(struct selection *selection, const struct attr_table *events,
 
 /* Naming events leaves out births, exits and the like. */
 bool selection_matches(const struct selection *selection, const struct trace_event *event);
+bool selection_matches_thread(const struct selection *selection, uint32_t pid, uint32_t tid,
+			      const char *comm);
 bool selection_is_narrowed(const struct selection *selection);

@@ -6,8 +6,7 @@
 void wake_log_deinit(struct wake_log *log)
 {
 	u64map_deinit_values(&log->latest);
-	intern_deinit(&log->stacks);
-	buf_deinit(&log->scratch);
+	stack_set_deinit(&log->stacks);
 }
 
 bool event_is_waker(const struct attr_entry *event)
@@ -52,22 +51,6 @@ static enum waker_kind judge_stack(const struct trace_event *event, size_t *dept
 	return kind;
 }
 
-static const struct waker_stack *keep_stack(struct wake_log *log, const struct trace_event *event,
-					    size_t depth)
-{
-	size_t size = sizeof(struct waker_stack) + depth * sizeof(struct function *);
-	struct waker_stack *stack = buf_reserve(&log->scratch, size);
-	struct intern_entry *entry;
-
-	if (!stack)
-		return NULL;
-	stack->depth = depth;
-	for (size_t i = 0; i < depth; i++)
-		stack->functions[i] = event->stack[i].frame->function;
-	entry = intern_add(&log->stacks, stack, size);
-	return entry ? intern_key(&log->stacks, entry) : NULL;
-}
-
 int wake_log_note(struct wake_log *log, struct resolver *resolver, struct trace_event *event,
 		  const struct wake **out)
 {
@@ -97,7 +80,7 @@ int wake_log_note(struct wake_log *log, struct resolver *resolver, struct trace_
 		wake.in_target = field_read(log->in_target, record).number;
 		memcpy(wake.comm, comm.bytes, MIN(comm.size, COMM_SIZE - 1));
 	}
-	wake.stack = keep_stack(log, event, depth);
+	wake.stack = stack_set_add(&log->stacks, event->stack, depth);
 	if (!wake.stack)
 		return -ENOMEM;
 	kept = u64map_get(&log->latest, wake.wakee_tid);

@@ -4,18 +4,12 @@
 
 #include "analysis/field.h"
 #include "analysis/resolver.h"
-#include "base/intern.h"
+#include "analysis/stack_set.h"
 
 enum waker_kind {
 	WAKER_TASK,
 	WAKER_INTERRUPT, /* it has no ids and no name */
 	WAKER_UNSURE,	 /* this task, or an interrupt of it: its kernel stack has no names */
-};
-
-/* Lives as long as its log. Equal stacks have equal addresses. */
-struct waker_stack {
-	size_t depth;
-	const struct function *functions[]; /* innermost first; an interrupt's end at its entry */
 };
 
 struct wake {
@@ -24,8 +18,8 @@ struct wake {
 	enum waker_kind kind;
 	uint32_t pid, tid;
 	bool in_target;
-	char comm[COMM_SIZE]; /* padded with zeros; untrusted */
-	const struct waker_stack *stack;
+	char comm[COMM_SIZE];		    /* padded with zeros; untrusted */
+	const struct function_stack *stack; /* an interrupt's ends at its entry */
 };
 
 struct wait {
@@ -40,8 +34,7 @@ struct wake_log {
 	const struct attr_entry *event; /* NULL if the recording has no wakers */
 	const struct tep_format_field *wakee_tid, *pid, *tid, *in_target, *comm;
 	struct u64map latest; /* by wakee */
-	struct intern stacks;
-	struct buf scratch;
+	struct stack_set stacks;
 };
 
 void wake_log_deinit(struct wake_log *log);

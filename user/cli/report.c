@@ -7,12 +7,14 @@
 #include "output/report.h"
 
 #define DEFAULT_ROWS 18
+#define ROWS_BESIDE_WALL 8
 #define DEFAULT_TREE_PERCENT 1.0
 
 struct settings {
 	struct reading_settings reading;
 	struct report_opts report;
 	bool json, has_limit, has_percent;
+	bool is_default_view;
 };
 
 static void settings_deinit(struct settings *settings)
@@ -89,6 +91,12 @@ static int apply_function(void *context, const char *value, UNUSED struct error 
 	return 0;
 }
 
+static int apply_wall(void *context, UNUSED const char *value, UNUSED struct error *err)
+{
+	((struct settings *)context)->report.is_wall = true;
+	return 0;
+}
+
 static int apply_json(void *context, UNUSED const char *value, UNUSED struct error *err)
 {
 	((struct settings *)context)->json = true;
@@ -106,6 +114,9 @@ static const struct flag flags[] = {
 	  apply_percent },
 	{ "tree", 0, "callers|callees", "show a call tree instead of a table", apply_tree },
 	{ "function", 0, "NAME", "start the tree at this function", apply_function },
+	{ "wall", 0, NULL,
+	  "show running, runnable and blocked time by thread and by\nstack, with wakers; needs `record --off-cpu`",
+	  apply_wall },
 	{ "json", 0, NULL, "print one JSON object", apply_json },
 	{ 0 },
 };
@@ -113,6 +124,7 @@ static const struct flag flags[] = {
 static int complete(struct settings *settings)
 {
 	struct report_opts *opts = &settings->report;
+	bool has_events = settings->reading.selection.event_names.count;
 	struct winsize window;
 
 	if (opts->function && !opts->is_tree)
@@ -122,6 +134,12 @@ static int complete(struct settings *settings)
 		return command_usage_error(
 			&report_command,
 			"--sort, --children and --limit are for tables, not for --tree");
+	if (opts->is_wall && (opts->is_tree || opts->keys.count || opts->by_total || has_events))
+		return command_usage_error(
+			&report_command,
+			"--sort, --children, --tree and --event do not go with --wall");
+	settings->is_default_view = !opts->is_tree && !opts->keys.count && !opts->by_total &&
+				    !has_events && !settings->json;
 	if (!opts->keys.count)
 		opts->keys = (struct sort_keys){ { SORT_DSO, SORT_SYMBOL }, 2 };
 	if (!settings->has_limit && !settings->has_percent && !settings->json)
@@ -132,22 +150,63 @@ static int complete(struct settings *settings)
 	opts->columns = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) ? 0 : window.ws_col;
 	settings->reading.resolve.source_lines = sort_keys_has(&opts->keys, SORT_SRCLINE);
 	/* A table by function charges inlined code to its holder, and so can leave DWARF unread. */
-	if (!opts->is_tree && !settings->reading.resolve.source_lines)
+	if (!opts->is_tree && !opts->is_wall && !settings->reading.resolve.source_lines)
 		settings->reading.resolve.inlines = INLINE_NEVER;
 	return COMMAND_CONTINUE;
+}
+
+/* Wake-ups make a table only if they are asked for, and waits none beside the wall-clock view. */
+static void leave_out_events(struct analysis *analysis, bool has_wall)
+{
+	struct selection *selection = analysis->selection;
+
+	vec_for_each(event, &analysis->recording->header.events.entries)
+		if (!selection->event_names.count &&
+		    (event_is_waker(*event) || (has_wall && (*event)->is_off_cpu)))
+			selection->events[(*event)->index] = false;
+}
+
+static int add_up(struct settings *settings, struct analysis *analysis, struct profile *profile,
+		  struct wall *wall, struct error *err)
+{
+	const struct resolver_opts *resolve = &settings->reading.resolve;
+	int ret = 0;
+
+	if (settings->report.is_wall && !wall) {
+		ret = error_set(err, -ENOENT, "%s does not say when its threads waited",
+				analysis->recording->path);
+		error_hint(err, "record with --off-cpu");
+		return ret;
+	}
+	if (wall && !settings->report.is_wall && !settings->has_limit && !settings->has_percent)
+		settings->report.row_limit = ROWS_BESIDE_WALL;
+	leave_out_events(analysis, wall);
+	if (!settings->report.is_wall)
+		ret = profile_add_all(profile, analysis, resolve, err);
+	if (!ret && wall) {
+		uint64_t in_tables = analysis->selected_samples;
+
+		ret = wall_build(analysis, resolve, wall, err);
+		analysis->selected_samples = MAX(analysis->selected_samples, in_tables);
+	}
+	return ret;
 }
 
 static int write_report(struct settings *settings, struct analysis *analysis)
 {
 	CLEANUP(profile_deinit) struct profile profile;
+	CLEANUP(wall_deinit) struct wall wall = { 0 };
+	bool has_wall = (settings->report.is_wall || settings->is_default_view) &&
+			wall_is_recorded(analysis);
 	struct writer out;
-	struct report report = { &settings->report, analysis, &profile, &out };
+	struct report report = { &settings->report, analysis, &profile, &out,
+				 has_wall ? &wall : NULL };
 	struct error err;
 	int ret;
 
 	writer_init(&out, STDOUT_FILENO);
 	profile_init(&profile, sort_keys_details(&settings->report.keys));
-	ret = profile_add_all(&profile, analysis, &settings->reading.resolve, &err);
+	ret = add_up(settings, analysis, &profile, has_wall ? &wall : NULL, &err);
 	if (ret)
 		return command_fail(&err);
 	analysis_explain(analysis);
@@ -186,6 +245,7 @@ const struct command report_command = {
 	.groups = groups,
 	.examples = "hytrace report\n"
 		    "hytrace report --sort comm,tid\n"
+		    "hytrace report --wall --comm worker\n"
 		    "hytrace report --tree callers --function malloc\n"
 		    "hytrace report --sort srcline --time +2s,+3s perf.data",
 	.run = run,

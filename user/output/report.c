@@ -76,7 +76,6 @@ int report_write(const struct report *report, const struct report_format *format
 		    (report->opts->is_tree ? write_tree : write_table)(report, format, number++,
 								       *event))
 			return error_no_memory(err);
-	if (format->end)
-		format->end(report);
+	format->end(report);
 	return 0;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/call_tree.h"
+#include "analysis/wall.h"
 #include "base/writer.h"
 
 struct report_opts {
@@ -11,6 +12,7 @@ struct report_opts {
 	size_t row_limit; /* 0 for all */
 	double min_percent;
 	bool is_tree;
+	bool is_wall; /* the wall-clock view in full, and nothing else */
 	enum tree_direction direction;
 	const char *function; /* where trees start; may be NULL */
 	bool colour;
@@ -22,6 +24,7 @@ struct report {
 	const struct analysis *analysis;
 	const struct profile *profile;
 	struct writer *out;
+	const struct wall *wall; /* may be NULL */
 };
 
 struct report_format {
@@ -31,7 +34,7 @@ struct report_format {
 		      const struct hot_table *table, size_t shown);
 	void (*tree)(const struct report *report, size_t number, const struct attr_entry *event,
 		     const struct call_tree *tree);
-	void (*end)(const struct report *report); /* may be NULL */
+	void (*end)(const struct report *report);
 };
 
 extern const struct report_format report_text_format, report_json_format;

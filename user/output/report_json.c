@@ -2,6 +2,7 @@
 #include "output/report.h"
 
 #include "output/json.h"
+#include "output/wall_view.h"
 
 static void write_begin(const struct report *report)
 {
@@ -30,6 +31,8 @@ static void write_end(const struct report *report)
 	struct json json = { .out = report->out };
 
 	json_end_array(&json);
+	if (report->wall)
+		wall_view_json(report);
 	json_end_object(&json);
 	json_end_line(&json);
 }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "output/colour.h"
+#include "output/wall_view.h"
 
 #define CELL_SIZE 4096
 #define MAX_INNER_WIDTH 60 /* of a column that others follow */
@@ -55,12 +56,15 @@ static void write_begin(const struct report *report)
 	const struct record_totals *totals = &report->analysis->index->totals;
 	char line[CELL_SIZE], safe[CELL_SIZE];
 	const char *target = recording->manifest.target;
+	const struct manifest *manifest = &recording->manifest;
+	uint64_t span_ns = manifest->end_ns > manifest->start_ns
+				   ? manifest->end_ns - manifest->start_ns
+				   : totals->last_ns - totals->first_ns;
 
 	target = target && *target ? target : recording->header.command_line;
 	snprintf(line, sizeof(line), "%s: %s samples over %s%s%s", recording->path,
-		 units_count(totals->samples).text,
-		 units_duration(totals->last_ns - totals->first_ns).text, target ? " from " : "",
-		 target ?: "");
+		 units_count(totals->samples).text, units_duration(span_ns).text,
+		 target ? " from " : "", target ?: "");
 	paint(report, COLOUR_BOLD);
 	write_cut(report->out, text_escape(line, safe, sizeof(safe)), room_after(report, 0) ?: 200);
 	paint(report, COLOUR_OFF);
@@ -222,8 +226,15 @@ static void write_tree(const struct report *report, UNUSED size_t number,
 	}
 }
 
+static void write_end(const struct report *report)
+{
+	if (report->wall)
+		wall_view_text(report);
+}
+
 const struct report_format report_text_format = {
 	.begin = write_begin,
 	.table = write_table,
 	.tree = write_tree,
+	.end = write_end,
 };

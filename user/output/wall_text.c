@@ -1,0 +1,273 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/text.h"
+#include "base/units.h"
+#include "output/colour.h"
+#include "output/wall_view.h"
+
+#define BRIEF_THREADS 4
+#define BRIEF_STACKS 3
+#define SHOWN_WAKERS 3
+#define DEFAULT_COLUMNS 100
+#define INDENT 4
+#define NAME_SIZE 4096
+
+static double percent(uint64_t part, uint64_t all)
+{
+	return all ? 100.0 * part / all : 0;
+}
+
+static bool is_shown(const struct report *report, size_t index, struct wall_times times)
+{
+	const struct report_opts *opts = report->opts;
+
+	return (!opts->row_limit || index < opts->row_limit) &&
+	       percent(wall_times_sum(times), wall_times_sum(report->wall->all)) >=
+		       opts->min_percent;
+}
+
+size_t wall_view_thread_count(const struct report *report)
+{
+	const struct wall *wall = report->wall;
+	size_t count = 0;
+
+	while (count < wall->threads.count &&
+	       is_shown(report, count, wall->threads.items[count]->times))
+		count++;
+	return count;
+}
+
+size_t wall_view_stack_count(const struct report *report)
+{
+	const struct wall *wall = report->wall;
+	size_t count = 0;
+
+	while (count < wall->stacks.count &&
+	       is_shown(report, count, wall->stacks.items[count]->times))
+		count++;
+	return count;
+}
+
+static void paint(const struct report *report, const char *colour)
+{
+	colour_set(report->out, report->opts->colour, colour);
+}
+
+static const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static void write_totals(const struct report *report)
+{
+	const struct wall *wall = report->wall;
+	uint64_t sum = wall_times_sum(wall->all);
+
+	writer_char(report->out, '\n');
+	paint(report, COLOUR_BOLD);
+	writer_text(report->out, "wall clock");
+	paint(report, COLOUR_OFF);
+	writer_printf(report->out,
+		      ": %s in %s thread%s; %.1f%% running, %.1f%% runnable, %.1f%% blocked\n",
+		      units_duration(sum).text, units_count(wall->threads.count).text,
+		      plural(wall->threads.count), percent(wall->all.running_ns, sum),
+		      percent(wall->all.runnable_ns, sum), percent(wall->all.blocked_ns, sum));
+}
+
+static void write_thread(struct writer *out, const struct wall_thread *thread)
+{
+	struct wall_times times = thread->times;
+
+	writer_printf(out, "%9s %9s%c %8s %9s ",
+		      thread->life_ns ? units_duration(thread->life_ns).text : "?",
+		      units_duration(times.running_ns).text, thread->is_exact ? ' ' : '~',
+		      units_duration(times.runnable_ns).text,
+		      units_duration(times.blocked_ns).text);
+	if (thread->life_ns)
+		writer_printf(out, "%7.1f%%", percent(wall_times_sum(times), thread->life_ns));
+	else
+		writer_printf(out, "%8s", "?");
+	writer_printf(out, " %8d  ", (int32_t)thread->tid);
+	writer_escaped(out, thread->comm, strlen(thread->comm));
+	writer_char(out, '\n');
+}
+
+static void write_threads(const struct report *report, size_t shown)
+{
+	size_t rest = report->wall->threads.count - shown;
+
+	paint(report, COLOUR_DIM);
+	writer_text(report->out, "     life   running  runnable   blocked  of life      tid  comm");
+	paint(report, COLOUR_OFF);
+	writer_char(report->out, '\n');
+	for (size_t i = 0; i < shown; i++)
+		write_thread(report->out, report->wall->threads.items[i]);
+	if (rest)
+		writer_printf(report->out, "  and %s more thread%s\n", units_count(rest).text,
+			      plural(rest));
+}
+
+/* Every wait starts in the scheduler and in the tracer, which says nothing about it. */
+static bool is_plumbing(const struct function *function)
+{
+	static const char *const prefixes[] = {
+		"bpf_",	      "__bpf_",	     "__traceiter_",   "perf_trace_",
+		"__schedule", "__switch_to", "try_to_wake_up", "ttwu_",
+	};
+
+	if (function->object->kind != CODE_KERNEL)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (text_starts_with(function->name, prefixes[i]))
+			return true;
+	return !strcmp(function->name, "schedule");
+}
+
+/* In brief, one line has the first function in the kernel and then user code. */
+static void write_functions(const struct report *report, const struct function_stack *stack,
+			    bool skips_plumbing, size_t indent)
+{
+	size_t columns = report->opts->columns ?: DEFAULT_COLUMNS, used = indent, first = 0;
+	bool is_brief = !report->opts->is_wall;
+	struct writer *out = report->out;
+	char name[NAME_SIZE];
+
+	if (!stack->depth)
+		return;
+	while (skips_plumbing && first + 1 < stack->depth && is_plumbing(stack->functions[first]))
+		first++;
+	writer_repeat(out, ' ', indent);
+	for (size_t i = first; i < stack->depth; i++) {
+		enum code_kind kind = stack->functions[i]->object->kind;
+		size_t size = strlen(text_escape(stack->functions[i]->name, name, sizeof(name)));
+
+		if (is_brief && i > first && kind == CODE_KERNEL &&
+		    stack->functions[stack->depth - 1]->object->kind != CODE_KERNEL)
+			continue;
+		if (i > first && used + size + strlen(" <  < ..") > columns) {
+			if (is_brief) {
+				writer_text(out, " < ..");
+				break;
+			}
+			writer_char(out, '\n');
+			writer_repeat(out, ' ', used = indent);
+		}
+		writer_text(out, i > first ? " < " : "");
+		paint(report, colour_of_code(kind));
+		writer_text(out, name);
+		paint(report, COLOUR_OFF);
+		used += size + strlen(" < ");
+	}
+	writer_char(out, '\n');
+}
+
+static void write_party(struct writer *out, const char *comm, const struct wall_party *party)
+{
+	writer_escaped(out, comm, strlen(comm));
+	if (party->is_several)
+		writer_text(out, " (several threads)");
+	else
+		writer_printf(out, " %d/%d", (int32_t)party->pid, (int32_t)party->tid);
+}
+
+static void write_waker_name(struct writer *out, const struct wall_waker *waker)
+{
+	writer_text(out, "woken by ");
+	if (waker->key.kind == WAKER_INTERRUPT) {
+		writer_text(out, "an interrupt");
+		return;
+	}
+	write_party(out, waker->key.comm, &waker->party);
+	writer_text(out, waker->key.in_target ? "" : " (not traced)");
+	writer_text(out, waker->key.kind == WAKER_UNSURE ? " or an interrupt" : "");
+}
+
+static void write_wakers(const struct report *report, const struct wall_waker *waker)
+{
+	struct writer *out = report->out;
+	uint64_t rest = 0, rest_ns = 0;
+
+	for (size_t i = 0; waker; waker = waker->next, i++) {
+		if (i >= SHOWN_WAKERS && report->opts->row_limit) {
+			rest++;
+			rest_ns += waker->blocked_ns;
+			continue;
+		}
+		writer_repeat(out, ' ', INDENT);
+		write_waker_name(out, waker);
+		writer_printf(out, ": %s time%s, after %s\n", units_count(waker->party.count).text,
+			      plural(waker->party.count), units_duration(waker->blocked_ns).text);
+		write_functions(report, waker->key.stack, true, 2 * INDENT);
+	}
+	if (rest)
+		writer_printf(out, "%*sand by %s other%s, after %s\n", INDENT, "",
+			      units_count(rest).text, plural(rest), units_duration(rest_ns).text);
+}
+
+static void write_stack(const struct report *report, const struct wall_stack *stack)
+{
+	uint64_t sum = wall_times_sum(stack->times), count = stack->party.count;
+	enum wall_state state = stack->key.state;
+	struct writer *out = report->out;
+
+	paint(report, COLOUR_BOLD);
+	writer_printf(out, "%s (%.1f%%) %s", units_duration(sum).text,
+		      percent(sum, wall_times_sum(report->wall->all)), wall_state_name(state));
+	paint(report, COLOUR_OFF);
+	writer_text(out, ": ");
+	write_party(out, stack->key.comm, &stack->party);
+	if (state != WALL_SHORT)
+		writer_printf(out, ", %s %s%s", units_count(count).text,
+			      state == WALL_RUNNING ? "sample" : "time", plural(count));
+	if (state >= WALL_BLOCKED && report->opts->is_wall)
+		writer_printf(out, ", %s of it runnable",
+			      units_duration(stack->times.runnable_ns).text);
+	if (stack->unended)
+		writer_printf(out, ", %s still waiting at the end",
+			      units_count(stack->unended).text);
+	if (stack->wakers && !report->opts->is_wall) {
+		writer_text(out, stack->wakers->next ? ", most " : ", ");
+		write_waker_name(out, stack->wakers);
+	}
+	writer_char(out, '\n');
+	write_functions(report, stack->key.stack, state != WALL_RUNNING, INDENT);
+	if (report->opts->is_wall)
+		write_wakers(report, stack->wakers);
+}
+
+/* The tables before it have shown what was running. */
+static void write_brief(const struct report *report)
+{
+	size_t shown = 0;
+
+	write_threads(report, MIN(report->wall->threads.count, BRIEF_THREADS));
+	vec_for_each(stack, &report->wall->stacks)
+		if ((*stack)->key.state != WALL_RUNNING && shown++ < BRIEF_STACKS)
+			write_stack(report, *stack);
+	writer_text(report->out, "--wall shows whole stacks, and those of the wakers\n");
+}
+
+void wall_view_text(const struct report *report)
+{
+	const struct wall *wall = report->wall;
+	size_t shown = wall_view_stack_count(report), rest = wall->stacks.count - shown;
+	uint64_t rest_ns = 0;
+
+	write_totals(report);
+	if (!report->opts->is_wall) {
+		write_brief(report);
+		return;
+	}
+	write_threads(report, wall_view_thread_count(report));
+	for (size_t i = 0; i < wall->stacks.count && !report->out->error; i++) {
+		if (i < shown) {
+			writer_char(report->out, '\n');
+			write_stack(report, wall->stacks.items[i]);
+		} else {
+			rest_ns += wall_times_sum(wall->stacks.items[i]->times);
+		}
+	}
+	if (rest)
+		writer_printf(report->out, "\n%s in %s more stack%s%s\n",
+			      units_duration(rest_ns).text, units_count(rest).text, plural(rest),
+			      shown == report->opts->row_limit ? "; --limit 0 shows all" : "");
+}
