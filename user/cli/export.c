@@ -1,13 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <fcntl.h>
+#include <signal.h>
 #include <sys/stat.h>
 
+#include "base/log.h"
+#include "base/text.h"
 #include "cli/commands.h"
+#include "cli/export_file.h"
 #include "cli/reading.h"
 #include "output/export.h"
+#include "perfdata/layout.h"
 
 static const struct export_format *const formats[] = {
 	&folded_format,
+	&pprof_format,
+	&perfetto_format,
+	&perf_file_format,
 };
 
 struct settings {
@@ -42,7 +49,11 @@ static int apply_output(void *context, const char *value, UNUSED struct error *e
 }
 
 static const struct flag flags[] = {
-	{ "format", 0, "FORMAT", "folded: a line for each distinct stack, for flame graphs",
+	{ "format", 0, "FORMAT",
+	  "folded: a line for each distinct stack, for flame graphs\n"
+	  "pprof: a profile for go tool pprof and fleet stores\n"
+	  "perfetto: a timeline for the Perfetto UI\n"
+	  "perf: one perf.data file in time order, as for Hotspot",
 	  apply_format },
 	{ "output", 'o', "FILE", "write to FILE instead of standard output", apply_output },
 	{ 0 },
@@ -56,43 +67,77 @@ static bool is_same_file(const char *path, const struct stat *other)
 	       status.st_ino == other->st_ino;
 }
 
-static int open_output(const char *path, const struct recording *recording, struct error *err)
+/* A new data.* beside a recording's own would be read as records. */
+static bool would_join(const char *path, const struct recording *recording)
 {
+	const char *name = basename(path);
+	AUTO_FREE char *dir = strndup(path, name - path);
 	struct stat status;
-	int fd;
+
+	return dir && text_starts_with(name, RECORDING_DATA_PREFIX) && recording->dir_fd >= 0 &&
+	       !fstat(recording->dir_fd, &status) && is_same_file(*dir ? dir : ".", &status);
+}
+
+static int open_output(const struct settings *settings, const struct recording *recording,
+		       struct export_file *out, struct error *err)
+{
+	const char *path = settings->output;
+	bool is_input = would_join(path, recording);
+	struct stat status;
+	int ret;
 
 	if (!stat(path, &status))
 		vec_for_each(file, &recording->files)
-			if (is_same_file(file->path, &status))
-				return error_set(
-					err, -EEXIST,
-					"cannot write to %s: it is the recording that is being read",
-					path);
-	fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-	return fd < 0 ? error_sys(err, -errno, "cannot write to %s", path) : fd;
+			is_input = is_input || is_same_file(file->path, &status);
+	if (!is_input)
+		return export_file_open(out, path, settings->format->is_private ? 0600 : 0666, err);
+	ret = error_set(err, -EEXIST, "cannot write to %s: it is the recording that is being read",
+			path);
+	error_hint(err, "give -o another name");
+	return ret;
+}
+
+static int refuse_terminal(const struct export_format *format)
+{
+	log_error("%s is a binary format, and is not written to a terminal", format->name);
+	log_hint("name a file with -o FILE, or redirect the output");
+	return EXIT_USAGE;
 }
 
 static int write_export(const struct settings *settings, struct analysis *analysis)
 {
+	CLEANUP(export_file_deinit) struct export_file file = { .fd = -1 };
 	struct writer out;
 	struct export_job job = { analysis, settings->reading.resolve, &out };
 	struct error err;
-	AUTO_CLOSE int fd =
-		settings->output ? open_output(settings->output, analysis->recording, &err) : -1;
 	int ret;
 
-	if (settings->output && fd < 0)
+	if (settings->output && open_output(settings, analysis->recording, &file, &err))
 		return command_fail(&err);
-	writer_init(&out, settings->output ? fd : STDOUT_FILENO);
+	if (settings->format->is_binary && isatty(file.fd))
+		return refuse_terminal(settings->format);
+	/* Past `ulimit -f`, a write then fails as on a full disk. */
+	signal(SIGXFSZ, SIG_IGN);
+	writer_init(&out, settings->output ? file.fd : STDOUT_FILENO);
 	warnings_flush(&analysis->warnings);
 	ret = settings->format->write(&job, &err);
 	if (!ret && !writer_flush(&out)) {
 		analysis_explain(analysis);
 		warnings_flush(&analysis->warnings);
-		if (fd >= 0 && close(take_fd(&fd)))
-			out.error = -errno;
+		if (settings->output)
+			out.error = export_file_commit(&file);
 	}
 	return reading_finish(&out, settings->output ?: "standard output", ret, &err);
+}
+
+static int ask_for_format(void)
+{
+	AUTO_BUF names = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		buf_printf(&names, "%s%s", i ? ", " : "", formats[i]->name);
+	return command_usage_error(&export_command, "export needs a --format: %s",
+				   buf_text(&names));
 }
 
 static int run(int argc, char **argv)
@@ -105,8 +150,9 @@ static int run(int argc, char **argv)
 	if (status != COMMAND_CONTINUE)
 		return status;
 	if (!settings.format)
-		return command_usage_error(&export_command,
-					   "export needs a --format, such as folded");
+		return ask_for_format();
+	if (settings.format->is_binary && !settings.output && isatty(STDOUT_FILENO))
+		return refuse_terminal(settings.format);
 	status = reading_open(&export_command, &settings.reading, operands, &analysis);
 	return status == COMMAND_CONTINUE ? write_export(&settings, analysis) : status;
 }
@@ -123,6 +169,8 @@ const struct command export_command = {
 	.usage = "--format FORMAT [-o FILE] [FLAG...] [DIR]",
 	.groups = groups,
 	.examples = "hytrace export --format folded | flamegraph.pl > profile.svg\n"
-		    "hytrace export --format folded --comm worker -o worker.folded",
+		    "hytrace export --format folded --comm worker -o worker.folded\n"
+		    "hytrace export --format pprof -o cpu.pb.gz\n"
+		    "hytrace export --format perfetto --time +1s,+2s -o second.pftrace",
 	.run = run,
 };

@@ -13,10 +13,13 @@ struct export_job {
 
 struct export_format {
 	const char *name;
+	bool is_binary;
+	bool is_private; /* it may hold the target's memory, so only its owner may read it */
 	int (*write)(const struct export_job *job, struct error *err);
 };
 
 extern const struct export_format folded_format;
+extern const struct export_format pprof_format, perfetto_format, perf_file_format;
 
 /*
  * For formats that hold one event. Unless the user named events, it narrows the selection to the
