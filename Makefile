@@ -81,6 +81,9 @@ $(O)/gen/%.skel.h: $(O)/bpf/%.bpf.o
 
 $(O)/user/record/programs.o: $(GENERATED)
 
+WEB := user/output/web
+$(O)/user/output/page.o: $(wildcard $(WEB)/*)
+
 include tests/tests.mk
 
 C_FILES = $(shell find bpf include tests user vmlinux -name '*.[ch]' | sort)
@@ -92,6 +95,8 @@ format:
 lint: $(GENERATED)
 	$(Q)clang-format --dry-run -Werror $(C_FILES)
 	$(Q)scripts/check-includes
+	$(Q)tsc --checkJs --noEmit -p $(WEB)
+	$(Q)NODE_PATH=/usr/share/nodejs eslint $(WEB)
 	$(Q)scripts/tidy bpf/hytrace.bpf.c $(BPF_LANGUAGE)
 	$(Q)grep -rlE '^#!/(usr/bin/env |bin/)(ba)?sh' .ci scripts tests packaging | xargs shellcheck
 	$(Q)printf '%s\n' $(or $(FILES),$(filter user/%.c tests/%.c,$(C_FILES))) | \

@@ -11,16 +11,15 @@
 #include "perfdata/layout.h"
 
 static const struct export_format *const formats[] = {
-	&folded_format,
-	&pprof_format,
-	&perfetto_format,
-	&perf_file_format,
+	&folded_format, &flamegraph_format, &html_format,
+	&pprof_format,	&perfetto_format,   &perf_file_format,
 };
 
 struct settings {
 	struct reading_settings reading;
 	const struct export_format *format;
 	const char *output;
+	bool is_wall;
 };
 
 static void settings_deinit(struct settings *settings)
@@ -48,14 +47,25 @@ static int apply_output(void *context, const char *value, UNUSED struct error *e
 	return 0;
 }
 
+static int apply_wall(void *context, UNUSED const char *value, UNUSED struct error *err)
+{
+	((struct settings *)context)->is_wall = true;
+	return 0;
+}
+
 static const struct flag flags[] = {
 	{ "format", 0, "FORMAT",
 	  "folded: a line for each distinct stack, for flame graphs\n"
+	  "flamegraph: an SVG with zoom and search\n"
+	  "html: a page with a timeline of threads and a flame graph\n"
 	  "pprof: a profile for go tool pprof and fleet stores\n"
 	  "perfetto: a timeline for the Perfetto UI\n"
 	  "perf: one perf.data file in time order, as for Hotspot",
 	  apply_format },
 	{ "output", 'o', "FILE", "write to FILE instead of standard output", apply_output },
+	{ "wall", 0, NULL,
+	  "weigh stacks by time on and off CPU together (folded,\nflamegraph, html); needs a recording made with --off-cpu",
+	  apply_wall },
 	{ 0 },
 };
 
@@ -108,7 +118,7 @@ static int write_export(const struct settings *settings, struct analysis *analys
 {
 	CLEANUP(export_file_deinit) struct export_file file = { .fd = -1 };
 	struct writer out;
-	struct export_job job = { analysis, settings->reading.resolve, &out };
+	struct export_job job = { analysis, settings->reading.resolve, &out, settings->is_wall };
 	struct error err;
 	int ret;
 
@@ -119,10 +129,12 @@ static int write_export(const struct settings *settings, struct analysis *analys
 	/* Past `ulimit -f`, a write then fails as on a full disk. */
 	signal(SIGXFSZ, SIG_IGN);
 	writer_init(&out, settings->output ? file.fd : STDOUT_FILENO);
-	warnings_flush(&analysis->warnings);
+	if (!settings->format->shows_warnings)
+		warnings_flush(&analysis->warnings);
 	ret = settings->format->write(&job, &err);
 	if (!ret && !writer_flush(&out)) {
-		analysis_explain(analysis);
+		if (!settings->format->shows_warnings)
+			analysis_explain(analysis);
 		warnings_flush(&analysis->warnings);
 		if (settings->output)
 			out.error = export_file_commit(&file);
@@ -153,6 +165,13 @@ static int run(int argc, char **argv)
 		return ask_for_format();
 	if (settings.format->is_binary && !settings.output && isatty(STDOUT_FILENO))
 		return refuse_terminal(settings.format);
+	if (settings.is_wall && !settings.format->takes_wall)
+		return command_usage_error(&export_command,
+					   "--wall is for folded, flamegraph and html, not %s",
+					   settings.format->name);
+	if (settings.is_wall && settings.reading.selection.event_names.count)
+		return command_usage_error(&export_command,
+					   "--wall picks its own events; leave out --event");
 	status = reading_open(&export_command, &settings.reading, operands, &analysis);
 	return status == COMMAND_CONTINUE ? write_export(&settings, analysis) : status;
 }
@@ -168,7 +187,8 @@ const struct command export_command = {
 	.summary = "Write a recording in a format that other tools read",
 	.usage = "--format FORMAT [-o FILE] [FLAG...] [DIR]",
 	.groups = groups,
-	.examples = "hytrace export --format folded | flamegraph.pl > profile.svg\n"
+	.examples = "hytrace export --format html -o trace.html\n"
+		    "hytrace export --format flamegraph --wall -o wall.svg\n"
 		    "hytrace export --format folded --comm worker -o worker.folded\n"
 		    "hytrace export --format pprof -o cpu.pb.gz\n"
 		    "hytrace export --format perfetto --time +1s,+2s -o second.pftrace",

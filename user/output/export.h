@@ -9,16 +9,19 @@ struct export_job {
 	struct analysis *analysis;
 	struct resolver_opts resolve;
 	struct writer *out; /* the caller flushes it, and reports its error */
+	bool is_wall;	    /* weigh stacks by time on and off CPU together */
 };
 
 struct export_format {
 	const char *name;
 	bool is_binary;
 	bool is_private; /* it may hold the target's memory, so only its owner may read it */
+	bool takes_wall;
+	bool shows_warnings; /* it is given them unflushed, and calls analysis_explain() itself */
 	int (*write)(const struct export_job *job, struct error *err);
 };
 
-extern const struct export_format folded_format;
+extern const struct export_format folded_format, flamegraph_format, html_format;
 extern const struct export_format pprof_format, perfetto_format, perf_file_format;
 
 /*

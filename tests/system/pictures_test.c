@@ -1,0 +1,292 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The SVG and the HTML page, in a real browser. */
+#include <signal.h>
+
+#include "base/units.h"
+#include "support/browser.h"
+#include "support/recording.h"
+
+#define MARKUP_FUNCTION "</script><img onerror=alert(1) src=x>]]>&amp;"
+#define MARKUP_THREAD "</script><img \\xff"
+#define PERF_RECORD "unshare -m perf record -q --no-bpf-event -e cpu-clock -g -o perf.data -- "
+/* As web/timeline.js lays rows out. */
+#define ROW_HEIGHT 18
+#define NAMES_WIDTH 290
+#define RIGHT_MARGIN 10
+
+enum {
+	MAIN_ROW,
+	MARKUP_ROW,
+	NAPPER_ROW
+};
+
+static void show(struct browser *browser, const char *format, const char *flags)
+{
+	static unsigned int serial;
+	char *file = test_format("%u.%s", serial++, strcmp(format, "html") ? "svg" : "html");
+
+	run_ok("hytrace export --format %s %s -o %s", format, flags, file);
+	browser_open(browser, file);
+}
+
+static long folded_weight(const char *flags, const char *pattern)
+{
+	return atol(run_ok("hytrace export --format folded %s >folded && "
+			   "awk '/%s/ { n += $NF } END { printf \"%%.0f\", n }' folded",
+			   flags, pattern));
+}
+
+static char *samples(long count)
+{
+	return test_format("%s sample", units_count(count).text);
+}
+
+/* An expression for the box of the frame whose label starts so. */
+static char *frame(const char *name)
+{
+	return test_format("[...document.querySelectorAll('#flame text')]"
+			   ".find(text => text.textContent.startsWith('%s'))?.previousSibling",
+			   name);
+}
+
+static double frame_width(struct browser *browser, const char *name)
+{
+	return atof(browser_eval(browser, "%s?.getAttribute('width') ?? 0", frame(name)));
+}
+
+static void assert_starts(const char *text, const char *start)
+{
+	assert_contains(test_format("^%s", text), test_format("^%s", start));
+}
+
+static void assert_no_markup(struct browser *browser)
+{
+	assert_string_equal(browser_eval(browser, "document.querySelector('img')"), "null");
+}
+
+/* share is how far along the time axis; a negative one is on the name. */
+static struct point on_row(struct browser *browser, int row, double share)
+{
+	struct point middle = browser_find(browser, "document.getElementById('rows')");
+	double top = atof(browser_eval(browser, "rows.getBoundingClientRect().top"));
+	double width = 2 * middle.x - NAMES_WIDTH - RIGHT_MARGIN;
+
+	return (struct point){ share < 0 ? 100 : NAMES_WIDTH + share * width,
+			       top + (row + 0.5) * ROW_HEIGHT };
+}
+
+/* How many pixels along the middle of a row have a colour of web/page.css. */
+static long painted(struct browser *browser, int row, const char *name)
+{
+	return atol(browser_eval(
+		browser,
+		"new Uint32Array((pen => (pen.drawImage(rows, -%d, -%d), pen))("
+		"new OffscreenCanvas(2000, 1).getContext('2d')).getImageData(0, 0, 2000, 1).data.buffer)"
+		".filter(pixel => pixel === parseInt('ff' + "
+		"colour('%s').match(/\\w\\w/g).reverse().join(''), 16)).length",
+		NAMES_WIDTH, row * ROW_HEIGHT + ROW_HEIGHT / 2, name));
+}
+
+static void svg_zooms_searches_and_explains(UNUSED void **state)
+{
+	struct recording *recording = record("-- markup_names");
+	struct browser *browser = browser_start();
+	long in_work = folded_weight("", ";plain_work");
+	double width;
+
+	show(browser, "flamegraph", "");
+	assert_starts(browser_text(browser, "#summary"),
+		      test_format("On CPU: %s", samples(recording->samples)));
+	browser_hover(browser, browser_find(browser, frame("all")));
+	assert_contains(browser_text(browser, "#tip"),
+			test_format("total %s", samples(recording->samples)));
+	browser_hover(browser, browser_find(browser, frame("plain_work")));
+	assert_contains(browser_text(browser, "#tip"), "plain_workuser, markup_names");
+	assert_contains(browser_text(browser, "#tip"), test_format("total %s", samples(in_work)));
+	browser_hover(browser, browser_find(browser, frame("</script><img one")));
+	assert_string_equal(browser_text(browser, "#tip b"), MARKUP_FUNCTION);
+	assert_contains(browser_text(browser, "#flame"), MARKUP_THREAD);
+	assert_no_markup(browser);
+
+	width = frame_width(browser, "plain_work");
+	browser_click(browser, browser_find(browser, frame("plain_work")), 0);
+	assert_true(frame_width(browser, "plain_work") == frame_width(browser, "all"));
+	assert_lacks(browser_text(browser, "#flame"), "script");
+	browser_click_on(browser, "#unzoom");
+	assert_true(frame_width(browser, "plain_work") == width);
+
+	browser_type(browser, "#search", "^plain_w.rk$");
+	assert_float_equal(atof(browser_text(browser, "#matched")),
+			   100.0 * in_work / recording->samples, 0.06);
+	assert_contains(browser_eval(browser, "%s.classList", frame("plain_work")), "match");
+	browser_press(browser, "Escape", 27);
+	assert_string_equal(browser_text(browser, "#matched"), "");
+	browser_type(browser, "#search", "alert(1");
+	assert_true(atof(browser_text(browser, "#matched")) > 10);
+
+	/* What a viewer that runs no script shows. */
+	assert_contains(run_ok("hytrace export --format flamegraph"),
+			test_format("<title>plain_work (%s", samples(in_work)));
+}
+
+static void kinds_of_code_differ_in_colour(UNUSED void **state)
+{
+	struct browser *browser = browser_start();
+
+	run_ok(PERF_RECORD "node --perf-basic-prof -e 'console.log(process.pid);"
+			   "(function hot() { for (let i = 0; i < 2e8; i++); })()' >pid");
+	show(browser, "flamegraph", "perf.data");
+	run_ok("rm /tmp/perf-$(cat pid).map");
+	assert_string_equal(browser_eval(browser, "new Set(['user', 'kernel', 'jit'].map(kind => "
+						  "getComputedStyle(document.querySelector("
+						  "'#flame .' + kind)).fill)).size"),
+			    "3");
+	assert_contains(browser_eval(browser, "[...document.querySelectorAll('#flame .jit + text')]"
+					      ".map(text => text.textContent)"),
+			"hot");
+}
+
+static void page_follows_the_selection(UNUSED void **state)
+{
+	struct recording *recording = record("-- markup_names");
+	const struct recorded_thread *napper = recording_named(recording, "napper");
+	long start_ns = recording->threads[0].start_ns;
+	double born = (double)(napper->start_ns - start_ns) / (recording->end_ns - start_ns);
+	struct browser *browser = browser_start();
+
+	show(browser, "html", "");
+	assert_contains(browser_text(browser, "#summary"),
+			test_format("3 threads · %s", samples(recording->samples)));
+	assert_starts(browser_text(browser, "#selection"), samples(recording->samples));
+	assert_contains(browser_text(browser, "#hot"), MARKUP_FUNCTION);
+	assert_true(painted(browser, NAPPER_ROW, "running") > 0);
+	assert_true(painted(browser, NAPPER_ROW, "alive") > 0);
+
+	browser_click(browser, on_row(browser, MARKUP_ROW, -1), 0);
+	assert_contains(browser_text(browser, "#selection"), MARKUP_THREAD);
+	browser_hover(browser, on_row(browser, MARKUP_ROW, 0.5));
+	assert_string_equal(browser_text(browser, "#tip b"), MARKUP_THREAD);
+	assert_no_markup(browser);
+	browser_press(browser, "ArrowDown", 40);
+	assert_starts(browser_text(browser, "#selection"), samples(napper->samples));
+	assert_lacks(browser_text(browser, "main"), "script");
+	assert_true(frame_width(browser, "plain_work") > frame_width(browser, "all") / 2);
+	browser_click(browser, on_row(browser, MAIN_ROW, -1), BROWSER_CTRL);
+	assert_contains(browser_text(browser, "#selection"), "in 2 threads");
+	browser_double_click(browser, on_row(browser, MAIN_ROW, -1));
+	assert_starts(browser_text(browser, "#selection"), samples(recording->samples));
+	browser_click_on(browser, "#clear");
+
+	browser_drag(browser, on_row(browser, MAIN_ROW, 0), on_row(browser, MAIN_ROW, born));
+	assert_contains(browser_text(browser, "#hot"), MARKUP_FUNCTION);
+	assert_lacks(browser_text(browser, "main"), "plain_work");
+	browser_click_on(browser, "#magnify");
+	assert_int_equal(painted(browser, NAPPER_ROW, "running"), 0);
+	browser_click_on(browser, "#clear");
+
+	browser_type(browser, "#filter", "napp");
+	assert_starts(browser_text(browser, "#selection"), samples(napper->samples));
+	browser_type(browser, "#search", "plain_work");
+	assert_string_equal(browser_eval(browser, "hot.children.length"), "1");
+	assert_float_equal(atof(browser_text(browser, "#hot td:nth-child(2)")),
+			   100.0 * folded_weight("", ";plain_work") / napper->samples, 0.06);
+}
+
+static void filters_apply_and_emptiness_is_said(UNUSED void **state)
+{
+	static const char *const filters[] = { "--comm napper", "--time 10%,90%" };
+	struct browser *browser = browser_start();
+
+	record("-- markup_names");
+	for (size_t i = 0; i < ARRAY_SIZE(filters); i++) {
+		char *expected = samples(folded_weight(filters[i], "."));
+
+		show(browser, "flamegraph", filters[i]);
+		assert_contains(browser_text(browser, "#summary"), test_format(" %s", expected));
+		show(browser, "html", filters[i]);
+		assert_starts(browser_text(browser, "#selection"), expected);
+	}
+	show(browser, "flamegraph", "--comm nobody");
+	assert_string_equal(browser_text(browser, "#summary"), "No samples match the selection");
+	show(browser, "html", "--comm nobody");
+	assert_string_equal(browser_text(browser, "#empty:not([hidden])"),
+			    "No samples match the selection");
+	assert_int_equal(count_lines_with(run("hytrace export --format html --comm nobody").err,
+					  "the selection matches none"),
+			 1);
+	assert_contains(run("hytrace export --format svg").err, "flamegraph");
+}
+
+static void loss_is_marked(UNUSED void **state)
+{
+	struct process *swarm = workload_start("swarm -w -m 400000");
+	struct process *recorder = recorder_start("-p %d " MARKS, process_pid(swarm));
+	struct recording *recording;
+	struct browser *browser;
+
+	kill(process_pid(recorder), SIGSTOP);
+	process_send(swarm, "\n");
+	process_expect(swarm, "done");
+	kill(process_pid(recorder), SIGCONT);
+	process_wait(swarm);
+	recorder_wait(recorder);
+	recording = recording_read_finished();
+	assert_true(recording->lost > 0);
+
+	browser = browser_start();
+	show(browser, "html", "");
+	assert_starts(browser_text(browser, "#lost"), samples(recording->lost));
+	assert_starts(browser_text(browser, "#selection"), samples(recording->samples));
+	assert_true(painted(browser, 1, "lost") > 0);
+	assert_int_equal(painted(browser, 0, "lost"), 0);
+}
+
+static void many_threads_and_perf_recordings(UNUSED void **state)
+{
+	struct recording *recording = record("-- swarm -p -n 1000 -j 2 -c 200");
+	struct browser *browser = browser_start();
+
+	show(browser, "html", "");
+	assert_contains(browser_text(browser, "#summary"), "1,001 processes");
+	assert_starts(browser_text(browser, "#selection"), samples(recording->samples));
+	browser_click(browser, on_row(browser, 1, -1), 0);
+	browser_eval(browser, "scroller.scrollTop = %d", 900 * ROW_HEIGHT);
+	browser_click(browser, on_row(browser, 1, -1), BROWSER_SHIFT);
+	assert_contains(browser_text(browser, "#selection"), "in 901 threads");
+
+	run_ok(PERF_RECORD "markup_names");
+	show(browser, "html", "perf.data");
+	browser_click(browser, on_row(browser, NAPPER_ROW, -1), 0);
+	assert_contains(browser_text(browser, "#selection"), "in napper");
+	assert_contains(browser_text(browser, "#hot"), "plain_work");
+}
+
+static void wall_time_needs_its_events(UNUSED void **state)
+{
+	static const char *const formats[] = { "folded", "flamegraph", "html" };
+
+	record("-- true");
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		struct outcome outcome = run("hytrace export --format %s --wall", formats[i]);
+
+		assert_int_equal(outcome.status, 1);
+		assert_string_equal(outcome.out, "");
+		assert_contains(outcome.err, "has no off-CPU event\nhint: record with --off-cpu");
+	}
+	assert_int_equal(run("hytrace export --format folded --wall -e cpu-clock").status, 2);
+}
+
+int main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(svg_zooms_searches_and_explains),
+		TEST(kinds_of_code_differ_in_colour),
+		TEST(page_follows_the_selection),
+		TEST(filters_apply_and_emptiness_is_said),
+		TEST(loss_is_marked),
+		TEST(many_threads_and_perf_recordings),
+		TEST(wall_time_needs_its_events),
+	};
+
+	return RUN_TESTS(tests, argc, argv);
+}

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Numbers as text, elements and the tooltip. The scripts of a page are joined into one scope.
+// Names are untrusted: they reach the document only through textContent.
+/* exported byId, element, clamp, formatCount, formatDuration, formatPercent, formatWeight,
+   showTip, hideTip, start */
+'use strict';
+
+/**
+ * @template {Element} T
+ * @param {string} id
+ * @param {new () => T} type
+ * @returns {T}
+ */
+function byId(id, type) {
+	const found = document.getElementById(id);
+
+	if (!(found instanceof type))
+		throw new Error(`the element "${id}" is missing`);
+	return found;
+}
+
+/**
+ * An HTML element, also inside an SVG document.
+ * @param {string} tag
+ */
+function element(tag, text = '', className = '') {
+	const made = document.createElementNS('http://www.w3.org/1999/xhtml', tag);
+
+	made.textContent = text;
+	made.className = className;
+	return made;
+}
+
+/** @param {number} value @param {number} low @param {number} high */
+function clamp(value, low, high) {
+	return Math.max(low, Math.min(high, value));
+}
+
+/** @param {number} count @param {string} noun */
+function formatCount(count, noun, plural = `${noun}s`) {
+	return `${count.toLocaleString('en-US')} ${count === 1 ? noun : plural}`;
+}
+
+/**
+ * With three digits, or with enough to show a difference of `step`.
+ * @param {number} ns
+ */
+function formatDuration(ns, step = 0) {
+	const power = clamp(Math.floor(Math.log10(Math.max(ns, 1)) / 3), 0, 3);
+	const unit = 1000 ** power;
+	const least = step ? step / unit : Math.max(ns / unit, 1) / 100;
+	const decimals = power ? clamp(-Math.floor(Math.log10(least)), 0, 9) : 0;
+
+	return ns ? `${(ns / unit).toFixed(decimals)} ${['ns', 'µs', 'ms', 's'][power]}` : '0';
+}
+
+/** @param {number} part @param {number} all */
+function formatPercent(part, all) {
+	return `${(all ? 100 * part / all : 0).toFixed(1)}%`;
+}
+
+/** @param {number} weight @param {boolean} isTime */
+function formatWeight(weight, isTime) {
+	return isTime ? formatDuration(weight) : formatCount(weight, 'sample');
+}
+
+/** @param {MouseEvent} event @param {string} heading @param {string[]} lines */
+function showTip(event, heading, lines) {
+	const tip = byId('tip', HTMLElement);
+	const gap = 14;
+
+	tip.replaceChildren(element('b', heading), ...lines.map(line => element('div', line)));
+	tip.hidden = false;
+
+	const room = document.documentElement.clientWidth - tip.offsetWidth - gap;
+	const fitsBelow = event.clientY + gap + tip.offsetHeight < window.innerHeight;
+	const top = fitsBelow ? event.pageY + gap : event.pageY - gap - tip.offsetHeight;
+
+	tip.style.left = `${window.scrollX + clamp(event.clientX + gap, 0, room)}px`;
+	tip.style.top = `${Math.max(top, 0)}px`;
+}
+
+function hideTip() {
+	byId('tip', HTMLElement).hidden = true;
+}
+
+/**
+ * Runs a page, and shows its failure in place of the summary.
+ * @param {() => Promise<void>} main
+ */
+function start(main) {
+	main().then(() => document.documentElement.classList.add('ready'), error => {
+		byId('summary', Element).textContent =
+			`Cannot read this file (${error.message}); it is damaged, or the browser is too old.`;
+		throw error;
+	});
+}

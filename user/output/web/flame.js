@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A flame graph with zoom, search and tooltips, drawn into the element "flame".
+/* global KIND_WORDS, byId, formatPercent, formatWeight, hideTip, showTip */
+/* exported Flame, svgElement */
+
+// In pixels.
+const FLAME_ROW = 18;
+const FLAME_MIN_WIDTH = 1;
+const FLAME_LETTER_WIDTH = 6.7;
+const FLAME_SHADES = 4;
+
+/** @param {string} tag @param {Record<string, string | number>} attributes */
+function svgElement(tag, attributes) {
+	const made = document.createElementNS('http://www.w3.org/2000/svg', tag);
+
+	for (const name in attributes)
+		made.setAttribute(name, String(attributes[name]));
+	return made;
+}
+
+/**
+ * A query matches as plain text, or else as a pattern.
+ * @param {string} query
+ */
+function nameMatcher(query) {
+	const plain = query.toLowerCase();
+	let pattern = /(?!)/;
+
+	try {
+		pattern = new RegExp(query, 'i');
+	} catch (notAPattern) {
+		// Such as "operator[": it can still match as text.
+	}
+	return (/** @type {string} */ name) => name.toLowerCase().includes(plain) || pattern.test(name);
+}
+
+class Flame {
+	/**
+	 * @param {StackTree} tree
+	 * @param {{width: () => number, setHeight: (height: number) => void, onSearch?: () => void}} host
+	 */
+	constructor(tree, host) {
+		this.tree = tree;
+		this.host = host;
+		this.weights = tree.weigh(new Float64Array(tree.size), false);
+		this.zoomed = 0;
+		/**
+		 * By label; null without a search.
+		 * @type {?boolean[]}
+		 */
+		this.matches = null;
+		/** @type {WeakMap<EventTarget, number>} */
+		this.nodeOf = new WeakMap();
+		this.group = byId('flame', SVGGElement);
+		this.input = byId('search', HTMLInputElement);
+		this.unzoom = byId('unzoom', HTMLButtonElement);
+		this.listen();
+	}
+
+	listen() {
+		this.group.addEventListener('click', event => {
+			const node = this.nodeOf.get(event.target || this.group);
+
+			if (node !== undefined)
+				this.zoom(node);
+		});
+		this.group.addEventListener('mousemove', event => this.describe(event));
+		this.group.addEventListener('mouseleave', hideTip);
+		this.unzoom.addEventListener('click', () => this.zoom(0));
+		this.input.addEventListener('input', () => this.search(this.input.value));
+		window.addEventListener('resize', () => this.draw());
+		window.addEventListener('keydown', event => {
+			if (event.key === '/' && !(event.target instanceof HTMLInputElement)) {
+				event.preventDefault();
+				this.input.focus();
+			} else if (event.key === 'Escape') {
+				this.zoomed = 0;
+				this.search('');
+			}
+		});
+	}
+
+	/** @param {Weights} weights */
+	show(weights) {
+		this.weights = weights;
+		while (this.zoomed && !weights.total[this.zoomed])
+			this.zoomed = this.tree.parent[this.zoomed];
+		this.draw();
+	}
+
+	/** @param {number} node */
+	zoom(node) {
+		this.zoomed = node;
+		hideTip();
+		this.draw();
+	}
+
+	/** @param {string} query */
+	search(query) {
+		const matches = nameMatcher(query);
+
+		this.input.value = query;
+		this.mark(query ? this.tree.labels.map((label, i) => i > 0 && matches(label.name)) : null);
+		if (this.host.onSearch)
+			this.host.onSearch();
+	}
+
+	/** @param {?boolean[]} matches */
+	mark(matches) {
+		this.matches = matches;
+		this.draw();
+	}
+
+	/** @param {MouseEvent} event */
+	describe(event) {
+		const node = this.nodeOf.get(event.target || this.group);
+
+		if (node === undefined)
+			return;
+
+		const { self, total, isTime } = this.weights;
+		const label = this.tree.labelOf(node);
+		const share = (/** @type {number} */ weight) =>
+			`${formatWeight(weight, isTime)} (${formatPercent(weight, total[0])})`;
+
+		showTip(event, label.name, [
+			[KIND_WORDS[label.kind], label.object, label.isInlined && 'inlined']
+				.filter(Boolean).join(', '),
+			`total ${share(total[node])}`,
+			`self ${share(self[node])}`,
+		]);
+	}
+
+	/** @param {number} node @param {number} depth @param {number} x @param {number} width */
+	drawFrame(node, depth, x, width, className = '') {
+		const number = this.tree.label[node];
+		const { name, kind } = this.tree.labels[number];
+		const search = this.matches ? this.matches[number] ? 'match' : 'faded' : '';
+		const letters = Math.floor((width - 5) / FLAME_LETTER_WIDTH);
+		const y = depth * FLAME_ROW;
+		const box = svgElement('rect', {
+			x, y, width: width > 3 ? width - 1 : width, height: FLAME_ROW - 1,
+			class: `${kind} shade${number % FLAME_SHADES} ${search} ${className}`,
+		});
+
+		this.nodeOf.set(box, node);
+		this.group.append(box);
+		if (letters < 3)
+			return;
+
+		const text = svgElement('text', { x: x + 3, y: y + 12 });
+
+		text.textContent = name.length > letters ? `${name.slice(0, letters - 1)}…` : name;
+		this.group.append(text);
+	}
+
+	/**
+	 * Returns how many rows it took.
+	 * @param {number} width
+	 */
+	drawFrames(width) {
+		const { total } = this.weights;
+		const scale = width / total[this.zoomed];
+		const callers = [];
+
+		for (let node = this.zoomed; node;)
+			callers.push(node = this.tree.parent[node]);
+		callers.reverse().forEach((node, depth) => this.drawFrame(node, depth, 0, width, 'caller'));
+
+		// The loop goes on over what it adds, a row after another.
+		const queue = [{ node: this.zoomed, depth: callers.length, x: 0 }];
+
+		for (const { node, depth, x } of queue) {
+			let left = x;
+
+			this.drawFrame(node, depth, x, total[node] * scale);
+			for (const child of this.tree.childrenOf(node)) {
+				if (total[child] * scale >= FLAME_MIN_WIDTH)
+					queue.push({ node: child, depth: depth + 1, x: left });
+				left += total[child] * scale;
+			}
+		}
+		return queue[queue.length - 1].depth + 1;
+	}
+
+	draw() {
+		const width = this.host.width();
+		const all = this.weights.total[0];
+
+		this.group.replaceChildren();
+		this.host.setHeight(all ? this.drawFrames(width) * FLAME_ROW : 0);
+		this.unzoom.disabled = !this.zoomed;
+		byId('matched', HTMLElement).textContent = this.matches ?
+			`${formatPercent(this.tree.weightWith(this.weights, this.matches), all)} matched` : '';
+	}
+}

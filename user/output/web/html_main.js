@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The HTML page's own script: a choice on the timeline redraws the flame graph and the table.
+/* global Flame, FunctionTable, KIND_WORDS, Timeline, Trace, byId, element, formatCount,
+   formatDuration, formatWeight, readPacked, start, svgElement */
+
+/** @param {Trace} trace */
+function showHeader(trace) {
+	const { subject, recorded, lost, warnings } = trace.facts;
+	const samples = trace.samplesByEvent.reduce((sum, count) => sum + count, 0);
+	const processes = new Set(trace.threads.map(thread => thread.pid)).size;
+	const details = byId('warnings', HTMLElement);
+
+	byId('subject', HTMLElement).textContent = subject;
+	byId('summary', HTMLElement).textContent = [
+		formatDuration(trace.duration),
+		formatCount(processes, 'process', 'processes'),
+		formatCount(trace.threads.length, 'thread'),
+		formatCount(samples, 'sample') + (samples < recorded ? ` of ${recorded.toLocaleString('en-US')}` : ''),
+	].join(' · ');
+	byId('lost', HTMLElement).textContent = lost ? `${formatCount(lost, 'sample')} lost` : '';
+	details.hidden = !warnings.length;
+	details.children[0].textContent = formatCount(warnings.length, 'warning');
+	details.append(...warnings.map(warning => element('div', warning)));
+}
+
+/** @param {string} id @param {string} words @param {Record<string, string>} look */
+function addToLegend(id, words, look) {
+	const entry = element('span', words);
+	const swatch = svgElement('svg', {});
+
+	swatch.append(svgElement('rect', { width: 10, height: 10, rx: 2, ...look }));
+	entry.prepend(swatch);
+	byId(id, HTMLElement).append(entry);
+}
+
+/** @param {Trace} trace */
+function showLegends(trace) {
+	const has = (/** @type {string} */ role) =>
+		trace.roles.some((its, event) => its === role && trace.samplesByEvent[event]);
+	const states = {
+		running: has('clock') && 'running',
+		runnable: has('wait') && 'waiting for a CPU',
+		blocked: has('wait') && 'blocked',
+		alive: has('wait') ? 'no sample' : 'no sample (record with --off-cpu to see waits)',
+		hit: has('hit') && 'event',
+		lost: 'samples lost',
+	};
+
+	for (const [state, words] of Object.entries(states)) {
+		if (words)
+			addToLegend('states', words, { fill: `var(--${state})` });
+	}
+	for (const kind of ['user', 'kernel', 'jit', 'unknown']) {
+		if (trace.tree.labels.some(label => label.kind === kind))
+			addToLegend('kinds', KIND_WORDS[kind], { class: kind });
+	}
+}
+
+/** @param {Timeline} timeline @param {Uint8Array} isChosen @param {Weights} weights */
+function showChoice({ trace, span }, isChosen, weights) {
+	const count = isChosen.reduce((sum, one) => sum + one, 0);
+	const only = trace.threads[isChosen.indexOf(1)];
+	const step = span ? (span.to - span.from) / 100 : 0;
+	const empty = byId('empty', HTMLElement);
+
+	byId('selection', HTMLElement).textContent =
+		`${formatWeight(weights.total[0], weights.isTime)} in ` +
+		(count === 1 ? `${only.comm} (${only.tid})` : formatCount(count, 'thread')) +
+		(span ? `, from ${formatDuration(span.from, step)} to ${formatDuration(span.to, step)}` : '');
+	empty.hidden = weights.total[0] > 0;
+	empty.textContent = trace.facts.recorded ? 'No samples match the selection' : 'The recording has no samples';
+}
+
+start(async () => {
+	const trace = new Trace(JSON.parse(byId('facts', Element).textContent || ''), await readPacked());
+	const measures = trace.measures();
+	const menu = byId('measure', HTMLSelectElement);
+	const measure = () => measures[menu.selectedIndex] || { name: '', events: [], isTime: false };
+
+	showHeader(trace);
+	showLegends(trace);
+	menu.append(...measures.map(({ name }) => element('option', name)));
+	menu.hidden = !measures.length;
+	menu.selectedIndex = trace.facts.opensOnWall ? measures.length - 1 : 0;
+
+	/** @type {Flame} */
+	const flame = new Flame(trace.tree, {
+		width: () => byId('graph', HTMLElement).clientWidth,
+		setHeight: height => byId('picture', Element).setAttribute('height', `${height}`),
+		onSearch: () => table.followSearch(),
+	});
+	const table = new FunctionTable(flame);
+	const timeline = new Timeline(trace, measure(), () => {
+		const isChosen = timeline.chosen();
+
+		flame.show(trace.weigh(timeline.measure, isChosen, timeline.span));
+		table.draw();
+		showChoice(timeline, isChosen, flame.weights);
+	});
+
+	menu.addEventListener('change', () => {
+		timeline.measure = measure();
+		timeline.changed();
+	});
+	timeline.changed();
+});

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The threads and samples that html.c writes. Times are nanoseconds from the page's start.
+/* global StackTree */
+/* exported Trace, LOSS */
+
+/**
+ * @typedef {object} Thread In the order of the process tree.
+ * @property {number} lane
+ * @property {number} depth
+ * @property {number} pid
+ * @property {number} tid
+ * @property {string} comm
+ * @property {number} [born] On the recording's clock, as is `ended`.
+ * @property {number} [ended]
+ * @property {number} [cpu]
+ * @property {number} [lost]
+ * @property {number} [status]
+ * @property {number} [signal]
+ */
+/**
+ * @typedef {object} Facts
+ * @property {string} subject
+ * @property {number} records
+ * @property {number} recorded Samples, before any filter.
+ * @property {number} lost
+ * @property {boolean} opensOnWall
+ * @property {number} start
+ * @property {number} end
+ * @property {{name: string, role: 'clock' | 'wait' | 'wake' | 'hit', isTimed: boolean}[]} events
+ * @property {string[]} warnings
+ * @property {Thread[]} threads
+ */
+/** @typedef {{name: string, events: number[], isTime: boolean, marksWaits?: boolean}} Measure */
+/** @typedef {{from: number, to: number}} Span */
+
+/** In place of an event's number. */
+const LOSS = -1;
+
+class Trace {
+	/** @param {Facts} facts @param {Packed} packed */
+	constructor(facts, packed) {
+		this.facts = facts;
+		this.threads = facts.threads;
+		this.duration = Math.max(facts.end - facts.start, 1000);
+		this.roles = facts.events.map(event => event.role);
+		this.samplesByEvent = facts.events.map(() => 0);
+
+		// By record, in time order.
+		this.event = new Int16Array(facts.records);
+		this.time = new Float64Array(facts.records);
+		this.thread = new Uint32Array(facts.records);
+		this.node = new Uint32Array(facts.records);
+		/** The nanoseconds up to `time` that it stands for, or the count of a loss. */
+		this.amount = new Float64Array(facts.records);
+		this.runnable = new Float64Array(facts.records);
+		/** A sum of brief waits, which has no place in time. */
+		this.isSum = new Uint8Array(facts.records);
+		this.readRecords(packed);
+		this.tree = new StackTree(packed);
+
+		// Thread t has the records byThread[first[t]] up to byThread[first[t + 1]].
+		this.first = new Uint32Array(this.threads.length + 1);
+		this.byThread = new Uint32Array(facts.records);
+		this.groupByThread();
+		/** By thread: the first one that does not descend from it. */
+		this.familyEnd = this.findFamilies();
+	}
+
+	/** @param {Packed} packed */
+	readRecords(packed) {
+		const threadOfLane = [];
+
+		for (const [number, thread] of this.threads.entries())
+			threadOfLane[thread.lane] = number;
+		for (let i = 0, us = 0, tag; (tag = packed.unsigned()); i++) {
+			const event = this.event[i] = tag - 2;
+
+			us += packed.signed();
+			this.time[i] = Math.max(us * 1000 - this.facts.start, 0);
+			this.thread[i] = threadOfLane[packed.unsigned()];
+			if (event === LOSS) {
+				this.amount[i] = packed.unsigned();
+				continue;
+			}
+			this.samplesByEvent[event]++;
+			this.node[i] = packed.unsigned();
+			if (this.facts.events[event].isTimed)
+				this.amount[i] = packed.unsigned();
+			if (this.roles[event] === 'wait') {
+				this.runnable[i] = packed.unsigned();
+				this.isSum[i] = packed.unsigned();
+			}
+		}
+	}
+
+	groupByThread() {
+		for (let i = 0; i < this.thread.length; i++)
+			this.first[this.thread[i] + 1]++;
+		for (let t = 0; t < this.threads.length; t++)
+			this.first[t + 1] += this.first[t];
+
+		const next = this.first.slice();
+
+		for (let i = 0; i < this.thread.length; i++)
+			this.byThread[next[this.thread[i]]++] = i;
+	}
+
+	findFamilies() {
+		const ends = new Uint32Array(this.threads.length);
+
+		for (let t = ends.length - 1; t >= 0; t--) {
+			let end = t + 1;
+
+			while (end < ends.length && this.threads[end].depth > this.threads[t].depth)
+				end = ends[end];
+			ends[t] = end;
+		}
+		return ends;
+	}
+
+	/**
+	 * The records of threads `from` up to `to`.
+	 * @param {number} from
+	 * @param {number} to
+	 */
+	recordsOf(from, to) {
+		return this.byThread.subarray(this.first[from], this.first[to]);
+	}
+
+	/** @param {number} t @returns {Span} */
+	lifeOf(t) {
+		const { born = this.facts.start, ended = this.facts.end } = this.threads[t];
+
+		return { from: born - this.facts.start, to: ended - this.facts.start };
+	}
+
+	/**
+	 * What this recording can be drawn by.
+	 * @returns {Measure[]}
+	 */
+	measures() {
+		const withRole = (/** @type {string} */ role) => [...this.roles.keys()]
+			.filter(event => this.roles[event] === role && this.samplesByEvent[event]);
+		const clocks = withRole('clock');
+		const waits = withRole('wait');
+		const hasWall = this.facts.opensOnWall || (clocks.length && waits.length);
+
+		return [
+			{ name: 'On CPU', events: clocks, isTime: false },
+			...withRole('hit').map(event =>
+				({ name: this.facts.events[event].name, events: [event], isTime: false })),
+			{ name: 'Off CPU', events: waits, isTime: true },
+			{ name: 'Wall time', events: hasWall ? [...clocks, ...waits] : [], isTime: true, marksWaits: true },
+		].filter(measure => measure.events.length);
+	}
+
+	/**
+	 * A wait counts for as much of it as lies in the span; any other sample, if its moment does.
+	 * @param {Measure} measure
+	 * @param {Uint8Array} isChosen By thread.
+	 * @param {?Span} span
+	 */
+	weigh(measure, isChosen, span) {
+		const { from, to } = span || { from: -Infinity, to: Infinity };
+		const isMeasured = this.roles.map((_, event) => measure.events.includes(event));
+		const self = new Float64Array(this.tree.size);
+
+		for (let i = 0; i < this.time.length; i++) {
+			const event = this.event[i];
+
+			if (event === LOSS || !isMeasured[event] || !isChosen[this.thread[i]])
+				continue;
+
+			const end = this.time[i];
+			const isWait = this.roles[event] === 'wait';
+			const node = isWait && !measure.marksWaits ? this.tree.parent[this.node[i]] : this.node[i];
+
+			if (isWait && !this.isSum[i])
+				self[node] += Math.max(Math.min(end, to) - Math.max(end - this.amount[i], from), 0);
+			else if (end >= from && end <= to)
+				self[node] += measure.isTime ? this.amount[i] : 1;
+		}
+		return this.tree.weigh(self, measure.isTime);
+	}
+}
