@@ -85,8 +85,9 @@ WEB := user/output/web
 $(O)/user/output/page.o: $(wildcard $(WEB)/*)
 
 include tests/tests.mk
+include demo/demo.mk
 
-C_FILES = $(shell find bpf include tests user vmlinux -name '*.[ch]' | sort)
+C_FILES = $(shell find bpf demo include tests user vmlinux -name '*.[ch]' | sort)
 
 format:
 	$(Q)clang-format -i $(C_FILES)
@@ -98,8 +99,8 @@ lint: $(GENERATED)
 	$(Q)tsc --checkJs --noEmit -p $(WEB)
 	$(Q)NODE_PATH=/usr/share/nodejs eslint $(WEB)
 	$(Q)scripts/tidy bpf/hytrace.bpf.c $(BPF_LANGUAGE)
-	$(Q)grep -rlE '^#!/(usr/bin/env |bin/)(ba)?sh' .ci scripts tests packaging | xargs shellcheck
-	$(Q)printf '%s\n' $(or $(FILES),$(filter user/%.c tests/%.c,$(C_FILES))) | \
+	$(Q)grep -rlE '^#!/(usr/bin/env |bin/)(ba)?sh' .ci demo scripts tests packaging | xargs shellcheck
+	$(Q)printf '%s\n' $(or $(FILES),$(filter demo/%.c user/%.c tests/%.c,$(C_FILES))) | \
 		xargs -P$(JOBS) -I{} scripts/tidy {} $(C_LANGUAGE) -Itests
 
 clean:
