@@ -4,10 +4,12 @@
 
 static void readers_get_a_fair_share_and_report_it(UNUSED void **state)
 {
+	struct process *swarm = workload_start("swarm -w -h -n 11 -m 100");
 	struct process *recorder = recorder_start(
-		MARKS " --threads=4 --thread-stats --rings always -- swarm -h -n 11 -m 100");
+		MARKS " --threads=4 --thread-stats --rings always -p %d", process_pid(swarm));
 
-	process_expect(recorder, "held");
+	process_send(swarm, "\n");
+	process_expect(swarm, "held");
 	recorder_await_rings(recorder, 12);
 	assert_string_equal(run_ok("cat /proc/%d/task/*/comm | grep -c '^hytrace-r[0-9]'",
 				   process_pid(recorder)),
@@ -21,6 +23,7 @@ static void readers_get_a_fair_share_and_report_it(UNUSED void **state)
 		assert_contains(line, " wake-ups, 3 threads, ringbuf ");
 		assert_contains(line, "% full, 3 rings of ");
 	}
+	process_wait(swarm);
 	recorder_wait(recorder);
 	assert_marks(RECORDING, 0, 10, 100);
 }
@@ -47,7 +50,7 @@ static void many_readers_keep_every_mark(UNUSED void **state)
 {
 	long marks = scaled(20000);
 	struct recording *recording =
-		record(MARKS ",cpu-clock --threads=4 -- sh -c 'swarm -n 8 -j 4 -m %ld'", marks);
+		record(MARKS ",cpu-clock --threads=4 -- swarm -n 8 -j 4 -m %ld", marks);
 
 	assert_int_equal(recording->lost, 0);
 	assert_marks(RECORDING, 0, 7, marks);
