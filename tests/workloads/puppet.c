@@ -5,7 +5,7 @@
  *
  * - marks OWNER FROM COUNT
  * - burn MICROSECONDS
- * - threads OWNER COUNT: that many threads, one after another, each with 10 marks and its own owner
+ * - threads OWNER COUNT: that many threads, each with 10 marks and its own owner
  * - forks OWNER COUNT: the same with processes
  * - child OWNER: forks a child, which makes 10 marks on `release`
  * - name TEXT, open PATH, exec PATH, exit STATUS
@@ -15,6 +15,8 @@
 #include <sys/prctl.h>
 
 #include "workload.h"
+
+#define BATCH 16
 
 static char line[4096];
 static sem_t asked, answered;
@@ -36,6 +38,21 @@ static void *ten_marks(void *owner)
 {
 	mark_many((long)owner, 10);
 	return NULL;
+}
+
+/* In batches, since on a loaded machine every wait for a thread costs a time slice. */
+static void run_markers(long owner, long count)
+{
+	pthread_t batch[BATCH];
+
+	while (count) {
+		int started = 0;
+
+		for (; count && started < BATCH; count--)
+			batch[started++] = start_thread(ten_marks, owner++);
+		while (started--)
+			pthread_join(batch[started], NULL);
+	}
 }
 
 /* The child starts once the returned descriptor is closed. */
@@ -71,8 +88,7 @@ static NOINLINE void obey(const char *command)
 	} else if (sscanf(command, "burn %ld", &a) == 1) {
 		puppet_burn(a);
 	} else if (sscanf(command, "threads %ld %ld", &a, &b) == 2) {
-		while (b--)
-			pthread_join(start_thread(ten_marks, a++), NULL);
+		run_markers(a, b);
 	} else if (sscanf(command, "forks %ld %ld", &a, &b) == 2) {
 		while (b--)
 			release(fork_marker(a++));
