@@ -85,6 +85,7 @@ WEB := user/output/web
 $(O)/user/output/page.o: $(wildcard $(WEB)/*)
 
 include tests/tests.mk
+include tests/vm/vm.mk
 include demo/demo.mk
 
 C_FILES = $(shell find bpf demo include tests user vmlinux -name '*.[ch]' | sort)
