@@ -12,6 +12,26 @@
 #define REGS_SP(regs) ((regs)->sp)
 #define USER_REG_COUNT 20
 #define USER32_CS 0x23
+#define REGS_RESULT(regs) ((regs)->ax)
+#define REGS_SYSCALL(regs) ((regs)->orig_ax)
+#define TS_COMPAT 2
+
+static __always_inline void store_arguments(__u64 to[6], const struct pt_regs *regs,
+					    bool of_syscall)
+{
+	to[0] = regs->di;
+	to[1] = regs->si;
+	to[2] = regs->dx;
+	to[3] = of_syscall ? regs->r10 : regs->cx;
+	to[4] = regs->r8;
+	to[5] = regs->r9;
+}
+
+/* Those have other numbers, and no syscalls:* events. */
+static __always_inline bool in_32_bit_syscall(struct task_struct *task)
+{
+	return task->thread_info.status & TS_COMPAT;
+}
 
 /* Writes the ABI and then the registers, in perf's order. */
 static __always_inline void store_user_regs(__u64 *to, const struct pt_regs *regs)
@@ -45,6 +65,22 @@ static __always_inline void store_user_regs(__u64 *to, const struct pt_regs *reg
 #define REGS_SP(regs) ((regs)->sp)
 #define USER_REG_COUNT 33
 #define PSR_MODE32_BIT 0x10
+#define REGS_RESULT(from) ((from)->regs[0])
+#define REGS_SYSCALL(regs) ((regs)->syscallno)
+#define TIF_32BIT 22
+
+static __always_inline void store_arguments(__u64 to[6], const struct pt_regs *regs,
+					    bool of_syscall)
+{
+#pragma unroll
+	for (int i = 0; i < 6; i++)
+		to[i] = regs->regs[i];
+}
+
+static __always_inline bool in_32_bit_syscall(struct task_struct *task)
+{
+	return task->thread_info.flags >> TIF_32BIT & 1;
+}
 
 static __always_inline void store_user_regs(__u64 *to, const struct pt_regs *regs)
 {

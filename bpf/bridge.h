@@ -3,18 +3,22 @@
  */
 #pragma once
 
+#include "filter.h"
 #include "sample.h"
 
 /* Fills in what every hit has. Returns false if there is nothing to record. */
-static __always_inline bool begin_hit(void *ctx, struct hit *hit, bool may_allocate)
+static __always_inline bool begin_hit(struct hit *hit, __u32 index, bool may_allocate)
 {
 	hit->task = bpf_get_current_task_btf();
 	hit->member = traced_member(hit->task, may_allocate);
 	if (!hit->member)
 		return false;
-	hit->index = bpf_get_attach_cookie(ctx);
+	hit->index = index;
 	hit->event = bpf_map_lookup_elem(&events, &hit->index);
-	return hit->event;
+	if (!hit->event)
+		return false;
+	hit->flags = hit->event->flags;
+	return true;
 }
 
 /* Applies -c to hits, and sets the period. */
@@ -34,7 +38,8 @@ static __always_inline bool is_turn(struct hit *hit)
 
 static __always_inline bool belongs_to_bridge(struct hit *hit)
 {
-	return !ring_takes_hit(hit->task, hit->member, hit->event) && !ONCE(control.paused_ns) &&
+	return passes_filter(hit->event, &hit->raw) &&
+	       !ring_takes_hit(hit->task, hit->member, hit->event) && !ONCE(control.paused_ns) &&
 	       is_turn(hit);
 }
 
@@ -45,7 +50,7 @@ int hytrace_hit(void *ctx)
 	struct hit hit = { .raw = (__u64)ctx };
 	struct pt_regs *regs;
 
-	if (!begin_hit(ctx, &hit, false) || !belongs_to_bridge(&hit))
+	if (!begin_hit(&hit, bpf_get_attach_cookie(ctx), false) || !belongs_to_bridge(&hit))
 		return 1;
 	bpf_probe_read_kernel(&regs, sizeof(regs), ctx);
 	bpf_probe_read_kernel(&hit.ip, sizeof(hit.ip), &REGS_IP(regs));
@@ -60,7 +65,7 @@ int hytrace_syscall(void *ctx)
 {
 	struct hit hit = { .raw = (__u64)ctx };
 
-	if (!begin_hit(ctx, &hit, true) || !belongs_to_bridge(&hit))
+	if (!begin_hit(&hit, bpf_get_attach_cookie(ctx), true) || !belongs_to_bridge(&hit))
 		return 1;
 	hit.ip = REGS_IP((struct pt_regs *)bpf_task_pt_regs(hit.task));
 	hit.out = scratch_of(HY_SCRATCH_SYSCALL);
@@ -74,11 +79,13 @@ int hytrace_tick(struct bpf_perf_event_data *ctx)
 {
 	struct hit hit = { 0 };
 
-	if (!begin_hit(ctx, &hit, false) || ring_takes_tick(hit.task, hit.member, hit.event) ||
-	    ONCE(control.paused_ns))
+	if (!begin_hit(&hit, bpf_get_attach_cookie(ctx), false) ||
+	    ring_takes_tick(hit.task, hit.member, hit.event) || ONCE(control.paused_ns))
 		return 0;
 	hit.ip = REGS_IP(&ctx->regs);
 	hit.period = ctx->sample_period;
+	if (hit.flags & HY_EVENT_EVERY_HIT && !is_turn(&hit))
+		return 0;
 	hit.address = ctx->addr;
 	hit.out = scratch_of(HY_SCRATCH_TICK);
 	bridge_sample(ctx, &hit);

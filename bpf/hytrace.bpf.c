@@ -3,5 +3,8 @@
 #include "bridge.h"
 #include "cgroup.h"
 #include "lifecycle.h"
+#include "off_cpu.h"
+#include "probes.h"
+#include "syscalls.h"
 
 char LICENSE[] SEC("license") = "GPL";

@@ -222,6 +222,9 @@ int hytrace_scan(struct bpf_iter__task *ctx)
 	control.scan_members++;
 	if (control.scan != HY_SCAN_FINISH) {
 		control.scan_changes += !announce(task, member);
+		if (config.off_cpu && member->wait.since_ns && member->wait.stack == STACK_NONE &&
+		    member->flags & HY_THREAD_PREEXISTING && !task->on_cpu)
+			send_sleepers_stack(task, member);
 		return 0;
 	}
 	/* The scan can be repeated once the reader has made room, so this END need not be lost. */

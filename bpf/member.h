@@ -6,6 +6,11 @@
 
 #define SERIAL_TID_BITS 22
 
+/* In off_cpu.h. */
+static void begin_waits(struct task_struct *task, struct member *member);
+static void finish_waits(struct task_struct *task, struct member *member);
+static void send_sleepers_stack(struct task_struct *task, struct member *member);
+
 /* The task's id at one level of PID namespaces; 0 if the namespace there is not `wanted`. */
 static __always_inline __u32 id_at_level(struct pid *pid, __u32 level, __u64 wanted)
 {
@@ -96,13 +101,15 @@ static __noinline void start_member(struct task_struct *task, struct member *mem
 	member->flags = flags | (task->flags & PF_KTHREAD ? HY_THREAD_KERNEL : 0);
 	member->exec_id = task->self_exec_id;
 	COUNT(control.members, 1);
-	if (!dormant) {
+	if (dormant) {
+		member->start_ns = bpf_ktime_get_ns();
+		member->state = MEMBER_DORMANT;
+		announce(task, member);
+	} else {
 		activate(task, member);
-		return;
+		if (config.off_cpu)
+			begin_waits(task, member);
 	}
-	member->start_ns = bpf_ktime_get_ns();
-	member->state = MEMBER_DORMANT;
-	announce(task, member);
 }
 
 /* Leaves the storage ready for a later membership of the same task. */
@@ -135,6 +142,8 @@ static __noinline void end_member(struct task_struct *task, struct member *membe
 	bool was_active = member->state == MEMBER_ACTIVE;
 
 	member->state = MEMBER_OUTSIDE;
+	if (config.off_cpu && was_active)
+		finish_waits(task, member);
 	member->flags |= why;
 	COUNT(control.members, -1);
 	if (member->joined && !notify_track(task, member, HY_NOTICE_LEAVE, bpf_ktime_get_ns()))

@@ -14,8 +14,12 @@ struct hit {
 	__u64 ip, period, address;
 	__u64 raw; /* the address of a tracepoint's record, or 0 */
 	__u32 index;
+	__u32 flags;	  /* the event's, and those of this sample */
+	__u32 own_frames; /* to skip, for a program that is given no registers; its ip is the next
+			   */
 };
 
+/* Bounds for the verifier. */
 #define FIXED_PART_LIMIT 128
 #define STACKS_LIMIT (FIXED_PART_LIMIT + 32 + 2 * config.max_stack_size)
 #define RAW_LIMIT (STACKS_LIMIT + 32 + config.max_raw_size)
@@ -53,13 +57,28 @@ static __always_inline __u64 put_stack(void *ctx, char *out, __u64 at, __u64 mar
 	return at + 8 + at_most(size, config.max_stack_size);
 }
 
+static __always_inline void set_ip(const struct hit *hit, __u64 ip)
+{
+	struct hy_sample *sample = (struct hy_sample *)(hit->out + sizeof(struct hy_notice));
+
+	sample->misc = (__s64)ip < 0 ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+	sample->ip = ip;
+}
+
+static __always_inline bool has_user_side(struct task_struct *task)
+{
+	return task->mm && !(task->flags & (PF_KTHREAD | PF_IO_WORKER));
+}
+
 static __always_inline __u64 put_callchain(void *ctx, const struct hit *hit, __u64 at)
 {
 	__u64 end = at + 8;
 
-	if (hit->event->flags & HY_EVENT_KERNEL_STACK && (__s64)hit->ip < 0)
-		end = put_stack(ctx, hit->out, end, PERF_CONTEXT_KERNEL, 0);
-	if (hit->event->flags & HY_EVENT_USER_STACK)
+	if (hit->flags & HY_EVENT_KERNEL_STACK && ((__s64)hit->ip < 0 || hit->own_frames))
+		end = put_stack(ctx, hit->out, end, PERF_CONTEXT_KERNEL, hit->own_frames);
+	if (hit->own_frames && end > at + 8)
+		set_ip(hit, *(__u64 *)(hit->out + at + 16));
+	if ((hit->flags & (HY_EVENT_USER_STACK | HY_EVENT_KERNEL_ONLY)) == HY_EVENT_USER_STACK)
 		end = put_stack(ctx, hit->out, end, PERF_CONTEXT_USER, BPF_F_USER_STACK);
 	put(hit->out, at, (end - at) / 8 - 1);
 	return end;
@@ -85,19 +104,23 @@ static __always_inline __u64 append_user_data(char *record, __u64 size, const st
 {
 	__u64 argument = at_most(tail->argument, 56), field = at_most(tail->field, 80);
 	const void *from = *(void **)(record + argument);
+	__u64 limit = at_most(tail->limit, HY_MAX_USER_STRING - sizeof("..."));
 	long length;
 
 	if (config.max_raw_size < 2 * HY_MAX_USER_STRING)
 		return size;
 	size = at_most(size, config.max_raw_size - HY_MAX_USER_STRING);
 	if (tail->kind == HY_TAIL_USER_STRING) {
-		length = bpf_probe_read_user_str(record + size, HY_MAX_USER_STRING, from);
+		length = bpf_probe_read_user_str(record + size, limit + 2, from);
 		if (length <= 0) {
 			record[size] = '\0';
 			length = 1;
+		} else if ((__u64)length > limit + 1) {
+			__builtin_memcpy(record + size + limit, "...", sizeof("..."));
+			length = limit + sizeof("...");
 		}
 	} else {
-		length = at_most(*(__u64 *)(record + argument + 8), HY_MAX_USER_BYTES);
+		length = at_most(*(__u64 *)(record + argument + 8), limit);
 		if (bpf_probe_read_user(record + size, length, from))
 			length = 0;
 	}
@@ -124,6 +147,13 @@ static __always_inline __u64 put_raw(const struct hit *hit, __u64 at)
 	return at + size;
 }
 
+static __always_inline __u64 put_no_stack_copy(const struct hit *hit, __u64 at)
+{
+	put(hit->out, at, 0);
+	put(hit->out, at + 8, 0);
+	return at + 16;
+}
+
 /* The registers, then the stack as far as it is mapped. */
 static __noinline __u64 put_stack_copy(const struct hit *hit, __u64 at)
 {
@@ -133,11 +163,8 @@ static __noinline __u64 put_stack_copy(const struct hit *hit, __u64 at)
 	char *stack;
 
 	at = at_most(at, RAW_LIMIT);
-	if (!hit->task->mm || hit->task->flags & (PF_KTHREAD | PF_IO_WORKER)) {
-		put(hit->out, at, 0);
-		put(hit->out, at + 8, 0);
-		return at + 16;
-	}
+	if (!has_user_side(hit->task) || hit->flags & HY_EVENT_KERNEL_ONLY)
+		return put_no_stack_copy(hit, at);
 	stack = hit->out + at + regs_size + 8;
 	regs = (struct pt_regs *)stack;
 	bpf_probe_read_kernel(regs, sizeof(*regs), (void *)bpf_task_pt_regs(hit->task));
@@ -177,13 +204,12 @@ static __always_inline __u64 put_fixed_part(const struct hit *hit)
 	*head = (struct hy_notice){ HY_NOTICE_SAMPLE, hit->index, switches_of(hit->task),
 				    hit->member->serial };
 	sample->type = PERF_RECORD_SAMPLE;
-	sample->misc = (__s64)hit->ip < 0 ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
 	sample->id = hit->index + 1;
-	sample->ip = hit->ip;
+	set_ip(hit, hit->ip);
 	sample->pid = hit->member->ids.pid;
 	sample->tid = hit->member->ids.tid;
 	sample->time_ns = bpf_ktime_get_ns();
-	if (hit->event->flags & HY_EVENT_ADDRESS) {
+	if (hit->flags & HY_EVENT_ADDRESS) {
 		put(hit->out, at, hit->address);
 		at += 8;
 	}
@@ -192,44 +218,57 @@ static __always_inline __u64 put_fixed_part(const struct hit *hit)
 	return at + 16;
 }
 
+static __always_inline __u64 finish_sample(const struct hit *hit, __u64 size)
+{
+	((struct hy_sample *)(hit->out + sizeof(struct hy_notice)))->size =
+		size - sizeof(struct hy_notice);
+	return size;
+}
+
+/* Returns its size, with the notice's head. */
 static __always_inline __u64 build_sample(void *ctx, const struct hit *hit)
 {
-	__u32 flags = hit->event->flags;
 	__u64 at = at_most(put_fixed_part(hit), FIXED_PART_LIMIT);
 
-	if (config.max_stack_size && flags & HY_EVENT_CALLCHAIN)
+	if (config.max_stack_size && hit->flags & HY_EVENT_CALLCHAIN)
 		at = put_callchain(ctx, hit, at);
 	if (config.max_raw_size && hit->raw)
 		at = put_raw(hit, at_most(at, STACKS_LIMIT));
-	if (config.max_user_stack_size && flags & HY_EVENT_STACK_COPY)
+	if (config.max_user_stack_size && hit->flags & HY_EVENT_STACK_COPY)
 		at = put_stack_copy(hit, at);
-	((struct hy_sample *)(hit->out + sizeof(struct hy_notice)))->size =
-		at - sizeof(struct hy_notice);
-	return at_most(at, HY_SCRATCH_SIZE(config));
+	return at_most(finish_sample(hit, at), HY_SCRATCH_SIZE(config));
+}
+
+/* The member's ringbuf, if a sample may go there now. Otherwise counts the sample lost. */
+static __always_inline void *bridge_room(struct task_struct *task, struct member *member,
+					 __u32 index, __u64 *wake)
+{
+	void *ringbuf = ringbuf_of(member->reader);
+	__u64 fill = ringbuf ? bpf_ringbuf_query(ringbuf, BPF_RB_AVAIL_DATA) : -1ULL;
+
+	if (!ringbuf || fill > HY_SAMPLE_ROOM(config.ringbuf_size) ||
+	    (!(member->flags & HY_THREAD_ANNOUNCED) &&
+	     !notify_thread(task, member, HY_NOTICE_START, false))) {
+		count_drop(member, index);
+		return NULL;
+	}
+	if (member->loss_pending)
+		notify_loss(member);
+	*wake = worth_draining(fill);
+	return ringbuf;
 }
 
 /* Writes the sample to the member's reader, or counts it lost. */
 static __noinline void bridge_sample(void *ctx, const struct hit *hit)
 {
 	struct member *member = hit->member;
-	void *ringbuf = ringbuf_of(member->reader);
-	__u64 fill, size;
+	__u64 wake, size;
+	void *ringbuf = bridge_room(hit->task, member, hit->index, &wake);
 
-	if (!ringbuf || !hit->out) {
-		count_drop(member, hit->index);
+	if (!ringbuf)
 		return;
-	}
-	fill = bpf_ringbuf_query(ringbuf, BPF_RB_AVAIL_DATA);
-	if (fill > HY_SAMPLE_ROOM(config.ringbuf_size) ||
-	    (!(member->flags & HY_THREAD_ANNOUNCED) &&
-	     !notify_thread(hit->task, member, HY_NOTICE_START, false))) {
-		count_drop(member, hit->index);
-		return;
-	}
-	if (member->loss_pending)
-		notify_loss(member);
-	size = build_sample(ctx, hit);
-	if (bpf_ringbuf_output(ringbuf, hit->out, size,
-			       wake_flags(member->reader, worth_draining(fill))))
+	size = hit->out ? build_sample(ctx, hit) : 0;
+	if (!hit->out ||
+	    bpf_ringbuf_output(ringbuf, hit->out, size, wake_flags(member->reader, wake)))
 		count_drop(member, hit->index);
 }

@@ -34,6 +34,20 @@ enum member_state {
 	MEMBER_ACTIVE,
 };
 
+enum wait_stack {
+	STACK_NONE,
+	STACK_SENT,
+	STACK_DROPPED,
+};
+
+/* Under --off-cpu. */
+struct wait {
+	__u64 since_ns; /* 0 while it runs */
+	__u64 woken_ns;
+	__u64 summed_ns, summed_runnable_ns;
+	__u8 preempted, stack;
+};
+
 struct member {
 	__u64 serial;
 	__u8 state;
@@ -49,6 +63,7 @@ struct member {
 	__u64 exec_id;
 	__u64 dropped_total, dropped_told;
 	struct hy_usage at_start;
+	struct wait wait;
 	__u64 dropped[HY_LOSS_BUCKETS];
 };
 
@@ -108,6 +123,12 @@ struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(key_size, sizeof(__u32));
 } scratch SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__type(key, __u32);
+	__type(value, struct hy_test);
+} tests SEC(".maps");
 
 /* Hits of each event since the last one kept. */
 struct {

@@ -45,6 +45,7 @@ enum {
 #define PERF_SAMPLE_REGS_ABI_64 2
 
 /* The kernel's own, unchanged since before Linux 5.15. */
+#define TASK_RUNNING 0
 #define TASK_DEAD 0x80
 #define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
@@ -56,17 +57,25 @@ struct pt_regs {
 	__u64 ip, cs, flags, sp, ss;
 };
 #elif defined(__TARGET_ARCH_arm64)
-/* As much of it as user space sees. */
 struct pt_regs {
 	__u64 regs[31];
 	__u64 sp, pc, pstate;
+	__u64 orig_x0;
+	__s32 syscallno;
 };
 #else
 #error "hytrace supports x86-64 and arm64"
 #endif
 
 struct bpf_perf_event_data {
+#if defined(__TARGET_ARCH_x86)
 	struct pt_regs regs;
+#else
+	struct {
+		__u64 regs[31];
+		__u64 sp, pc, pstate;
+	} regs;
+#endif
 	__u64 sample_period;
 	__u64 addr;
 };
@@ -145,7 +154,13 @@ struct sched_info {
 	unsigned long long run_delay;
 };
 
+struct thread_info {
+	unsigned long flags;
+	__u32 status;
+};
+
 struct task_struct {
+	struct thread_info thread_info;
 	unsigned int __state;
 	unsigned int flags;
 	unsigned int on_cpu; /* unsigned, so that libbpf may narrow the load */

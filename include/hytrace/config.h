@@ -10,6 +10,7 @@
 /* A ring takes a descriptor per event, so only this many events can use rings. */
 #define HY_MAX_RING_EVENTS 16
 #define HY_NO_RING 0xffff
+#define HY_MAX_SYSCALLS 1024
 #define HY_MAX_FRAMES 127
 #define HY_MAX_RAW_SIZE 8192
 #define HY_MAX_RECORD_SIZE 65528
@@ -37,6 +38,10 @@ struct hy_config {
 	__u32 ring_events;
 	/* The largest parts of any event's samples, in bytes; 0 if no event has that part. */
 	__u32 max_stack_size, max_raw_size, max_user_stack_size;
+	__u64 off_cpu_min_ns;
+	__u32 off_cpu_event; /* its index; the waker's is the next */
+	__u8 off_cpu;
+	__u8 has_filters;
 	__u8 scope;
 	__u8 follow_forks;
 	__u8 wake_at_birth;
@@ -55,7 +60,16 @@ enum hy_scratch {
 	HY_SCRATCH_TICK,
 	HY_SCRATCH_HIT,
 	HY_SCRATCH_SYSCALL,
-	HY_SCRATCH_KINDS,
+	HY_SCRATCH_SYS_ENTER,
+	HY_SCRATCH_SYS_EXIT,
+	HY_SCRATCH_KPROBE,
+	HY_SCRATCH_WAKER,
+	HY_SCRATCH_SWITCH,
+	HY_SCRATCH_SCAN,
+	/* But for the uprobes' program, which can be preempted by itself, and claims one of these.
+	 */
+	HY_SCRATCH_UPROBE,
+	HY_SCRATCH_KINDS = HY_SCRATCH_UPROBE + 6,
 };
 
 enum hy_event_flag {
@@ -65,6 +79,10 @@ enum hy_event_flag {
 	HY_EVENT_STACK_COPY = 1 << 3, /* user registers and stack bytes, for DWARF unwinding */
 	HY_EVENT_ADDRESS = 1 << 4,
 	HY_EVENT_SYSCALL = 1 << 5,
+	HY_EVENT_RETURN = 1 << 6, /* of a probed function */
+	HY_EVENT_EVERY_HIT =
+		1 << 7, /* a perf event that overflows at each one, whatever its period */
+	HY_EVENT_KERNEL_ONLY = 1 << 8, /* BPF sets this for single samples */
 };
 
 /* Where a tracepoint's variable-length data comes from. */
@@ -78,10 +96,41 @@ enum hy_tail_kind {
 
 #define HY_MAX_TAILS 3
 #define HY_MAX_USER_STRING 256
-#define HY_MAX_USER_BYTES 63
 
 struct hy_tail {
 	__u16 kind, field, argument;
+	__u16 limit; /* at which the kernel cuts user data short */
+};
+
+/* A filter is a chain of tests, each of which names the next one or the verdict. */
+#define HY_MAX_TESTS 32
+#define HY_FILTER_REJECT 0xfffe
+#define HY_FILTER_ACCEPT 0xffff
+
+enum hy_test_source {
+	HY_TEST_NUMBER,
+	HY_TEST_CPU,
+	HY_TEST_TID,
+	/* Strings, for which `value` is the number of a matcher. */
+	HY_TEST_COMM,
+	HY_TEST_TEXT,
+	HY_TEST_DATA_LOC,
+	HY_TEST_KERNEL_POINTER,
+	HY_TEST_USER_POINTER,
+};
+
+enum hy_test_operation {
+	HY_TEST_EQUAL,
+	HY_TEST_LESS,
+	HY_TEST_GREATER,
+	HY_TEST_ANY_BIT,
+};
+
+struct hy_test {
+	__u64 value;
+	__u16 offset, size; /* of the field */
+	__u16 if_true, if_false;
+	__u8 source, operation, is_signed;
 };
 
 struct hy_event {
@@ -90,7 +139,8 @@ struct hy_event {
 	__u16 tracepoint_id;
 	__u16 fixed_size; /* of a tracepoint's record, without its tails */
 	struct hy_tail tails[HY_MAX_TAILS];
-	__u32 every; /* keep one hit in this many */
+	__u16 first_test; /* HY_FILTER_ACCEPT without a filter */
+	__u32 every;	  /* keep one hit in this many */
 };
 
 /* Values of the `targets` map, whose keys are ids in the recorder's PID namespace. */

@@ -12,6 +12,8 @@ enum hy_notice_kind {
 	HY_NOTICE_START,  /* struct hy_thread_notice, as are the next two */
 	HY_NOTICE_EXEC,
 	HY_NOTICE_END,
+	HY_NOTICE_OFF_CPU,   /* like a sample, but for the length that an INTERVAL gives */
+	HY_NOTICE_INTERVAL,  /* struct hy_interval_notice */
 	HY_NOTICE_LOSS,	     /* struct hy_loss_notice */
 	HY_NOTICE_RING_LEFT, /* BPF has put the thread back on the bridge */
 	HY_NOTICE_STIR,	     /* a thread whose ring was parked is running */
@@ -70,12 +72,19 @@ struct hy_thread_notice {
 };
 
 /* Drops are counted by event; events from the last bucket on share it. */
-#define HY_LOSS_BUCKETS 16
+#define HY_LOSS_BUCKETS 8
 
 struct hy_loss_notice {
 	struct hy_notice head;
 	__u64 time_ns;
 	__u64 dropped[HY_LOSS_BUCKETS]; /* running totals */
+};
+
+struct hy_interval_notice {
+	struct hy_notice head;
+	__u64 time_ns, length_ns;
+	__u64 details; /* the address field of its sample */
+	__u32 has_stack, cpu;
 };
 
 struct hy_track_notice {
@@ -104,3 +113,22 @@ struct hy_sample {
 	__u32 pid, tid;
 	__u64 time_ns;
 };
+
+/* The raw records that BPF makes up. Each starts with room for a tracepoint's common fields. */
+
+struct hy_probe_record {
+	__u64 common;
+	__u64 ip;
+	__u64 values[6]; /* the arguments, or the result */
+};
+
+struct hy_waker_record {
+	__u64 common;
+	__u32 wakee_tid, waker_pid, waker_tid, in_target;
+	char waker_comm[16];
+};
+
+/* In the address field of an off-CPU sample, above the nanoseconds for which it was runnable. */
+#define HY_OFF_CPU_UNENDED (1ULL << 61)
+#define HY_OFF_CPU_SUMMED (1ULL << 62)
+#define HY_OFF_CPU_PREEMPTED (1ULL << 63)

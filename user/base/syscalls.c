@@ -8,7 +8,7 @@
 
 static const char *const names[] = {
 #define SYSCALL(name) [__NR_##name] = #name,
-#include "syscall_list.h"
+#include <syscall_list.h>
 #undef SYSCALL
 };
 
@@ -27,11 +27,20 @@ static const struct {
 	{ "arm64_personality", "personality" },
 };
 
+/* Since Linux 5.1 new calls have one number everywhere. These are newer than Debian 12's headers.
+ */
+#define FIRST_NEWER 451
+static const char *const newer[] = {
+	"cachestat",	     "fchmodat2",	  "map_shadow_stack", "futex_wake",
+	"futex_wait",	     "futex_requeue",	  "statmount",	      "listmount",
+	"lsm_get_self_attr", "lsm_set_self_attr", "lsm_list_modules", "mseal",
+};
+
 static int find(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (names[i] && !strcmp(names[i], name))
-			return (int)i;
+	for (int i = 0; i < (int)MAX(ARRAY_SIZE(names), FIRST_NEWER + ARRAY_SIZE(newer)); i++)
+		if (!strcmp(syscall_name(i) ?: "", name))
+			return i;
 	return -1;
 }
 
@@ -45,5 +54,7 @@ int syscall_number(const char *name)
 
 const char *syscall_name(long number)
 {
+	if (number >= FIRST_NEWER && number < FIRST_NEWER + (long)ARRAY_SIZE(newer))
+		return newer[number - FIRST_NEWER];
 	return number >= 0 && (size_t)number < ARRAY_SIZE(names) ? names[number] : NULL;
 }

@@ -46,6 +46,27 @@ static int apply_thread_stats(void *settings, UNUSED const char *value, UNUSED s
 	return 0;
 }
 
+static int apply_off_cpu(void *settings, UNUSED const char *value, UNUSED struct error *err)
+{
+	((struct settings *)settings)->trace.events.off_cpu = true;
+	return 0;
+}
+
+static int apply_off_cpu_min(void *settings, const char *value, struct error *err)
+{
+	apply_off_cpu(settings, value, err);
+	return flag_duration(value, &((struct settings *)settings)->trace.events.off_cpu_min_ns,
+			     err);
+}
+
+static const struct flag waiting_flags[] = {
+	{ "off-cpu", 0, NULL,
+	  "also record each interval in which a thread did not run, and its waker", apply_off_cpu },
+	{ "off-cpu-min", 0, "TIME",
+	  "the same, but shorter intervals are only summed (default 10us)", apply_off_cpu_min },
+	{ 0 },
+};
+
 static const struct flag output_flags[] = {
 	{ "output", 'o', "DIR",
 	  "the recording (default hytrace.data); an earlier one moves to DIR.old", apply_output },
@@ -168,7 +189,8 @@ static int record(struct settings *settings, char *const *command_line)
 static int run(int argc, char **argv)
 {
 	struct settings settings = { .path = RECORDING_DEFAULT_PATH,
-				     .max_files = DIR_SINK_DEFAULT_MAX_FILES };
+				     .max_files = DIR_SINK_DEFAULT_MAX_FILES,
+				     .trace.events.off_cpu_min_ns = EVENT_DEFAULT_OFF_CPU_MIN_NS };
 	AUTO_FREE char **command_line = calloc(argc + 2, sizeof(*argv));
 	char **operands;
 	int status;
@@ -201,6 +223,7 @@ const struct command record_command = {
 			{ "Target", target_flags, offsetof(struct settings, trace) },
 			{ "Events", event_flags, offsetof(struct settings, trace) },
 			{ "Sampling and stacks", sampling_flags, offsetof(struct settings, trace) },
+			{ "Waiting time", waiting_flags, 0 },
 			{ "Output", output_flags, 0 },
 			{ "Buffers", buffer_flags, offsetof(struct settings, trace) },
 			{ 0 },

@@ -100,10 +100,13 @@ static void summarize_cpu(const struct event_list *list, const struct session_to
 	uint64_t clocks = 0, period_ns = 0;
 
 	vec_for_each(event, &list->events) {
+		if (event_is_clock(event) &&
+		    (event->attr.exclude_user || event->attr.exclude_kernel))
+			clocks = UINT32_MAX; /* no share can be told */
 		clocks += event_is_clock(event);
 		period_ns = event_is_clock(event) ? event_period_ns(event) : period_ns;
 	}
-	if (clocks && totals->cpu_ns >= STEADY_SAMPLES * period_ns)
+	if (clocks && clocks < UINT32_MAX && totals->cpu_ns >= STEADY_SAMPLES * period_ns)
 		log_info("samples account for %.0f%% of the target's %s of CPU time",
 			 100.0 * totals->sampled_ns / clocks / totals->cpu_ns,
 			 units_duration(totals->cpu_ns).text);

@@ -129,9 +129,25 @@ static int apply_event(void *data, const char *value, struct error *err)
 		       : 0;
 }
 
+static int apply_filter(void *data, const char *value, struct error *err)
+{
+	struct event_opts *events = &((struct trace_settings *)data)->events;
+	struct event_request *last =
+		events->requests.count ? &events->requests.items[events->requests.count - 1] : NULL;
+
+	if (!last || last->filter)
+		return error_set(err, -EINVAL,
+				 "each --filter follows an -e of its own; join conditions with &&");
+	last->filter = value;
+	return 0;
+}
+
 const struct flag event_flags[] = {
 	{ "event", 'e', "EVENT[,EVENT]",
-	  "cpu-clock (default), task-clock, or a tracepoint as SYSTEM:NAME", apply_event },
+	  "cpu-clock (default), a tracepoint or glob (sched:*), kprobe:FUNC,\nuprobe:PATH:SYMBOL, mem:ADDR, page-faults, cycles: see hytrace list",
+	  apply_event },
+	{ "filter", 0, "EXPR",
+	  "keep only the hits of the last -e that match: 'fd == 3 && count > 0'", apply_filter },
 	{ 0 },
 };
 

@@ -43,13 +43,15 @@ int tracer_init(struct tracer *tracer, struct trace_settings *settings)
 
 	*tracer = (struct tracer){ .settings = settings, .signal_fd = -1 };
 	notes_init(&tracer->notes);
+	if (target_resolve(target, &err))
+		return command_fail(&err);
+	settings->events.root_tid = target_any_task(target);
 	ret = event_list_init(&tracer->events, &settings->events, &err);
 	if (ret == -EINVAL) {
 		error_print(&err);
 		return EXIT_USAGE;
 	}
-	if (ret || target_resolve(target, &err) ||
-	    (target->command && launch_init(&tracer->launch, target->command, &err)) ||
+	if (ret || (target->command && launch_init(&tracer->launch, target->command, &err)) ||
 	    catch_signals(tracer, &err))
 		return command_fail(&err);
 	if (trace_settings_traces_command(settings))

@@ -5,10 +5,14 @@
 #include <bpf/libbpf.h>
 #include <pthread.h>
 
+#include "base/parallel.h"
+#include "record/counter.h"
+#include "record/probe.h"
 #include "sys/perf_event.h"
 
 struct source {
 	int perf_fd, link_fd;
+	int cpu; /* -1 if it serves all */
 	bool is_timer;
 };
 
@@ -26,6 +30,7 @@ static int open_source(struct bridge *bridge, size_t index, int cpu)
 {
 	const struct event *event = &bridge->events->events.items[index];
 	LIBBPF_OPTS(bpf_link_create_opts, link_opts, .perf_event.bpf_cookie = index);
+	bool is_timer = event->class == EVENT_SAMPLED && event->bpf.ring_index != HY_NO_RING;
 	struct perf_event_attr attr = event->attr;
 	AUTO_CLOSE int perf_fd = -1;
 	AUTO_CLOSE int link_fd = -1;
@@ -34,9 +39,14 @@ static int open_source(struct bridge *bridge, size_t index, int cpu)
 	/* The program collects all that a sample needs; with these the kernel would, for any task.
 	 */
 	attr.sample_type = PERF_SAMPLE_PERIOD;
+	/* But a precise event has to: its registers are no place to start unwinding from. */
+	if (attr.precise_ip) {
+		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+		attr.exclude_callchain_user = 0;
+	}
 	attr.exclude_idle = event_is_clock(event);
-	/* A tracepoint runs its programs on all CPUs even while the event is disabled. */
-	attr.disabled = event->class == EVENT_TRACEPOINT;
+	/* A tracepoint or probe runs its programs on all CPUs, even while the event is disabled. */
+	attr.disabled = !event_is_per_cpu(event) || (is_timer && !bridge->holds);
 	perf_fd = perf_event_open(&attr, -1, cpu);
 	if (perf_fd < 0)
 		return perf_fd;
@@ -44,10 +54,9 @@ static int open_source(struct bridge *bridge, size_t index, int cpu)
 				  BPF_PERF_EVENT, &link_opts);
 	if (link_fd < 0)
 		return link_fd;
-	ret = vec_push(&bridge->sources,
-		       (struct source){ perf_fd, link_fd,
-					event->class == EVENT_SAMPLED &&
-						event->bpf.ring_index != HY_NO_RING });
+	ret = vec_push(
+		&bridge->sources,
+		(struct source){ perf_fd, link_fd, event_is_per_cpu(event) ? cpu : -1, is_timer });
 	if (!ret)
 		perf_fd = link_fd = -1;
 	return ret;
@@ -58,16 +67,20 @@ static int open_event(struct bridge *bridge, size_t index, struct error *err)
 	const struct event *event = &bridge->events->events.items[index];
 	int cpus = libbpf_num_possible_cpus(), ret = 0;
 
+	if (event->class >= EVENT_DISPATCHED)
+		return 0;
 	for (int cpu = 0; cpu < cpus; cpu++) {
 		ret = open_source(bridge, index, cpu);
 		if (ret == -ENODEV) /* the CPU is offline */
 			ret = 0;
-		else if (ret || event->class == EVENT_TRACEPOINT)
+		else if (ret || !event_is_per_cpu(event))
 			break;
 	}
 	if (!ret)
 		return 0;
-	ret = error_sys(err, ret, "cannot trace %s", event->name);
+	if (ret != -EMFILE && (event->class == EVENT_KPROBE || event->class == EVENT_UPROBE))
+		return probe_explain(event, ret, err);
+	ret = counter_explain(event, ret, err);
 	if (ret == -EMFILE)
 		error_hint(err, "raise `ulimit -n`, or trace fewer events");
 	else if (ret == -EACCES)
@@ -92,16 +105,48 @@ int bridge_new(const struct programs *programs, const struct event_list *events,
 	return ret;
 }
 
+static int close_source(void *context, UNUSED unsigned int worker, size_t index,
+			UNUSED struct error *err)
+{
+	struct source *source = &((struct bridge *)context)->sources.items[index];
+
+	close_at(&source->link_fd);
+	close_at(&source->perf_fd);
+	return 0;
+}
+
 void bridge_free(struct bridge *bridge)
 {
+	struct error ignored;
+
 	if (!bridge)
 		return;
+	/* Each waits for RCU grace periods, and some of those can be shared. */
+	parallel_run(PARALLEL_MAX_WORKERS, bridge->sources.count, close_source, bridge, &ignored);
+	vec_deinit(&bridge->sources);
+	free(bridge);
+}
+
+int bridge_renew_cpu(struct bridge *bridge, int cpu)
+{
+	size_t kept = 0;
+	int ret = 0;
+
+	pthread_mutex_lock(&bridge->lock);
 	vec_for_each(source, &bridge->sources) {
+		if (source->cpu != cpu) {
+			bridge->sources.items[kept++] = *source;
+			continue;
+		}
 		close(source->link_fd);
 		close(source->perf_fd);
 	}
-	vec_deinit(&bridge->sources);
-	free(bridge);
+	bridge->sources.count = kept;
+	for (size_t i = 0; !ret && i < bridge->events->events.count; i++)
+		if (event_is_per_cpu(&bridge->events->events.items[i]))
+			ret = open_source(bridge, i, cpu);
+	pthread_mutex_unlock(&bridge->lock);
+	return ret == -ENODEV ? 0 : ret;
 }
 
 static void switch_timers(struct bridge *bridge, unsigned long request)

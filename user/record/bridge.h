@@ -12,6 +12,9 @@ int bridge_new(const struct programs *programs, const struct event_list *events,
 	       struct bridge **out, struct error *err);
 void bridge_free(struct bridge *bridge);
 
+/* For a CPU that has come online. Any thread. */
+int bridge_renew_cpu(struct bridge *bridge, int cpu);
+
 /*
  * The per-CPU events that rings can stand in for would only double the interrupts of threads that
  * have rings, so they run only while somebody holds them. The creator has the first hold. Any

@@ -14,14 +14,37 @@
 #define SHORT_ID_LENGTH 12
 #define PATTERN_NAME_LENGTH 44
 
-/* A process that this PID namespace cannot see is listed as 0. */
-static int check_visible(int fd, const char *what, struct error *err)
+/* A process that this PID namespace cannot see is listed as 0. Returns -1 if there is none at all.
+ */
+static pid_t first_process(int fd, int depth)
 {
+	AUTO_CLOSEDIR DIR *dir = io_open_dir(fd, ".");
 	AUTO_BUF pids = { 0 };
+	struct dirent *entry;
+	pid_t pid = -1;
+
+	if (!io_read_file(fd, "cgroup.procs", 64 * MIB, &pids) && pids.size)
+		return atoi(pids.data);
+	while (dir && pid < 0 && depth < 8 && (entry = io_next_entry(dir))) {
+		AUTO_CLOSE int below =
+			entry->d_type == DT_DIR
+				? openat(fd, entry->d_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+				: -1;
+
+		if (below >= 0)
+			pid = first_process(below, depth + 1);
+	}
+	return pid;
+}
+
+static int look_inside(struct cgroup_target *target, int fd, struct error *err)
+{
+	const char *what = target->path ?: target->container;
+	pid_t pid = first_process(fd, 0);
 	int ret;
 
-	buf_add_text(&pids, "\n");
-	if (io_read_file(fd, "cgroup.procs", 64 * MIB, &pids) || !strstr(pids.data, "\n0\n"))
+	target->any_task = MAX(pid, 0);
+	if (pid)
 		return 0;
 	ret = error_set(err, -ESRCH,
 			"cannot trace %s: its processes are outside hytrace's PID namespace", what);
@@ -83,7 +106,7 @@ static int find_path(struct cgroup_target *target, int root_fd, struct error *er
 
 	if (fd == -ENOENT && target->wait)
 		return find_ancestor(target, root_fd, err);
-	return fd < 0 ? explain_path(target->path, fd, err) : check_visible(fd, target->path, err);
+	return fd < 0 ? explain_path(target->path, fd, err) : look_inside(target, fd, err);
 }
 
 static bool matches(const struct container *container, const char *text, bool exactly)
@@ -118,7 +141,7 @@ static int take_container(struct cgroup_target *target, int root_fd, const char 
 {
 	AUTO_CLOSE int fd = open_cgroup(root_fd, path, &target->id);
 
-	return fd < 0 ? explain_path(path, fd, err) : check_visible(fd, target->container, err);
+	return fd < 0 ? explain_path(path, fd, err) : look_inside(target, fd, err);
 }
 
 static int explain_unknown(const struct cgroup_target *target, const struct container_list *list,

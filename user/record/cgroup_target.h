@@ -12,7 +12,8 @@ struct cgroup_target {
 	const char *path, *container;
 	bool wait;
 
-	uint64_t id; /* 0 while it does not exist */
+	uint64_t id;	/* 0 while it does not exist */
+	pid_t any_task; /* in it or below it; 0 if there is none */
 	char container_id[CONTAINER_ID_SIZE];
 	/* Of a path that does not exist: its nearest ancestor that does, and how far up that is. */
 	uint64_t parent_id;

@@ -6,9 +6,13 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/syscalls.h"
+#include "base/text.h"
+#include "hytrace/notice.h"
+#include "perfdata/layout.h"
 #include "perfdata/synth.h"
 #include "record/event_names.h"
-#include "record/tracepoint.h"
+#include "record/made_up_format.h"
 #include "sys/perf_event.h"
 
 /* perf's sample_regs_user bits for the registers that bpf/arch.h stores. */
@@ -22,12 +26,32 @@
 
 struct event *event_list_add(struct event_list *list, const char *name, enum event_class class)
 {
-	struct event event = { .name = strdup(name), .class = class };
+	struct event event = { .name = strdup(name),
+			       .class = class,
+			       .probe_fd = -1,
+			       .bpf.first_test = HY_FILTER_ACCEPT };
 
 	if (event.name && !vec_push(&list->events, event))
 		return &list->events.items[list->events.count - 1];
 	free(event.name);
 	return NULL;
+}
+
+struct perf_event_attr event_recorded_attr(const struct event *event)
+{
+	struct perf_event_attr attr = event->attr;
+
+	if (event->format) {
+		attr.type = PERF_TYPE_TRACEPOINT;
+		attr.config = event->bpf.tracepoint_id;
+		attr.config1 = attr.config2 = 0;
+	}
+	return attr;
+}
+
+bool event_is_per_cpu(const struct event *event)
+{
+	return event->class == EVENT_SAMPLED || event->class == EVENT_COUNTED;
 }
 
 bool event_is_clock(const struct event *event)
@@ -70,7 +94,10 @@ static uint64_t allowed_frequency(uint64_t wanted_hz)
 
 static int set_period(struct event *event, const struct event_opts *opts, struct error *err)
 {
-	if (event->class != EVENT_SAMPLED) {
+	if (event->class == EVENT_OFF_CPU || event->class == EVENT_WAKER) {
+		event->attr.sample_period = 1;
+	} else if (event->class != EVENT_SAMPLED) {
+		event->bpf.flags |= HY_EVENT_EVERY_HIT;
 		if (opts->period > UINT32_MAX)
 			return error_set(err, -EINVAL, "-c %" PRIu64 " is too large for %s",
 					 opts->period, event->name);
@@ -93,7 +120,9 @@ static void set_call_graph(struct event *event, const struct event_opts *opts)
 	enum call_graph mode = opts->call_graph;
 
 	if (mode == CALL_GRAPH_DEFAULT)
-		mode = event->class == EVENT_SAMPLED ? CALL_GRAPH_FP : CALL_GRAPH_NONE;
+		mode = event->class == EVENT_SAMPLED || event->class >= EVENT_OFF_CPU
+			       ? CALL_GRAPH_FP
+			       : CALL_GRAPH_NONE;
 	if (mode == CALL_GRAPH_NONE)
 		return;
 	event->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
@@ -109,10 +138,30 @@ static void set_call_graph(struct event *event, const struct event_opts *opts)
 	event->bpf.flags |= HY_EVENT_STACK_COPY;
 }
 
-/* A ring would count towards -c by itself, and not keep the hits that BPF keeps. */
+/*
+ * BPF has to know which hits a ring keeps. It cannot with -c, which a ring counts by itself, nor
+ * with the kernel's string matching, which differs between releases.
+ */
 static bool can_use_ring(const struct event *event)
 {
-	return event->class == EVENT_SAMPLED || event->bpf.every == 1;
+	return event->class == EVENT_SAMPLED ||
+	       (event->class == EVENT_TRACEPOINT && event->bpf.every == 1 && !event->filters_text);
+}
+
+static void dispatch_if_syscall(struct event *event, struct event_list *list)
+{
+	const char *name = strstr(event->name, ":sys_");
+
+	if (event->class != EVENT_TRACEPOINT || !(event->bpf.flags & HY_EVENT_SYSCALL) || !name)
+		return;
+	/* The table has room for one event a syscall. */
+	for (const struct event *other = list->events.items; other < event; other++)
+		if (other->bpf.tracepoint_id == event->bpf.tracepoint_id)
+			return;
+	event->bpf.flags |= text_starts_with(name, ":sys_exit_") ? HY_EVENT_RETURN : 0;
+	event->syscall = syscall_number(strchr(name + strlen(":sys_"), '_') + 1);
+	if (event->syscall >= 0 && event->syscall < HY_MAX_SYSCALLS)
+		event->class = EVENT_DISPATCHED;
 }
 
 /* Sampled events come first, and tracepoints follow only if all of them fit. */
@@ -126,6 +175,9 @@ static void choose_ring_events(struct event_list *list)
 		struct event *event = &list->events.items[i];
 
 		event->bpf.ring_index = HY_NO_RING;
+		if (list->events.count > HY_MAX_RING_EVENTS &&
+		    (candidates > HY_MAX_RING_EVENTS || !can_use_ring(event)))
+			dispatch_if_syscall(event, list);
 		if (!can_use_ring(event) || list->ring_event_count == HY_MAX_RING_EVENTS ||
 		    (candidates > HY_MAX_RING_EVENTS && event->class != EVENT_SAMPLED))
 			continue;
@@ -135,28 +187,69 @@ static void choose_ring_events(struct event_list *list)
 }
 
 static int add_request(struct event_list *list, const struct event_request *request,
-		       struct tracepoints *tracepoints, struct error *err)
+		       struct event_sources *sources, struct error *err)
 {
 	AUTO_FREE char *copy = strdup(request->names);
+	size_t first = list->events.count, filtered = 0;
 	char *rest = copy;
 	int ret = copy ? 0 : error_no_memory(err);
 
 	while (!ret && rest)
-		ret = event_names_add(list, event_names_split(&rest), tracepoints, err);
+		ret = event_names_add(list, event_names_split(&rest), sources, err);
+	for (size_t i = first; !ret && request->filter && i < list->events.count; i++) {
+		if (!list->events.items[i].format)
+			continue;
+		filtered++;
+		ret = tracepoints_filter(&sources->tracepoints, list, &list->events.items[i],
+					 request->filter, err);
+	}
+	if (!ret && request->filter && !filtered)
+		return error_set(err, -EINVAL,
+				 "--filter applies to tracepoints and probes, not to %s",
+				 request->names);
 	return ret;
+}
+
+_Static_assert(HY_OFF_CPU_UNENDED == OFF_CPU_UNENDED && HY_OFF_CPU_SUMMED == OFF_CPU_SUMMED &&
+		       HY_OFF_CPU_PREEMPTED == OFF_CPU_PREEMPTED,
+	       "BPF writes what readers expect");
+
+static int add_off_cpu(struct event_list *list, struct error *err)
+{
+	static const struct made_up_field waker_fields[] = {
+		{ "unsigned int", "wakee_tid", 4, "%u" }, { "unsigned int", "waker_pid", 4, "%u" },
+		{ "unsigned int", "waker_tid", 4, "%u" }, { "unsigned int", "in_target", 4, "%u" },
+		{ "char", "waker_comm", 16, "%s" },
+	};
+	struct event *event = event_list_add(list, OFF_CPU_EVENT_NAME, EVENT_OFF_CPU);
+
+	if (!event)
+		return error_no_memory(err);
+	event->attr = (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+						.config = PERF_COUNT_SW_BPF_OUTPUT,
+						.sample_type = PERF_SAMPLE_ADDR };
+	event->bpf.flags = HY_EVENT_ADDRESS;
+	event = event_list_add(list, OFF_CPU_WAKER_EVENT_NAME, EVENT_WAKER);
+	if (!event || made_up_format(event, list->events.count - 1, "hytrace", waker_fields,
+				     ARRAY_SIZE(waker_fields)))
+		return error_no_memory(err);
+	return 0;
 }
 
 int event_list_init(struct event_list *list, const struct event_opts *opts, struct error *err)
 {
-	CLEANUP(tracepoints_deinit) struct tracepoints tracepoints = TRACEPOINTS_INIT;
+	CLEANUP(event_sources_deinit)
+	struct event_sources sources = { TRACEPOINTS_INIT, opts->root_tid };
 	int ret = 0;
 
-	*list = (struct event_list){ 0 };
+	*list = (struct event_list){ .off_cpu_min_ns = opts->off_cpu_min_ns };
 	if (!opts->requests.count)
-		ret = add_request(list, &(struct event_request){ .names = EVENT_DEFAULT },
-				  &tracepoints, err);
+		ret = add_request(list, &(struct event_request){ .names = EVENT_DEFAULT }, &sources,
+				  err);
 	for (size_t i = 0; !ret && i < opts->requests.count; i++)
-		ret = add_request(list, &opts->requests.items[i], &tracepoints, err);
+		ret = add_request(list, &opts->requests.items[i], &sources, err);
+	if (!ret && opts->off_cpu)
+		ret = add_off_cpu(list, err);
 	for (size_t i = 0; !ret && i < list->events.count; i++) {
 		struct event *event = &list->events.items[i];
 
@@ -168,7 +261,7 @@ int event_list_init(struct event_list *list, const struct event_opts *opts, stru
 	if (ret)
 		return ret;
 	choose_ring_events(list);
-	return tracepoints_describe(&tracepoints, list, err);
+	return tracepoints_describe(&sources.tracepoints, list, err);
 }
 
 void event_list_deinit(struct event_list *list)
@@ -177,7 +270,10 @@ void event_list_deinit(struct event_list *list)
 		free(event->name);
 		free(event->system);
 		free(event->format);
+		free(event->probe_place);
+		close_at(&event->probe_fd);
 	}
+	filter_code_deinit(&list->filters);
 	vec_deinit(&list->events);
 	buf_deinit(&list->tracing_data);
 }

@@ -5,15 +5,17 @@
 #include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/buf.h"
 #include "base/error.h"
 #include "base/vec.h"
-#include "hytrace/config.h"
+#include "record/filter.h"
 
 #define EVENT_DEFAULT "cpu-clock"
 #define EVENT_DEFAULT_HZ 999
 #define EVENT_DEFAULT_STACK_COPY 8192
+#define EVENT_DEFAULT_OFF_CPU_MIN_NS 10000
 
 enum call_graph {
 	CALL_GRAPH_DEFAULT, /* frame pointers for sampled events, none for hits */
@@ -25,6 +27,7 @@ enum call_graph {
 /* One -e. */
 struct event_request {
 	const char *names;
+	const char *filter; /* may be NULL */
 };
 
 struct event_opts {
@@ -32,11 +35,22 @@ struct event_opts {
 	uint64_t frequency_hz, period; /* 0 if not given */
 	enum call_graph call_graph;
 	uint32_t stack_copy_size;
+	bool off_cpu;
+	uint64_t off_cpu_min_ns;
+	pid_t root_tid; /* a task in whose root a uprobe's path is looked up first; may be 0 */
 };
 
 enum event_class {
-	EVENT_SAMPLED,	  /* a clock or counter that overflows now and then */
-	EVENT_TRACEPOINT, /* each hit counts */
+	EVENT_SAMPLED, /* a clock or counter that overflows now and then */
+	/* Of the others, each hit counts. */
+	EVENT_TRACEPOINT,
+	EVENT_COUNTED, /* a software event or a breakpoint */
+	EVENT_KPROBE,
+	EVENT_UPROBE,
+	EVENT_DISPATCHED, /* a syscall's tracepoint, recorded from the one that all syscalls share
+			   */
+	EVENT_OFF_CPU,
+	EVENT_WAKER,
 };
 
 struct event {
@@ -45,6 +59,11 @@ struct event {
 	struct perf_event_attr attr;
 	struct hy_event bpf;
 	char *system, *format; /* of its raw record, if it has one */
+	const char *filter;
+	bool filters_text;
+	int syscall;	   /* its number, if it is dispatched */
+	char *probe_place; /* the function or path that the kernel is given */
+	int probe_fd;
 };
 
 struct event_list {
@@ -52,6 +71,8 @@ struct event_list {
 	uint16_t ring_events[HY_MAX_RING_EVENTS]; /* indexes of those that use rings */
 	unsigned int ring_event_count;
 	struct buf tracing_data;
+	struct filter_code filters;
+	uint64_t off_cpu_min_ns;
 };
 
 /* Returns -EINVAL for a request that no machine could meet, or that names no event of this one. */
@@ -61,6 +82,11 @@ void event_list_deinit(struct event_list *list);
 /* Adds a zeroed event, with a copy of name. The pointer holds until the next call. */
 struct event *event_list_add(struct event_list *list, const char *name, enum event_class class);
 
+/* The event as a recording's header describes it. */
+struct perf_event_attr event_recorded_attr(const struct event *event);
+
+/* Whether it takes a perf event on every CPU, rather than one or none. */
+bool event_is_per_cpu(const struct event *event);
 bool event_is_clock(const struct event *event);
 /* About how long a sampled event takes to overflow; 0 if that is not known. */
 uint64_t event_period_ns(const struct event *event);

@@ -4,31 +4,39 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "record/counter.h"
+#include "record/probe.h"
 #include "sys/tracefs.h"
 
 #define SUGGESTIONS 3
 
-static const struct {
-	const char *name;
-	uint64_t config;
-} clocks[] = {
-	{ "cpu-clock", PERF_COUNT_SW_CPU_CLOCK },
-	{ "task-clock", PERF_COUNT_SW_TASK_CLOCK },
-};
+void event_sources_deinit(struct event_sources *sources)
+{
+	tracepoints_deinit(&sources->tracepoints);
+}
 
 char *event_names_split(char **rest)
 {
-	return strsep(rest, ",");
+	char *name = *rest, *end = name + strcspn(name, ",:/");
+
+	/* A PMU's terms, between slashes, have commas of their own. */
+	if (*end == '/')
+		end = strchrnul(end + 1, '/');
+	end = strchrnul(end, ',');
+	*rest = *end ? end + 1 : NULL;
+	*end = '\0';
+	return name;
 }
 
 struct suggestions {
 	const char *typed;
-	const char *names[SUGGESTIONS];
+	char names[SUGGESTIONS][128];
 	unsigned int distances[SUGGESTIONS];
 };
 
-static void consider(struct suggestions *best, const char *name)
+static void consider(const char *name, UNUSED const char *kind, void *context)
 {
+	struct suggestions *best = context;
 	const char *typed_event = strchr(best->typed, ':'), *event = strchr(name, ':');
 	unsigned int distance = text_distance(best->typed, name);
 
@@ -38,13 +46,13 @@ static void consider(struct suggestions *best, const char *name)
 		distance = MIN(distance, text_distance(typed_event, event + 1) + 1);
 	if (distance > 1 + strlen(typed_event) / 4)
 		return;
-	for (int i = SUGGESTIONS - 1; i >= 0 && (!best->names[i] || distance < best->distances[i]);
-	     i--) {
+	for (int i = SUGGESTIONS - 1;
+	     i >= 0 && (!best->names[i][0] || distance < best->distances[i]); i--) {
 		if (i + 1 < SUGGESTIONS) {
-			best->names[i + 1] = best->names[i];
+			memcpy(best->names[i + 1], best->names[i], sizeof(best->names[i]));
 			best->distances[i + 1] = best->distances[i];
 		}
-		best->names[i] = name;
+		snprintf(best->names[i], sizeof(best->names[i]), "%s", name);
 		best->distances[i] = distance;
 	}
 }
@@ -56,42 +64,32 @@ static int unknown_event(const char *name, struct tracepoints *tracepoints, stru
 	AUTO_BUF list = { 0 };
 	int ret;
 
-	for (size_t i = 0; i < ARRAY_SIZE(clocks); i++)
-		consider(&best, clocks[i].name);
+	counter_for_each(consider, &best);
 	if (!tracepoints_open(tracepoints, err))
 		tracefs_list(tracepoints->tracefs_fd, "*", "*", &all);
 	vec_for_each(known, &all.names)
-		consider(&best, *known);
-	for (int i = 0; i < SUGGESTIONS && best.names[i]; i++)
+		consider(*known, "tracepoint", &best);
+	for (int i = 0; i < SUGGESTIONS && best.names[i][0]; i++)
 		buf_printf(&list, "%s%s", i ? " or " : "", best.names[i]);
-	ret = error_set(err, -EINVAL, "unknown event '%s'", name);
+	ret = error_set(err, -EINVAL,
+			strpbrk(name, "*?[") ? "no tracepoint matches '%s'" : "unknown event '%s'",
+			name);
 	if (list.size)
 		error_hint(err, "did you mean %s?", list.data);
 	else
-		error_hint(
-			err,
-			"an event is cpu-clock, task-clock or a tracepoint, such as sched:sched_switch");
+		error_hint(err, "`hytrace list` shows the events of this machine");
 	return ret;
 }
 
-int event_names_add(struct event_list *list, const char *name, struct tracepoints *tracepoints,
+int event_names_add(struct event_list *list, const char *name, struct event_sources *sources,
 		    struct error *err)
 {
-	int ret = -ENOENT;
+	int ret;
 
-	for (size_t i = 0; i < ARRAY_SIZE(clocks); i++) {
-		struct event *event;
-
-		if (strcmp(name, clocks[i].name))
-			continue;
-		event = event_list_add(list, name, EVENT_SAMPLED);
-		if (!event)
-			return error_no_memory(err);
-		event->attr.type = PERF_TYPE_SOFTWARE;
-		event->attr.config = clocks[i].config;
-		return 0;
-	}
-	if (strchr(name, ':'))
-		ret = tracepoints_add(tracepoints, list, name, err);
-	return ret == -ENOENT ? unknown_event(name, tracepoints, err) : ret;
+	if (probe_is_named(name))
+		return probe_add(list, name, sources->root_tid, err);
+	ret = counter_add(list, name, err);
+	if (ret == -ENOENT && strchr(name, ':'))
+		ret = tracepoints_add(&sources->tracepoints, list, name, err);
+	return ret == -ENOENT ? unknown_event(name, &sources->tracepoints, err) : ret;
 }

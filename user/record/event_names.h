@@ -4,9 +4,17 @@
 
 #include "record/tracepoint.h"
 
+/* Where names are looked up. */
+struct event_sources {
+	struct tracepoints tracepoints;
+	pid_t root_tid;
+};
+
+void event_sources_deinit(struct event_sources *sources);
+
 /* Cuts the next name off a comma-separated list, in place. *rest is NULL after the last. */
 char *event_names_split(char **rest);
 
 /* Adds the events that one name stands for. */
-int event_names_add(struct event_list *list, const char *name, struct tracepoints *tracepoints,
+int event_names_add(struct event_list *list, const char *name, struct event_sources *sources,
 		    struct error *err);

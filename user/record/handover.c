@@ -68,6 +68,8 @@ static int open_event(const struct handover *handover, struct thread_ring *ring,
 		ret = perf_event_ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->events[0].fd);
 	else
 		ret = perf_ring_init(&ring->ring, fd, size);
+	if (!ret && event->filter)
+		ret = perf_event_ioctl(fd, PERF_EVENT_IOC_SET_FILTER, (unsigned long)event->filter);
 	/* Mapping the ring of a thread that has just exited fails in this way. */
 	if (ret == -ENODEV)
 		return -ESRCH;

@@ -38,7 +38,7 @@ int headers_write(const struct output_dir *dir, const struct headers_opts *opts,
 		return -ENOMEM;
 	for (size_t i = 0; i < list->events.count; i++)
 		events[i] = (struct header_event){ list->events.items[i].name,
-						   list->events.items[i].attr };
+						   event_recorded_attr(&list->events.items[i]) };
 	kernel_code_id(&kernel);
 	header_write(&(struct header_content){ .events = events,
 					       .event_count = list->events.count,

@@ -62,6 +62,8 @@ static struct hy_config make_config(const struct programs_opts *opts)
 		.scope = opts->target->all		  ? HY_SCOPE_ALL
 			 : target_is_cgroup(opts->target) ? HY_SCOPE_CGROUP
 							  : HY_SCOPE_FAMILY,
+		.off_cpu_min_ns = opts->events->off_cpu_min_ns,
+		.has_filters = !!opts->events->filters.tests.count,
 		.follow_forks = opts->target->follow_forks,
 		.wake_at_birth = opts->wake_at_birth,
 	};
@@ -75,6 +77,10 @@ static struct hy_config make_config(const struct programs_opts *opts)
 	vec_for_each(event, &opts->events->events) {
 		if (event->bpf.flags & HY_EVENT_CALLCHAIN)
 			config.max_stack_size = HY_MAX_FRAMES * sizeof(uint64_t);
+		if (event->class == EVENT_OFF_CPU) {
+			config.off_cpu = true;
+			config.off_cpu_event = event - opts->events->events.items;
+		}
 		if (event->format)
 			config.max_raw_size = HY_MAX_RAW_SIZE;
 		config.max_user_stack_size =
@@ -86,22 +92,49 @@ static struct hy_config make_config(const struct programs_opts *opts)
 static struct bpf_program *program_for(const struct hytrace_bpf *skeleton,
 				       const struct event *event)
 {
-	if (event->class == EVENT_SAMPLED)
+	bool is_syscall = event->bpf.flags & HY_EVENT_SYSCALL,
+	     is_return = event->bpf.flags & HY_EVENT_RETURN;
+
+	switch (event->class) {
+	case EVENT_TRACEPOINT:
+		return is_syscall ? skeleton->progs.hytrace_syscall : skeleton->progs.hytrace_hit;
+	case EVENT_KPROBE:
+		return skeleton->progs.hytrace_kprobe;
+	case EVENT_UPROBE:
+		return skeleton->progs.hytrace_uprobe;
+	case EVENT_DISPATCHED:
+		return is_return ? skeleton->progs.hytrace_sys_exit
+				 : skeleton->progs.hytrace_sys_enter;
+	case EVENT_OFF_CPU:
+		return skeleton->progs.hytrace_off_cpu;
+	case EVENT_WAKER:
+		return skeleton->progs.hytrace_waker;
+	default:
 		return skeleton->progs.hytrace_tick;
-	return event->bpf.flags & HY_EVENT_SYSCALL ? skeleton->progs.hytrace_syscall
-						   : skeleton->progs.hytrace_hit;
+	}
 }
 
 /* Only those that the events need: each costs time in the verifier. */
 static void choose_programs(struct hytrace_bpf *skeleton, const struct event_list *list)
 {
+	struct bpf_program *const always[] = {
+		skeleton->progs.hytrace_fork,	skeleton->progs.hytrace_newtask,
+		skeleton->progs.hytrace_exec,	skeleton->progs.hytrace_exit,
+		skeleton->progs.hytrace_switch, skeleton->progs.hytrace_scan,
+	};
 	struct bpf_program *program = NULL;
 
 	while ((program = bpf_object__next_program(skeleton->obj, program)))
-		if (bpf_program__type(program) != BPF_PROG_TYPE_TRACING)
-			bpf_program__set_autoload(program, false);
-	vec_for_each(event, &list->events)
+		bpf_program__set_autoload(program, false);
+	for (size_t i = 0; i < ARRAY_SIZE(always); i++)
+		bpf_program__set_autoload(always[i], true);
+	vec_for_each(event, &list->events) {
 		bpf_program__set_autoload(program_for(skeleton, event), true);
+		if (event->class == EVENT_DISPATCHED)
+			skeleton->bss->syscall_events[!!(event->bpf.flags & HY_EVENT_RETURN)]
+						     [event->syscall] =
+				event - list->events.items + 1;
+	}
 }
 
 static int configure(struct programs *programs, const struct programs_opts *opts)
@@ -121,7 +154,9 @@ static int configure(struct programs *programs, const struct programs_opts *opts
 	bpf_program__set_autoload(skeleton->progs.hytrace_cgroup_gone,
 				  config->scope == HY_SCOPE_CGROUP);
 	bpf_program__set_autoload(skeleton->progs.hytrace_cgroup_new, opts->target->cgroup.wait);
-	bpf_map__set_max_entries(skeleton->maps.matchers, HY_MAX_AWAITED);
+	bpf_map__set_max_entries(skeleton->maps.matchers,
+				 HY_MAX_AWAITED + opts->events->filters.matchers.count);
+	bpf_map__set_max_entries(skeleton->maps.tests, opts->events->filters.tests.count + 1);
 	bpf_map__set_max_entries(skeleton->maps.targets,
 				 opts->target->pids.count + opts->target->tids.count + 1);
 	bpf_map__set_max_entries(skeleton->maps.ringbufs, config->readers + 1);
@@ -131,7 +166,8 @@ static int configure(struct programs *programs, const struct programs_opts *opts
 	bpf_map__set_max_entries(skeleton->maps.slots, buckets * HY_BUCKET_WAYS);
 	bpf_map__set_value_size(skeleton->maps.slots, HY_SLOT_SIZE(config->ring_events));
 	bpf_map__set_max_entries(skeleton->maps.scratch, cpus * HY_SCRATCH_KINDS);
-	bpf_map__set_value_size(skeleton->maps.scratch, HY_SCRATCH_SIZE(*config));
+	bpf_map__set_value_size(skeleton->maps.scratch,
+				HY_SCRATCH_SIZE(*config) + sizeof(uint64_t)); /* and a claim */
 	return 0;
 }
 
@@ -180,6 +216,18 @@ static int add_target(const struct programs *programs, uint32_t id, uint32_t kin
 	return bpf_map_update_elem(fd, &id, &kinds, BPF_ANY);
 }
 
+static int add_filters(struct programs *programs, const struct filter_code *filters)
+{
+	int ret = 0;
+
+	for (size_t i = 0; i < filters->matchers.count; i++)
+		programs->matchers[HY_MAX_AWAITED + i] = filters->matchers.items[i];
+	for (uint32_t i = 0; !ret && i < filters->tests.count; i++)
+		ret = bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.tests), &i,
+					  &filters->tests.items[i], BPF_ANY);
+	return ret;
+}
+
 static int fill_maps(struct programs *programs, const struct programs_opts *opts)
 {
 	struct hytrace_bpf *skeleton = programs->skeleton;
@@ -202,7 +250,9 @@ static int fill_maps(struct programs *programs, const struct programs_opts *opts
 	programs->buckets = map_array(skeleton->maps.buckets);
 	programs->slots = map_array(skeleton->maps.slots);
 	programs->matchers = map_array(skeleton->maps.matchers);
-	return programs->buckets && programs->slots && programs->matchers ? 0 : -errno;
+	return programs->buckets && programs->slots && programs->matchers
+		       ? add_filters(programs, &opts->events->filters)
+		       : -errno;
 }
 
 int programs_new(const struct programs_opts *opts, struct programs **out, struct error *err)
@@ -259,6 +309,25 @@ int programs_attach(struct programs *programs, struct error *err)
 	int ret = hytrace_bpf__attach(programs->skeleton);
 
 	return ret ? error_sys(err, ret, "cannot attach to the scheduler's tracepoints") : 0;
+}
+
+uint64_t programs_skipped_hits(const struct programs *programs, const struct event_list *list)
+{
+	struct bpf_program *program = NULL;
+	uint64_t skipped = 0;
+
+	while ((program = bpf_object__next_program(programs->skeleton->obj, program))) {
+		struct bpf_prog_info info = { 0 };
+		bool records_hits = false;
+
+		vec_for_each(event, &list->events)
+			records_hits |= event->class != EVENT_SAMPLED &&
+					program_for(programs->skeleton, event) == program;
+		if (records_hits && !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info,
+							    &(uint32_t){ sizeof(info) }))
+			skipped += info.recursion_misses;
+	}
+	return skipped;
 }
 
 void programs_set_cgroup(struct programs *programs, const struct cgroup_target *cgroup)

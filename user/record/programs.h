@@ -43,6 +43,9 @@ int programs_bridge_fd(const struct programs *programs, const struct event *even
  */
 int programs_attach(struct programs *programs, struct error *err);
 
+/* Hits, of any task, for which the kernel did not run our program because another was running. */
+uint64_t programs_skipped_hits(const struct programs *programs, const struct event_list *list);
+
 /* Tells BPF which cgroup is the target or, if it does not exist yet, how to know it. */
 void programs_set_cgroup(struct programs *programs, const struct cgroup_target *cgroup);
 

@@ -98,12 +98,11 @@ static void note_fill(struct reader_stats *stats, uint32_t tid, unsigned int fil
 	size_t at = 0;
 
 	for (size_t i = 0; i < READER_FULLEST; i++) {
-		if (stats->fullest[i].tid == tid) {
+		if (stats->fullest[i].tid == tid || !stats->fullest[i].tid) {
 			at = i;
 			break;
 		}
-		if (!stats->fullest[i].tid ||
-		    (stats->fullest[at].tid && stats->fullest[i].fill < stats->fullest[at].fill))
+		if (stats->fullest[i].fill < stats->fullest[at].fill)
 			at = i;
 	}
 	if (fill >= stats->fullest[at].fill) {
@@ -164,6 +163,7 @@ static void finish_thread(struct reader *reader, struct thread *thread)
 		reader->stats.sampled_ns += thread->sampled_ns;
 	}
 	reader->last_thread = NULL;
+	buf_deinit(&thread->departure);
 	free(thread);
 }
 
@@ -215,25 +215,52 @@ static void on_sample(struct reader *reader, struct thread *thread, const struct
 	touch(reader, thread);
 }
 
+static void on_interval(struct reader *reader, struct thread *thread,
+			const struct hy_interval_notice *notice)
+{
+	thread->switches = (struct switch_count){ notice->head.switches, notice->time_ns };
+	if (thread->ring)
+		handover_drain(&reader->policy.handover, thread, notice->time_ns);
+	thread_add_interval(thread, &reader->opts.events->events.items[notice->head.event], notice);
+	reader->pending_bytes += thread->departure.size;
+	touch(reader, thread);
+}
+
 static void on_notice(struct reader *reader, const struct hy_notice *notice)
 {
 	struct thread *thread = find_thread(reader, notice->serial);
+	const struct hy_sample *sample = (const void *)(notice + 1);
 
-	if (likely(notice->kind == HY_NOTICE_SAMPLE)) {
-		/* Without a thread, it was under way when the recording ended. */
-		if (thread)
-			on_sample(reader, thread, notice);
-	} else if (notice->kind <= HY_NOTICE_END) {
+	if (notice->kind >= HY_NOTICE_START && notice->kind <= HY_NOTICE_END)
 		on_thread_notice(reader, thread, (const void *)notice);
-	} else if (notice->kind == HY_NOTICE_ATTENTION) {
+	else if (notice->kind == HY_NOTICE_ATTENTION)
 		eventfd_write(reader->opts.attention_fd, 1);
-	} else if (thread && notice->kind == HY_NOTICE_LOSS) {
+	/* Without a thread, it was under way when the recording ended. */
+	if (!thread)
+		return;
+	switch (notice->kind) {
+	case HY_NOTICE_SAMPLE:
+		on_sample(reader, thread, notice);
+		break;
+	case HY_NOTICE_OFF_CPU:
+		thread->departure.size = 0;
+		buf_add(&thread->departure, sample, sample->size);
+		break;
+	case HY_NOTICE_INTERVAL:
+		on_interval(reader, thread, (const void *)notice);
+		break;
+	case HY_NOTICE_LOSS:
 		thread_apply_losses(thread, (const void *)notice);
 		touch(reader, thread);
-	} else if (thread && notice->kind == HY_NOTICE_RING_LEFT) {
+		break;
+	case HY_NOTICE_RING_LEFT:
 		policy_ring_left(&reader->policy, thread);
-	} else if (thread && notice->kind == HY_NOTICE_STIR) {
+		break;
+	case HY_NOTICE_STIR:
 		policy_ring_stirred(&reader->policy, thread, reader->now_ns);
+		break;
+	default:
+		break;
 	}
 }
 

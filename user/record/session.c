@@ -2,12 +2,16 @@
 #include "record/session.h"
 
 #include <bpf/libbpf.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
 #include "perfdata/layout.h"
 #include "record/kernel_code.h"
 #include "record/output_dir.h"
+#include "sys/cpu_watch.h"
 #include "sys/perf_event.h"
 
 /* For the programs, their maps and links, and files that are open for a moment. */
@@ -27,7 +31,7 @@ struct session {
 	struct ring_budget budget;
 	struct reader *readers[HY_MAX_READERS];
 	unsigned int reader_count;
-	int attention_fd, anchor_fd;
+	int attention_fd, cpu_watch_fd, poll_fd, anchor_fd;
 	pthread_t symbols_thread;
 	bool has_symbols_thread, is_stopped;
 	int symbols_error;
@@ -91,7 +95,9 @@ static void init_budget(struct session *session)
 	};
 
 	vec_for_each(event, &opts->events->events) {
-		budget.fds_reserved += 2 * (event->class == EVENT_TRACEPOINT ? 1 : cpus);
+		budget.fds_reserved += event_is_per_cpu(event)		 ? 2 * cpus
+				       : event->class < EVENT_DISPATCHED ? 3
+									 : 0;
 		if (event->bpf.ring_index != HY_NO_RING)
 			budget.sample_size = MAX(budget.sample_size, event_sample_size(event));
 	}
@@ -216,6 +222,21 @@ static int start(struct session *session, struct error *err)
 	       ?: adopt_target(session, err);
 }
 
+static int open_descriptors(struct session *session)
+{
+	struct epoll_event readable = { .events = EPOLLIN };
+
+	session->attention_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	session->poll_fd = epoll_create1(EPOLL_CLOEXEC);
+	session->cpu_watch_fd = cpu_watch_open();
+	if (session->cpu_watch_fd >= 0)
+		epoll_ctl(session->poll_fd, EPOLL_CTL_ADD, session->cpu_watch_fd, &readable);
+	if (session->attention_fd < 0 || session->poll_fd < 0)
+		return -EMFILE;
+	return epoll_ctl(session->poll_fd, EPOLL_CTL_ADD, session->attention_fd, &readable) ? -errno
+											    : 0;
+}
+
 int session_new(const struct session_opts *opts, struct session **out, struct error *err)
 {
 	AUTO(session) *session = calloc(1, sizeof(*session));
@@ -225,9 +246,8 @@ int session_new(const struct session_opts *opts, struct session **out, struct er
 		return error_no_memory(err);
 	session->opts = *opts;
 	session->anchor_fd = -1;
-	session->attention_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	ret = session->attention_fd < 0 ? error_sys(err, -errno, "cannot start")
-					: start(session, err);
+	ret = open_descriptors(session);
+	ret = ret ? error_sys(err, ret, "cannot start") : start(session, err);
 	if (!ret)
 		*out = TAKE(session);
 	return ret;
@@ -235,7 +255,7 @@ int session_new(const struct session_opts *opts, struct session **out, struct er
 
 int session_fd(const struct session *session)
 {
-	return session->attention_fd;
+	return session->poll_fd;
 }
 
 /* BPF cannot know a container by a name that only its runtime has. */
@@ -254,6 +274,20 @@ static void await_container(struct session *session)
 			"the container was found by its name only after it had started; to catch all of it, create it first or give its id");
 }
 
+static void renew_cpus(struct session *session)
+{
+	for (int cpu; (cpu = cpu_watch_next(session->cpu_watch_fd)) >= 0;) {
+		int ret = bridge_renew_cpu(session->bridge, cpu);
+
+		if (ret)
+			notes_add(session->opts.notes,
+				  "CPU %d has come online, but cannot be sampled: %s", cpu,
+				  strerrordesc_np(-ret));
+		track_renew_cpu(session->track, cpu);
+		reader_sync(session->readers[0]);
+	}
+}
+
 bool session_poll(struct session *session)
 {
 	struct hy_control *control = session->programs->control;
@@ -264,6 +298,7 @@ bool session_poll(struct session *session)
 	if (scans_wanted != session->scans_done &&
 	    !programs_scan(session->programs, HY_SCAN_REPAIR) && !control->scan_changes)
 		session->scans_done = scans_wanted;
+	renew_cpus(session);
 	await_container(session);
 	if (SHARED_LOAD(control->invisible) && session->programs->config.scope == HY_SCOPE_CGROUP)
 		notes_add(
@@ -280,9 +315,15 @@ static void end_members(struct session *session)
 {
 	struct hy_control *control = session->programs->control;
 	uint64_t now_ns = clock_now_ns();
+	uint64_t skipped = programs_skipped_hits(session->programs, session->opts.events);
 
-	SHARED_STORE(control->paused_ns, now_ns);
+	if (skipped)
+		notes_add(session->opts.notes,
+			  "the kernel skipped %" PRIu64
+			  " hits, of any task, that came while another BPF program was running",
+			  skipped);
 	SHARED_STORE(control->closed, 1);
+	SHARED_STORE(control->paused_ns, now_ns);
 	while (SHARED_LOAD(control->members) > 0 &&
 	       !programs_scan(session->programs, HY_SCAN_FINISH)) {
 		if (control->scan_members)
@@ -321,6 +362,8 @@ void session_free(struct session *session)
 	programs_free(session->programs);
 	close_at(&session->anchor_fd);
 	close_at(&session->attention_fd);
+	close_at(&session->cpu_watch_fd);
+	close_at(&session->poll_fd);
 	free(session);
 }
 

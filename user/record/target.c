@@ -51,6 +51,13 @@ int target_resolve(struct target *target, struct error *err)
 	return ret;
 }
 
+pid_t target_any_task(const struct target *target)
+{
+	if (target->pids.count)
+		return target->pids.items[0];
+	return target->tids.count ? target->tids.items[0] : target->cgroup.any_task;
+}
+
 static void describe_task(const char *noun, pid_t id, struct buf *out)
 {
 	AUTO_BUF comm = { 0 };

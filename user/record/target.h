@@ -27,5 +27,8 @@ static inline bool target_is_cgroup(const struct target *target)
 /* Finds the cgroup, or checks that each pid and tid exists and is what it was given as. */
 int target_resolve(struct target *target, struct error *err);
 
+/* One of its tasks that exists now, or 0. */
+pid_t target_any_task(const struct target *target);
+
 /* In a few words, for people. */
 void target_describe(const struct target *target, struct buf *out);

@@ -92,3 +92,40 @@ void thread_apply_losses(struct thread *thread, const struct hy_loss_notice *not
 		thread->dropped[i] = notice->dropped[i];
 	}
 }
+
+void thread_add_interval(struct thread *thread, const struct event *event,
+			 const struct hy_interval_notice *notice)
+{
+	struct off_cpu_sample {
+		struct hy_sample start;
+		uint64_t address, cpu, period;
+	} * sample;
+	bool has_stack = notice->has_stack && thread->departure.size;
+	/* An empty call chain is one word, and empty registers and stack are two. */
+	size_t size = has_stack
+			      ? thread->departure.size
+			      : sizeof(*sample) + (event->bpf.flags & HY_EVENT_CALLCHAIN ? 8 : 0) +
+					(event->bpf.flags & HY_EVENT_STACK_COPY ? 16 : 0);
+
+	sample = thread_reserve(thread, size);
+	if (!sample)
+		return;
+	if (has_stack) {
+		memcpy(sample, thread->departure.data, size);
+	} else {
+		memset(sample, 0, size);
+		sample->start = (struct hy_sample){ PERF_RECORD_SAMPLE,
+						    PERF_RECORD_MISC_USER,
+						    size,
+						    notice->head.event + 1,
+						    .pid = thread->stream.row.pid,
+						    .tid = thread->stream.row.tid };
+		sample->cpu = notice->cpu;
+	}
+	sample->start.time_ns = notice->time_ns;
+	sample->address = notice->details;
+	sample->period = notice->length_ns;
+	thread->batch.records.size += size;
+	thread->batch.tally.samples++;
+	thread->batch.tally.bridged++;
+}

@@ -5,6 +5,7 @@
 #include <sys/queue.h>
 
 #include "hytrace/notice.h"
+#include "record/event.h"
 #include "record/sink.h"
 
 TAILQ_HEAD(thread_queue, thread);
@@ -20,6 +21,7 @@ struct thread {
 	struct batch batch; /* not yet given to the sink */
 	uint64_t sampled_ns;
 	uint64_t dropped[HY_LOSS_BUCKETS]; /* the bridge's drops that are on record */
+	struct buf departure;		   /* the sample of where it last left the CPU */
 	bool row_changed, is_dirty;
 	TAILQ_ENTRY(thread) dirty;
 
@@ -50,3 +52,7 @@ void thread_add_loss(struct thread *thread, unsigned int event, uint64_t count, 
 /* Updates the row from a START, EXEC or END. */
 void thread_apply_notice(struct thread *thread, const struct hy_thread_notice *notice);
 void thread_apply_losses(struct thread *thread, const struct hy_loss_notice *notice);
+
+/* Adds an off-CPU sample to the batch. */
+void thread_add_interval(struct thread *thread, const struct event *event,
+			 const struct hy_interval_notice *notice);

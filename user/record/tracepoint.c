@@ -45,11 +45,11 @@ static struct hy_tail user_data_tail(const struct event *event, struct tep_event
 		argument = tep_find_field(parsed, text);
 	}
 	if (!argument)
-		return (struct hy_tail){ HY_TAIL_NONE };
+		return (struct hy_tail){ .kind = HY_TAIL_NONE };
 	snprintf(text, sizeof(text), "__print_dynamic_array(%s,", field->name);
 	return (struct hy_tail){ strstr(event->format, text) ? HY_TAIL_USER_BYTES
 							     : HY_TAIL_USER_STRING,
-				 field->offset, argument->offset };
+				 field->offset, argument->offset, 0 };
 }
 
 static void read_layout(struct event *event, struct tep_event *parsed)
@@ -82,6 +82,7 @@ static int add_one(struct tracepoints *tracepoints, struct event_list *list, con
 {
 	struct event *event = event_list_add(list, name, EVENT_TRACEPOINT);
 	const char *colon = strchrnul(name, ':');
+	long user_data_limit = HY_MAX_USER_STRING;
 	struct tep_event *parsed = NULL;
 	AUTO_BUF format = { 0 };
 	char path[PATH_MAX];
@@ -101,6 +102,10 @@ static int add_one(struct tracepoints *tracepoints, struct event_list *list, con
 	event->attr.config = parsed->id;
 	event->attr.sample_type = PERF_SAMPLE_RAW;
 	read_layout(event, parsed);
+	if (event->bpf.tails[0].kind >= HY_TAIL_USER_STRING)
+		io_read_long(tracepoints->tracefs_fd, "syscall_user_buf_size", &user_data_limit);
+	for (size_t i = 0; i < HY_MAX_TAILS; i++)
+		event->bpf.tails[i].limit = MIN(user_data_limit, HY_MAX_USER_STRING);
 	return 0;
 }
 
@@ -122,6 +127,34 @@ int tracepoints_add(struct tracepoints *tracepoints, struct event_list *list, co
 	for (size_t i = 0; !ret && i < found.names.count; i++)
 		ret = add_one(tracepoints, list, found.names.items[i], err);
 	return ret;
+}
+
+int tracepoints_filter(struct tracepoints *tracepoints, struct event_list *list,
+		       struct event *event, const char *filter, struct error *err)
+{
+	int ret = tracepoints_open(tracepoints, err);
+	struct filter_result result;
+	struct tep_event *parsed;
+	char hint[sizeof(err->hint)];
+
+	if (ret)
+		return ret;
+	parsed = tep_find_event(tracepoints->parser, event->bpf.tracepoint_id);
+	if (!parsed)
+		tep_parse_format(tracepoints->parser, &parsed, event->format, strlen(event->format),
+				 event->system);
+	ret = parsed ? filter_compile(&list->filters, filter, parsed, &result, err)
+		     : error_no_memory(err);
+	if (ret) {
+		memcpy(hint, err->hint, sizeof(hint));
+		error_describe(err, 0, "invalid --filter for %s: %s", event->name, err->message);
+		error_hint(err, "%s", hint);
+		return ret;
+	}
+	event->filter = filter;
+	event->filters_text = result.has_text;
+	event->bpf.first_test = result.first_test;
+	return 0;
 }
 
 int tracepoints_describe(struct tracepoints *tracepoints, struct event_list *list,

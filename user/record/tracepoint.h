@@ -22,6 +22,10 @@ int tracepoints_open(struct tracepoints *tracepoints, struct error *err);
 int tracepoints_add(struct tracepoints *tracepoints, struct event_list *list, const char *pattern,
 		    struct error *err);
 
+/* Gives a filter, which it borrows, to an event that has a format. */
+int tracepoints_filter(struct tracepoints *tracepoints, struct event_list *list,
+		       struct event *event, const char *filter, struct error *err);
+
 /* Fills list->tracing_data from the formats of its events. */
 int tracepoints_describe(struct tracepoints *tracepoints, struct event_list *list,
 			 struct error *err);

@@ -35,6 +35,8 @@ struct track {
 	struct roster *roster;
 	struct perf_event_attr attr;
 	VEC(struct cpu_ring) cpus;
+	atomic_bool *renewals; /* by CPU */
+	int epoll_fd;
 	struct buf stage;
 	VEC(struct staged) order;
 	atomic_uint_fast64_t lost;
@@ -123,7 +125,8 @@ int track_new(struct programs *programs, struct sink *sink, struct keeper *keepe
 	AUTO(track) *track = calloc(1, sizeof(*track));
 	int cpus = libbpf_num_possible_cpus(), ret;
 
-	if (!track || roster_new(sink, keeper, programs->control, &track->roster))
+	if (!track || cpus <= 0 || !(track->renewals = calloc(cpus, sizeof(*track->renewals))) ||
+	    roster_new(sink, keeper, programs->control, &track->roster))
 		return error_no_memory(err);
 	track->programs = programs;
 	track->attr = (struct perf_event_attr){
@@ -154,6 +157,7 @@ void track_free(struct track *track)
 		close_ring(cpu);
 	vec_deinit(&track->cpus);
 	vec_deinit(&track->order);
+	free(track->renewals);
 	buf_deinit(&track->stage);
 	roster_free(track->roster);
 	free(track);
@@ -168,10 +172,35 @@ int track_watch(struct track *track, int epoll_fd)
 {
 	struct epoll_event event = { EPOLLIN | EPOLLET, { track } };
 
+	track->epoll_fd = epoll_fd;
 	vec_for_each(cpu, &track->cpus)
 		if (cpu->fd >= 0 && epoll_ctl(epoll_fd, EPOLL_CTL_ADD, cpu->fd, &event))
 			return -errno;
 	return epoll_ctl(epoll_fd, EPOLL_CTL_ADD, ringbuf_of(track)->fd, &event) ? -errno : 0;
+}
+
+void track_renew_cpu(struct track *track, int cpu)
+{
+	if ((size_t)cpu < track->cpus.count)
+		track->renewals[cpu] = true;
+}
+
+static int renew_cpus(struct track *track)
+{
+	struct epoll_event event = { EPOLLIN | EPOLLET, { track } };
+	int ret = 0;
+
+	for (size_t cpu = 0; !ret && cpu < track->cpus.count; cpu++) {
+		struct cpu_ring *ring = &track->cpus.items[cpu];
+
+		if (!track->renewals[cpu] || !atomic_exchange(&track->renewals[cpu], false))
+			continue;
+		close_ring(ring);
+		ret = open_cpu(track, cpu, ring_size(track->cpus.count));
+		if (!ret && ring->fd >= 0)
+			epoll_ctl(track->epoll_fd, EPOLL_CTL_ADD, ring->fd, &event);
+	}
+	return ret;
 }
 
 static void *stage(struct track *track, uint64_t time_ns, size_t size, bool is_notice)
@@ -264,7 +293,7 @@ int track_drain(struct track *track)
 			roster_take_record(track->roster, data);
 	}
 	track->order.count = track->stage.size = 0;
-	return roster_flush(track->roster) ?: track->stage.failed ? -ENOMEM : 0;
+	return roster_flush(track->roster) ?: track->stage.failed ? -ENOMEM : renew_cpus(track);
 }
 
 uint64_t track_lost(const struct track *track)

@@ -18,6 +18,9 @@ void track_free(struct track *track);
 /* Adds its descriptors to an epoll set, with the track as data. */
 int track_watch(struct track *track, int epoll_fd);
 
+/* For a CPU that has come online; the next drain sees to it. Any thread. */
+void track_renew_cpu(struct track *track, int cpu);
+
 /* Passes on all that happened before the call. One thread at a time. */
 int track_drain(struct track *track);
 

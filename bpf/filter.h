@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Evaluating --filter. */
+#pragma once
+
+#include "match.h"
+
+static __always_inline bool compare(const struct hy_test *test, __u64 value)
+{
+	__u32 unused_bits = 64 - 8 * test->size;
+
+	/* Shifted to the top, values of every size compare alike. */
+	__u64 left = value << (unused_bits & 63), right = test->value << (unused_bits & 63);
+
+	if (test->operation == HY_TEST_EQUAL)
+		return left == right;
+	if (test->operation == HY_TEST_ANY_BIT)
+		return left & right;
+	if (test->is_signed) {
+		left ^= 1ULL << 63;
+		right ^= 1ULL << 63;
+	}
+	return test->operation == HY_TEST_LESS ? left < right : left > right;
+}
+
+/* Global, as is the next, so that the verifier goes through it only once. */
+__noinline int run_test(__u32 index, __u64 record)
+{
+	const struct hy_test *test = bpf_map_lookup_elem(&tests, &index);
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 value = 0, size;
+
+	if (!test)
+		return 0;
+	size = test->size;
+	OPAQUE(size);
+	if (size <= sizeof(value))
+		bpf_probe_read_kernel(&value, size, (void *)(record + test->offset));
+	switch (test->source) {
+	case HY_TEST_NUMBER:
+		return compare(test, value);
+	case HY_TEST_CPU:
+		return compare(test, bpf_get_smp_processor_id());
+	case HY_TEST_TID:
+		return compare(test, task->pid);
+	case HY_TEST_COMM:
+		return match_text(test->value,
+				  bpf_get_current_task() + bpf_core_field_offset(task->comm), false,
+				  sizeof(task->comm));
+	case HY_TEST_TEXT:
+		return match_text(test->value, record + test->offset, false, size);
+	case HY_TEST_DATA_LOC:
+		return match_text(test->value, record + (value & 0xffff), false, value >> 16);
+	default:
+		return match_text(test->value, value, test->source == HY_TEST_USER_POINTER,
+				  HY_MAX_TEXT_SIZE);
+	}
+}
+
+__noinline int run_filter(__u32 first, __u64 record)
+{
+	__u32 next = first;
+
+	for (int step = 0; step < HY_MAX_TESTS && next < HY_FILTER_REJECT; step++) {
+		const struct hy_test *test = bpf_map_lookup_elem(&tests, &next);
+
+		if (!test)
+			return 0;
+		next = run_test(next, record) ? test->if_true : test->if_false;
+	}
+	return next == HY_FILTER_ACCEPT;
+}
+
+static __always_inline bool passes_filter(const struct hy_event *event, const __u64 *record)
+{
+	__u64 address;
+
+	if (!config.has_filters || event->first_test == HY_FILTER_ACCEPT)
+		return true;
+	/* A global function takes no pointer, so this makes a number of it. */
+	bpf_probe_read_kernel(&address, sizeof(address), record);
+	return run_filter(event->first_test, address);
+}

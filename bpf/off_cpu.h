@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * --off-cpu. A thread's stack is sent when it leaves the CPU, and the interval's length when it
+ * comes back; its reader makes one sample of the two.
+ */
+#pragma once
+
+#include <bpf/bpf_tracing.h>
+
+#include "sample.h"
+
+/* Short intervals are summed up to this much before they are sent. */
+#define SUM_LIMIT_NS 10000000ULL
+/* On top of a raw tracepoint's stack: this program, its function, and the kernel's that runs it. */
+#define OWN_FRAMES 3
+
+static __always_inline bool prepare_hit(struct hit *hit, struct task_struct *task,
+					struct member *member, __u32 index)
+{
+	*hit = (struct hit){
+		.task = task, .member = member, .index = index, .own_frames = OWN_FRAMES
+	};
+	hit->event = bpf_map_lookup_elem(&events, &index);
+	if (!hit->event)
+		return false;
+	hit->flags = hit->event->flags;
+	return true;
+}
+
+/* A stack that does not fit is no loss yet: its interval may be too short to need it. */
+static __always_inline void send_stack(struct member *member, char *out, __u64 size)
+{
+	void *ringbuf = ringbuf_of(member->reader);
+	__u64 fill = ringbuf ? bpf_ringbuf_query(ringbuf, BPF_RB_AVAIL_DATA) : 0;
+
+	((struct hy_notice *)out)->kind = HY_NOTICE_OFF_CPU;
+	if (!ringbuf || fill > HY_SAMPLE_ROOM(config.ringbuf_size) ||
+	    !(member->flags & HY_THREAD_ANNOUNCED) ||
+	    bpf_ringbuf_output(ringbuf, out, size,
+			       wake_flags(member->reader, worth_draining(fill))))
+		member->wait.stack = STACK_DROPPED;
+	else
+		member->wait.stack = STACK_SENT;
+}
+
+static __noinline void send_own_stack(void *ctx, struct task_struct *task, struct member *member)
+{
+	struct hit hit;
+
+	if (!prepare_hit(&hit, task, member, config.off_cpu_event) ||
+	    !(hit.out = scratch_of(HY_SCRATCH_SWITCH)))
+		return;
+	/* With the lifecycle program on the same tracepoint, there is one more to go through both.
+	 */
+	hit.own_frames++;
+	send_stack(member, hit.out, build_sample(ctx, &hit));
+}
+
+/* For a thread that a scan finds asleep. Of its user stack, only the address is in reach. */
+static __noinline void send_sleepers_stack(struct task_struct *task, struct member *member)
+{
+	struct hit hit;
+	__u64 at, end;
+	long size;
+
+	if (!prepare_hit(&hit, task, member, config.off_cpu_event) ||
+	    !(hit.out = scratch_of(HY_SCRATCH_SCAN)) || !config.max_stack_size ||
+	    !(hit.flags & HY_EVENT_CALLCHAIN))
+		return;
+	at = at_most(put_fixed_part(&hit), FIXED_PART_LIMIT);
+	end = at + 8;
+	size = bpf_get_task_stack(task, hit.out + end + 8, config.max_stack_size, 0);
+	if (size > 0) {
+		put(hit.out, end, PERF_CONTEXT_KERNEL);
+		set_ip(&hit, *(__u64 *)(hit.out + end + 8));
+		end += 8 + at_most(size, config.max_stack_size);
+	}
+	if (has_user_side(task)) {
+		put(hit.out, end, PERF_CONTEXT_USER);
+		put(hit.out, end + 8, REGS_IP((struct pt_regs *)bpf_task_pt_regs(task)));
+		end += 16;
+	}
+	put(hit.out, at, (end - at) / 8 - 1);
+	send_stack(member, hit.out,
+		   finish_sample(&hit, hit.flags & HY_EVENT_STACK_COPY
+					       ? put_no_stack_copy(&hit, end)
+					       : end));
+}
+
+static __noinline void send_interval(struct task_struct *task, struct member *member,
+				     __u64 length_ns, __u64 details, bool has_stack)
+{
+	struct hy_interval_notice notice = {
+		{ HY_NOTICE_INTERVAL, config.off_cpu_event, switches_of(task), member->serial },
+		bpf_ktime_get_ns(),
+		length_ns,
+		details,
+		has_stack,
+		bpf_get_smp_processor_id(),
+	};
+	__u64 wake;
+	void *ringbuf = bridge_room(task, member, config.off_cpu_event, &wake);
+
+	if (ringbuf &&
+	    bpf_ringbuf_output(ringbuf, &notice, sizeof(notice), wake_flags(member->reader, wake)))
+		count_drop(member, config.off_cpu_event);
+}
+
+static __always_inline void send_sum(struct task_struct *task, struct member *member)
+{
+	struct wait *wait = &member->wait;
+
+	if (wait->summed_ns)
+		send_interval(task, member, wait->summed_ns,
+			      wait->summed_runnable_ns | HY_OFF_CPU_SUMMED, false);
+	wait->summed_ns = wait->summed_runnable_ns = 0;
+}
+
+static __noinline void end_interval(struct task_struct *task, struct member *member, __u64 flags)
+{
+	struct wait *wait = &member->wait;
+	__u64 since_ns = wait->since_ns, woken_ns = ONCE(wait->woken_ns),
+	      now_ns = bpf_ktime_get_ns(), runnable_ns = 0;
+
+	wait->since_ns = wait->woken_ns = 0;
+	if (!since_ns || (ONCE(control.paused_ns) && !ONCE(control.closed)))
+		return;
+	/* A wake-up can arrive while the thread is still on its way off the CPU. */
+	if (wait->preempted || woken_ns)
+		runnable_ns =
+			now_ns - (wait->preempted || woken_ns < since_ns ? since_ns : woken_ns);
+	if (now_ns - since_ns < config.off_cpu_min_ns) {
+		wait->summed_ns += now_ns - since_ns;
+		wait->summed_runnable_ns += runnable_ns;
+	} else if (wait->stack == STACK_DROPPED) {
+		count_drop(member, config.off_cpu_event);
+	} else {
+		send_interval(task, member, now_ns - since_ns,
+			      runnable_ns | flags | (wait->preempted ? HY_OFF_CPU_PREEMPTED : 0),
+			      wait->stack == STACK_SENT);
+	}
+}
+
+static __always_inline void begin_waits(struct task_struct *task, struct member *member)
+{
+	if (task->on_cpu)
+		return;
+	member->wait.preempted =
+		!(member->flags & HY_THREAD_PREEXISTING) || task->__state == TASK_RUNNING;
+	member->wait.stack = STACK_NONE;
+	ONCE(member->wait.since_ns) = member->start_ns;
+}
+
+static __always_inline void finish_waits(struct task_struct *task, struct member *member)
+{
+	end_interval(task, member, HY_OFF_CPU_UNENDED);
+	send_sum(task, member);
+}
+
+static __always_inline struct member *active_member(struct task_struct *task)
+{
+	struct member *member = member_of(task);
+
+	return member && member->state == MEMBER_ACTIVE ? member : NULL;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(hytrace_off_cpu, bool preempted, struct task_struct *previous,
+	     struct task_struct *next)
+{
+	struct member *member = active_member(previous);
+
+	if (member && previous->__state != TASK_DEAD) {
+		member->wait.since_ns = bpf_ktime_get_ns();
+		member->wait.preempted = preempted || previous->__state == TASK_RUNNING;
+		send_own_stack(ctx, previous, member);
+	}
+	member = active_member(next);
+	if (!member)
+		return 0;
+	end_interval(next, member, 0);
+	if (member->wait.summed_ns >= SUM_LIMIT_NS)
+		send_sum(next, member);
+	return 0;
+}
+
+/* Runs in the waker, which a perf event of the woken thread would never see. */
+SEC("tp_btf/sched_waking")
+int BPF_PROG(hytrace_waker, struct task_struct *woken)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct member *member = active_member(woken), *waker;
+	struct hy_waker_record record = { 0 };
+	__u64 since_ns, now_ns;
+	struct hit hit;
+
+	if (!member)
+		return 0;
+	since_ns = ONCE(member->wait.since_ns);
+	ONCE(member->wait.woken_ns) = now_ns = bpf_ktime_get_ns();
+	if (!since_ns || member->wait.preempted || ONCE(control.paused_ns) ||
+	    now_ns - since_ns < config.off_cpu_min_ns)
+		return 0;
+	waker = active_member(task);
+	record.wakee_tid = member->ids.tid;
+	record.waker_pid = visible_id(task->group_leader);
+	record.waker_tid = visible_id(task);
+	record.in_target = !!waker;
+	bpf_get_current_comm(record.waker_comm, sizeof(record.waker_comm));
+	if (!prepare_hit(&hit, waker ? task : woken, waker ?: member, config.off_cpu_event + 1))
+		return 0;
+	if (!waker)
+		hit.flags |= HY_EVENT_KERNEL_ONLY;
+	hit.raw = (__u64)&record;
+	hit.period = 1;
+	hit.out = scratch_of(HY_SCRATCH_WAKER);
+	bridge_sample(ctx, &hit);
+	return 0;
+}
