@@ -84,6 +84,16 @@ $(O)/user/record/programs.o: $(GENERATED)
 WEB := user/output/web
 $(O)/user/output/page.o: $(wildcard $(WEB)/*)
 
+# Two of the __NR_ macros are limits, not calls.
+$(O)/gen/syscall_list.h: | build-packages
+	$(say) GEN $@
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(CPPFLAGS) -E -dM -include asm/unistd.h -x c -o $@.macros /dev/null
+	$(Q)sed -nE '/__NR_(syscalls|arch_specific_syscall) /d; s/^#define __NR_(\w+) .*/SYSCALL(\1)/p' \
+		$@.macros | sort >$@
+
+$(O)/user/base/syscalls.o lint: $(O)/gen/syscall_list.h
+
 include tests/tests.mk
 include tests/vm/vm.mk
 include demo/demo.mk

@@ -23,6 +23,7 @@ struct machine {
 	VEC(struct machine_task *) tasks;
 	struct address_space kernel;
 	uint32_t generation;
+	uint64_t task_generation;
 	struct arena memory;
 };
 
@@ -231,6 +232,7 @@ int machine_apply(struct machine *machine, const struct decoded_record *record)
 
 	if (!machine_wants(record->header))
 		return 0;
+	machine->task_generation++;
 	switch (record->header->type) {
 	case PERF_RECORD_FORK:
 		return apply_fork(machine, record);
@@ -276,6 +278,51 @@ const char *machine_task_comm(const struct machine_task *task, uint64_t time)
 const struct address_space *machine_task_space(const struct machine_task *task, uint64_t time)
 {
 	return task->leader->images.items[index_at(&task->leader->images, time)].space;
+}
+
+/* Narrows the answer to the times for which index_at() gives what it gives for `time`. */
+#define narrow(answer, vec, time) \
+	narrow_times(answer, (vec)->items, (vec)->count, sizeof(*(vec)->items), time)
+
+static void narrow_times(struct task_answer *answer, const void *items, size_t count,
+			 size_t item_size, uint64_t time)
+{
+	size_t index = search_times(items, count, item_size, time);
+	const char *bytes = items;
+
+	if (index)
+		answer->first_ns =
+			MAX(answer->first_ns, *(const uint64_t *)(bytes + index * item_size));
+	if (index + 1 < count)
+		answer->last_ns = MIN(answer->last_ns,
+				      *(const uint64_t *)(bytes + (index + 1) * item_size) - 1);
+}
+
+struct task_answer machine_describe_task(const struct machine *machine, uint32_t pid, uint32_t tid,
+					 uint64_t time)
+{
+	const struct machine_task *task = machine_find_task(machine, pid, tid, time);
+	struct task_answer answer = { .task = task, .first_ns = time, .last_ns = time };
+	const struct tid_history *history = u64map_get(&machine->tids, tid);
+
+	if (!task)
+		return answer;
+	answer.comm = machine_task_comm(task, time);
+	answer.space = machine_task_space(task, time);
+	if (history->uses.items[index_at(&history->uses, time)].task != task ||
+	    (task->end_ns && time > task->end_ns))
+		return answer;
+	answer.first_ns = 0;
+	answer.last_ns = task->end_ns ?: UINT64_MAX;
+	narrow(&answer, &history->uses, time);
+	narrow(&answer, &task->names, time);
+	narrow(&answer, &task->leader->images, time);
+	return answer;
+}
+
+uint64_t machine_task_generation(const struct machine *machine)
+{
+	return machine->task_generation;
 }
 
 const struct machine_task *machine_task_at(const struct machine *machine, size_t index)

@@ -52,6 +52,19 @@ const struct machine_task *machine_find_task(const struct machine *machine, uint
 const char *machine_task_comm(const struct machine_task *task, uint64_t time);
 const struct address_space *machine_task_space(const struct machine_task *task, uint64_t time);
 
+/* All three at once, and for how long they hold. */
+struct task_answer {
+	const struct machine_task *task; /* may be NULL, and then so are the next two */
+	const char *comm;
+	const struct address_space *space;
+	uint64_t first_ns, last_ns;
+};
+
+struct task_answer machine_describe_task(const struct machine *machine, uint32_t pid, uint32_t tid,
+					 uint64_t time);
+/* Changes whenever an earlier task_answer may have. */
+uint64_t machine_task_generation(const struct machine *machine);
+
 /* In order of appearance; NULL past the last. */
 const struct machine_task *machine_task_at(const struct machine *machine, size_t index);
 

@@ -7,6 +7,8 @@
 #include "base/heap.h"
 #include "base/progress.h"
 
+#define CACHE_LINE 64
+
 struct position {
 	uint64_t time;
 	uint32_t offset;
@@ -17,6 +19,7 @@ struct run {
 	const struct chunk *chunk;
 	const char *bytes;
 	uint32_t next, count;
+	uint32_t next_offset; /* a copy from positions[next] */
 	struct position positions[];
 };
 
@@ -119,7 +122,9 @@ static int load(struct merge *merge, const struct chunk *chunk, struct error *er
 	run = malloc(sizeof(*run) + count * sizeof(struct position) + chunk->size);
 	if (!run)
 		return error_no_memory(err);
-	*run = (struct run){ .chunk = chunk, .count = count };
+	*run = (struct run){ .chunk = chunk,
+			     .count = count,
+			     .next_offset = merge->positions.items[0].offset };
 	memcpy(run->positions, merge->positions.items, count * sizeof(struct position));
 	run->bytes = memcpy(run->positions + count, merge->scratch, chunk->size);
 	if (heap_push(&merge->runs,
@@ -166,13 +171,22 @@ int merge_next(struct merge *merge, struct decoded_record *out, struct error *er
 	if (!merge->runs.count)
 		return 0;
 	run = merge->runs.items[0].value;
-	at = run->positions[run->next++].offset;
-	if (run->next < run->count) {
+	at = run->next_offset;
+	if (++run->next < run->count) {
+		run->next_offset = run->positions[run->next].offset;
 		heap_rekey_least(&merge->runs, run->positions[run->next].time);
 	} else {
 		heap_pop(&merge->runs);
 		merge->loaded_bytes -= run->chunk->size;
 		merge->spent = run;
+	}
+	/* Among thousands of runs, the next record has long left the cache. */
+	if (merge->runs.count) {
+		const struct run *next = merge->runs.items[0].value;
+
+		__builtin_prefetch(next->bytes + next->next_offset);
+		__builtin_prefetch(next->bytes + next->next_offset + CACHE_LINE);
+		__builtin_prefetch(&next->positions[next->next + 1]);
 	}
 	return chunk_reader_decode(&merge->reader, run->chunk, run->bytes, &at, out, err) ?: 1;
 }

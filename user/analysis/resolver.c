@@ -7,6 +7,7 @@
 #include "base/text.h"
 
 #define CACHE_BITS 14
+#define TASK_CACHE_SIZE 16384
 #define MAX_UNWOUND_FRAMES 8192
 
 struct cached_place {
@@ -16,13 +17,20 @@ struct cached_place {
 	struct code_place place;
 };
 
+struct cached_task {
+	uint32_t pid, tid;
+	uint64_t generation, first_ns, last_ns;
+	const struct machine_task *task;
+	const struct address_space *space;
+	char comm[COMM_SIZE];
+};
+
 struct resolver {
 	const struct machine *machine;
 	struct resolver_opts opts;
 	const struct unwind_arch *arch;
 	bool is_own_arch;
 	struct stack_tally tally;
-	char made_up_comm[COMM_SIZE];
 	struct address_space nothing; /* for addresses of unknown tasks, guests and hypervisors */
 
 	/* Of the sample in hand. */
@@ -33,6 +41,7 @@ struct resolver {
 	bool with_inlines;
 
 	struct cached_place cache[1 << CACHE_BITS];
+	struct cached_task tasks[TASK_CACHE_SIZE];
 };
 
 int resolver_new(const struct machine *machine, const struct resolver_opts *opts,
@@ -83,24 +92,57 @@ static enum trace_event_kind kind_of(const struct perf_event_header *header)
 	}
 }
 
+static void look_up_task(struct resolver *resolver, const struct decoded_record *record,
+			 struct cached_task *slot)
+{
+	const struct machine *machine = resolver->machine;
+	struct task_answer answer =
+		machine_describe_task(machine, record->pid, record->tid, record->time);
+
+	*slot = (struct cached_task){
+		.pid = record->pid,
+		.tid = record->tid,
+		.generation = machine_task_generation(machine),
+		.first_ns = answer.first_ns,
+		.last_ns = answer.last_ns,
+		.task = answer.task,
+		.space = answer.space,
+	};
+	if (!answer.task)
+		slot->space =
+			machine_describe_task(machine, record->pid, record->pid, record->time).space
+				?: &resolver->nothing;
+	if (answer.comm && answer.comm[0])
+		memcpy(slot->comm, answer.comm, COMM_SIZE);
+	else if (record->tid)
+		snprintf(slot->comm, COMM_SIZE, ":%d", (int)record->tid);
+	else
+		memcpy(slot->comm, "swapper", sizeof("swapper"));
+}
+
+static inline const struct cached_task *task_of(struct resolver *resolver,
+						const struct decoded_record *record)
+{
+	struct cached_task *slot = &resolver->tasks[record->tid % TASK_CACHE_SIZE];
+
+	if (unlikely(slot->tid != record->tid || slot->pid != record->pid || !slot->space ||
+		     record->time < slot->first_ns || record->time > slot->last_ns ||
+		     slot->generation != machine_task_generation(resolver->machine)))
+		look_up_task(resolver, record, slot);
+	return slot;
+}
+
 void resolver_describe(struct resolver *resolver, const struct decoded_record *record,
 		       struct trace_event *out)
 {
+	const struct cached_task *known = task_of(resolver, record);
+
 	*out = (struct trace_event){
 		.kind = kind_of(record->header),
 		.record = record,
-		.task = machine_find_task(resolver->machine, record->pid, record->tid,
-					  record->time),
+		.task = known->task,
+		.comm = known->comm,
 	};
-	if (out->task)
-		out->comm = machine_task_comm(out->task, record->time);
-	if (out->comm && out->comm[0])
-		return;
-	out->comm = memset(resolver->made_up_comm, 0, COMM_SIZE);
-	if (record->tid)
-		snprintf(resolver->made_up_comm, COMM_SIZE, ":%d", (int)record->tid);
-	else
-		memcpy(resolver->made_up_comm, "swapper", sizeof("swapper"));
 }
 
 static const struct code_place *look_up(struct resolver *resolver,
@@ -252,21 +294,9 @@ static void prepare(struct resolver *resolver, uint64_t time, bool is_dwarf)
 			  (is_dwarf ? PLACE_RULE : 0);
 }
 
-static const struct address_space *user_space_of(const struct resolver *resolver,
-						 const struct trace_event *event)
+bool resolver_is_native(struct resolver *resolver, const struct trace_event *event)
 {
-	const struct decoded_record *record = event->record;
-	const struct machine_task *task =
-		event->task
-			?: machine_find_task(resolver->machine, record->pid, record->pid,
-					     record->time);
-
-	return task ? machine_task_space(task, record->time) : &resolver->nothing;
-}
-
-bool resolver_is_native(const struct resolver *resolver, const struct trace_event *event)
-{
-	uint64_t end = user_space_of(resolver, event)->highest_end;
+	uint64_t end = task_of(resolver, event->record)->space->highest_end;
 
 	/* A 64-bit program has at least its vDSO above 4 GiB. */
 	return resolver->is_own_arch && (!end || end > 4 * GIB);
@@ -279,7 +309,7 @@ static int resolve(struct resolver *resolver, struct trace_event *event, bool le
 	bool is_dwarf = type & PERF_SAMPLE_STACK_USER && resolver->arch;
 	bool will_unwind = is_dwarf && record->user_registers;
 	unsigned int mode = record->header->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	const struct address_space *user = user_space_of(resolver, event);
+	const struct address_space *user = task_of(resolver, record)->space;
 	const struct address_space *sampled = mode == PERF_RECORD_MISC_KERNEL
 						      ? machine_kernel_space(resolver->machine)
 					      : mode == PERF_RECORD_MISC_USER ? user

@@ -41,7 +41,7 @@ int resolver_stack(struct resolver *resolver, struct trace_event *event);
 int resolver_whole_stack(struct resolver *resolver, struct trace_event *event);
 
 /* Whether the event's thread numbers its system calls as this program does. */
-bool resolver_is_native(const struct resolver *resolver, const struct trace_event *event);
+bool resolver_is_native(struct resolver *resolver, const struct trace_event *event);
 
 /* The function at a kernel address, such as one in a tracepoint's field; NULL if it has no name. */
 const struct frame *resolver_kernel_frame(struct resolver *resolver, uint64_t address,

@@ -111,7 +111,7 @@ static void close_call(struct syscall_log *log, uint64_t key, const struct decod
 		end->entry = &call->entry;
 }
 
-int syscall_log_note(struct syscall_log *log, const struct resolver *resolver,
+int syscall_log_note(struct syscall_log *log, struct resolver *resolver,
 		     const struct trace_event *event, struct syscall_end *out)
 {
 	const struct decoded_record *record = event->record;

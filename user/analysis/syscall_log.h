@@ -29,7 +29,7 @@ void syscall_log_deinit(struct syscall_log *log);
 int syscall_log_add_event(struct syscall_log *log, const struct tep_event *format);
 
 /* Takes events of any kind. Returns 1 if it is one end of a call, 0 if not, or -ENOMEM. */
-int syscall_log_note(struct syscall_log *log, const struct resolver *resolver,
+int syscall_log_note(struct syscall_log *log, struct resolver *resolver,
 		     const struct trace_event *event, struct syscall_end *out);
 
 /* Such as "ENOENT", or the kernel's own "ERESTARTSYS". NULL if it has no name or is no error. */

@@ -38,10 +38,25 @@ size_t text_printable_length(const char *text)
 	return code >= smallest[length] && is_printable(code) ? length : 0;
 }
 
+/* Whether eight bytes are all from ' ' to '~'. A carry or borrow comes only from one that is not.
+ */
+static bool is_plain_word(const char *text)
+{
+	const uint64_t ones = 0x0101010101010101ULL;
+	uint64_t word;
+
+	memcpy(&word, text, sizeof(word));
+	return !(((word - ' ' * ones) | (word + ones)) & 0x80 * ones);
+}
+
 size_t text_printable_prefix(const char *text, size_t size)
 {
 	size_t at = 0, length = 1;
 
+	while (size - at >= 8 && is_plain_word(text + at))
+		at += 8;
+	if (size >= 8 && size - at < 8 && is_plain_word(text + size - 8))
+		return size;
 	for (; at < size && length; at += length) {
 		char character[5] = { 0 };
 

@@ -7,7 +7,7 @@
 #include "base/io.h"
 #include "base/text.h"
 
-/* Digits are built backwards from the middle, so that a copy of fixed size can move them. */
+/* More than any number needs, so that a fill of fixed size can pad it. */
 #define NUMBER_ROOM 32
 
 void writer_init(struct writer *writer, int fd)
@@ -60,15 +60,29 @@ void writer_repeat(struct writer *writer, char character, long count)
 		writer_char(writer, character);
 }
 
-static void add_number(struct writer *writer, char *first, const char *end, int width, char pad)
+/* Pads to width, and returns the end of the room for a number of this length. */
+static inline char *place_number(struct writer *writer, int length, int width, char pad)
 {
-	writer_repeat(writer, pad, width - NUMBER_ROOM);
-	while (end - first < MIN(width, NUMBER_ROOM))
-		*--first = pad;
+	char *start;
+
+	if (unlikely(width > NUMBER_ROOM)) {
+		writer_repeat(writer, pad, width - NUMBER_ROOM);
+		width = NUMBER_ROOM;
+	}
 	if (unlikely(WRITER_BUFFER_SIZE - writer->used < NUMBER_ROOM))
 		writer_flush(writer);
-	memcpy(writer->data + writer->used, first, NUMBER_ROOM);
-	writer->used += end - first;
+	start = memset(writer->data + writer->used, pad, NUMBER_ROOM);
+	writer->used += MAX(length, width);
+	return start + MAX(length, width);
+}
+
+static int decimal_length(uint64_t value)
+{
+	int length = 1;
+
+	for (uint64_t limit = 10; length < 20 && value >= limit; limit *= 10)
+		length++;
+	return length;
 }
 
 static char *put_decimal(char *end, uint64_t value)
@@ -81,29 +95,26 @@ static char *put_decimal(char *end, uint64_t value)
 
 void writer_unsigned(struct writer *writer, uint64_t value, int width, char pad)
 {
-	char text[2 * NUMBER_ROOM] = { 0 }, *end = text + NUMBER_ROOM;
-
-	add_number(writer, put_decimal(end, value), end, width, pad);
+	put_decimal(place_number(writer, decimal_length(value), width, pad), value);
 }
 
 void writer_signed(struct writer *writer, int64_t value, int width)
 {
-	char text[2 * NUMBER_ROOM] = { 0 }, *end = text + NUMBER_ROOM;
-	char *first = put_decimal(end, value < 0 ? -(uint64_t)value : (uint64_t)value);
+	uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value;
+	char *first = put_decimal(
+		place_number(writer, decimal_length(size) + (value < 0), width, ' '), size);
 
 	if (value < 0)
-		*--first = '-';
-	add_number(writer, first, end, width, ' ');
+		first[-1] = '-';
 }
 
 void writer_hex(struct writer *writer, uint64_t value, int width, char pad)
 {
-	char text[2 * NUMBER_ROOM] = { 0 }, *end = text + NUMBER_ROOM, *first = end;
+	char *end = place_number(writer, (67 - __builtin_clzll(value | 1)) / 4, width, pad);
 
 	do
-		*--first = "0123456789abcdef"[value & 15];
+		*--end = "0123456789abcdef"[value & 15];
 	while (value >>= 4);
-	add_number(writer, first, end, width, pad);
 }
 
 void writer_printf(struct writer *writer, const char *format, ...)

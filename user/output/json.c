@@ -58,16 +58,25 @@ void json_end_line(struct json *json)
 
 static void add_printable(struct writer *out, const char *text, size_t size)
 {
+	static const bool is_special[256] = {
+		['<'] = 1, ['>'] = 1, ['&'] = 1, ['"'] = 1, ['\\'] = 1
+	};
+	size_t written = 0;
+
 	for (size_t i = 0; i < size; i++) {
-		if (text[i] == '<' || text[i] == '>' || text[i] == '&') {
-			writer_text(out, "\\u");
-			writer_hex(out, text[i], 4, '0');
+		if (likely(!is_special[(unsigned char)text[i]]))
 			continue;
+		writer_add(out, text + written, i - written);
+		written = i + 1;
+		writer_char(out, '\\');
+		if (text[i] == '"' || text[i] == '\\') {
+			writer_char(out, text[i]);
+		} else {
+			writer_char(out, 'u');
+			writer_hex(out, text[i], 4, '0');
 		}
-		if (text[i] == '"' || text[i] == '\\')
-			writer_char(out, '\\');
-		writer_char(out, text[i]);
 	}
+	writer_add(out, text + written, size - written);
 }
 
 void json_string_sized(struct json *json, const char *key, const char *text, size_t size)

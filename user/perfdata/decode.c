@@ -2,10 +2,12 @@
 #include "perfdata/decode.h"
 
 #include "base/cursor.h"
+#include "perfdata/synth.h"
 
 #define TRAILER_FIELDS                                                                 \
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
 	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+#define FIXED_FIELDS (TRAILER_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD)
 /* Newer than the oldest headers that this builds with. */
 #define FORMAT_LOST (1U << 4)
 #define BRANCH_COUNTERS (1U << 19)
@@ -97,21 +99,54 @@ static uint64_t read_cgroup(struct cursor *in, const struct perf_event_attr *att
 	return cursor_u64(in);
 }
 
-static int decode_sample(struct decoded_record *out)
+static inline void read_fixed_fields(struct cursor *in, const struct perf_event_attr *attr,
+				     struct decoded_record *out)
+{
+	uint64_t type = attr->sample_type;
+
+	word_if(in, type & PERF_SAMPLE_IDENTIFIER);
+	out->ip = word_if(in, type & PERF_SAMPLE_IP);
+	read_ids(in, type, out);
+	out->address = word_if(in, type & PERF_SAMPLE_ADDR);
+	read_cpu(in, type, out);
+	if (type & PERF_SAMPLE_PERIOD)
+		out->period = cursor_u64(in);
+	else
+		out->period = attr->freq ? 1 : attr->sample_period ?: 1;
+}
+
+/* The same with one check of bounds, for the fields that most of hytrace's samples have. */
+static inline void read_usual_fields(struct cursor *in, struct decoded_record *out)
+{
+	const struct {
+		uint64_t id, ip;
+		uint32_t pid, tid;
+		uint64_t time;
+		uint32_t cpu, reserved;
+		uint64_t period;
+	} *fields = cursor_bytes(in, sizeof(*fields));
+
+	if (!fields)
+		return;
+	out->ip = fields->ip;
+	out->pid = fields->pid;
+	out->tid = fields->tid;
+	out->time = fields->time;
+	out->cpu = fields->cpu;
+	out->period = fields->period;
+}
+
+/* Flattened, so that the cursor stays in registers. */
+__attribute__((flatten)) static int decode_sample(struct decoded_record *out)
 {
 	struct cursor in = cursor_over(out->header + 1, out->header->size - sizeof(*out->header));
 	const struct perf_event_attr *attr = &out->event->attr;
 	uint64_t type = attr->sample_type;
 
-	word_if(&in, type & PERF_SAMPLE_IDENTIFIER);
-	out->ip = word_if(&in, type & PERF_SAMPLE_IP);
-	read_ids(&in, type, out);
-	out->address = word_if(&in, type & PERF_SAMPLE_ADDR);
-	read_cpu(&in, type, out);
-	if (type & PERF_SAMPLE_PERIOD)
-		out->period = cursor_u64(&in);
+	if ((type & FIXED_FIELDS) == SYNTH_SAMPLE_TYPE)
+		read_usual_fields(&in, out);
 	else
-		out->period = attr->freq ? 1 : attr->sample_period ?: 1;
+		read_fixed_fields(&in, attr, out);
 	if (type & PERF_SAMPLE_READ)
 		skip_counter_values(&in, attr->read_format);
 	if (type & PERF_SAMPLE_CALLCHAIN) {

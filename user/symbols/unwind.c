@@ -10,6 +10,7 @@
 #define MAX_RULE_OPS 192
 #define MAX_VALUES 16
 #define NO_REGISTER (-1)
+#define X86_64_RETURN_COLUMN 16
 #define CFA_COLUMN UNWIND_REGISTERS
 
 struct unwind_arch {
@@ -38,6 +39,11 @@ struct rule_op {
 struct unwind_rule {
 	uint8_t return_column;
 	bool is_signal, is_outermost;
+	/*
+	 * As compilers make them: the first operation gives the frame address from a register, and
+	 * each other one says where, from that address, its column is saved.
+	 */
+	bool is_simple;
 	unsigned int count;
 	struct rule_op ops[];
 };
@@ -87,6 +93,32 @@ static bool add_column(struct rule_op *out, unsigned int *count, unsigned int co
 	return true;
 }
 
+/* Rewrites ops into the simple form, if they have one. */
+static void simplify(struct unwind_rule *head, struct rule_op *ops, unsigned int sp)
+{
+	struct rule_op simple[1 + UNWIND_REGISTERS] = { ops[0] };
+	unsigned int count = 1;
+
+	if (ops[0].code != DW_OP_bregx)
+		return;
+	for (unsigned int at = 1, end; at < head->count; at = end) {
+		const struct rule_op *op = &ops[at];
+
+		for (end = at; end < head->count && ops[end].column == op->column;)
+			end++;
+		if (op->code != DW_OP_call_frame_cfa || op->column == CFA_COLUMN)
+			return;
+		if (end - at == 1 && op->column == sp)
+			continue;
+		if (end - at != 3 || op[1].code != DW_OP_plus_uconst || op[2].code != DW_OP_deref)
+			return;
+		simple[count++] = op[1];
+	}
+	memcpy(ops, simple, count * sizeof(*ops));
+	head->count = count;
+	head->is_simple = true;
+}
+
 static const struct unwind_rule *compile_frame(Dwarf_Frame *frame, struct arena *arena)
 {
 	struct unwind_rule head = { 0 }, *rule;
@@ -113,6 +145,7 @@ static const struct unwind_rule *compile_frame(Dwarf_Frame *frame, struct arena 
 		if (count && !add_column(ops, &head.count, column, found, count))
 			return NULL;
 	}
+	simplify(&head, ops, head.return_column == X86_64_RETURN_COLUMN ? x86_64.sp : arm64.sp);
 	rule = arena_zeros(arena, sizeof(*rule) + head.count * sizeof(*ops));
 	if (!rule)
 		return NULL;
@@ -276,6 +309,32 @@ static enum unwind_result follow_rule(const struct unwind_state *state,
 	return UNWIND_STEPPED;
 }
 
+/* The same in place, which is safe since every column depends on the frame address alone. */
+static enum unwind_result follow_simple_rule(struct unwind_state *state,
+					     const struct unwind_rule *rule)
+{
+	uint64_t cfa, value;
+
+	if (!is_known(state, rule->ops[0].base))
+		return UNWIND_STUCK;
+	cfa = state->registers[rule->ops[0].base] + rule->ops[0].operand;
+	set_register(state, state->arch->sp, cfa);
+	for (const struct rule_op *op = rule->ops + 1; op < rule->ops + rule->count; op++) {
+		bool is_above = cfa + op->operand >= state->stack_start;
+
+		if (read_stack(state, cfa + op->operand, &value))
+			set_register(state, op->column, value);
+		else if (op->column == rule->return_column)
+			return is_above ? UNWIND_OUT_OF_STACK : UNWIND_STUCK;
+		else if (is_above)
+			state->known &= ~(1U << op->column);
+	}
+	if (!is_known(state, rule->return_column))
+		return UNWIND_STUCK;
+	state->pc = state->registers[rule->return_column];
+	return UNWIND_STEPPED;
+}
+
 static enum unwind_result follow_frame_pointer(const struct unwind_state *state,
 					       struct unwind_state *caller)
 {
@@ -294,8 +353,8 @@ static enum unwind_result follow_frame_pointer(const struct unwind_state *state,
 enum unwind_result unwind_step(struct unwind_state *state, const struct unwind_rule *rule)
 {
 	const struct unwind_arch *arch = state->arch;
-	uint64_t sp = state->registers[arch->sp];
-	struct unwind_state caller;
+	uint64_t sp = state->registers[arch->sp], pc = state->pc;
+	bool was_return = state->pc_is_return;
 	enum unwind_result result;
 
 	if (rule && rule->is_outermost)
@@ -303,19 +362,24 @@ enum unwind_result unwind_step(struct unwind_state *state, const struct unwind_r
 	/* A PLT's rule reads the program counter, which on x86-64 is the return column. */
 	if (rule && arch->calls_push)
 		set_register(state, rule->return_column, state->pc);
-	caller = *state;
-	result = rule ? follow_rule(state, rule, &caller) : follow_frame_pointer(state, &caller);
+	if (rule && rule->is_simple) {
+		result = follow_simple_rule(state, rule);
+	} else {
+		struct unwind_state callee = *state;
+
+		result = rule ? follow_rule(&callee, rule, state)
+			      : follow_frame_pointer(&callee, state);
+	}
 	if (result != UNWIND_STEPPED)
 		return result;
-	caller.pc &= arch->address_mask;
-	if (!caller.pc)
+	state->pc &= arch->address_mask;
+	if (!state->pc)
 		return UNWIND_OUTERMOST;
-	caller.pc_is_return = !rule || !rule->is_signal;
+	state->pc_is_return = !rule || !rule->is_signal;
 	/* Only a signal may change stacks, and only an innermost frame may have no size. */
-	if (caller.pc_is_return &&
-	    (caller.registers[arch->sp] < sp ||
-	     (caller.registers[arch->sp] == sp && (state->pc_is_return || caller.pc == state->pc))))
+	if (state->pc_is_return &&
+	    (state->registers[arch->sp] < sp ||
+	     (state->registers[arch->sp] == sp && (was_return || state->pc == pc))))
 		return UNWIND_STUCK;
-	*state = caller;
 	return UNWIND_STEPPED;
 }

@@ -47,5 +47,6 @@ enum unwind_result {
 	UNWIND_STUCK,
 };
 
-/* A NULL rule follows the frame pointer, as suits JIT code. */
+/* A NULL rule follows the frame pointer, as suits JIT code. Only UNWIND_STEPPED leaves state
+ * usable. */
 enum unwind_result unwind_step(struct unwind_state *state, const struct unwind_rule *rule);
