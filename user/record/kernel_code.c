@@ -81,22 +81,10 @@ static void add_map(struct buf *out, const char *name, uint64_t start, uint64_t 
 	synth_record(out, &record, sizeof(record), name, &kernel_trailer);
 }
 
-static void add_modules(struct buf *out)
+void kernel_code_add_modules(const struct kernel_modules *modules, struct buf *out)
 {
-	AUTO_BUF modules = { 0 };
-
-	io_read_file(AT_FDCWD, "/proc/modules", 16 * MIB, &modules);
-	for (char *rest = modules.data; rest;) {
-		char name[64], bracketed[sizeof(name) + 2];
-		uint64_t size, start;
-
-		if (sscanf(strsep(&rest, "\n"), "%63s %" SCNu64 " %*s %*s %*s %" SCNx64, name,
-			   &size, &start) != 3 ||
-		    !start)
-			continue;
-		snprintf(bracketed, sizeof(bracketed), "[%s]", name);
-		add_map(out, bracketed, start, size, 0);
-	}
+	vec_for_each(module, &modules->list)
+		add_map(out, module->label, module->start, module->size, 0);
 }
 
 void kernel_code_add_maps(const struct buf *symbols, struct buf *out)
@@ -108,7 +96,6 @@ void kernel_code_add_maps(const struct buf *symbols, struct buf *out)
 		return;
 	add_map(out, text ? "[kernel.kallsyms]_text" : "[kernel.kallsyms]_stext", start,
 		end - start, start);
-	add_modules(out);
 }
 
 static void add_bpf_program(int fd, struct buf *out)

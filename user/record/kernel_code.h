@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "record/kernel_modules.h"
 #include "record/notes.h"
 #include "symbols/build_id.h"
 
@@ -17,8 +18,9 @@ const void *kernel_code_vdso(size_t *size);
  * hidden. */
 void kernel_code_read_symbols(struct notes *notes, struct buf *out);
 
-/* Appends MMAP records for the kernel and its modules. */
+/* Append MMAP records: for the kernel itself, and for modules. */
 void kernel_code_add_maps(const struct buf *symbols, struct buf *out);
+void kernel_code_add_modules(const struct kernel_modules *modules, struct buf *out);
 
 /* Appends KSYMBOL records for the BPF programs that are loaded now. */
 void kernel_code_add_bpf(struct buf *out);

@@ -35,6 +35,8 @@ struct session {
 	pthread_t symbols_thread;
 	bool has_symbols_thread, is_stopped;
 	int symbols_error;
+	struct kernel_modules first_modules;
+	struct buf first_module_symbols;
 	uint64_t scans_done;
 	struct cgroup_target cgroup;
 	uint64_t next_search_ns;
@@ -59,12 +61,39 @@ static void *record_kernel_symbols(void *argument)
 	AUTO_BUF maps = { 0 };
 	int ret = 0;
 
+	kernel_modules_read(&session->first_modules);
 	kernel_code_read_symbols(session->opts.notes, &symbols);
 	kernel_code_add_maps(&symbols, &maps);
+	kernel_code_add_modules(&session->first_modules, &maps);
+	kernel_modules_pick_symbols(&symbols, &session->first_module_symbols);
 	if (symbols.size && session->opts.dir)
 		ret = save_symbols(session->opts.dir, &symbols);
 	session->symbols_error = ret ?: sink->ops->write_track(sink, &maps);
 	return NULL;
+}
+
+/* No record announces a module, so those loaded meanwhile are looked for at the end. */
+static int record_late_modules(struct session *session)
+{
+	CLEANUP(kernel_modules_deinit) struct kernel_modules added = { 0 };
+	const struct output_dir *dir = session->opts.dir;
+	AUTO_BUF last = { 0 };
+	AUTO_BUF merged = { 0 };
+	AUTO_BUF maps = { 0 };
+
+	kernel_modules_read_new(&session->first_modules, &added);
+	if (!added.list.count || !dir)
+		return 0;
+	kernel_code_read_symbols(session->opts.notes, &last);
+	if (!last.size)
+		return 0;
+	kernel_modules_merge_symbols(&session->first_modules, &session->first_module_symbols,
+				     &added, &last, &merged);
+	kernel_code_add_modules(&added, &maps);
+	if (merged.failed)
+		return -ENOMEM;
+	return save_symbols(dir, &merged)
+		       ?: session->opts.sink->ops->write_track(session->opts.sink, &maps);
 }
 
 static int record_bpf_symbols(struct session *session, struct error *err)
@@ -345,8 +374,10 @@ void session_stop(struct session *session)
 		reader_stop(session->readers[i]);
 	if (session->keeper)
 		keeper_sync(session->keeper, KEEPER_FINISHED);
-	if (session->has_symbols_thread)
+	if (session->has_symbols_thread) {
 		pthread_join(session->symbols_thread, NULL);
+		session->symbols_error = session->symbols_error ?: record_late_modules(session);
+	}
 }
 
 void session_free(struct session *session)
@@ -360,6 +391,8 @@ void session_free(struct session *session)
 	keeper_free(session->keeper);
 	bridge_free(session->bridge);
 	programs_free(session->programs);
+	kernel_modules_deinit(&session->first_modules);
+	buf_deinit(&session->first_module_symbols);
 	close_at(&session->anchor_fd);
 	close_at(&session->attention_fd);
 	close_at(&session->cpu_watch_fd);
