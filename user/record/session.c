@@ -363,6 +363,19 @@ static void end_members(struct session *session)
 	}
 }
 
+/* The bridge's events have no ring, so no record tells that they were throttled. */
+static void note_rate_limit(struct session *session)
+{
+	uint64_t limit_hz = perf_event_sysctl("perf_event_max_sample_rate", INT32_MAX);
+
+	vec_for_each(event, &session->opts.events->events)
+		if (event_period_ns(event) && event_period_ns(event) < NS_PER_SEC / limit_hz)
+			notes_add(session->opts.notes,
+				  "the kernel throttled sampling to about %" PRIu64
+				  " Hz (kernel.perf_event_max_sample_rate)",
+				  limit_hz);
+}
+
 void session_stop(struct session *session)
 {
 	if (session->is_stopped)
@@ -370,6 +383,7 @@ void session_stop(struct session *session)
 	session->is_stopped = true;
 	if (session->reader_count == session->opts.readers)
 		end_members(session);
+	note_rate_limit(session);
 	for (unsigned int i = 0; i < session->reader_count; i++)
 		reader_stop(session->readers[i]);
 	if (session->keeper)
