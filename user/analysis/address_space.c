@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "analysis/address_space.h"
 
+#include "base/cleanup.h"
 #include "base/macros.h"
 
 #define INDEX_FROM 32 /* mappings */
@@ -143,4 +144,40 @@ struct mapping_answer address_space_find(const struct address_space *space, uint
 	for (; !answer.mapping && space->parent; space = space->parent)
 		answer.mapping = find_own(space->parent, address, space->forked_ns).mapping;
 	return answer;
+}
+
+/* What can be seen of a mapping begins at its own start, or where another one ends. */
+static int mark_visible(const struct address_space *space, struct u64map *visible)
+{
+	for (const struct address_space *level = space; level; level = level->parent)
+		vec_for_each(mapping, &level->mappings) {
+			uint64_t edges[] = { mapping->start, mapping->end };
+
+			for (size_t i = 0; i < ARRAY_SIZE(edges); i++) {
+				const struct mapping *seen =
+					address_space_find(space, edges[i], UINT64_MAX).mapping;
+
+				if (seen && u64map_put(visible, (uintptr_t)seen, (void *)seen))
+					return -ENOMEM;
+			}
+		}
+	return 0;
+}
+
+static int copy_marked(struct address_space *to, const struct address_space *from,
+		       const struct u64map *marked)
+{
+	if (from->parent && copy_marked(to, from->parent, marked))
+		return -ENOMEM;
+	vec_for_each(mapping, &from->mappings)
+		if (u64map_get(marked, (uintptr_t)mapping) && address_space_map(to, *mapping))
+			return -ENOMEM;
+	return 0;
+}
+
+int address_space_copy_latest(struct address_space *to, const struct address_space *from)
+{
+	CLEANUP(u64map_deinit) struct u64map visible = { 0 };
+
+	return mark_visible(from, &visible) ?: copy_marked(to, from, &visible);
 }

@@ -40,6 +40,9 @@ int address_space_inherit(struct address_space *space, const struct address_spac
 			  uint64_t time);
 int address_space_map(struct address_space *space, struct mapping mapping);
 
+/* Maps into `to`, which is empty, all that can still be seen in `from`. Returns 0 or -ENOMEM. */
+int address_space_copy_latest(struct address_space *to, const struct address_space *from);
+
 struct mapping_answer {
 	const struct mapping *mapping; /* NULL if there is none; valid until the next change */
 	uint64_t first_ns, last_ns;    /* the same address gets the same answer between these */

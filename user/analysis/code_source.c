@@ -4,12 +4,19 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/io.h"
 #include "perfdata/layout.h"
 #include "symbols/jit_map.h"
 
 #define KERNEL_NOTES_LIMIT (64 * KIB)
+#define RETRY_AFTER_NS (500 * NS_PER_MS)
+/* A JIT map that grows is read again, at no more than 10 MB/s. */
+#define JIT_REST_NS_PER_BYTE 100
+/* Its process has gone, and another may get that pid. */
+#define JIT_FORGET_AFTER_NS (2 * NS_PER_SEC)
 
 int code_context_init(struct code_context *context, const struct recording *recording,
 		      const struct symbol_opts *opts)
@@ -20,7 +27,9 @@ int code_context_init(struct code_context *context, const struct recording *reco
 		context->kept_dir = NULL;
 		return -ENOMEM;
 	}
-	context->locate = (struct locate_opts){ context->kept_dir, opts->symfs, opts->debuginfod };
+	context->locate =
+		(struct locate_opts){ opts->live ? opts->live->kept_dir : context->kept_dir,
+				      opts->symfs, opts->debuginfod, opts->live };
 	return 0;
 }
 
@@ -120,6 +129,20 @@ static struct code_name name_in_kernel(struct code_context *context,
 	return (struct code_name){ symbol->name, module, address - symbol->start };
 }
 
+static int read_live_jit_map(const struct locate_live *live, struct code_source *source,
+			     struct buf *out)
+{
+	AUTO_CLOSE int fd = live->open_jit_map(live, source->pid);
+	int ret = fd < 0 ? fd : io_read_fd(fd, JIT_MAP_MAX_SIZE, out);
+
+	source->jit_size = out->size;
+	source->jit_seen_ns = clock_now_ns();
+	/* The last line may be half written. */
+	while (out->size && out->data[out->size - 1] != '\n')
+		out->size--;
+	return ret;
+}
+
 static int load_jit_map(const struct code_context *context, struct code_source *source)
 {
 	const struct recording *recording = context->recording;
@@ -130,8 +153,10 @@ static int load_jit_map(const struct code_context *context, struct code_source *
 
 	snprintf(path, sizeof(path), "%s/perf-%u.map",
 		 is_kept ? RECORDING_OWN_DIR "/" RECORDING_JIT_DIR : "/tmp", source->pid);
-	ret = io_read_file(is_kept ? recording->dir_fd : AT_FDCWD, path, JIT_MAP_MAX_SIZE, &text)
-		      ?: jit_map_parse(text.data, text.size, &source->jit_symbols);
+	ret = context->opts.live ? read_live_jit_map(context->opts.live, source, &text)
+				 : io_read_file(is_kept ? recording->dir_fd : AT_FDCWD, path,
+						JIT_MAP_MAX_SIZE, &text);
+	ret = ret ?: jit_map_parse(text.data, text.size, &source->jit_symbols);
 	if (ret)
 		symtab_deinit(&source->jit_symbols);
 	return ret;
@@ -140,11 +165,14 @@ static int load_jit_map(const struct code_context *context, struct code_source *
 static const struct symbol *find_symbol(struct code_context *context, struct code_source *source,
 					uint64_t *address)
 {
-	if (!source->is_loaded)
+	if (!source->is_loaded) {
 		source->load_error = source->kind == SOURCE_JIT_MAP
 					     ? load_jit_map(context, source)
 					     : binary_new(&context->locate, &source->target,
 							  source->mapping, &source->binary);
+		source->loaded_ns = clock_now_ns();
+		context->binaries_loaded += !!source->binary;
+	}
 	source->is_loaded = true;
 	if (source->kind == SOURCE_JIT_MAP)
 		return symtab_find_latest(&source->jit_symbols, *address);
@@ -186,6 +214,38 @@ struct code_name code_source_name(struct code_context *context, struct code_sour
 		break;
 	}
 	return (struct code_name){ 0 };
+}
+
+static bool jit_map_has_changed(const struct locate_live *live, struct code_source *source,
+				uint64_t now_ns)
+{
+	AUTO_CLOSE int fd = -1;
+	struct stat status;
+
+	if (now_ns < source->loaded_ns + source->jit_size * JIT_REST_NS_PER_BYTE)
+		return false;
+	fd = live->open_jit_map(live, source->pid);
+	if (fd < 0 || fstat(fd, &status))
+		return now_ns > source->jit_seen_ns + JIT_FORGET_AFTER_NS;
+	source->jit_seen_ns = now_ns;
+	return (uint64_t)status.st_size != source->jit_size;
+}
+
+bool code_source_refresh(const struct code_context *context, struct code_source *source)
+{
+	uint64_t now_ns;
+	bool is_stale;
+
+	if (!source->is_loaded || source->binary)
+		return false;
+	now_ns = clock_now_ns();
+	is_stale = source->load_error ? now_ns > source->loaded_ns + RETRY_AFTER_NS
+				      : jit_map_has_changed(context->opts.live, source, now_ns);
+	if (is_stale) {
+		code_source_deinit(source);
+		source->is_loaded = false;
+	}
+	return is_stale;
 }
 
 void code_source_explain(const struct code_source *source, struct warnings *warnings)

@@ -12,6 +12,7 @@ struct symbol_opts {
 	const char *symfs;    /* may be NULL */
 	const char *kallsyms; /* a file of kernel symbols to use in any case; may be NULL */
 	bool debuginfod;
+	const struct locate_live *live; /* for records of the running machine; may be NULL */
 };
 
 enum source_kind {
@@ -32,6 +33,8 @@ struct code_source {
 
 	bool is_loaded;
 	int load_error;
+	uint64_t loaded_ns;
+	uint64_t jit_size, jit_seen_ns; /* of a live JIT map, and when it was last there */
 	bool lacked_a_name;
 	struct binary *binary;
 	struct symtab jit_symbols;
@@ -44,6 +47,7 @@ struct code_context {
 	struct symbol_opts opts;
 	struct locate_opts locate;
 	char *kept_dir;
+	size_t binaries_loaded;
 
 	uint64_t recorded_text_at; /* of _text or _stext, from the kernel's MMAP record; or 0 */
 	bool recorded_stext;
@@ -69,6 +73,9 @@ struct code_name {
 /* Loads the source on first use. */
 struct code_name code_source_name(struct code_context *context, struct code_source *source,
 				  uint64_t offset);
+
+/* With a live context: unloads it if loading it again may give better names, and says so. */
+bool code_source_refresh(const struct code_context *context, struct code_source *source);
 
 /* Says why a source that lacked a name did, and how to supply it. */
 void code_source_explain(const struct code_source *source, struct warnings *warnings);

@@ -4,12 +4,15 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 
 #include "base/intern.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
 
 #define MAX_EXPLAINED 4
+#define GROWN_PLACES 65536
+#define GROWN_BINARIES 64
 
 struct place {
 	struct frame plain;
@@ -35,6 +38,7 @@ struct code_table {
 	struct code_context context;
 	struct intern texts, sources, functions;
 	struct arena places;
+	size_t place_count;
 	struct code_source *kernel;
 	const struct function *unknown;
 };
@@ -132,26 +136,33 @@ static struct build_id listed_build_id(const struct code_table *table, const cha
 	return id;
 }
 
-int code_table_new(const struct recording *recording, const struct symbol_opts *opts,
-		   struct code_table **out)
+/* What an empty table starts with. */
+static int add_fixtures(struct code_table *table)
 {
-	AUTO(code_table) *table = calloc(1, sizeof(*table));
 	struct code_source *nothing;
 
-	if (!table)
-		return -ENOMEM;
-	pthread_mutex_init(&table->lock, NULL);
 	table->sources.value_size = sizeof(struct code_source);
 	table->functions.value_size = sizeof(struct function);
-	if (code_context_init(&table->context, recording, opts))
-		return -ENOMEM;
-	table->context.kernel_id = listed_build_id(table, KERNEL_OBJECT_PATH);
 	table->kernel = add_source(table, SOURCE_KALLSYMS, KERNEL_OBJECT_PATH, "", 0);
 	nothing = add_source(table, SOURCE_NONE, "[unknown]", "", 0);
 	if (!table->kernel || !nothing)
 		return -ENOMEM;
 	table->unknown = add_function(table, &nothing->object, "[unknown]", false, false);
-	if (!table->unknown)
+	return table->unknown ? 0 : -ENOMEM;
+}
+
+int code_table_new(const struct recording *recording, const struct symbol_opts *opts,
+		   struct code_table **out)
+{
+	AUTO(code_table) *table = calloc(1, sizeof(*table));
+
+	if (!table)
+		return -ENOMEM;
+	pthread_mutex_init(&table->lock, NULL);
+	if (code_context_init(&table->context, recording, opts))
+		return -ENOMEM;
+	table->context.kernel_id = listed_build_id(table, KERNEL_OBJECT_PATH);
+	if (add_fixtures(table))
 		return -ENOMEM;
 	*out = TAKE(table);
 	return 0;
@@ -184,11 +195,14 @@ static struct locate_target target_of(const struct decoded_record *record)
 
 	if (record->header->type != PERF_RECORD_MMAP2)
 		return target;
+	target.origin = (struct locate_origin){ record->pid, record->time, map->start,
+						map->start + map->length, 0 };
 	if (record->header->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
 		target.id.size = MIN(map->build_id_size, sizeof(target.id.bytes));
 		memcpy(target.id.bytes, map->build_id, target.id.size);
 	} else {
 		target.inode = map->inode;
+		target.origin.device = makedev(map->major, map->minor);
 	}
 	return target;
 }
@@ -248,6 +262,7 @@ static struct code_source *user_source(struct code_table *table,
 	struct locate_target target = target_of(record);
 	char text[BUILD_ID_TEXT_SIZE];
 	struct code_source *source;
+	uint64_t number;
 
 	/* hytrace's targets may have different files at one path, so a path does not give an id. */
 	if (!target.id.size && recording && (!recording->is_hytrace || target.path[0] == '['))
@@ -263,8 +278,14 @@ static struct code_source *user_source(struct code_table *table,
 		if (map->start >> 32 && !elf_file_open_own_vdso(&vdso))
 			target.id = vdso->id;
 	}
+	/* A live file without an id may be rewritten, or be another's twin, so none is shared. */
+	number = table->context.opts.live
+			 ? record->time ^ (uint64_t)record->pid << 40 ^ target.inode
+			 : target.inode;
 	source = add_source(table, SOURCE_FILE, plain_path(target.path),
-			    build_id_format(&target.id, text), target.id.size ? 0 : target.inode);
+			    build_id_format(&target.id, text), target.id.size ? 0 : number);
+	if (source)
+		source->target.origin = target.origin;
 	if (source && !source->target.path) {
 		source->target = target;
 		source->target.path = source->object.path;
@@ -299,6 +320,7 @@ static struct place *add_place(struct code_table *table, struct code_source *sou
 
 	if (!place || !owner)
 		return NULL;
+	table->place_count++;
 	if (!found.name)
 		snprintf(label, sizeof(label), "%.255s+0x%" PRIx64, source->object.name,
 			 offset - found.symbol_offset);
@@ -408,4 +430,55 @@ void code_table_explain(const struct code_table *table, struct warnings *warning
 			warnings,
 			"no symbol table in %s%s; install the debug files, or use --symfs or --debuginfod",
 			buf_text(&names), stripped > MAX_EXPLAINED ? " and others" : "");
+}
+
+bool code_table_refresh(struct code_table *table)
+{
+	bool has_changed = false;
+
+	vec_for_each(entry, &table->sources.entries)
+		has_changed |=
+			code_source_refresh(&table->context, (struct code_source *)(*entry)->value);
+	return has_changed;
+}
+
+bool code_table_has_grown(const struct code_table *table)
+{
+	return table->place_count > GROWN_PLACES || table->context.binaries_loaded > GROWN_BINARIES;
+}
+
+int code_table_empty(struct code_table *table, struct code_table **old)
+{
+	*old = malloc(sizeof(**old));
+	if (!*old)
+		return -ENOMEM;
+	**old = (struct code_table){ .lock = PTHREAD_MUTEX_INITIALIZER,
+				     .texts = table->texts,
+				     .sources = table->sources,
+				     .functions = table->functions,
+				     .places = table->places };
+	table->texts = table->sources = table->functions = (struct intern){ 0 };
+	table->places = (struct arena){ 0 };
+	table->place_count = table->context.binaries_loaded = 0;
+	return add_fixtures(table);
+}
+
+struct code_source *code_table_adopt(struct code_table *table, struct code_source *old)
+{
+	const struct source_key *key =
+		intern_key(&table->sources, container_of(old, struct intern_entry, value));
+	struct code_source *source =
+		add_source(table, key->kind, key->path, key->detail, key->number);
+	struct code_source moved = *old;
+
+	if (!source || source->is_loaded || source->target.path)
+		return source;
+	moved.object = source->object;
+	moved.function_name = source->function_name;
+	moved.target.path = source->object.path;
+	moved.places = source->places;
+	*source = moved;
+	old->binary = NULL;
+	old->jit_symbols = (struct symtab){ 0 };
+	return source;
 }

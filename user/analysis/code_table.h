@@ -42,3 +42,21 @@ int code_table_find(struct code_table *table, struct code_source *source, uint64
 
 /* Says what was missing for the places that were asked about. */
 void code_table_explain(const struct code_table *table, struct warnings *warnings);
+
+/*
+ * The rest is for a live table, and must not overlap with lookups.
+ */
+
+/* Gives missing files and growing JIT maps another try. Returns whether any answer may change. */
+bool code_table_refresh(struct code_table *table);
+
+/* Whether it has taken in enough since it was last emptied to make that worth doing again. */
+bool code_table_has_grown(const struct code_table *table);
+
+/*
+ * Moves all sources and frames to *old, which is good only for code_table_adopt() and for freeing,
+ * and is to be freed whatever the result. Returns 0 or -ENOMEM.
+ */
+int code_table_empty(struct code_table *table, struct code_table **old);
+/* Moves a source back, with what it has loaded. NULL when out of memory. */
+struct code_source *code_table_adopt(struct code_table *table, struct code_source *old);

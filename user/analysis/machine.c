@@ -250,6 +250,73 @@ int machine_apply(struct machine *machine, const struct decoded_record *record)
 	}
 }
 
+static int carry_space(struct machine *machine, struct address_space *to,
+		       const struct address_space *from, size_t *kept)
+{
+	if (address_space_copy_latest(to, from))
+		return -ENOMEM;
+	vec_for_each(mapping, &to->mappings) {
+		if (!mapping->source)
+			continue;
+		mapping->source = code_table_adopt(machine->code, mapping->source);
+		if (!mapping->source)
+			return -ENOMEM;
+	}
+	*kept += to->mappings.count;
+	return 0;
+}
+
+/* A leader comes along with its threads, even if it has exited. */
+static int carry_task(struct machine *machine, const struct machine_task *old, size_t *kept)
+{
+	struct machine_task *task;
+
+	if (latest_task(machine, old->pid, old->tid))
+		return 0;
+	if (old->leader != old && carry_task(machine, old->leader, kept))
+		return -ENOMEM;
+	task = add_task(machine, old->pid, old->tid, old->start_ns);
+	if (!task || (old->names.count && vec_push(&task->names, *last_of(&old->names))))
+		return -ENOMEM;
+	task->ppid = old->ppid;
+	task->ptid = old->ptid;
+	task->end_ns = old->end_ns;
+	++*kept;
+	if (!task->images.count)
+		return 0;
+	task->images.items[0].time = last_of(&old->images)->time;
+	return carry_space(machine, task->images.items[0].space, last_of(&old->images)->space,
+			   kept);
+}
+
+int machine_prune(struct machine *machine, uint64_t ended_ns, size_t *kept)
+{
+	AUTO(machine) *old = malloc(sizeof(*old));
+	int ret;
+
+	if (!old)
+		return -ENOMEM;
+	*old = *machine;
+	*machine = (struct machine){ .code = old->code, .generation = old->generation + 1 };
+	*kept = 0;
+	ret = code_table_empty(machine->code, &old->code)
+		      ?: carry_space(machine, &machine->kernel, &old->kernel, kept);
+	/* The newest first, so that each tid goes to its last owner. */
+	for (size_t i = old->tasks.count; !ret && i--;) {
+		const struct machine_task *task = old->tasks.items[i];
+
+		if ((!task->end_ns || task->end_ns > ended_ns) &&
+		    task == latest_task(old, task->pid, task->tid))
+			ret = carry_task(machine, task, kept);
+	}
+	return ret;
+}
+
+void machine_refresh(struct machine *machine)
+{
+	machine->generation += code_table_refresh(machine->code);
+}
+
 const struct machine_task *machine_find_task(const struct machine *machine, uint32_t pid,
 					     uint32_t tid, uint64_t time)
 {

@@ -45,6 +45,15 @@ bool machine_wants(const struct perf_event_header *header);
 /* Copies what it keeps. Returns 0 or -ENOMEM. */
 int machine_apply(struct machine *machine, const struct decoded_record *record);
 
+/*
+ * For a live stream: keeps only the present, and the threads that ended after ended_ns. Every task
+ * and frame handed out so far is then gone. *kept counts tasks and mappings. After -ENOMEM the
+ * machine can only be freed.
+ */
+int machine_prune(struct machine *machine, uint64_t ended_ns, size_t *kept);
+/* For a live stream: looks again for names that were missing. */
+void machine_refresh(struct machine *machine);
+
 /* NULL if no record told of it. */
 const struct machine_task *machine_find_task(const struct machine *machine, uint32_t pid,
 					     uint32_t tid, uint64_t time);

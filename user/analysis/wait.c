@@ -80,7 +80,7 @@ int wake_log_note(struct wake_log *log, struct resolver *resolver, struct trace_
 		wake.in_target = field_read(log->in_target, record).number;
 		memcpy(wake.comm, comm.bytes, MIN(comm.size, COMM_SIZE - 1));
 	}
-	wake.stack = stack_set_add(&log->stacks, event->stack, depth);
+	wake.stack = stack_set_add(&log->stacks, event->stack, log->drops_stacks ? 0 : depth);
 	if (!wake.stack)
 		return -ENOMEM;
 	kept = u64map_get(&log->latest, wake.wakee_tid);

@@ -35,6 +35,7 @@ struct wake_log {
 	const struct tep_format_field *wakee_tid, *pid, *tid, *in_target, *comm;
 	struct u64map latest; /* by wakee */
 	struct stack_set stacks;
+	bool drops_stacks; /* for a live stream, whose functions do not last: each stack is empty */
 };
 
 void wake_log_deinit(struct wake_log *log);

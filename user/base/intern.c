@@ -33,26 +33,41 @@ static int grow(struct intern *table)
 	return 0;
 }
 
+/* Where the key is, or else where it would go. */
+static inline struct intern_entry **slot_of(const struct intern *table, uint32_t hash,
+					    const void *key, size_t size)
+{
+	size_t mask = table->slot_count - 1, at = hash & mask;
+
+	for (const struct intern_entry *entry; (entry = table->slots[at]); at = (at + 1) & mask)
+		if (entry->hash == hash && entry->key_size == size &&
+		    !memcmp(intern_key(table, entry), key, size))
+			break;
+	return &table->slots[at];
+}
+
+struct intern_entry *intern_find(const struct intern *table, const void *key, size_t size)
+{
+	return table->slot_count ? *slot_of(table, hash_bytes(key, size), key, size) : NULL;
+}
+
 struct intern_entry *intern_add(struct intern *table, const void *key, size_t size)
 {
 	uint32_t hash = hash_bytes(key, size);
-	struct intern_entry *entry;
-	size_t at, mask;
+	struct intern_entry *entry, **slot;
 
 	if (size > UINT32_MAX || (table->entries.count >= table->slot_count / 2 && grow(table)))
 		return NULL;
-	mask = table->slot_count - 1;
-	for (at = hash & mask; (entry = table->slots[at]); at = (at + 1) & mask)
-		if (entry->hash == hash && entry->key_size == size &&
-		    !memcmp(intern_key(table, entry), key, size))
-			return entry;
+	slot = slot_of(table, hash, key, size);
+	if (*slot)
+		return *slot;
 	entry = arena_zeros(&table->arena, sizeof(*entry) + table->value_size + size + 1);
 	if (!entry || vec_push(&table->entries, entry))
 		return NULL;
 	entry->hash = hash;
 	entry->key_size = size;
 	memcpy(entry->value + table->value_size, key, size);
-	table->slots[at] = entry;
+	*slot = entry;
 	return entry;
 }
 

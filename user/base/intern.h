@@ -25,6 +25,9 @@ struct intern {
 
 void intern_deinit(struct intern *table);
 
+/* NULL if it is not there. */
+struct intern_entry *intern_find(const struct intern *table, const void *key, size_t size);
+
 /* Finds or adds. Both return NULL when out of memory. */
 struct intern_entry *intern_add(struct intern *table, const void *key, size_t size);
 const char *intern_text(struct intern *table, const char *text);

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/commands.h"
+#include "cli/live.h"
 #include "cli/record_status.h"
 #include "perfdata/layout.h"
 #include "record/dir_sink.h"
@@ -17,6 +18,7 @@ struct settings {
 	const char *path;
 	uint64_t max_files;
 	bool thread_stats;
+	bool print;
 };
 
 static int apply_output(void *settings, const char *value, UNUSED struct error *err)
@@ -67,6 +69,12 @@ static const struct flag waiting_flags[] = {
 	{ 0 },
 };
 
+static int apply_print(void *settings, UNUSED const char *value, UNUSED struct error *err)
+{
+	((struct settings *)settings)->print = true;
+	return 0;
+}
+
 static const struct flag output_flags[] = {
 	{ "output", 'o', "DIR",
 	  "the recording (default hytrace.data); an earlier one moves to DIR.old", apply_output },
@@ -75,6 +83,7 @@ static const struct flag output_flags[] = {
 	  apply_bundle },
 	{ "max-files", 0, "N", "threads past the first N share files (default 900; 0: no limit)",
 	  apply_max_files },
+	{ "print", 0, NULL, "also print the events on stdout as they happen", apply_print },
 	{ "thread-stats", 0, NULL, "each second, print what every reader has done",
 	  apply_thread_stats },
 	{ 0 },
@@ -85,6 +94,7 @@ struct recorder {
 	struct tracer tracer;
 	struct output_dir *dir;
 	struct dir_sink *sink;
+	struct live_print *print;
 	struct headers_opts headers;
 	uint64_t start_ns, wall_start_ns;
 };
@@ -92,6 +102,7 @@ struct recorder {
 static void recorder_deinit(struct recorder *recorder)
 {
 	tracer_deinit(&recorder->tracer);
+	live_print_free(recorder->print);
 	dir_sink_free(recorder->sink);
 	output_dir_free(recorder->dir);
 }
@@ -121,6 +132,7 @@ static int start(struct recorder *recorder, struct error *err)
 		.max_files = recorder->settings->max_files,
 		.open_files = MAX(MIN(tracer->fd_limit / 16, MOST_OPEN_FILES) / lanes, 1),
 	};
+	struct sink *sink;
 	int ret = output_dir_new(recorder->settings->path, &recorder->dir, err)
 			  ?: dir_sink_new(recorder->dir, &opts, &recorder->sink, err);
 
@@ -131,8 +143,15 @@ static int start(struct recorder *recorder, struct error *err)
 	ret = write_headers(recorder, false);
 	if (ret)
 		return error_sys(err, ret, "cannot write to %s", recorder->dir->path);
-	ret = tracer_attach(tracer, dir_sink_as_sink(recorder->sink),
-			    (opts.open_files + 1L) * lanes, recorder->dir, err);
+	sink = dir_sink_as_sink(recorder->sink);
+	if (recorder->settings->print)
+		ret = live_print_new(tracer, recorder->dir, &sink, &recorder->print, err);
+	ret = ret
+		      ?: tracer_attach(tracer, sink,
+				       (opts.open_files + 1L) * lanes +
+					       (recorder->print ? LIVE_FEED_FDS : 0),
+				       recorder->dir, err);
+	ret = ret ?: live_print_start(recorder->print, err);
 	if (ret)
 		return ret;
 	/* A command can still fail to run, and that must leave an earlier recording in place. */
@@ -149,6 +168,7 @@ static int finish(struct recorder *recorder)
 
 	session_get_totals(recorder->tracer.session, &totals);
 	ret = write_headers(recorder, true);
+	live_print_finish(recorder->print);
 	record_status_summarize(&recorder->tracer, &totals, recorder->dir->path,
 				dir_sink_size(recorder->sink) + totals.kept_bytes);
 	if (!totals.error && !ret)
@@ -166,7 +186,7 @@ static void keep_watch(struct recorder *recorder)
 	while (tracer_wait(tracer, STATUS_EVERY_MS, -1)) {
 		if (recorder->settings->thread_stats)
 			record_status_show_readers(&status, tracer);
-		else
+		else if (!live_print_hides_status(recorder->print))
 			record_status_show(&status, tracer, dir_sink_size(recorder->sink));
 	}
 }

@@ -25,6 +25,13 @@ static inline struct synth_trailer *synth_trailer_of(const struct perf_event_hea
 	return (struct synth_trailer *)((const char *)record + record->size) - 1;
 }
 
+/* In a sample it follows the header, the id, the address and the task. */
+static inline uint64_t synth_time_of(const struct perf_event_header *record)
+{
+	return record->type == PERF_RECORD_SAMPLE ? ((const uint64_t *)record)[4]
+						  : synth_trailer_of(record)->time_ns;
+}
+
 /*
  * Appends a record: `size` bytes that start with a header, whose size is filled in; then text, if
  * it is not NULL; then the trailer.

@@ -10,6 +10,7 @@
 #include <zlib.h>
 
 #include "base/io.h"
+#include "base/text.h"
 
 void elf_file_free(struct elf_file *file)
 {
@@ -20,7 +21,30 @@ void elf_file_free(struct elf_file *file)
 	free(file);
 }
 
-int elf_file_open(const char *path, struct elf_file **out)
+static int load_tables(Elf *elf)
+{
+	static const char *const wanted[] = { ".eh_frame", ".debug_frame", ".plt", ".got",
+					      ".gnu_debug" };
+	GElf_Shdr header;
+	size_t names;
+
+	gelf_getphdr(elf, 0, &(GElf_Phdr){ 0 });
+	if (elf_getshdrstrndx(elf, &names))
+		return -ENOEXEC;
+	for (Elf_Scn *section = NULL;
+	     (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+		const char *name = elf_strptr(elf, names, header.sh_name) ?: "";
+		bool is_wanted = header.sh_type != SHT_PROGBITS;
+
+		for (size_t i = 0; i < ARRAY_SIZE(wanted); i++)
+			is_wanted |= text_starts_with(name, wanted[i]);
+		if (is_wanted && header.sh_type != SHT_NOBITS)
+			elf_getdata(section, NULL);
+	}
+	return elf_cntl(elf, ELF_C_FDDONE);
+}
+
+static int open_file(const char *path, bool maps, struct elf_file **out)
 {
 	AUTO(elf_file) *file = calloc(1, sizeof(*file));
 	AUTO_CLOSE int fd = io_open_regular(AT_FDCWD, path);
@@ -33,13 +57,24 @@ int elf_file_open(const char *path, struct elf_file **out)
 	if (ret && ret != -ENOENT)
 		return ret;
 	elf_version(EV_CURRENT);
-	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	if (elf_kind(file->elf) != ELF_K_ELF || elf_cntl(file->elf, ELF_C_FDREAD) ||
+	file->elf = elf_begin(fd, maps ? ELF_C_READ_MMAP : ELF_C_READ, NULL);
+	if (elf_kind(file->elf) != ELF_K_ELF ||
+	    (maps ? elf_cntl(file->elf, ELF_C_FDREAD) : load_tables(file->elf)) ||
 	    fstat(fd, &status))
 		return -ENOEXEC;
 	file->inode = status.st_ino;
 	*out = TAKE(file);
 	return 0;
+}
+
+int elf_file_open(const char *path, struct elf_file **out)
+{
+	return open_file(path, true, out);
+}
+
+int elf_file_load(const char *path, struct elf_file **out)
+{
+	return open_file(path, false, out);
 }
 
 int elf_file_open_own_vdso(struct elf_file **out)

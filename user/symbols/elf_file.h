@@ -17,6 +17,11 @@ struct elf_file {
 
 /* Returns -ENOEXEC if it is not ELF, and -EINVAL if it is not a regular file. */
 int elf_file_open(const char *path, struct elf_file **out);
+/*
+ * The same, but it reads at once what naming and unwinding take, so the file may be overwritten
+ * afterwards. Code, data and source lines are left out.
+ */
+int elf_file_load(const char *path, struct elf_file **out);
 /* The vDSO of the running kernel. */
 int elf_file_open_own_vdso(struct elf_file **out);
 void elf_file_free(struct elf_file *file);

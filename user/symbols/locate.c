@@ -20,6 +20,7 @@ struct search {
 	bool has_crc;
 	uint32_t crc;
 	bool needs_debug_data;
+	bool is_live;
 	struct elf_file *found;
 };
 
@@ -56,7 +57,9 @@ PRINTF_LIKE(2) static int try_path(struct search *search, const char *format, ..
 	va_start(args, format);
 	ret = vsnprintf(path, sizeof(path), format, args);
 	va_end(args);
-	ret = ret >= (int)sizeof(path) ? -ENAMETOOLONG : elf_file_open(path, &file);
+	ret = ret >= (int)sizeof(path) ? -ENAMETOOLONG
+	      : search->is_live	       ? elf_file_load(path, &file)
+				       : elf_file_open(path, &file);
 	if (ret)
 		return ret;
 	if (!fits(search, file)) {
@@ -96,11 +99,20 @@ static void try_own_vdso(struct search *search)
 		search->found = TAKE(file);
 }
 
+static void try_live(struct search *search, const struct locate_live *live,
+		     const struct locate_target *target)
+{
+	AUTO_CLOSE int fd = search->found ? -1 : live->open_binary(live, target);
+
+	if (fd >= 0)
+		try_path(search, "/proc/self/fd/%d", fd);
+}
+
 int locate_binary(const struct locate_opts *opts, const struct locate_target *target,
 		  struct elf_file **out)
 {
 	const char *leaf = strcmp(target->path, "[vdso]") ? "elf" : "vdso";
-	struct search search = { .id = target->id, .id_is_optional = true };
+	struct search search = { .id = target->id, .id_is_optional = true, .is_live = opts->live };
 	int ret = -ENOENT;
 
 	format_id_path(&target->id, search.id_path);
@@ -113,7 +125,9 @@ int locate_binary(const struct locate_opts *opts, const struct locate_target *ta
 		try_path(&search, "%s/%s", opts->symfs, basename(target->path));
 	try_cache(&search, opts->symfs, "/.debug", leaf);
 	search.inode = target->inode;
-	if (target->path[0] == '/')
+	if (target->path[0] == '/' && opts->live)
+		try_live(&search, opts->live, target);
+	else if (target->path[0] == '/')
 		ret = try_path(&search, "%s", target->path);
 	else if (!strcmp(leaf, "vdso"))
 		try_own_vdso(&search);
@@ -148,7 +162,9 @@ static void try_below_root(struct search *search, const char *root, const char *
 int locate_debug_file(const struct locate_opts *opts, const struct locate_target *target,
 		      const struct elf_file *binary, struct elf_file **out)
 {
-	struct search search = { .id = binary ? binary->id : target->id, .needs_debug_data = true };
+	struct search search = { .id = binary ? binary->id : target->id,
+				 .needs_debug_data = true,
+				 .is_live = opts->live };
 	const char *link = binary ? dwelf_elf_gnu_debuglink(binary->elf, &search.crc) : NULL;
 
 	search.has_crc = link;

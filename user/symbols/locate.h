@@ -4,17 +4,36 @@
 
 #include "symbols/elf_file.h"
 
+struct locate_target;
+
+/* How to reach the files of processes that still run. Both return an fd or a negative errno. */
+struct locate_live {
+	const char *kept_dir; /* as in struct locate_opts */
+	/* Only the very file that was mapped. */
+	int (*open_binary)(const struct locate_live *live, const struct locate_target *target);
+	int (*open_jit_map)(const struct locate_live *live, uint32_t pid);
+};
+
 struct locate_opts {
 	const char
 		*kept_dir; /* the recording's own binaries, in perf's cache layout; may be NULL */
 	const char *symfs; /* a root to try before the real one; may be NULL */
 	bool debuginfod;   /* ask the servers in $DEBUGINFOD_URLS for what is not found */
+	const struct locate_live *live; /* NULL for a finished recording */
+};
+
+/* The latest mapping of a file. */
+struct locate_origin {
+	uint32_t pid;
+	uint64_t time_ns, start, end;
+	uint64_t device; /* known only if there is no build id */
 };
 
 struct locate_target {
 	const char *path;
-	struct build_id id; /* may be empty */
-	uint64_t inode;	    /* checked only if there is no id; 0 if unknown */
+	struct build_id id;	     /* may be empty */
+	uint64_t inode;		     /* checked only if there is no id; 0 if unknown */
+	struct locate_origin origin; /* only for locate_live */
 };
 
 /*
