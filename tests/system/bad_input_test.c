@@ -66,8 +66,9 @@ static void unknown_events(UNUSED void **state)
 	assert_contains(
 		refused(2, "hytrace -e cpu-clock,sys_enter_lseek" LAUNCH),
 		"hytrace: unknown event 'sys_enter_lseek'\nhint: did you mean syscalls:sys_enter_lseek");
-	assert_contains(refused(2, "hytrace -e qqqqqqqq" LAUNCH),
-			"hytrace: unknown event 'qqqqqqqq'\nhint: an event is ");
+	assert_contains(
+		refused(2, "hytrace -e qqqqqqqq" LAUNCH),
+		"hytrace: unknown event 'qqqqqqqq'\nhint: `hytrace list` shows the events of this machine\n");
 }
 
 static void bad_numbers(UNUSED void **state)
