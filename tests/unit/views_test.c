@@ -91,6 +91,20 @@ static void tables_add_up_by_each_key(UNUSED void **state)
 	assert_int_equal(run("hytrace report --sort size").status, 2);
 }
 
+static void many_events_fit_one_screen(UNUSED void **state)
+{
+	forge_small();
+	for (int event = FORGED_ENTER_LSEEK; event <= FORGED_RAW_EXIT; event++)
+		for (int i = 0; i < 3 * event; i++)
+			SAMPLE(event, 10, .time = 1, RAW(forged_syscall, 0, { 0 }));
+	forge_file("11");
+	assert_contains(run_ok("hytrace report"), "event\n           15  raw_syscalls:sys_exit\n");
+	assert_string_equal(run_ok("hytrace report | grep ': .* sample' | cut -d: -f1"),
+			    "hytrace.data\ncpu-clock\n");
+	assert_string_equal(run_ok("hytrace report -e '*' | grep -c ' self '"), "6\n");
+	assert_string_equal(run_ok("hytrace script -e 'sys_exit*' | wc -l"), "24\n");
+}
+
 static void trees_go_both_ways(UNUSED void **state)
 {
 	forge_small();
@@ -263,6 +277,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		TEST(every_command_takes_the_selection),
 		TEST(tables_add_up_by_each_key),
+		TEST(many_events_fit_one_screen),
 		TEST(trees_go_both_ways),
 		TEST(hostile_names_stay_text),
 		TEST(colour_is_for_terminals),

@@ -107,6 +107,17 @@ static void stacks_show_their_wakers(UNUSED void **state)
 	assert_lacks(text, OFF_CPU_WAKER_EVENT_NAME);
 }
 
+static void an_export_prefers_waits_to_wakers(UNUSED void **state)
+{
+	forge_begin(true);
+	forge_process(10, "app", NAMES("main", "wait", "release"));
+	SAMPLE(FORGED_WAKER, 10, .time = 8, .stack = STACK(USER(RELEASE)),
+	       RAW(forged_waker, 10, 10, 10, 1, "app"));
+	SAMPLE(FORGED_OFF_CPU, 10, .time = 9, .period = 5, .stack = STACK(USER(WAIT)));
+	forge_file("10");
+	assert_string_equal(run_ok("hytrace export --format folded"), "app;wait 5\n");
+}
+
 static void the_view_needs_off_cpu_records(UNUSED void **state)
 {
 	forge_begin(false);
@@ -117,10 +128,9 @@ static void the_view_needs_off_cpu_records(UNUSED void **state)
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(script_describes_each_wait),
-		TEST(times_add_up_and_are_clipped),
-		TEST(stacks_show_their_wakers),
-		TEST(the_view_needs_off_cpu_records),
+		TEST(script_describes_each_wait),	 TEST(times_add_up_and_are_clipped),
+		TEST(stacks_show_their_wakers),		 TEST(the_view_needs_off_cpu_records),
+		TEST(an_export_prefers_waits_to_wakers),
 	};
 
 	return RUN_TESTS(tests, argc, argv);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "analysis/selection.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/buf.h"
@@ -137,6 +138,15 @@ static int unknown_event(const struct attr_table *events, const char *name, stru
 	return ret;
 }
 
+static bool is_named(const struct attr_entry *entry, const char *pattern)
+{
+	const char *colon = strchr(entry->name, ':');
+
+	return attr_entry_matches(entry, pattern) || !fnmatch(pattern, entry->name, 0) ||
+	       (colon && entry->attr.type == PERF_TYPE_TRACEPOINT &&
+		!fnmatch(pattern, colon + 1, 0));
+}
+
 int selection_bind(struct selection *selection, const struct attr_table *events, uint64_t first_ns,
 		   uint64_t last_ns, struct error *err)
 {
@@ -151,7 +161,7 @@ int selection_bind(struct selection *selection, const struct attr_table *events,
 		bool found = false;
 
 		vec_for_each(entry, &events->entries)
-			if (attr_entry_matches(*entry, *name))
+			if (is_named(*entry, *name))
 				found = selection->events[(*entry)->index] = true;
 		if (!found)
 			return unknown_event(events, *name, err);

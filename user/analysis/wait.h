@@ -25,6 +25,7 @@ struct wake {
 struct wait {
 	uint64_t blocked_ns, runnable_ns; /* in this order, up to the sample's time */
 	bool is_split;			  /* false for perf's samples, which count all as blocked */
+	bool is_stackless;		  /* such as a new thread's wait for its first turn */
 	bool is_preempted, is_summed, is_unended;
 	const struct wake *wake; /* may be NULL; valid until the log is used again */
 };

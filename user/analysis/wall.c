@@ -191,6 +191,15 @@ static bool is_in_time(const struct builder *builder, uint64_t time)
 	return time >= builder->selection->from_ns && time <= builder->selection->to_ns;
 }
 
+static enum wall_state state_of(const struct wait *wait)
+{
+	if (wait->is_summed)
+		return WALL_SHORT;
+	if (!wait->is_preempted)
+		return WALL_BLOCKED;
+	return wait->is_stackless ? WALL_RUNNABLE : WALL_PREEMPTED;
+}
+
 static int add_wait(struct builder *builder, struct wall_thread *thread, struct resolver *resolver,
 		    struct trace_event *event)
 {
@@ -210,11 +219,7 @@ static int add_wait(struct builder *builder, struct wall_thread *thread, struct 
 	if (!wall_times_sum(times))
 		return 0;
 	add_times(&thread->times, times);
-	stack = add_stack(builder, resolver, event,
-			  wait.is_summed      ? WALL_SHORT
-			  : wait.is_preempted ? WALL_PREEMPTED
-					      : WALL_BLOCKED,
-			  times);
+	stack = add_stack(builder, resolver, event, state_of(&wait), times);
 	if (!stack)
 		return -ENOMEM;
 	stack->unended += wait.is_unended;

@@ -46,8 +46,9 @@ struct wall_waker {
 enum wall_state {
 	WALL_RUNNING,
 	WALL_PREEMPTED,
-	WALL_BLOCKED, /* and then runnable, until it got a CPU */
-	WALL_SHORT,   /* sums of intervals under --off-cpu-min, without a stack */
+	WALL_RUNNABLE, /* without having been seen to leave a CPU */
+	WALL_BLOCKED,  /* and then runnable, until it got a CPU */
+	WALL_SHORT,    /* sums of intervals under --off-cpu-min, without a stack */
 };
 
 struct wall_stack {
@@ -86,7 +87,8 @@ void wall_deinit(struct wall *wall);
 
 static inline const char *wall_state_name(enum wall_state state)
 {
-	static const char *const names[] = { "running", "preempted", "blocked", "short waits" };
+	static const char *const names[] = { "running", "preempted", "runnable", "blocked",
+					     "short waits" };
 
 	return names[state];
 }

@@ -55,7 +55,7 @@ const struct flag reading_selection_flags[] = {
 	{ "pid", 0, "PID[,PID]", "only these processes", apply_pid },
 	{ "tid", 0, "TID[,TID]", "only these threads", apply_tid },
 	{ "comm", 0, "NAME[,NAME]", "only threads while they have these names", apply_comm },
-	{ "event", 'e', "NAME[,NAME]", "only these events", apply_event },
+	{ "event", 'e', "NAME[,NAME]", "only these events; a name may be a glob", apply_event },
 	{ "time", 0, "START,END",
 	  "only this time; each is empty, seconds as script prints\nthem, +1.5s after the first sample, or 25%",
 	  apply_time },

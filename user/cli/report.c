@@ -7,7 +7,6 @@
 #include "output/report.h"
 
 #define DEFAULT_ROWS 18
-#define ROWS_BESIDE_WALL 8
 #define DEFAULT_TREE_PERCENT 1.0
 
 struct settings {
@@ -144,6 +143,8 @@ static int complete(struct settings *settings)
 		opts->keys = (struct sort_keys){ { SORT_DSO, SORT_SYMBOL }, 2 };
 	if (!settings->has_limit && !settings->has_percent && !settings->json)
 		opts->row_limit = DEFAULT_ROWS;
+	opts->fits_screen = settings->is_default_view && !opts->is_wall && !settings->has_limit &&
+			    !settings->has_percent;
 	if (!settings->has_percent && !settings->json && opts->is_tree)
 		opts->min_percent = DEFAULT_TREE_PERCENT;
 	opts->colour = colour_suits(STDOUT_FILENO);
@@ -178,8 +179,6 @@ static int add_up(struct settings *settings, struct analysis *analysis, struct p
 		error_hint(err, "record with --off-cpu");
 		return ret;
 	}
-	if (wall && !settings->report.is_wall && !settings->has_limit && !settings->has_percent)
-		settings->report.row_limit = ROWS_BESIDE_WALL;
 	leave_out_events(analysis, wall);
 	if (!settings->report.is_wall)
 		ret = profile_add_all(profile, analysis, resolve, err);

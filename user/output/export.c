@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "output/export.h"
 
+#include "analysis/wait.h"
 #include "base/log.h"
 
 void export_pick_event(struct analysis *analysis)
@@ -12,16 +13,16 @@ void export_pick_event(struct analysis *analysis)
 	if (analysis->selection->event_names.count)
 		return;
 	vec_for_each(entry, &events->entries) {
-		if (!analysis->index->totals.samples_by_event[(*entry)->index])
+		if (!analysis->index->totals.samples_by_event[(*entry)->index] ||
+		    event_is_waker(*entry))
 			continue;
 		candidates++;
 		if (!picked || (picked->is_off_cpu && !(*entry)->is_off_cpu))
 			picked = *entry;
 	}
-	if (candidates < 2)
-		return;
 	vec_for_each(entry, &events->entries)
 		analysis->selection->events[(*entry)->index] = *entry == picked;
-	log_info("exporting %s, one of %zu events; --event picks another", picked->name,
-		 candidates);
+	if (candidates > 1)
+		log_info("exporting %s, one of %zu events; --event picks another", picked->name,
+			 candidates);
 }

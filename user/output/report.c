@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "output/report.h"
 
+#define MAX_TABLES 3 /* on one screen */
+
 static int write_table(const struct report *report, const struct report_format *format,
 		       size_t number, const struct attr_entry *event)
 {
@@ -58,24 +60,63 @@ static int check_function(const struct profile *profile, const char *name, struc
 	return ret;
 }
 
-int report_write(const struct report *report, const struct report_format *format, struct error *err)
+static int compare_counts(const void *left, const void *right)
+{
+	const struct event_count *a = left, *b = right;
+
+	return COMPARE(b->samples, a->samples) ?: COMPARE(a->event->index, b->event->index);
+}
+
+/* Keeps the events that have samples, in the order of the recording. Returns how many. */
+static size_t count_events(const struct report *report, struct event_count *out)
 {
 	const struct attr_table *events = &report->analysis->recording->header.events;
-	AUTO_FREE bool *has_samples = calloc(events->entries.count, sizeof(bool));
-	size_t number = 0;
+	size_t count = 0;
 
-	if (!has_samples)
-		return error_no_memory(err);
-	if (report->opts->function && check_function(report->profile, report->opts->function, err))
-		return -ENOENT;
 	for (size_t i = 0; i < profile_count(report->profile); i++)
-		has_samples[profile_at(report->profile, i)->key.event] = true;
-	format->begin(report);
+		out[profile_at(report->profile, i)->key.event].samples +=
+			profile_at(report->profile, i)->samples;
 	vec_for_each(event, &events->entries)
-		if (has_samples[(*event)->index] &&
-		    (report->opts->is_tree ? write_tree : write_table)(report, format, number++,
-								       *event))
+		if (out[(*event)->index].samples)
+			out[count++] = (struct event_count){ *event, out[(*event)->index].samples };
+	return count;
+}
+
+/* Writes the counts, and moves to the front the one event that gets a table. */
+static void sum_up_events(const struct report *report, const struct report_format *format,
+			  struct event_count *counts, size_t count)
+{
+	qsort(counts, count, sizeof(*counts), compare_counts);
+	format->counts(report, counts, count);
+	for (size_t i = count; i--;)
+		if (attr_entry_counts_time(counts[i].event))
+			counts[0] = counts[i];
+}
+
+int report_write(const struct report *whole, const struct report_format *format, struct error *err)
+{
+	const struct attr_table *events = &whole->analysis->recording->header.events;
+	AUTO_FREE struct event_count *counts = calloc(events->entries.count, sizeof(*counts));
+	struct report_opts opts = *whole->opts;
+	struct report report = *whole;
+	size_t count;
+
+	if (!counts)
+		return error_no_memory(err);
+	if (opts.function && check_function(report.profile, opts.function, err))
+		return -ENOENT;
+	report.opts = &opts;
+	count = count_events(&report, counts);
+	if (opts.fits_screen && count + !!report.wall > 1)
+		opts.row_limit /= MIN(count + !!report.wall, MAX_TABLES);
+	format->begin(&report);
+	if (opts.fits_screen && count > MAX_TABLES) {
+		sum_up_events(&report, format, counts, count);
+		count = 1;
+	}
+	for (size_t i = 0; i < count; i++)
+		if ((opts.is_tree ? write_tree : write_table)(&report, format, i, counts[i].event))
 			return error_no_memory(err);
-	format->end(report);
+	format->end(&report);
 	return 0;
 }

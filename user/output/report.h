@@ -11,6 +11,7 @@ struct report_opts {
 	bool by_total;
 	size_t row_limit; /* 0 for all */
 	double min_percent;
+	bool fits_screen; /* the tables share row_limit, and many events are only counted */
 	bool is_tree;
 	bool is_wall; /* the wall-clock view in full, and nothing else */
 	enum tree_direction direction;
@@ -27,8 +28,15 @@ struct report {
 	const struct wall *wall; /* may be NULL */
 };
 
+struct event_count {
+	const struct attr_entry *event;
+	uint64_t samples;
+};
+
 struct report_format {
 	void (*begin)(const struct report *report);
+	/* Most samples first. Needed only for fits_screen. */
+	void (*counts)(const struct report *report, const struct event_count *counts, size_t count);
 	/* number counts the events shown so far; shown is how many rows pass the limits. */
 	void (*table)(const struct report *report, size_t number, const struct attr_entry *event,
 		      const struct hot_table *table, size_t shown);

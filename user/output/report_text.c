@@ -10,6 +10,7 @@
 #define MAX_INNER_WIDTH 60 /* of a column that others follow */
 #define MIN_CUT_WIDTH 20
 #define SHARES_WIDTH 27 /* of the three columns of numbers */
+#define SHOWN_EVENTS 12
 #define HOT_PERCENT 5.0
 
 /* Characters, not bytes. */
@@ -62,9 +63,9 @@ static void write_begin(const struct report *report)
 				   : totals->last_ns - totals->first_ns;
 
 	target = target && *target ? target : recording->header.command_line;
-	snprintf(line, sizeof(line), "%s: %s samples over %s%s%s", recording->path,
-		 units_count(totals->samples).text, units_duration(span_ns).text,
-		 target ? " from " : "", target ?: "");
+	snprintf(line, sizeof(line), "%s: %s sample%s over %s%s%s", recording->path,
+		 units_count(totals->samples).text, totals->samples == 1 ? "" : "s",
+		 units_duration(span_ns).text, target ? " from " : "", target ?: "");
 	paint(report, COLOUR_BOLD);
 	write_cut(report->out, text_escape(line, safe, sizeof(safe)), room_after(report, 0) ?: 200);
 	paint(report, COLOUR_OFF);
@@ -78,6 +79,25 @@ static void write_begin(const struct report *report)
 	}
 }
 
+static void write_counts(const struct report *report, const struct event_count *counts,
+			 size_t count)
+{
+	struct writer *out = report->out;
+
+	writer_char(out, '\n');
+	paint(report, COLOUR_DIM);
+	writer_text(out, "      samples  event");
+	paint(report, COLOUR_OFF);
+	writer_char(out, '\n');
+	for (size_t i = 0; i < MIN(count, SHOWN_EVENTS); i++) {
+		writer_printf(out, "%13s  ", units_count(counts[i].samples).text);
+		writer_escaped(out, counts[i].event->name, strlen(counts[i].event->name));
+		writer_char(out, '\n');
+	}
+	writer_printf(out, "%s events have samples; --event NAME shows one, and --event '*' all\n",
+		      units_count(count).text);
+}
+
 static void write_title(const struct report *report, const struct attr_entry *event,
 			struct share all)
 {
@@ -85,7 +105,8 @@ static void write_title(const struct report *report, const struct attr_entry *ev
 	paint(report, COLOUR_BOLD);
 	writer_escaped(report->out, event->name, strlen(event->name));
 	paint(report, COLOUR_OFF);
-	writer_printf(report->out, ": %s samples", units_count(all.samples).text);
+	writer_printf(report->out, ": %s sample%s", units_count(all.samples).text,
+		      all.samples == 1 ? "" : "s");
 	if (attr_entry_counts_time(event))
 		writer_printf(report->out, ", %s %s", units_duration(all.period).text,
 			      event->is_off_cpu ? "of waiting" : "of CPU time");
@@ -234,6 +255,7 @@ static void write_end(const struct report *report)
 
 const struct report_format report_text_format = {
 	.begin = write_begin,
+	.counts = write_counts,
 	.table = write_table,
 	.tree = write_tree,
 	.end = write_end,

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* --off-cpu and system calls from end to end: real threads, read back through report and script. */
+#include "support/forge.h"
+#include "support/recording.h"
+
+#define RECORD "record --off-cpu --call-graph dwarf "
+#define WALL "hytrace report --wall --json "
+#define NAMES_IN(owner) "[f['symbol'] for f in " owner "['stack']]"
+#define STACKS_WITH(name) "[s for s in it[0]['wall']['stacks'] if '" name "' in " NAMES_IN("s") "]"
+#define LONGEST_IN(name) STACKS_WITH(name) "[0]"
+
+static void assert_lives_add_up(long threads)
+{
+	assert_int_equal(atol(json_query(WALL, "len(it[0]['wall']['threads'])")), threads);
+	assert_string_equal(
+		json_query(
+			WALL,
+			"[t for t in it[0]['wall']['threads'] if abs(t['running_ns'] + "
+			"t['runnable_ns'] + t['blocked_ns'] - t['life_ns']) > t['life_ns'] / 20]"),
+		"[]");
+}
+
+static void four_sleeps_show_two_seconds(UNUSED void **state)
+{
+	static const char *const rings[] = { "always", "never" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(rings); i++) {
+		record(RECORD "--rings %s -- waits sleep", rings[i]);
+		assert_in_range(atol(json_query(WALL, "sum(s['blocked_ns'] for s in " STACKS_WITH(
+							      "sleep_long") ") // 10**6")),
+				1900, 2100);
+		assert_contains(json_query(WALL, NAMES_IN(LONGEST_IN("sleep_long"))), "nanosleep");
+		assert_string_equal(json_query(WALL, "{w['kind'] for w in " LONGEST_IN(
+							     "sleep_long") "['wakers']}"),
+				    "{'interrupt'}");
+		assert_lives_add_up(5);
+	}
+	assert_contains(run_ok("hytrace report"),
+			"blocked: sleeper (several threads), 4 times, woken by an interrupt");
+}
+
+static void the_waker_is_the_thread_that_released(UNUSED void **state)
+{
+	static const char *const cases[][2] = { { "pipe", "pipe_write" },
+						{ "mutex", "futex_wake" } };
+	const char *waker = LONGEST_IN("wait_for_release") "['wakers'][0]";
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const struct recording *recording = record(RECORD "-- waits %s", cases[i][0]);
+		const struct recorded_thread *releaser = recording_named(recording, "releaser");
+		const char *stack =
+			json_query(WALL "--comm waiter", test_format(NAMES_IN("%s"), waker));
+
+		assert_int_equal(atol(json_query(WALL, test_format("%s['tid']", waker))),
+				 releaser->tid);
+		assert_contains(stack, cases[i][1]);
+		assert_contains(stack, "'release'");
+		assert_contains(
+			run_ok("hytrace script --comm waiter -e offcpu-time"),
+			test_format("woken by releaser %ld/%ld\n", releaser->pid, releaser->tid));
+		assert_lives_add_up(3);
+	}
+}
+
+static void threads_that_share_a_cpu_are_runnable(UNUSED void **state)
+{
+	record("record --off-cpu -- waits crowd");
+	assert_lives_add_up(4);
+	assert_in_range(
+		atol(json_query(WALL "--comm rival", "it[0]['wall']['running_ns'] // 10**6")), 300,
+		400);
+	assert_true(atol(json_query(WALL "--comm rival", "it[0]['wall']['runnable_ns'] // 10**6")) >
+		    100);
+}
+
+static void short_waits_are_summed(UNUSED void **state)
+{
+	record("record --off-cpu-min 10s -- waits naps");
+	assert_string_equal(
+		json_query("hytrace script --json --comm napper -e offcpu-time",
+			   "0 < len(it) < 500 and all(e['off_cpu']['summed'] for e in it)"),
+		"True");
+	assert_true(atol(json_query(WALL "--comm napper",
+				    "it[0]['wall']['blocked_ns'] // 10**6")) >= 50);
+	assert_contains(run_ok("hytrace report --wall"), "short waits: napper");
+	assert_lives_add_up(2);
+}
+
+static struct process *start_sleeper(void)
+{
+	struct process *idle = workload_start("waits idle");
+
+	WAIT_UNTIL(strstr(test_read_file(test_format("/proc/%d/stat", process_pid(idle))), ") S "));
+	return idle;
+}
+
+static void a_thread_asleep_throughout_is_shown(UNUSED void **state)
+{
+	record("record --off-cpu -d 500ms -p %d", process_pid(start_sleeper()));
+	assert_lives_add_up(1);
+	assert_true(atol(json_query(WALL, "it[0]['wall']['blocked_ns'] // 10**6")) >= 475);
+	assert_contains(run_ok("hytrace report --wall"), "pipe_read");
+	assert_contains(run_ok("hytrace script"), "still waiting at the end");
+}
+
+static void an_outside_waker_shows_no_user_stack(UNUSED void **state)
+{
+	struct process *idle = start_sleeper();
+	struct process *recorder = recorder_start(RECORD "-p %d", process_pid(idle));
+
+	process_send(idle, "\n");
+	recorder_wait(recorder);
+	assert_string_equal(
+		json_query(
+			WALL,
+			test_format(
+				"[(w['pid'], w['comm'], w['in_target'], {f['kind'] for f in w['stack']}) "
+				"for s in it[0]['wall']['stacks'] for w in s['wakers'] if w.get('pid') == %d]",
+				getpid())),
+		test_format("[(%d, 'waiting_test', False, {'kernel'})]", getpid()));
+	assert_contains(run_ok("hytrace report --wall"), "(not traced)");
+}
+
+static void system_calls_have_results_and_durations(UNUSED void **state)
+{
+	const char *text;
+
+	record("record -e 'syscalls:sys_*_lseek,syscalls:sys_*_clock_nanosleep,raw_syscalls:*' -- swarm -n 1 -m 2 -s 50000");
+	text = run_ok("hytrace script");
+	assert_contains(text,
+			"sys_enter_lseek: lseek(fd: 0xffffffff, offset: 0x00000001, whence: ");
+	assert_int_equal(count_lines_with(text, ") = -1 EBADF (Bad file descriptor) <"), 4);
+	assert_contains(text, "raw_syscalls:sys_enter: exit_group(0x0, ");
+	assert_string_equal(
+		json_query(
+			"hytrace script --json -e 'sys_exit*'",
+			"{c['duration_ns'] >= 5e7 for c in (e['syscall'] for e in it) if c['name'] == 'clock_nanosleep'}"),
+		"{True}");
+}
+
+int main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(four_sleeps_show_two_seconds),
+		TEST(the_waker_is_the_thread_that_released),
+		TEST(threads_that_share_a_cpu_are_runnable),
+		TEST(short_waits_are_summed),
+		TEST(a_thread_asleep_throughout_is_shown),
+		TEST(an_outside_waker_shows_no_user_stack),
+		TEST(system_calls_have_results_and_durations),
+	};
+
+	return RUN_TESTS(tests, argc, argv);
+}
