@@ -5,49 +5,20 @@
  */
 #include "output/export.h"
 
-#include <sys/utsname.h>
-
-#include "analysis/tracepoint.h"
-#include "base/syscalls.h"
-#include "base/text.h"
+#include "output/perfetto_calls.h"
 #include "output/perfetto_waits.h"
-#include "perfdata/layout.h"
 
 #define TIMELINE_SEQUENCE 1
-
-enum role {
-	ROLE_SAMPLED,
-	ROLE_WAIT,
-	ROLE_WAKEUP,
-	ROLE_HIT,
-	ROLE_ENTER,
-	ROLE_EXIT
-};
-
-struct source {
-	enum role role;
-	const char *call; /* of an enter or exit: its name, or "" for raw_syscalls */
-	bool has_exit;	  /* of an enter: its exits are in the selection */
-	struct perfetto_sequence sequence;
-};
-
-/* An entry is held until its exit shows that it begins a slice. */
-struct open_call {
-	const struct source *source; /* NULL if none is open */
-	uint64_t track, time_ns, number;
-	struct buf event;
-};
 
 struct perfetto {
 	const struct export_job *job;
 	struct tracepoints *tracepoints;
 	struct timeline timeline;
 	struct perfetto_waits waits;
-	VEC(struct source) sources; /* by attr_entry.index */
-	struct u64map calls;	    /* by call_key() */
-	struct intern counts;	    /* by event and CPU: the sum of the periods so far */
+	struct perfetto_calls calls;
+	VEC(struct perfetto_sequence) sequences; /* by attr_entry.index */
+	struct intern counts; /* by event and CPU: the sum of the periods so far */
 	struct buf message;
-	bool has_named_calls, is_own_arch;
 };
 
 static void perfetto_deinit(struct perfetto *trace)
@@ -55,56 +26,33 @@ static void perfetto_deinit(struct perfetto *trace)
 	tracepoints_free(trace->tracepoints);
 	timeline_deinit(&trace->timeline);
 	perfetto_waits_deinit(&trace->waits);
-	vec_for_each(source, &trace->sources)
-		perfetto_sequence_deinit(&source->sequence);
-	vec_deinit(&trace->sources);
-	u64map_for_each(entry, &trace->calls)
-		buf_deinit(&((struct open_call *)entry->value)->event);
-	u64map_deinit_values(&trace->calls);
+	perfetto_calls_deinit(&trace->calls);
+	vec_for_each(sequence, &trace->sequences)
+		perfetto_sequence_deinit(sequence);
+	vec_deinit(&trace->sequences);
 	intern_deinit(&trace->counts);
 	buf_deinit(&trace->message);
 }
 
-static struct source source_of(const struct attr_entry *event)
+/* Returns 0 or -ENOMEM. */
+static int perfetto_init(struct perfetto *trace, const struct export_job *job)
 {
-	static const struct {
-		const char *prefix;
-		enum role role;
-	} calls[] = {
-		{ "syscalls:sys_enter_", ROLE_ENTER },
-		{ "syscalls:sys_exit_", ROLE_EXIT },
-		{ "raw_syscalls:sys_enter", ROLE_ENTER },
-		{ "raw_syscalls:sys_exit", ROLE_EXIT },
-	};
+	struct analysis *analysis = job->analysis;
+	const struct header_info *header = &analysis->recording->header;
 
-	if (event->is_off_cpu)
-		return (struct source){ .role = ROLE_WAIT };
-	if (event->attr.type != PERF_TYPE_TRACEPOINT)
-		return (struct source){ .role = ROLE_SAMPLED };
-	for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
-		if (text_starts_with(event->name, calls[i].prefix))
-			return (struct source){ .role = calls[i].role,
-						.call = event->name + strlen(calls[i].prefix) };
-	return (struct source){ .role = strcmp(event->name, OFF_CPU_WAKER_EVENT_NAME)
-						? ROLE_HIT
-						: ROLE_WAKEUP };
-}
-
-static int list_sources(struct perfetto *trace)
-{
-	const struct analysis *analysis = trace->job->analysis;
-
-	vec_for_each(entry, &analysis->recording->header.events.entries)
-		if (vec_push(&trace->sources, source_of(*entry)))
+	*trace = (struct perfetto){ .job = job, .counts.value_size = sizeof(uint64_t) };
+	timeline_init(&trace->timeline);
+	for (size_t i = 0; i < header->events.entries.count; i++)
+		if (vec_push(&trace->sequences, (struct perfetto_sequence){ 0 }))
 			return -ENOMEM;
-	vec_for_each(source, &trace->sources) {
-		trace->has_named_calls |= source->call && *source->call;
-		for (size_t i = 0; source->role == ROLE_ENTER && i < trace->sources.count; i++)
-			source->has_exit |= trace->sources.items[i].role == ROLE_EXIT &&
-					    analysis->selection->events[i] &&
-					    !strcmp(trace->sources.items[i].call, source->call);
-	}
-	return 0;
+	if (tracepoints_new(&header->events, &header->tracing_data, false, &analysis->warnings,
+			    &trace->tracepoints))
+		return -ENOMEM;
+	trace->waits.timeline = &trace->timeline;
+	trace->waits.tracepoints = trace->tracepoints;
+	perfetto_calls_init(&trace->calls, &trace->timeline, trace->tracepoints, analysis);
+	return container_map_init(&trace->timeline.containers, analysis->recording,
+				  &analysis->warnings);
 }
 
 /* perf's own clock is none that Perfetto knows, so its times are left without one. */
@@ -142,7 +90,7 @@ static void write_clocks(struct perfetto *trace)
 		writer_add(trace->job->out, to->data, to->size);
 }
 
-static void start_samples(struct perfetto *trace, struct source *source,
+static void start_samples(struct perfetto *trace, struct perfetto_sequence *sequence,
 			  const struct attr_entry *event)
 {
 	struct buf *defaults = begin_defaults(trace);
@@ -154,18 +102,18 @@ static void start_samples(struct perfetto *trace, struct source *source,
 	protobuf_text(defaults, TIMEBASE_NAME, event->name);
 	protobuf_end(defaults, timebase);
 	protobuf_end(defaults, outer);
-	perfetto_sequence_start(&source->sequence, trace->job->out,
-				TIMELINE_SEQUENCE + 1 + event->index, defaults);
+	perfetto_sequence_start(sequence, trace->job->out, TIMELINE_SEQUENCE + 1 + event->index,
+				defaults);
 }
 
-static int add_sampled(struct perfetto *trace, struct source *source,
-		       const struct trace_event *event)
+static int add_sampled(struct perfetto *trace, const struct trace_event *event)
 {
 	const struct decoded_record *record = event->record;
 	unsigned int mode = record->header->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	uint32_t cpu = record->cpu == DECODED_NONE ? 0 : record->cpu;
 	const uint32_t key[] = { record->event->index, cpu };
 	struct intern_entry *entry = intern_add(&trace->counts, key, sizeof(key));
+	struct perfetto_sequence *sequence = &trace->sequences.items[record->event->index];
 	struct buf *sample = &trace->message;
 	uint64_t *count;
 
@@ -174,152 +122,34 @@ static int add_sampled(struct perfetto *trace, struct source *source,
 	count = (uint64_t *)entry->value;
 	*count += record->period;
 	timeline_thread_track(&trace->timeline, event);
-	if (!source->sequence.number)
-		start_samples(trace, source, record->event);
+	if (!sequence->number)
+		start_samples(trace, sequence, record->event);
 	sample->size = 0;
 	protobuf_number(sample, PERF_CPU, cpu);
 	protobuf_number(sample, PERF_PID, record->pid);
 	protobuf_number(sample, PERF_TID, record->tid);
 	protobuf_number(sample, PERF_CALLSTACK,
-			perfetto_sequence_stack(&source->sequence, event->stack, event->depth));
+			perfetto_sequence_stack(sequence, event->stack, event->depth));
 	protobuf_number(sample, PERF_MODE,
 			mode == PERF_RECORD_MISC_KERNEL ? MODE_KERNEL
 			: mode == PERF_RECORD_MISC_USER ? MODE_USER
 							: MODE_UNKNOWN);
 	protobuf_number(sample, PERF_COUNT, *count);
-	perfetto_sequence_write(&source->sequence, record->time, PACKET_PERF_SAMPLE, sample);
+	perfetto_sequence_write(sequence, record->time, PACKET_PERF_SAMPLE, sample);
 	return 0;
 }
 
-/* name is NULL at the end of a slice: with a name or category of its own, it would end nothing. */
-static void describe_hit(struct perfetto *trace, const struct trace_event *event, const char *name)
-{
-	const struct tep_format_field *field =
-		tracepoints_fields(trace->tracepoints, event->record);
-
-	if (name)
-		timeline_name(&trace->timeline, event->record->event->name, name);
-	for (; field; field = field->next)
-		if (strcmp(field->name, "__syscall_nr") != 0)
-			timeline_field(&trace->timeline, field->name,
-				       field_read(field, event->record));
-	if (name && event->has_stack)
-		timeline_stack(&trace->timeline, event->stack, event->depth);
-}
-
-static uint64_t call_key(uint64_t thread_track, bool is_raw)
-{
-	return thread_track << 1 | is_raw;
-}
-
-static void release_call(struct perfetto *trace, struct open_call *call,
-			 enum perfetto_event_type type)
-{
-	if (!call || !call->source)
-		return;
-	buf_add(&trace->timeline.event, call->event.data, call->event.size);
-	timeline_write(&trace->timeline, type, call->track, call->time_ns);
-	call->source = NULL;
-}
-
-/* It never returned, unless its exit was lost or filtered out. */
-static void abandon_call(struct perfetto *trace, struct open_call *call, uint64_t end_ns)
-{
-	const struct analysis *analysis = trace->job->analysis;
-
-	if (!call || !call->source || analysis->index->totals.lost ||
-	    analysis->selection->comms.count) {
-		release_call(trace, call, TYPE_INSTANT);
-		return;
-	}
-	release_call(trace, call, TYPE_BEGIN);
-	timeline_number(&trace->timeline, "unfinished", ANNOTATION_BOOL, true);
-	timeline_write(&trace->timeline, TYPE_END, call->track, MAX(end_ns, call->time_ns));
-}
-
-/* NULL when out of memory. Raw calls need a track of their own where named ones would cross them.
- */
-static struct open_call *call_slot(struct perfetto *trace, const struct trace_event *event,
-				   bool is_raw)
-{
-	uint64_t track = timeline_thread_track(&trace->timeline, event);
-	struct open_call *call = u64map_get(&trace->calls, call_key(track, is_raw));
-	char name[32];
-
-	if (call)
-		return call;
-	call = calloc(1, sizeof(*call));
-	if (!call || u64map_put(&trace->calls, call_key(track, is_raw), call)) {
-		free(call);
-		return NULL;
-	}
-	call->track = track;
-	snprintf(name, sizeof(name), "raw_syscalls %d", (int)event->record->tid);
-	if (is_raw && trace->has_named_calls)
-		call->track = timeline_add_track(&trace->timeline, track, name);
-	return call;
-}
-
-static int add_call(struct perfetto *trace, const struct source *source,
-		    const struct trace_event *event)
+static void add_hit(struct perfetto *trace, const struct trace_event *event)
 {
 	const struct decoded_record *record = event->record;
-	const struct tep_format_field *first = tracepoints_fields(trace->tracepoints, record);
-	bool is_raw = !*source->call;
-	uint64_t number = is_raw && first ? field_read(first, record).number : UINT64_MAX;
-	struct open_call *call = call_slot(trace, event, is_raw);
 	struct timeline *timeline = &trace->timeline;
-	const char *name = is_raw ? NULL : source->call;
+	uint64_t track = timeline_thread_track(timeline, event);
 
-	if (!call)
-		return -ENOMEM;
-	if (source->role == ROLE_EXIT && call->source && call->number == number &&
-	    !strcmp(call->source->call, source->call)) {
-		release_call(trace, call, TYPE_BEGIN);
-		describe_hit(trace, event, NULL);
-		timeline_write(timeline, TYPE_END, call->track, record->time);
-		return 0;
-	}
-	release_call(trace, call, TYPE_INSTANT);
-	if (is_raw && trace->is_own_arch)
-		name = syscall_name(number);
-	describe_hit(trace, event, name ?: "syscall");
-	if (!source->has_exit) {
-		timeline_write(timeline, TYPE_INSTANT, call->track, record->time);
-		return 0;
-	}
-	call->source = source;
-	call->time_ns = record->time;
-	call->number = number;
-	call->event.size = 0;
-	buf_add(&call->event, timeline->event.data, timeline->event.size);
-	timeline->event.size = 0;
-	return call->event.failed ? -ENOMEM : 0;
-}
-
-static int add_sample(struct perfetto *trace, const struct trace_event *event)
-{
-	const struct decoded_record *record = event->record;
-	struct source *source = &trace->sources.items[record->event->index];
-	uint64_t track;
-
-	switch (source->role) {
-	case ROLE_SAMPLED:
-		return add_sampled(trace, source, event);
-	case ROLE_WAIT:
-		return perfetto_waits_add(&trace->waits, event,
-					  trace->job->analysis->index->totals.last_ns);
-	case ROLE_WAKEUP:
-		return perfetto_waits_add_wakeup(&trace->waits, event,
-						 tracepoints_fields(trace->tracepoints, record));
-	case ROLE_HIT:
-		track = timeline_thread_track(&trace->timeline, event);
-		describe_hit(trace, event, record->event->name);
-		timeline_write(&trace->timeline, TYPE_INSTANT, track, record->time);
-		return 0;
-	default:
-		return add_call(trace, source, event);
-	}
+	timeline_name(timeline, record->event->name, record->event->name);
+	timeline_fields(timeline, tracepoints_fields(trace->tracepoints, record), record);
+	if (event->has_stack)
+		timeline_stack(timeline, event->stack, event->depth);
+	timeline_write(timeline, TYPE_INSTANT, track, record->time);
 }
 
 static void add_task_event(struct perfetto *trace, const struct trace_event *event)
@@ -333,15 +163,6 @@ static void add_task_event(struct perfetto *trace, const struct trace_event *eve
 	struct timeline *timeline = &trace->timeline;
 	uint64_t track = timeline_thread_track(timeline, event);
 
-	for (int is_raw = 0; is_raw < 2; is_raw++) {
-		struct open_call *call = u64map_get(&trace->calls, call_key(track, is_raw));
-
-		if (event->kind == TRACE_EXIT)
-			abandon_call(trace, call, record->time);
-		/* The next exit may be that of another call. */
-		else if (event->kind == TRACE_LOST)
-			release_call(trace, call, TYPE_INSTANT);
-	}
 	/* What was there before the recording has no time. */
 	if (!record->time)
 		return;
@@ -357,51 +178,68 @@ static void add_task_event(struct perfetto *trace, const struct trace_event *eve
 	timeline_write(timeline, TYPE_INSTANT, track, record->time);
 }
 
-static int add_event(void *context, UNUSED unsigned int worker, UNUSED struct resolver *resolver,
-		     struct trace_event *event)
+static int add_event(struct perfetto *trace, struct resolver *resolver, struct trace_event *event)
+{
+	const struct attr_entry *source = event->record->event;
+	int is_call = perfetto_calls_note(&trace->calls, resolver, event);
+	const struct wake *wake;
+
+	if (is_call)
+		return MIN(is_call, 0);
+	if (wake_log_note(tracepoints_wakes(trace->tracepoints), resolver, event, &wake))
+		return -ENOMEM;
+	if (event->kind == TRACE_OTHER)
+		return 0;
+	if (event->kind != TRACE_SAMPLE)
+		add_task_event(trace, event);
+	else if (wake)
+		perfetto_waits_add_wake(&trace->waits, event, wake);
+	else if (source->is_off_cpu)
+		return perfetto_waits_add(&trace->waits, event,
+					  trace->job->analysis->index->totals.last_ns);
+	else if (source->attr.type == PERF_TYPE_TRACEPOINT ||
+		 tracepoints_fields(trace->tracepoints, event->record))
+		add_hit(trace, event);
+	else
+		return add_sampled(trace, event);
+	return 0;
+}
+
+static int visit(void *context, UNUSED unsigned int worker, struct resolver *resolver,
+		 struct trace_event *event)
 {
 	struct perfetto *trace = context;
-	int ret = 0;
 
-	if (event->kind == TRACE_SAMPLE)
-		ret = add_sample(trace, event);
-	else if (event->kind != TRACE_OTHER)
-		add_task_event(trace, event);
-	return ret ?: trace->job->out->error;
+	return add_event(trace, resolver, event) ?: trace->job->out->error;
+}
+
+static int skip(void *context, struct resolver *resolver, struct trace_event *event)
+{
+	return perfetto_calls_skip(&((struct perfetto *)context)->calls, resolver, event);
 }
 
 static int write_perfetto(const struct export_job *job, struct error *err)
 {
-	struct analysis *analysis = job->analysis;
-	const struct header_info *header = &analysis->recording->header;
-	uint64_t end_ns =
-		MAX(analysis->recording->manifest.end_ns, analysis->index->totals.last_ns);
-	CLEANUP(perfetto_deinit)
-	struct perfetto trace = { job, .waits.timeline = &trace.timeline,
-				  .counts.value_size = sizeof(uint64_t) };
-	struct visitor visitor = { job->resolve, .shows_progress = true, .visit = add_event,
-				   .context = &trace };
-	struct utsname own;
+	CLEANUP(perfetto_deinit) struct perfetto trace;
+	struct visitor visitor = {
+		.resolve = job->resolve,
+		.shows_progress = true,
+		.visit = visit,
+		.skip = skip,
+		.context = &trace,
+	};
 	int ret;
 
-	timeline_init(&trace.timeline);
-	trace.is_own_arch = header->arch && !uname(&own) && !strcmp(header->arch, own.machine);
-	if (list_sources(&trace) ||
-	    tracepoints_new(&header->events, &header->tracing_data, false, &analysis->warnings,
-			    &trace.tracepoints) ||
-	    container_map_init(&trace.timeline.containers, analysis->recording,
-			       &analysis->warnings))
+	if (perfetto_init(&trace, job))
 		return error_no_memory(err);
-	if (analysis->recording->is_hytrace)
+	if (job->analysis->recording->is_hytrace)
 		write_clocks(&trace);
 	perfetto_sequence_start(&trace.timeline.sequence, job->out, TIMELINE_SEQUENCE,
 				begin_defaults(&trace));
-	ret = analysis_visit_in_order(analysis, &visitor, err);
-	if (ret)
-		return ret;
-	u64map_for_each(entry, &trace.calls)
-		abandon_call(&trace, entry->value, MIN(end_ns, analysis->selection->to_ns));
-	return 0;
+	ret = analysis_visit_in_order(job->analysis, &visitor, err);
+	if (!ret)
+		perfetto_calls_finish(&trace.calls);
+	return ret;
 }
 
 const struct export_format perfetto_format = {

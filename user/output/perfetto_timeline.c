@@ -137,8 +137,10 @@ void timeline_number(struct timeline *timeline, const char *key, unsigned int ki
 
 void timeline_text(struct timeline *timeline, const char *key, const char *text)
 {
-	timeline_field(timeline, key,
-		       (struct field_value){ FIELD_TEXT, .bytes = text, .size = strlen(text) });
+	size_t start = begin_annotation(timeline, key);
+
+	protobuf_text(&timeline->event, ANNOTATION_TEXT, text);
+	protobuf_end(&timeline->event, start);
 }
 
 static void add_elements(struct buf *event, const struct field_value *value)
@@ -151,7 +153,7 @@ static void add_elements(struct buf *event, const struct field_value *value)
 	}
 }
 
-void timeline_field(struct timeline *timeline, const char *key, struct field_value value)
+static void add_field(struct timeline *timeline, const char *key, struct field_value value)
 {
 	static const unsigned int kinds[] = { [FIELD_UNSIGNED] = ANNOTATION_UNSIGNED,
 					      [FIELD_SIGNED] = ANNOTATION_SIGNED,
@@ -169,6 +171,14 @@ void timeline_field(struct timeline *timeline, const char *key, struct field_val
 	else
 		protobuf_number(&timeline->event, kinds[value.kind], value.number);
 	protobuf_end(&timeline->event, start);
+}
+
+void timeline_fields(struct timeline *timeline, const struct tep_format_field *first,
+		     const struct decoded_record *record)
+{
+	for (const struct tep_format_field *field = first; field; field = field->next)
+		if (strcmp(field->name, "__syscall_nr"))
+			add_field(timeline, field->name, field_read(field, record));
 }
 
 void timeline_stack(struct timeline *timeline, const struct stack_entry *stack, size_t depth)

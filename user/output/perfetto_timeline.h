@@ -31,7 +31,8 @@ void timeline_name(struct timeline *timeline, const char *category, const char *
 /* kind is one of ANNOTATION_BOOL, _UNSIGNED, _SIGNED and _POINTER. */
 void timeline_number(struct timeline *timeline, const char *key, unsigned int kind, uint64_t value);
 void timeline_text(struct timeline *timeline, const char *key, const char *text);
-void timeline_field(struct timeline *timeline, const char *key, struct field_value value);
+void timeline_fields(struct timeline *timeline, const struct tep_format_field *first,
+		     const struct decoded_record *record);
 void timeline_stack(struct timeline *timeline, const struct stack_entry *stack, size_t depth);
 
 void timeline_write(struct timeline *timeline, enum perfetto_event_type type, uint64_t track,

@@ -2,19 +2,22 @@
 /* Off-CPU samples as Perfetto slices, and wake-ups as flows into them. Samples go in by time. */
 #pragma once
 
+#include "analysis/tracepoint.h"
 #include "output/perfetto_timeline.h"
 
-/* Zero-initialized but for timeline, it is ready. */
+/* Zero-initialized but for the first two, it is ready. */
 struct perfetto_waits {
 	struct timeline *timeline;
-	struct u64map by_track, wakeups_by_tid;
-	uint64_t interrupt_track, outsider_track, last_flow;
+	struct tracepoints *tracepoints;
+	struct u64map by_track;
+	uint64_t interrupt_track, outsider_track;
 };
 
 void perfetto_waits_deinit(struct perfetto_waits *waits);
 
-/* Both return 0 or -ENOMEM. A total that has no true time is put at last_ns or before. */
+/* Returns 0 or -ENOMEM. A total that has no true time is put at last_ns or before. */
 int perfetto_waits_add(struct perfetto_waits *waits, const struct trace_event *event,
 		       uint64_t last_ns);
-int perfetto_waits_add_wakeup(struct perfetto_waits *waits, const struct trace_event *event,
-			      const struct tep_format_field *fields);
+/* wake is what the wake log made of event. */
+void perfetto_waits_add_wake(struct perfetto_waits *waits, const struct trace_event *event,
+			     const struct wake *wake);
