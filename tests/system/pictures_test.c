@@ -2,10 +2,14 @@
 /* The SVG and the HTML page, in a real browser. */
 #include <signal.h>
 
+#include "base/clock.h"
 #include "base/units.h"
+#include "perfdata/layout.h"
+#include "support/forge.h"
 #include "support/browser.h"
 #include "support/recording.h"
 
+#define MS NS_PER_MS
 #define MARKUP_FUNCTION "</script><img onerror=alert(1) src=x>]]>&amp;"
 #define MARKUP_THREAD "</script><img \\xff"
 #define PERF_RECORD "unshare -m perf record -q --no-bpf-event -e cpu-clock -g -o perf.data -- "
@@ -261,6 +265,63 @@ static void many_threads_and_perf_recordings(UNUSED void **state)
 	assert_contains(browser_text(browser, "#hot"), "plain_work");
 }
 
+/* In one second: 100 ms running, 400 blocked, 300 runnable, and 50 in short waits. */
+static void forge_second(void)
+{
+	const uint64_t *in_wait = STACK(KERNEL(0), USER(1), USER(0));
+
+	forge_begin(true);
+	forge_kernel(NAMES("__schedule"));
+	forge_process(10, "waiter", NAMES("main", "await_input"));
+	forge_life(10, 10, "waiter", 1000 * MS, 2000 * MS, 100 * MS);
+	SAMPLE(.pid = 10, .time = 1100 * MS, .period = 100 * MS, .stack = in_wait);
+	SAMPLE(FORGED_WAKER, 10, .time = 1500 * MS, .stack = STACK(KERNEL(0)),
+	       RAW(forged_waker, 10, 11, 11, 0, "other"));
+	SAMPLE(FORGED_OFF_CPU, 10, .time = 1600 * MS, .period = 500 * MS, .address = 100 * MS,
+	       .stack = in_wait);
+	SAMPLE(FORGED_OFF_CPU, 10, .time = 1800 * MS, .period = 200 * MS,
+	       .address = OFF_CPU_PREEMPTED, .stack = STACK(KERNEL(0), USER(0)));
+	SAMPLE(FORGED_OFF_CPU, 10, .time = 2000 * MS, .period = 50 * MS, .address = OFF_CPU_SUMMED);
+	forge_file("10");
+}
+
+static void waits_have_their_weight_and_place(UNUSED void **state)
+{
+	struct browser *browser = browser_start();
+	double width;
+
+	forge_second();
+	assert_string_equal(run_ok("hytrace export --format folded --wall"),
+			    "waiter;[unknown];[off-cpu] 50000000\n"
+			    "waiter;main;__schedule;[off-cpu] 200000000\n"
+			    "waiter;main;await_input;__schedule 100000000\n"
+			    "waiter;main;await_input;__schedule;[off-cpu] 500000000\n");
+	assert_contains(run("hytrace export --format flamegraph -e cpu-clock,offcpu-time").err,
+			"cannot draw samples and off-CPU time in one graph");
+	show(browser, "flamegraph", "--wall");
+	assert_string_equal(browser_text(browser, "#summary"), "Wall time: 850 ms");
+	browser_type(browser, "#search", "[off-cpu]");
+	assert_string_equal(browser_text(browser, "#matched"), "88.2% matched");
+	show(browser, "flamegraph", "--event offcpu-time");
+	assert_string_equal(browser_text(browser, "#summary"), "Off CPU: 750 ms");
+
+	show(browser, "html", "--wall");
+	assert_string_equal(browser_text(browser, "#measure"), "On CPUOff CPUWall time");
+	assert_contains(browser_text(browser, "#summary"), "5 samples");
+	assert_starts(browser_text(browser, "#selection"), "850 ms");
+	width = on_row(browser, 0, 1).x - on_row(browser, 0, 0).x;
+	assert_float_equal(painted(browser, 0, "running") / width, 0.1, 0.01);
+	assert_float_equal(painted(browser, 0, "blocked") / width, 0.4, 0.01);
+	assert_float_equal(painted(browser, 0, "runnable") / width, 0.3, 0.01);
+	browser_drag(browser, on_row(browser, 0, 0.2), on_row(browser, 0, 0.45));
+	assert_float_equal(atof(browser_text(browser, "#selection")), 250, 3);
+	browser_click_on(browser, "#clear");
+	browser_eval(browser, "measure.focus()");
+	browser_press(browser, "ArrowUp", 38);
+	assert_starts(browser_text(browser, "#selection"), "750 ms");
+	assert_lacks(browser_text(browser, "main"), "[off-cpu]");
+}
+
 static void wall_time_needs_its_events(UNUSED void **state)
 {
 	static const char *const formats[] = { "folded", "flamegraph", "html" };
@@ -285,6 +346,7 @@ int main(int argc, char **argv)
 		TEST(filters_apply_and_emptiness_is_said),
 		TEST(loss_is_marked),
 		TEST(many_threads_and_perf_recordings),
+		TEST(waits_have_their_weight_and_place),
 		TEST(wall_time_needs_its_events),
 	};
 

@@ -4,6 +4,12 @@
 #include "analysis/wait.h"
 #include "base/log.h"
 
+/* A target that only sleeps has no clock samples, and its waits then say more than its wake-ups. */
+static int rank_of(const struct attr_entry *entry)
+{
+	return event_is_waker(entry) ? 2 : entry->is_off_cpu;
+}
+
 void export_pick_event(struct analysis *analysis)
 {
 	const struct attr_table *events = &analysis->recording->header.events;
@@ -17,7 +23,7 @@ void export_pick_event(struct analysis *analysis)
 		    event_is_waker(*entry))
 			continue;
 		candidates++;
-		if (!picked || (picked->is_off_cpu && !(*entry)->is_off_cpu))
+		if (!picked || rank_of(*entry) < rank_of(picked))
 			picked = *entry;
 	}
 	vec_for_each(entry, &events->entries)

@@ -3,12 +3,12 @@
  * One page with a timeline, a flame graph and a table. Samples go out as they are read, so memory
  * follows the threads and the distinct stacks. web/trace.js reads what is written here.
  */
+#include "analysis/wait.h"
 #include "base/clock.h"
 #include "output/flame_tree.h"
 #include "output/lanes.h"
 #include "output/measure.h"
 #include "output/page.h"
-#include "perfdata/layout.h"
 
 /*
  * Each record is a tag, the microseconds since the last record and a lane. A loss then has its
@@ -60,7 +60,6 @@ static int pack_sample(struct page *page, const struct trace_event *event)
 {
 	const struct decoded_record *record = event->record;
 	struct flame_node *node = flame_tree_thread(&page->tree, event->comm);
-	uint64_t runnable_ns = record->address & OFF_CPU_RUNNABLE_NS_MASK;
 
 	for (size_t i = event->depth; i--;)
 		node = flame_tree_call(&page->tree, node, event->stack[i].frame->function);
@@ -72,10 +71,10 @@ static int pack_sample(struct page *page, const struct trace_event *event)
 	if (is_timed(record->event))
 		packed_unsigned(page->packed, record->period);
 	if (record->event->is_off_cpu) {
-		if (record->address & OFF_CPU_PREEMPTED)
-			runnable_ns = record->period;
-		packed_unsigned(page->packed, MIN(runnable_ns, record->period));
-		packed_unsigned(page->packed, !!(record->address & OFF_CPU_SUMMED));
+		struct wait wait = wake_log_wait(&(struct wake_log){ 0 }, record);
+
+		packed_unsigned(page->packed, wait.runnable_ns);
+		packed_unsigned(page->packed, wait.is_summed);
 	}
 	return 0;
 }
@@ -125,8 +124,9 @@ static const char *role_of(const struct analysis *analysis, const struct attr_en
 		return "wait";
 	if (entry == wall.clock)
 		return "clock";
-	/* A wake-up's stack is often not that of the thread that it is filed under. */
-	return strcmp(entry->name, OFF_CPU_WAKER_EVENT_NAME) ? "hit" : "wake";
+	/* A wake-up's stack is often not that of the thread that it is filed under, so it is drawn
+	 * only on request. */
+	return event_is_waker(entry) && !analysis->selection->event_names.count ? "wake" : "hit";
 }
 
 static void write_events(const struct analysis *analysis, struct json *json)

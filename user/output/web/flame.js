@@ -19,19 +19,23 @@ function svgElement(tag, attributes) {
 }
 
 /**
- * A query matches as plain text, or else as a pattern.
+ * A query is plain text if some name holds it, so that "[unknown]" finds only that; else a pattern.
+ * @param {Label[]} labels
  * @param {string} query
  */
-function nameMatcher(query) {
+function findLabels(labels, query) {
 	const plain = query.toLowerCase();
-	let pattern = /(?!)/;
+	const asText = labels.map(({ name, kind }) => kind !== 'root' && name.toLowerCase().includes(plain));
 
+	if (asText.includes(true))
+		return asText;
 	try {
-		pattern = new RegExp(query, 'i');
+		const pattern = new RegExp(query, 'i');
+
+		return labels.map(({ name, kind }) => kind !== 'root' && pattern.test(name));
 	} catch (notAPattern) {
-		// Such as "operator[": it can still match as text.
+		return asText;
 	}
-	return (/** @type {string} */ name) => name.toLowerCase().includes(plain) || pattern.test(name);
 }
 
 class Flame {
@@ -97,10 +101,8 @@ class Flame {
 
 	/** @param {string} query */
 	search(query) {
-		const matches = nameMatcher(query);
-
 		this.input.value = query;
-		this.mark(query ? this.tree.labels.map((label, i) => i > 0 && matches(label.name)) : null);
+		this.mark(query ? findLabels(this.tree.labels, query) : null);
 		if (this.host.onSearch)
 			this.host.onSearch();
 	}

@@ -111,7 +111,7 @@ class Timeline {
 			this.changed();
 		});
 		byId('magnify', HTMLElement).addEventListener('click', () =>
-			this.look(this.canMagnify() && this.span || { from: 0, to: this.trace.duration }));
+			this.look(this.closerView() || { from: 0, to: this.trace.duration }));
 		byId('clear', HTMLElement).addEventListener('click', () => this.clear());
 		new ResizeObserver(() => this.look(this.view)).observe(this.scroller);
 	}
@@ -184,10 +184,17 @@ class Timeline {
 		this.draw();
 	}
 
-	canMagnify() {
-		const { span, view } = this;
+	/**
+	 * The chosen time, or else the lives of the picked threads; null unless it is less than is in view.
+	 * @returns {?Span}
+	 */
+	closerView() {
+		const lives = [...this.picked].map(t => this.trace.lifeOf(t));
+		const span = this.span || lives.length && lives.reduce((a, b) =>
+			({ from: Math.min(a.from, b.from), to: Math.max(a.to, b.to) }));
 
-		return Boolean(span) && view.to - view.from > 1.01 * Math.max(span ? span.to - span.from : 0, MIN_VIEW_NS);
+		return span && this.view.to - this.view.from > 1.01 * Math.max(span.to - span.from, MIN_VIEW_NS) ?
+			span : null;
 	}
 
 	trackWidth() {
@@ -393,8 +400,8 @@ class Timeline {
 		}
 		this.drawSpan(pen, height);
 		this.drawRuler(penFor(this.ruler, width, RULER_HEIGHT));
-		magnify.textContent = isZoomed && !this.canMagnify() ? 'Zoom out' : 'Zoom to range';
-		magnify.disabled = !isZoomed && !this.canMagnify();
+		magnify.textContent = isZoomed && !this.closerView() ? 'Zoom out' : 'Zoom to selection';
+		magnify.disabled = !isZoomed && !this.closerView();
 		byId('clear', HTMLButtonElement).disabled = !this.span && !this.picked.size && !this.filter.value;
 	}
 

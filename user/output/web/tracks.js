@@ -85,9 +85,11 @@ class Track {
 	paintStates(pen, top, height) {
 		const { alive, running, runnable, blocked } = this;
 		const floor = new Float32Array(this.width).fill(top + height);
+		// A life that is narrower than a column must still be seen.
+		const breadth = alive.filter(Boolean).length < 3 ? 3 : 1;
 
 		pen.fillStyle = colour('alive');
-		alive.forEach((share, x) => share && pen.fillRect(x, top, 1, height));
+		alive.forEach((share, x) => share && pen.fillRect(x, top, breadth, height));
 		for (const [name, state] of Object.entries({ running, runnable, blocked })) {
 			pen.fillStyle = colour(name);
 			state.forEach((share, x) => {
@@ -96,7 +98,7 @@ class Track {
 
 				const size = height * share / Math.max(alive[x], running[x] + runnable[x] + blocked[x]);
 
-				pen.fillRect(x, floor[x] -= size, 1, size);
+				pen.fillRect(x, floor[x] -= size, breadth, size);
 			});
 		}
 		pen.fillStyle = colour('hit');
