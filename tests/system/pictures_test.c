@@ -322,6 +322,24 @@ static void waits_have_their_weight_and_place(UNUSED void **state)
 	assert_lacks(browser_text(browser, "main"), "[off-cpu]");
 }
 
+static void recorded_waits_add_up(UNUSED void **state)
+{
+	struct recording *recording = record("--off-cpu -- markup_names");
+	const struct recorded_thread *napper = recording_named(recording, "napper");
+	long wall_ns = folded_weight("--wall", ".");
+	struct browser *browser = browser_start();
+
+	assert_true(folded_weight("--wall --comm napper", "sleep.*;\\[off-cpu\\] ") >=
+		    (long)(190 * MS));
+	assert_in_range(folded_weight("--wall --comm napper", "."),
+			(napper->end_ns - napper->start_ns) * 0.8,
+			(napper->end_ns - napper->start_ns) * 1.2);
+	show(browser, "html", "--wall");
+	assert_contains(browser_text(browser, "#summary"), samples(recording->samples));
+	assert_starts(browser_text(browser, "#selection"), units_duration(wall_ns).text);
+	assert_true(painted(browser, NAPPER_ROW, "blocked") > 0);
+}
+
 static void wall_time_needs_its_events(UNUSED void **state)
 {
 	static const char *const formats[] = { "folded", "flamegraph", "html" };
@@ -347,6 +365,7 @@ int main(int argc, char **argv)
 		TEST(loss_is_marked),
 		TEST(many_threads_and_perf_recordings),
 		TEST(waits_have_their_weight_and_place),
+		TEST(recorded_waits_add_up),
 		TEST(wall_time_needs_its_events),
 	};
 

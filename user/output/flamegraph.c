@@ -175,7 +175,7 @@ static void write_frame(const struct graph *graph, const struct flame_node *node
 	struct writer *out = graph->out;
 
 	writer_printf(out, "<svg x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\"><title>", x,
-		      node->depth * ROW_HEIGHT, width, ROW_HEIGHT - 1);
+		      node->depth * ROW_HEIGHT, width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
 	page_text(out, label->name);
 	writer_text(out, " (");
 	write_weight(graph, node->total);
@@ -195,7 +195,7 @@ static int write_frames(const struct graph *graph)
 {
 	size_t count = flame_tree_count(&graph->tree);
 	/* By node: the weight to the left of its next child. */
-	AUTO_FREE uint64_t *next = calloc(count, sizeof(*next));
+	AUTO_FREE uint64_t *next = calloc(count + 1, sizeof(*next));
 
 	if (!next)
 		return -ENOMEM;

@@ -35,10 +35,9 @@ int measure_check_wall(const struct analysis *analysis, struct error *err)
 static int select_wall(struct analysis *analysis, struct error *err)
 {
 	struct wall_events wall = measure_wall_events(analysis);
-	int ret = measure_check_wall(analysis, err);
 
-	if (ret)
-		return ret;
+	if (!wall.clock || !wall.off_cpu)
+		return measure_check_wall(analysis, err);
 	vec_for_each(entry, &analysis->recording->header.events.entries)
 		analysis->selection->events[(*entry)->index] =
 			*entry == wall.clock || *entry == wall.off_cpu;

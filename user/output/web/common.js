@@ -46,9 +46,10 @@ function formatCount(count, noun, plural = `${noun}s`) {
  * @param {number} ns
  */
 function formatDuration(ns, step = 0) {
-	const power = clamp(Math.floor(Math.log10(Math.max(ns, 1)) / 3), 0, 3);
+	const rounded = Math.max(Number(ns.toPrecision(3)), 1);
+	const power = clamp(Math.floor(Math.log10(rounded) / 3), 0, 3);
 	const unit = 1000 ** power;
-	const least = step ? step / unit : Math.max(ns / unit, 1) / 100;
+	const least = step ? step / unit : rounded / unit / 100;
 	const decimals = power ? clamp(-Math.floor(Math.log10(least)), 0, 9) : 0;
 
 	return ns ? `${(ns / unit).toFixed(decimals)} ${['ns', 'µs', 'ms', 's'][power]}` : '0';

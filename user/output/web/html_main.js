@@ -8,6 +8,8 @@ function showHeader(trace) {
 	const { subject, recorded, lost, warnings } = trace.facts;
 	const samples = trace.samplesByEvent.reduce((sum, count) => sum + count, 0);
 	const processes = new Set(trace.threads.map(thread => thread.pid)).size;
+	const byEvent = trace.samplesByEvent.flatMap((count, event) =>
+		count ? [`${count.toLocaleString('en-US')} ${trace.facts.events[event].name}`] : []);
 	const details = byId('warnings', HTMLElement);
 
 	byId('subject', HTMLElement).textContent = subject;
@@ -16,7 +18,7 @@ function showHeader(trace) {
 		formatCount(processes, 'process', 'processes'),
 		formatCount(trace.threads.length, 'thread'),
 		formatCount(samples, 'sample') + (samples < recorded ? ` of ${recorded.toLocaleString('en-US')}` : ''),
-	].join(' · ');
+	].join(' · ') + (byEvent.length > 1 ? ` (${byEvent.join(', ')})` : '');
 	byId('lost', HTMLElement).textContent = lost ? `${formatCount(lost, 'sample')} lost` : '';
 	details.hidden = !warnings.length;
 	details.children[0].textContent = formatCount(warnings.length, 'warning');

@@ -114,7 +114,9 @@ class Track {
 	 * @returns {number} The value at the top of the chart.
 	 */
 	paintChart(pen, top, height, what) {
-		const peak = Math.max(1, Math.round(Math.max(...this[what])));
+		// The periods of brief threads overlap, and make spikes above the number of CPUs.
+		const rank = Math.floor((this.width - 1) * (what === 'running' ? 0.99 : 1));
+		const peak = Math.max(1, Math.ceil(this[what].slice().sort()[rank] - 0.25));
 
 		pen.fillStyle = colour(what === 'hits' ? 'hit' : what);
 		this[what].forEach((value, x) =>
