@@ -90,7 +90,9 @@ static void dwarf_stacks_are_carried_over(UNUSED void **state)
 	assert_contains(run_ok(PPROF "-traces out.pb.gz | xargs"),
 			"folded_in (inline) leaf middle outer");
 	assert_contains(perfetto(""), ";outer;middle;leaf;folded_in\n");
-	assert_perf_sees_the_same(RECORDING, "--no-inline");
+	assert_true(perf_script_count("merged", "--no-inline -F ip,sym", " outer") >
+		    recording->samples / 2);
+	run_ok(EXPORT "perf | cmp - merged");
 }
 
 static void many_threads_become_one_ordered_file(UNUSED void **state)
