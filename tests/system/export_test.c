@@ -145,6 +145,22 @@ static void containers_are_labelled(UNUSED void **state)
 	assert_contains(perfetto(""), test_format(" app %s\n", id));
 }
 
+static void recorded_waits_add_up(UNUSED void **state)
+{
+	struct recording *recording = record("--off-cpu -- sh -c 'sleep 0.05 | cat'");
+	const char *trace = perfetto("");
+
+	assert_contains(trace, "flow [interrupts] -> [off CPU ");
+	assert_contains(trace, test_format("flow [sleep %ld] -> [off CPU ",
+					   recording_named(recording, "sleep")->tid));
+	assert_totals("", recording->samples);
+	assert_int_equal(
+		pprof_total("", "-sample_index=off_cpu -unit=ns"),
+		atol(run_ok(
+			EXPORT
+			"folded -e offcpu-time | awk '{ n += $NF } END { printf \"%%.0f\", n }'")));
+}
+
 static void forge_two_processes(void)
 {
 	forge_begin(true);
@@ -305,6 +321,7 @@ int main(int argc, char **argv)
 		TEST(many_threads_become_one_ordered_file),
 		TEST(perf_recordings_are_exported),
 		CONTAINER_TEST(containers_are_labelled),
+		TEST(recorded_waits_add_up),
 		TEST(waits_are_slices_and_wakers_flows),
 		TEST(only_whole_calls_are_slices),
 		TEST(odd_names_stay_text),
