@@ -45,24 +45,27 @@ static __always_inline char *scratch_of(enum hy_scratch kind)
 	return bpf_map_lookup_elem(&scratch, &index);
 }
 
-/* Each put_ function writes at offset `at`, and returns the offset of what follows. */
-
-static __always_inline __u64 put_stack(void *ctx, char *out, __u64 at, __u64 marker, __u64 flags)
-{
-	long size = bpf_get_stack(ctx, out + at + 8, config.max_stack_size, flags);
-
-	if (size <= 0)
-		return at;
-	put(out, at, marker);
-	return at + 8 + at_most(size, config.max_stack_size);
-}
-
 static __always_inline void set_ip(const struct hit *hit, __u64 ip)
 {
 	struct hy_sample *sample = (struct hy_sample *)(hit->out + sizeof(struct hy_notice));
 
 	sample->misc = (__s64)ip < 0 ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
 	sample->ip = ip;
+}
+
+/* Each put_ function writes at offset `at`, and returns the offset of what follows. */
+
+static __always_inline __u64 put_stack(void *ctx, const struct hit *hit, __u64 at, __u64 marker,
+				       __u64 flags)
+{
+	long size = bpf_get_stack(ctx, hit->out + at + 8, config.max_stack_size, flags);
+
+	if (size <= 0)
+		return at;
+	put(hit->out, at, marker);
+	if (marker == PERF_CONTEXT_KERNEL && hit->own_frames)
+		set_ip(hit, *(__u64 *)(hit->out + at + 8));
+	return at + 8 + at_most(size, config.max_stack_size);
 }
 
 static __always_inline bool has_user_side(struct task_struct *task)
@@ -75,11 +78,9 @@ static __always_inline __u64 put_callchain(void *ctx, const struct hit *hit, __u
 	__u64 end = at + 8;
 
 	if (hit->flags & HY_EVENT_KERNEL_STACK && ((__s64)hit->ip < 0 || hit->own_frames))
-		end = put_stack(ctx, hit->out, end, PERF_CONTEXT_KERNEL, hit->own_frames);
-	if (hit->own_frames && end > at + 8)
-		set_ip(hit, *(__u64 *)(hit->out + at + 16));
+		end = put_stack(ctx, hit, end, PERF_CONTEXT_KERNEL, hit->own_frames);
 	if ((hit->flags & (HY_EVENT_USER_STACK | HY_EVENT_KERNEL_ONLY)) == HY_EVENT_USER_STACK)
-		end = put_stack(ctx, hit->out, end, PERF_CONTEXT_USER, BPF_F_USER_STACK);
+		end = put_stack(ctx, hit, end, PERF_CONTEXT_USER, BPF_F_USER_STACK);
 	put(hit->out, at, (end - at) / 8 - 1);
 	return end;
 }
@@ -120,7 +121,9 @@ static __always_inline __u64 append_user_data(char *record, __u64 size, const st
 			length = limit + sizeof("...");
 		}
 	} else {
-		length = at_most(*(__u64 *)(record + argument + 8), limit);
+		/* Linux 6.1 learns no bound from a comparison with a variable. */
+		length = at_most(*(__u64 *)(record + argument + 8), HY_MAX_USER_STRING);
+		length = at_most(length, limit);
 		if (bpf_probe_read_user(record + size, length, from))
 			length = 0;
 	}
