@@ -140,7 +140,7 @@ static void hostile_names_stay_text(UNUSED void **state)
 	const char *comm = "a\n\033[2J;\"\\\xff";
 
 	forge_begin(true);
-	forge_process(10, comm, NAMES("f\033]0;x\a;\"</script>\xc3\x28\xe2\x80\xae"));
+	forge_process(10, comm, NAMES("f\033]0;x\a;\"</script>\xc3\x28\xe2\x80\xae\xe2\x80\xac"));
 	forge_map(10, 0, FORGED_CODE + GIB, "/no\nsuch\033[1m\xfe", NULL);
 	synth_comm(&forged, comm, PERF_RECORD_MISC_COMM_EXEC, forge_at(11, 11, 1));
 	forge_life(10, 10, comm, 1, 20, 1);

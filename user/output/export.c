@@ -26,6 +26,8 @@ void export_pick_event(struct analysis *analysis)
 		if (!picked || rank_of(*entry) < rank_of(picked))
 			picked = *entry;
 	}
+	if (!picked)
+		return;
 	vec_for_each(entry, &events->entries)
 		analysis->selection->events[(*entry)->index] = *entry == picked;
 	if (candidates > 1)

@@ -99,7 +99,7 @@ int report_write(const struct report *whole, const struct report_format *format,
 	AUTO_FREE struct event_count *counts = calloc(events->entries.count, sizeof(*counts));
 	struct report_opts opts = *whole->opts;
 	struct report report = *whole;
-	size_t count;
+	size_t count, parts;
 
 	if (!counts)
 		return error_no_memory(err);
@@ -107,8 +107,9 @@ int report_write(const struct report *whole, const struct report_format *format,
 		return -ENOENT;
 	report.opts = &opts;
 	count = count_events(&report, counts);
-	if (opts.fits_screen && count + !!report.wall > 1)
-		opts.row_limit /= MIN(count + !!report.wall, MAX_TABLES);
+	parts = MIN(count + !!report.wall, MAX_TABLES);
+	if (opts.fits_screen && parts)
+		opts.row_limit /= parts;
 	format->begin(&report);
 	if (opts.fits_screen && count > MAX_TABLES) {
 		sum_up_events(&report, format, counts, count);

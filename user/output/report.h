@@ -49,5 +49,4 @@ extern const struct report_format report_text_format, report_json_format;
 
 /* Shows the analysis's warnings too. Fails, having written nothing, if opts->function is not there.
  */
-int report_write(const struct report *report, const struct report_format *format,
-		 struct error *err);
+int report_write(const struct report *whole, const struct report_format *format, struct error *err);
