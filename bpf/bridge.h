@@ -36,10 +36,27 @@ static __always_inline bool is_turn(struct hit *hit)
 	return true;
 }
 
+/* The hit that triggers a snapshot goes by the bridge, since a ring might overwrite it first. */
+static __noinline void check_trigger(struct hit *hit)
+{
+	struct hy_slot *slot;
+
+	if (ONCE(control.triggered) || ONCE(control.paused_ns) ||
+	    !passes_filter(hit->event->trigger_test, &hit->raw))
+		return;
+	slot = slot_of(hit->member);
+	if (slot)
+		leave_ring(hit->member, slot, HY_LEAVE_TRIGGER);
+	trigger_snapshot();
+}
+
 static __always_inline bool belongs_to_bridge(struct hit *hit)
 {
-	return passes_filter(hit->event, &hit->raw) &&
-	       !ring_takes_hit(hit->task, hit->member, hit->event) && !ONCE(control.paused_ns) &&
+	if (config.has_filters && !passes_filter(hit->event->first_test, &hit->raw))
+		return false;
+	if (config.has_triggers)
+		check_trigger(hit);
+	return !ring_takes_hit(hit->task, hit->member, hit->event) && !ONCE(control.paused_ns) &&
 	       is_turn(hit);
 }
 

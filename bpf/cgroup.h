@@ -12,15 +12,6 @@ static __always_inline bool is_v2(struct cgroup *cgroup)
 	return !cgroup->root->hierarchy_id;
 }
 
-static __always_inline void call_recorder(void)
-{
-	void *ringbuf = ringbuf_of(0);
-	struct hy_notice notice = { .kind = HY_NOTICE_ATTENTION };
-
-	if (ringbuf)
-		bpf_ringbuf_output(ringbuf, &notice, sizeof(notice), BPF_RB_FORCE_WAKEUP);
-}
-
 SEC("tp_btf/cgroup_attach_task")
 int BPF_PROG(hytrace_cgroup_move, struct cgroup *to, const char *path, struct task_struct *task,
 	     bool whole_process)

@@ -70,13 +70,13 @@ __noinline int run_filter(__u32 first, __u64 record)
 	return next == HY_FILTER_ACCEPT;
 }
 
-static __always_inline bool passes_filter(const struct hy_event *event, const __u64 *record)
+static __always_inline bool passes_filter(__u32 first_test, const __u64 *record)
 {
 	__u64 address;
 
-	if (!config.has_filters || event->first_test == HY_FILTER_ACCEPT)
-		return true;
+	if (!config.has_filters || first_test >= HY_FILTER_REJECT)
+		return first_test == HY_FILTER_ACCEPT;
 	/* A global function takes no pointer, so this makes a number of it. */
 	bpf_probe_read_kernel(&address, sizeof(address), record);
-	return run_filter(event->first_test, address);
+	return run_filter(first_test, address);
 }

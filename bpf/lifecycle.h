@@ -103,7 +103,7 @@ int BPF_PROG(hytrace_exec, struct task_struct *task)
 	slot = slot_of(member);
 	if (slot)
 		leave_ring(member, slot, HY_LEAVE_EXEC);
-	if (!notify_thread(task, member, HY_NOTICE_EXEC, false))
+	if (!notify_thread(task, member, HY_NOTICE_UPDATE, false))
 		COUNT(control.lost_notices, 1);
 	return 0;
 }
@@ -120,14 +120,24 @@ int BPF_PROG(hytrace_exit, struct task_struct *task)
 	return 0;
 }
 
+/* Once its last thread goes. SIGHUP, SIGINT, SIGPIPE and SIGTERM are ordinary ways to end. */
+static __always_inline bool has_crashed(struct task_struct *task)
+{
+	int signal = task->exit_code & 0x7f;
+
+	return signal > 2 && signal != 13 && signal != 15 && !task->signal->live.counter;
+}
+
 static __always_inline void on_death(struct task_struct *task)
 {
 	struct member *member = member_of(task);
 
-	if (member && member->state != MEMBER_OUTSIDE)
-		end_member(task, member,
-			   HY_THREAD_EXITED |
-				   (member->global_tid != task->pid ? HY_THREAD_SUPERSEDED : 0));
+	if (!member || member->state == MEMBER_OUTSIDE)
+		return;
+	end_member(task, member,
+		   HY_THREAD_EXITED | (member->global_tid != task->pid ? HY_THREAD_SUPERSEDED : 0));
+	if (config.triggers_on_crash && has_crashed(task))
+		trigger_snapshot();
 }
 
 /* A thread's last switch is its last instruction, and its CPU time is final by then. */
@@ -220,6 +230,11 @@ int hytrace_scan(struct bpf_iter__task *ctx)
 	if (!member || member->state == MEMBER_OUTSIDE)
 		return 0;
 	control.scan_members++;
+	if (control.scan == HY_SCAN_REPORT) {
+		if (member->flags & HY_THREAD_ANNOUNCED)
+			notify_thread(task, member, HY_NOTICE_UPDATE, false);
+		return 0;
+	}
 	if (control.scan != HY_SCAN_FINISH) {
 		control.scan_changes += !announce(task, member);
 		if (config.off_cpu && member->wait.since_ns && member->wait.stack == STACK_NONE &&

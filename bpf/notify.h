@@ -65,7 +65,7 @@ static __always_inline void usage_since(struct hy_usage *usage, const struct hy_
 	usage->major_faults -= start->major_faults;
 }
 
-/* Sends a START, EXEC or END. Returns whether it fitted. */
+/* Sends a START, UPDATE or END. Returns whether it fitted. */
 static __noinline bool notify_thread(struct task_struct *task, struct member *member, __u16 kind,
 				     bool urgent)
 {
@@ -183,4 +183,19 @@ static __always_inline bool notify_plain(struct member *member, __u16 kind, bool
 	*notice = (struct hy_notice){ kind, 0, 0, member->serial };
 	submit(ringbuf, member->reader, notice, urgent);
 	return true;
+}
+
+static __always_inline void call_recorder(void)
+{
+	void *ringbuf = ringbuf_of(0);
+	struct hy_notice notice = { .kind = HY_NOTICE_ATTENTION };
+
+	if (ringbuf)
+		bpf_ringbuf_output(ringbuf, &notice, sizeof(notice), BPF_RB_FORCE_WAKEUP);
+}
+
+static __always_inline void trigger_snapshot(void)
+{
+	ONCE(control.triggered) = 1;
+	call_recorder();
 }

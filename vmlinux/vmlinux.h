@@ -142,7 +142,12 @@ struct mm_struct {
 	unsigned long start_stack;
 };
 
+typedef struct {
+	int counter;
+} atomic_t;
+
 struct signal_struct {
+	atomic_t live;
 	int nr_threads;
 };
 

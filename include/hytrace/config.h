@@ -41,7 +41,7 @@ struct hy_config {
 	__u64 off_cpu_min_ns;
 	__u32 off_cpu_event; /* its index; the waker's is the next */
 	__u8 off_cpu;
-	__u8 has_filters;
+	__u8 has_filters, has_triggers, triggers_on_crash;
 	__u8 scope;
 	__u8 follow_forks;
 	__u8 wake_at_birth;
@@ -139,8 +139,9 @@ struct hy_event {
 	__u16 tracepoint_id;
 	__u16 fixed_size; /* of a tracepoint's record, without its tails */
 	struct hy_tail tails[HY_MAX_TAILS];
-	__u16 first_test; /* HY_FILTER_ACCEPT without a filter */
-	__u32 every;	  /* keep one hit in this many */
+	__u16 first_test;   /* HY_FILTER_ACCEPT without a filter */
+	__u16 trigger_test; /* the same for a snapshot; HY_FILTER_REJECT if it is no trigger */
+	__u32 every;	    /* keep one hit in this many */
 };
 
 /* Values of the `targets` map, whose keys are ids in the recorder's PID namespace. */

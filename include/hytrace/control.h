@@ -10,6 +10,7 @@
 enum hy_scan {
 	HY_SCAN_SEED,	/* adopt the targets and their relatives */
 	HY_SCAN_REPAIR, /* adopt relatives of members, and repeat the notices that were lost */
+	HY_SCAN_REPORT, /* tell every member's name and usage */
 	HY_SCAN_FINISH, /* end every member */
 };
 
@@ -42,7 +43,8 @@ struct hy_control {
 	__u64 lost_unplaced; /* drops that no notice reported */
 	__u64 invisible;     /* births in the scope, but outside the recorder's PID namespace */
 	__u32 cgroup_gone;
-	__u8 more_padding[52];
+	__u32 triggered; /* the recorder clears it */
+	__u8 more_padding[48];
 
 	struct hy_doorbell doorbells[HY_MAX_READERS + 1];
 };
@@ -52,6 +54,7 @@ enum hy_leave_reason {
 	HY_LEAVE_FULL,
 	HY_LEAVE_EXEC,
 	HY_LEAVE_END,
+	HY_LEAVE_TRIGGER,
 };
 
 /*

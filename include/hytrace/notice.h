@@ -10,7 +10,7 @@ enum hy_notice_kind {
 	/* To the thread's reader. */
 	HY_NOTICE_SAMPLE, /* followed by a PERF_RECORD_SAMPLE, as a ring would hold it */
 	HY_NOTICE_START,  /* struct hy_thread_notice, as are the next two */
-	HY_NOTICE_EXEC,
+	HY_NOTICE_UPDATE,
 	HY_NOTICE_END,
 	HY_NOTICE_OFF_CPU,   /* like a sample, but for the length that an INTERVAL gives */
 	HY_NOTICE_INTERVAL,  /* struct hy_interval_notice */

@@ -120,7 +120,7 @@ static void filters_choose_what_the_kernels_do(UNUSED void **state)
 
 	for (size_t i = 0; i < ARRAY_SIZE(filters); i++) {
 		char *expected = run_ok("unshare -m perf record -q -B -N --no-bpf-event " MARKS
-					" --filter '%s' -- %s && perf script %s",
+					" --filter '%s' -- %s && perf script -i perf.data %s",
 					filters[i], workload, listing);
 
 		assert_in_range(count_lines_with(expected, "offset"), 3, 599);

@@ -1,206 +1,250 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/live.h"
+#include "cli/record_flags.h"
 #include "cli/record_status.h"
-#include "perfdata/layout.h"
-#include "record/dir_sink.h"
-#include "record/headers.h"
+#include "record/store.h"
 
 #define STATUS_EVERY_MS 100
 #define MOST_OPEN_FILES 256
-
-struct settings {
-	struct trace_settings trace;
-	const char *path;
-	uint64_t max_files;
-	bool thread_stats;
-	bool print;
-};
-
-static int apply_output(void *settings, const char *value, UNUSED struct error *err)
-{
-	((struct settings *)settings)->path = value;
-	return 0;
-}
-
-static int apply_max_files(void *settings, const char *value, struct error *err)
-{
-	return flag_count(value, 0, INT32_MAX, &((struct settings *)settings)->max_files, err);
-}
-
-static int apply_bundle(void *settings, const char *value, struct error *err)
-{
-	static const char *const modes[] = { "foreign", "all", "none", NULL };
-	int mode = flag_choice(value, modes, err);
-
-	if (mode >= 0)
-		((struct settings *)settings)->trace.bundle = mode;
-	return MIN(mode, 0);
-}
-
-static int apply_thread_stats(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct settings *)settings)->thread_stats = true;
-	return 0;
-}
-
-static int apply_off_cpu(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct settings *)settings)->trace.events.off_cpu = true;
-	return 0;
-}
-
-static int apply_off_cpu_min(void *settings, const char *value, struct error *err)
-{
-	apply_off_cpu(settings, value, err);
-	return flag_duration(value, &((struct settings *)settings)->trace.events.off_cpu_min_ns,
-			     err);
-}
-
-static const struct flag waiting_flags[] = {
-	{ "off-cpu", 0, NULL,
-	  "also record each interval in which a thread did not run, and its waker", apply_off_cpu },
-	{ "off-cpu-min", 0, "TIME",
-	  "the same, but shorter intervals are only summed (default 10us)", apply_off_cpu_min },
-	{ 0 },
-};
-
-static int apply_print(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct settings *)settings)->print = true;
-	return 0;
-}
-
-static const struct flag output_flags[] = {
-	{ "output", 'o', "DIR",
-	  "the recording (default hytrace.data); an earlier one moves to DIR.old", apply_output },
-	{ "bundle", 0, "MODE",
-	  "which binaries to keep in the recording: foreign (default; those of\ncontainers, and deleted or replaced ones), all, or none",
-	  apply_bundle },
-	{ "max-files", 0, "N", "threads past the first N share files (default 900; 0: no limit)",
-	  apply_max_files },
-	{ "print", 0, NULL, "also print the events on stdout as they happen", apply_print },
-	{ "thread-stats", 0, NULL, "each second, print what every reader has done",
-	  apply_thread_stats },
-	{ 0 },
-};
+/* Between triggered snapshots. It doubles for as long as triggers keep coming. */
+#define SHORTEST_REST_NS NS_PER_SEC
+#define LONGEST_REST_NS (60 * NS_PER_SEC)
 
 struct recorder {
-	const struct settings *settings;
+	struct record_settings *settings;
 	struct tracer tracer;
-	struct output_dir *dir;
-	struct dir_sink *sink;
+	struct store *store;
 	struct live_print *print;
-	struct headers_opts headers;
-	uint64_t start_ns, wall_start_ns;
+	int alarm_fd, wake_fd; /* the second is an epoll set of the first and --control */
+	uint64_t enable_ns, switch_ns, refresh_ns;
+	uint64_t rest_ns, rested_ns;
 };
 
 static void recorder_deinit(struct recorder *recorder)
 {
 	tracer_deinit(&recorder->tracer);
 	live_print_free(recorder->print);
-	dir_sink_free(recorder->sink);
-	output_dir_free(recorder->dir);
+	store_free(recorder->store);
+	close_at(&recorder->alarm_fd);
+	close_at(&recorder->wake_fd);
 }
 
-static int write_headers(struct recorder *recorder, bool finished)
+static int open_descriptors(struct recorder *recorder, struct error *err)
 {
-	struct session *session = recorder->tracer.session;
-	CLEANUP(manifest_deinit)
-	struct manifest manifest = {
-		.finished = finished,
-		.start_ns = recorder->start_ns,
-		.end_ns = finished ? clock_now_ns() : 0,
-		.wall_start_ns = recorder->wall_start_ns,
-		.target = strdup(buf_text(&recorder->tracer.description)),
-	};
-	int ret = session ? session_describe(session, &manifest) : 0;
+	struct epoll_event readable = { .events = EPOLLIN | EPOLLET };
 
-	return ret ?: headers_write(recorder->dir, &recorder->headers, &manifest);
+	recorder->alarm_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	recorder->wake_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (epoll_ctl(recorder->wake_fd, EPOLL_CTL_ADD, recorder->alarm_fd, &readable))
+		return error_sys(err, -errno, "cannot start");
+	/* Without this, as for a plain file, commands are still read ten times a second. */
+	epoll_ctl(recorder->wake_fd, EPOLL_CTL_ADD, recorder->settings->control.fd, &readable);
+	return 0;
 }
 
-static int start(struct recorder *recorder, struct error *err)
+static int attach(struct recorder *recorder, char *const *command_line, struct error *err)
+{
+	const struct record_settings *settings = recorder->settings;
+	struct tracer *tracer = &recorder->tracer;
+	unsigned int lanes = settings->trace.readers;
+	struct store_opts opts = {
+		.path = settings->path,
+		.target = buf_text(&tracer->description),
+		.events = &tracer->events,
+		.command_line = command_line,
+		.files = { .lanes = lanes,
+			   .max_files = settings->max_files,
+			   .open_files =
+				   MAX(MIN(tracer->fd_limit / 16, MOST_OPEN_FILES) / lanes, 1),
+			   .compression = settings->compression,
+			   .alarm_size = settings->switch_size ?: settings->max_size,
+			   .alarm_fd = recorder->alarm_fd },
+		.budget = settings->budget,
+		.rotates = settings->rotates,
+		.max_parts = settings->max_parts,
+	};
+	long fds =
+		(opts.files.open_files + 1L) * lanes + 16 + (settings->print ? LIVE_FEED_FDS : 0);
+	int ret = store_new(&opts, &recorder->store, err);
+	struct sink *sink;
+
+	if (ret)
+		return ret;
+	sink = store_sink(recorder->store);
+	if (settings->print)
+		ret = live_print_new(tracer, store_assets(recorder->store), &sink, &recorder->print,
+				     err);
+	return ret ?: tracer_attach(tracer, sink, fds, store_assets(recorder->store), err) ?: live_print_start(recorder->print, err);
+}
+
+static int go(struct recorder *recorder, struct error *err)
 {
 	struct tracer *tracer = &recorder->tracer;
-	unsigned int lanes = tracer->settings->readers;
-	struct dir_sink_opts opts = {
-		.lanes = lanes,
-		.max_files = recorder->settings->max_files,
-		.open_files = MAX(MIN(tracer->fd_limit / 16, MOST_OPEN_FILES) / lanes, 1),
-	};
-	struct sink *sink;
-	int ret = output_dir_new(recorder->settings->path, &recorder->dir, err)
-			  ?: dir_sink_new(recorder->dir, &opts, &recorder->sink, err);
 
-	if (ret)
-		return ret;
-	recorder->start_ns = clock_now_ns();
-	recorder->wall_start_ns = clock_read_ns(CLOCK_REALTIME);
-	ret = write_headers(recorder, false);
-	if (ret)
-		return error_sys(err, ret, "cannot write to %s", recorder->dir->path);
-	sink = dir_sink_as_sink(recorder->sink);
-	if (recorder->settings->print)
-		ret = live_print_new(tracer, recorder->dir, &sink, &recorder->print, err);
-	ret = ret
-		      ?: tracer_attach(tracer, sink,
-				       (opts.open_files + 1L) * lanes +
-					       (recorder->print ? LIVE_FEED_FDS : 0),
-				       recorder->dir, err);
-	ret = ret ?: live_print_start(recorder->print, err);
-	if (ret)
-		return ret;
 	/* A command can still fail to run, and that must leave an earlier recording in place. */
 	if (tracer->launch.pid)
-		return tracer_go(tracer, err) ?: output_dir_commit(recorder->dir, err);
-	return output_dir_commit(recorder->dir, err) ?: tracer_go(tracer, err);
+		return tracer_go(tracer, err) ?: store_commit(recorder->store, err);
+	return store_commit(recorder->store, err) ?: tracer_go(tracer, err);
 }
 
-static int finish(struct recorder *recorder)
+/* A snapshot or a rotation. If it fails, recording goes on. */
+static bool split(struct recorder *recorder)
 {
-	int status = tracer_stop(&recorder->tracer), ret;
-	struct session_totals totals;
+	const struct record_settings *settings = recorder->settings;
 	struct error err;
 
-	session_get_totals(recorder->tracer.session, &totals);
-	ret = write_headers(recorder, true);
-	live_print_finish(recorder->print);
-	record_status_summarize(&recorder->tracer, &totals, recorder->dir->path,
-				dir_sink_size(recorder->sink) + totals.kept_bytes);
-	if (!totals.error && !ret)
-		return status;
-	error_sys(&err, totals.error ?: ret, "cannot write to %s", recorder->dir->path);
-	return command_fail(&err);
+	if (!settings->overwrite && !settings->rotates) {
+		log_error("there is no snapshot to take without --overwrite or --switch-output");
+		return false;
+	}
+	recorder->switch_ns = clock_now_ns() + settings->switch_ns;
+	if (!store_split(recorder->store, recorder->tracer.session, &err))
+		return true;
+	error_print(&err);
+	recorder->rested_ns = clock_now_ns() + SHORTEST_REST_NS;
+	return false;
+}
+
+static void set_enabled(struct recorder *recorder, bool enabled)
+{
+	recorder->enable_ns = UINT64_MAX;
+	recorder->tracer.was_disabled |= !enabled;
+	session_set_enabled(recorder->tracer.session, enabled);
+	log_info("events %s", enabled ? "enabled" : "disabled");
+}
+
+/* Returns false for `stop`. */
+static bool obey_commands(struct recorder *recorder)
+{
+	struct control *control = &recorder->settings->control;
+	enum control_command command;
+
+	while ((command = control_next(control)) != CONTROL_NONE) {
+		if (command == CONTROL_ENABLE || command == CONTROL_DISABLE)
+			set_enabled(recorder, command == CONTROL_ENABLE);
+		control_answer(control, command != CONTROL_SNAPSHOT || split(recorder));
+		if (command == CONTROL_STOP)
+			return false;
+	}
+	return true;
+}
+
+/* A trigger that comes during a rest waits for its end. */
+static void obey_triggers(struct recorder *recorder, uint64_t now_ns)
+{
+	if (now_ns < recorder->rested_ns || !session_take_trigger(recorder->tracer.session))
+		return;
+	recorder->rest_ns = now_ns < recorder->rested_ns + SHORTEST_REST_NS / 4
+				    ? MIN(2 * recorder->rest_ns, LONGEST_REST_NS)
+				    : 0;
+	recorder->rest_ns = MAX(recorder->rest_ns, SHORTEST_REST_NS);
+	split(recorder);
+	recorder->rested_ns = clock_now_ns() + recorder->rest_ns;
+}
+
+/* Returns whether to go on. */
+static bool attend(struct recorder *recorder)
+{
+	const struct record_settings *settings = recorder->settings;
+	struct tracer *tracer = &recorder->tracer;
+	uint64_t now_ns = clock_now_ns();
+	struct epoll_event ready[2];
+
+	epoll_wait(recorder->wake_fd, ready, ARRAY_SIZE(ready), 0);
+	obey_triggers(recorder, now_ns);
+	if (now_ns >= recorder->enable_ns)
+		set_enabled(recorder, true);
+	if (tracer->got_sigusr2 || (settings->switch_ns && now_ns >= recorder->switch_ns) ||
+	    (settings->switch_size && store_part_size(recorder->store) >= settings->switch_size &&
+	     now_ns >= recorder->rested_ns))
+		split(recorder);
+	tracer->got_sigusr2 = false;
+	if (settings->max_size && store_total_size(recorder->store) >= settings->max_size) {
+		log_info("stopping at --max-size, %s", units_size(settings->max_size).text);
+		return false;
+	}
+	if (now_ns >= recorder->refresh_ns) {
+		store_refresh(recorder->store, tracer->session);
+		recorder->refresh_ns = now_ns + NS_PER_SEC / 2;
+	}
+	return obey_commands(recorder);
 }
 
 static void keep_watch(struct recorder *recorder)
 {
+	const struct record_settings *settings = recorder->settings;
 	CLEANUP(record_status_deinit) struct record_status status;
 	struct tracer *tracer = &recorder->tracer;
 
 	record_status_init(&status, tracer);
-	while (tracer_wait(tracer, STATUS_EVERY_MS, -1)) {
-		if (recorder->settings->thread_stats)
+	tracer->was_disabled = settings->delay_ns;
+	recorder->enable_ns = settings->delay_ns && settings->delay_ns != UINT64_MAX
+				      ? tracer->start_ns + settings->delay_ns
+				      : UINT64_MAX;
+	recorder->switch_ns = tracer->start_ns + settings->switch_ns;
+	for (;;) {
+		uint64_t due_ns = MIN(recorder->enable_ns,
+				      settings->switch_ns ? recorder->switch_ns : UINT64_MAX),
+			 now_ns = clock_now_ns();
+
+		if (!tracer_wait(
+			    tracer,
+			    MIN((due_ns - MIN(due_ns, now_ns)) / NS_PER_MS + 1, STATUS_EVERY_MS),
+			    recorder->wake_fd) ||
+		    !attend(recorder))
+			break;
+		if (settings->thread_stats)
 			record_status_show_readers(&status, tracer);
 		else if (!live_print_hides_status(recorder->print))
-			record_status_show(&status, tracer, dir_sink_size(recorder->sink));
+			record_status_show(&status, tracer, store_total_size(recorder->store));
 	}
+	/* The crash may have been the target's end. */
+	obey_triggers(recorder, clock_now_ns());
 }
 
-static int record(struct settings *settings, char *const *command_line)
+static int finish(struct recorder *recorder)
 {
-	CLEANUP(recorder_deinit) struct recorder recorder = { .settings = settings };
+	const char *path = recorder->settings->path;
+	int status = tracer_stop(&recorder->tracer), ret;
+	struct session_totals totals;
+	struct tally kept = { 0 };
+	struct error err;
+
+	session_get_totals(recorder->tracer.session, &totals);
+	ret = store_finish(recorder->store, recorder->tracer.session, &kept);
+	live_print_finish(recorder->print);
+	if (recorder->settings->overwrite)
+		totals.tally = kept;
+	record_status_summarize(&recorder->tracer, &totals, path,
+				store_part_size(recorder->store) + totals.kept_bytes);
+	if (!totals.error && !ret)
+		return status;
+	error_sys(&err, totals.error ?: ret, "cannot write to %s", path);
+	error_hint(
+		&err,
+		"tracing has stopped and the target runs on; what was written before can be read");
+	return command_fail(&err);
+}
+
+static int record(struct record_settings *settings, char *const *command_line)
+{
+	CLEANUP(recorder_deinit)
+	struct recorder recorder = { .settings = settings, .alarm_fd = -1, .wake_fd = -1 };
 	int status = tracer_init(&recorder.tracer, &settings->trace);
 	struct error err;
 
 	if (status != COMMAND_CONTINUE)
 		return status;
-	recorder.headers = (struct headers_opts){ &recorder.tracer.events, command_line };
-	if (start(&recorder, &err))
+	if (open_descriptors(&recorder, &err) || attach(&recorder, command_line, &err) ||
+	    go(&recorder, &err))
 		return command_fail(&err);
 	keep_watch(&recorder);
 	return finish(&recorder);
@@ -208,13 +252,12 @@ static int record(struct settings *settings, char *const *command_line)
 
 static int run(int argc, char **argv)
 {
-	struct settings settings = { .path = RECORDING_DEFAULT_PATH,
-				     .max_files = DIR_SINK_DEFAULT_MAX_FILES,
-				     .trace.events.off_cpu_min_ns = EVENT_DEFAULT_OFF_CPU_MIN_NS };
 	AUTO_FREE char **command_line = calloc(argc + 2, sizeof(*argv));
+	CLEANUP(record_settings_deinit) struct record_settings settings;
 	char **operands;
 	int status;
 
+	record_settings_init(&settings);
 	if (!command_line)
 		return EXIT_FAILURE;
 	command_line[0] = "hytrace";
@@ -222,11 +265,8 @@ static int run(int argc, char **argv)
 	memcpy(command_line + 2, argv + 1, (argc - 1) * sizeof(*argv));
 	status = command_parse(&record_command, argc, argv, &settings, &operands);
 	if (status == COMMAND_CONTINUE)
-		status = trace_settings_finish(&settings.trace, &record_command, operands);
-	if (status == COMMAND_CONTINUE)
-		status = record(&settings, command_line);
-	trace_settings_deinit(&settings.trace);
-	return status;
+		status = record_settings_finish(&settings, &record_command, operands);
+	return status == COMMAND_CONTINUE ? record(&settings, command_line) : status;
 }
 
 const struct command record_command = {
@@ -240,12 +280,15 @@ const struct command record_command = {
 		"gone, at --duration, or on SIGINT, SIGTERM or SIGHUP.",
 	.groups =
 		(const struct flag_group[]){
-			{ "Target", target_flags, offsetof(struct settings, trace) },
-			{ "Events", event_flags, offsetof(struct settings, trace) },
-			{ "Sampling and stacks", sampling_flags, offsetof(struct settings, trace) },
+			{ "Target", target_flags, offsetof(struct record_settings, trace) },
+			{ "Events", event_flags, offsetof(struct record_settings, trace) },
+			{ "Sampling and stacks", sampling_flags,
+			  offsetof(struct record_settings, trace) },
 			{ "Waiting time", waiting_flags, 0 },
 			{ "Output", output_flags, 0 },
-			{ "Buffers", buffer_flags, offsetof(struct settings, trace) },
+			{ "Flight recorder", flight_flags, 0 },
+			{ "Control and rotation", control_flags, 0 },
+			{ "Buffers", buffer_flags, offsetof(struct record_settings, trace) },
 			{ 0 },
 		},
 	.examples = "hytrace -p 1234 --follow-forks -d 10\nhytrace -- make -j8\n"

@@ -95,8 +95,9 @@ void record_status_show_readers(struct record_status *status, struct tracer *tra
 	}
 }
 
-static void summarize_cpu(const struct event_list *list, const struct session_totals *totals)
+static void summarize_cpu(const struct tracer *tracer, const struct session_totals *totals)
 {
+	const struct event_list *list = &tracer->events;
 	uint64_t clocks = 0, period_ns = 0;
 
 	vec_for_each(event, &list->events) {
@@ -106,7 +107,8 @@ static void summarize_cpu(const struct event_list *list, const struct session_to
 		clocks += event_is_clock(event);
 		period_ns = event_is_clock(event) ? event_period_ns(event) : period_ns;
 	}
-	if (clocks && clocks < UINT32_MAX && totals->cpu_ns >= STEADY_SAMPLES * period_ns)
+	if (!tracer->was_disabled && !tracer->settings->backward_ring_bytes && clocks &&
+	    clocks < UINT32_MAX && totals->cpu_ns >= STEADY_SAMPLES * period_ns)
 		log_info("samples account for %.0f%% of the target's %s of CPU time",
 			 100.0 * totals->sampled_ns / clocks / totals->cpu_ns,
 			 units_duration(totals->cpu_ns).text);
@@ -148,7 +150,7 @@ void record_status_summarize(const struct tracer *tracer, const struct session_t
 		 units_count(totals->tally.bridged).text,
 		 units_count(totals->tally.lost + totals->lost_unplaced).text,
 		 units_duration(tracer->end_ns - tracer->start_ns).text);
-	summarize_cpu(&tracer->events, totals);
+	summarize_cpu(tracer, totals);
 	summarize_losses(tracer, totals);
 	log_info("wrote %s to %s; next: hytrace report%s%s", units_size(size).text, path,
 		 is_default ? "" : " ", is_default ? "" : path);

@@ -16,7 +16,10 @@ struct trace_settings {
 	uint64_t readers;
 	enum ring_mode ring_mode;
 	uint64_t ring_size;
+	/* The command sets these. */
 	enum bundle_mode bundle;
+	uint64_t backward_ring_bytes;
+	bool starts_disabled;
 };
 
 /* Each applies to a struct trace_settings. */

@@ -22,6 +22,7 @@ static int catch_signals(struct tracer *tracer, struct error *err)
 	sigaddset(&caught, SIGINT);
 	sigaddset(&caught, SIGTERM);
 	sigaddset(&caught, SIGCHLD);
+	sigaddset(&caught, SIGUSR2);
 	/* Unless it is ignored, as under nohup. */
 	if (signal(SIGHUP, SIG_DFL) == SIG_IGN)
 		signal(SIGHUP, SIG_IGN);
@@ -82,6 +83,8 @@ int tracer_attach(struct tracer *tracer, struct sink *sink, long sink_fds,
 		.notes = &tracer->notes,
 		.dir = dir,
 		.bundle = settings->bundle,
+		.overwrite_bytes = settings->backward_ring_bytes,
+		.starts_disabled = settings->starts_disabled,
 		.readers = settings->readers,
 		.ring_mode = settings->ring_mode,
 		.ring_size = settings->ring_size,
@@ -130,8 +133,10 @@ static bool read_signals(struct tracer *tracer)
 	struct signalfd_siginfo info;
 	bool stop = false;
 
-	while (read(tracer->signal_fd, &info, sizeof(info)) == sizeof(info))
-		stop |= info.ssi_signo != SIGCHLD;
+	while (read(tracer->signal_fd, &info, sizeof(info)) == sizeof(info)) {
+		tracer->got_sigusr2 |= info.ssi_signo == SIGUSR2;
+		stop |= info.ssi_signo != SIGCHLD && info.ssi_signo != SIGUSR2;
+	}
 	return stop;
 }
 

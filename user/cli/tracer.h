@@ -18,6 +18,8 @@ struct tracer {
 	int signal_fd;
 	uint64_t start_ns, end_ns;
 	bool told_of_descendants;
+	bool got_sigusr2; /* the command clears it */
+	bool was_disabled;
 };
 
 /*

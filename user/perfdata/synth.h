@@ -32,6 +32,14 @@ static inline uint64_t synth_time_of(const struct perf_event_header *record)
 						  : synth_trailer_of(record)->time_ns;
 }
 
+/* Declares record, a pointer to each of the whole records in a struct buf. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define for_each_record(record, buf)                                 \
+	for (struct perf_event_header *record = (void *)(buf)->data; \
+	     record && (char *)record < (buf)->data + (buf)->size;   \
+	     record = (void *)((char *)record + record->size))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 /*
  * Appends a record: `size` bytes that start with a header, whose size is filled in; then text, if
  * it is not NULL; then the trailer.

@@ -60,7 +60,10 @@ int describe_process(const struct describe_request *request, struct buf *out)
 			out->size = start;
 			break;
 		}
-		if (map.prot & PROT_EXEC)
+		if (!(map.prot & PROT_EXEC))
+			record.header.misc |= PERF_RECORD_MISC_MMAP_DATA;
+		if (map.prot & PROT_EXEC ||
+		    (request->with_constants && map.prot == PROT_READ && map.inode))
 			synth_record(out, &record, sizeof(record),
 				     is_anonymous ? "//anon" : map.path, &trailer);
 	}

@@ -10,6 +10,7 @@ struct describe_request {
 	uint32_t pid, tid;
 	uint64_t stack_start; /* of the program that it ran at time_ns */
 	uint64_t time_ns;
+	bool with_constants; /* read-only file maps too, in which perf looks for unwind tables */
 };
 
 /*

@@ -3,8 +3,10 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/eventfd.h>
 #include <sys/queue.h>
 
+#include "perfdata/compress.h"
 #include "perfdata/layout.h"
 #include "record/record_file.h"
 
@@ -25,6 +27,7 @@ struct lane {
 	unsigned int open_count;
 	struct record_file shared;
 	struct buf shared_batch, rows;
+	struct compressor compressor;
 };
 
 struct dir_sink {
@@ -48,9 +51,17 @@ static int append(struct dir_sink *sink, struct record_file *file, const struct 
 {
 	int ret = data->failed ? -ENOMEM : record_file_append(file, data->data, data->size);
 
-	if (!ret)
-		sink->size += data->size;
+	if (!ret && (sink->size += data->size) >= sink->opts.alarm_size && sink->opts.alarm_size)
+		eventfd_write(sink->opts.alarm_fd, 1);
 	return ret;
+}
+
+static int append_samples(struct dir_sink *sink, struct lane *lane, struct record_file *file,
+			  const struct buf *records)
+{
+	return append(sink, file,
+		      lane->compressor.level ? compressor_run(&lane->compressor, records)
+					     : records);
 }
 
 static int append_locked(struct dir_sink *sink, struct record_file *file, const struct buf *data)
@@ -106,7 +117,7 @@ static int write_own(struct dir_sink *sink, struct lane *lane, struct thread_fil
 		lane->open_count++;
 	}
 	TAILQ_INSERT_TAIL(&lane->open, own, open);
-	return append(sink, &own->file, records);
+	return append_samples(sink, lane, &own->file, records);
 }
 
 /* Records first, so that no row tells of samples that are not on disk. */
@@ -120,7 +131,7 @@ static int flush_lane(struct dir_sink *sink, unsigned int index)
 	if (lane->shared_batch.size && lane->shared.fd < 0)
 		ret = record_file_create(&lane->shared, sink->dir->fd, thread_row_file(&row, name));
 	if (!ret && (lane->shared_batch.size || lane->shared_batch.failed))
-		ret = append(sink, &lane->shared, &lane->shared_batch);
+		ret = append_samples(sink, lane, &lane->shared, &lane->shared_batch);
 	if (lane->rows.size || lane->rows.failed)
 		rows_ret = append_locked(sink, &sink->table, &lane->rows);
 	lane->shared_batch.size = lane->rows.size = 0;
@@ -223,6 +234,7 @@ int dir_sink_new(const struct output_dir *dir, const struct dir_sink_opts *opts,
 	for (unsigned int i = 0; i < opts->lanes; i++) {
 		TAILQ_INIT(&sink->lanes[i].open);
 		sink->lanes[i].shared = RECORD_FILE_INIT;
+		sink->lanes[i].compressor.level = opts->compression;
 	}
 	ret = record_file_create(&sink->track, dir->fd, RECORDING_TRACK)
 		      ?: record_file_create(&sink->table, dir->own_fd, RECORDING_THREADS);
@@ -240,6 +252,7 @@ void dir_sink_free(struct dir_sink *sink)
 		record_file_close(&sink->lanes[i].shared);
 		buf_deinit(&sink->lanes[i].shared_batch);
 		buf_deinit(&sink->lanes[i].rows);
+		compressor_deinit(&sink->lanes[i].compressor);
 	}
 	record_file_close(&sink->track);
 	record_file_close(&sink->table);

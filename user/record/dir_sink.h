@@ -11,6 +11,9 @@ struct dir_sink_opts {
 	unsigned int lanes;
 	uint64_t max_files;	 /* threads that get a file of their own; 0 for all */
 	unsigned int open_files; /* of those, how many a lane keeps open */
+	int compression;	 /* zstd's level; 0 for none */
+	uint64_t alarm_size;	 /* once it has written this much, if not 0, */
+	int alarm_fd;		 /* it signals this eventfd */
 };
 
 struct dir_sink;

@@ -29,8 +29,10 @@ struct event *event_list_add(struct event_list *list, const char *name, enum eve
 	struct event event = { .name = strdup(name),
 			       .class = class,
 			       .probe_fd = -1,
-			       .bpf.first_test = HY_FILTER_ACCEPT };
+			       .bpf.first_test = HY_FILTER_ACCEPT,
+			       .bpf.trigger_test = HY_FILTER_REJECT };
 
+	list->ever_added++;
 	if (event.name && !vec_push(&list->events, event))
 		return &list->events.items[list->events.count - 1];
 	free(event.name);
@@ -186,6 +188,45 @@ static void choose_ring_events(struct event_list *list)
 	}
 }
 
+static void event_deinit(struct event *event)
+{
+	free(event->name);
+	free(event->system);
+	free(event->format);
+	free(event->probe_place);
+	close_at(&event->probe_fd);
+}
+
+/* For the events from `first` on. One that is already recorded in full is not recorded again. */
+static int make_triggers(struct event_list *list, size_t first, struct error *err)
+{
+	size_t kept = first;
+
+	for (size_t i = first; i < list->events.count; i++)
+		if (!list->events.items[i].format)
+			return error_set(
+				err, -EINVAL,
+				"--snapshot-on takes a tracepoint, a probe or crash, not %s",
+				list->events.items[i].name);
+	for (size_t i = first; i < list->events.count; i++) {
+		struct event *event = &list->events.items[i], *twin = list->events.items;
+
+		while (twin < list->events.items + first &&
+		       (strcmp(twin->name, event->name) || twin->filter ||
+			twin->bpf.trigger_test != HY_FILTER_REJECT))
+			twin++;
+		event->bpf.trigger_test = event->bpf.first_test;
+		if (twin == list->events.items + first) {
+			list->events.items[kept++] = *event;
+			continue;
+		}
+		twin->bpf.trigger_test = event->bpf.trigger_test;
+		event_deinit(event);
+	}
+	list->events.count = kept;
+	return 0;
+}
+
 static int add_request(struct event_list *list, const struct event_request *request,
 		       struct event_sources *sources, struct error *err)
 {
@@ -207,7 +248,7 @@ static int add_request(struct event_list *list, const struct event_request *requ
 		return error_set(err, -EINVAL,
 				 "--filter applies to tracepoints and probes, not to %s",
 				 request->names);
-	return ret;
+	return !ret && request->is_trigger ? make_triggers(list, first, err) : ret;
 }
 
 _Static_assert(HY_OFF_CPU_UNENDED == OFF_CPU_UNENDED && HY_OFF_CPU_SUMMED == OFF_CPU_SUMMED &&
@@ -230,7 +271,7 @@ static int add_off_cpu(struct event_list *list, struct error *err)
 						.sample_type = PERF_SAMPLE_ADDR };
 	event->bpf.flags = HY_EVENT_ADDRESS;
 	event = event_list_add(list, OFF_CPU_WAKER_EVENT_NAME, EVENT_WAKER);
-	if (!event || made_up_format(event, list->events.count - 1, "hytrace", waker_fields,
+	if (!event || made_up_format(event, list->ever_added, "hytrace", waker_fields,
 				     ARRAY_SIZE(waker_fields)))
 		return error_no_memory(err);
 	return 0;
@@ -243,11 +284,14 @@ int event_list_init(struct event_list *list, const struct event_opts *opts, stru
 	int ret = 0;
 
 	*list = (struct event_list){ .off_cpu_min_ns = opts->off_cpu_min_ns };
-	if (!opts->requests.count)
+	list->triggers_on_crash = opts->triggers_on_crash;
+	vec_for_each(request, &opts->requests)
+		ret = ret ?: request->is_trigger ? 0 : add_request(list, request, &sources, err);
+	if (!ret && !list->events.count)
 		ret = add_request(list, &(struct event_request){ .names = EVENT_DEFAULT }, &sources,
 				  err);
-	for (size_t i = 0; !ret && i < opts->requests.count; i++)
-		ret = add_request(list, &opts->requests.items[i], &sources, err);
+	vec_for_each(request, &opts->requests)
+		ret = ret ?: request->is_trigger ? add_request(list, request, &sources, err) : 0;
 	if (!ret && opts->off_cpu)
 		ret = add_off_cpu(list, err);
 	for (size_t i = 0; !ret && i < list->events.count; i++) {
@@ -266,13 +310,8 @@ int event_list_init(struct event_list *list, const struct event_opts *opts, stru
 
 void event_list_deinit(struct event_list *list)
 {
-	vec_for_each(event, &list->events) {
-		free(event->name);
-		free(event->system);
-		free(event->format);
-		free(event->probe_place);
-		close_at(&event->probe_fd);
-	}
+	vec_for_each(event, &list->events)
+		event_deinit(event);
 	filter_code_deinit(&list->filters);
 	vec_deinit(&list->events);
 	buf_deinit(&list->tracing_data);

@@ -24,10 +24,11 @@ enum call_graph {
 	CALL_GRAPH_DWARF,
 };
 
-/* One -e. */
+/* One -e or --snapshot-on. */
 struct event_request {
 	const char *names;
 	const char *filter; /* may be NULL */
+	bool is_trigger;
 };
 
 struct event_opts {
@@ -35,7 +36,7 @@ struct event_opts {
 	uint64_t frequency_hz, period; /* 0 if not given */
 	enum call_graph call_graph;
 	uint32_t stack_copy_size;
-	bool off_cpu;
+	bool off_cpu, triggers_on_crash;
 	uint64_t off_cpu_min_ns;
 	pid_t root_tid; /* a task in whose root a uprobe's path is looked up first; may be 0 */
 };
@@ -72,6 +73,8 @@ struct event_list {
 	unsigned int ring_event_count;
 	struct buf tracing_data;
 	struct filter_code filters;
+	bool triggers_on_crash;
+	size_t ever_added;
 	uint64_t off_cpu_min_ns;
 };
 

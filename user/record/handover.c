@@ -3,14 +3,14 @@
 
 #include "base/clock.h"
 #include "perfdata/format.h"
+#include "record/backward_ring.h"
 #include "record/notes.h"
 #include "record/sample.h"
 #include "sys/perf_event.h"
 
 /* Hits that BPF can have counted and perf not yet written: one for each level of interrupt. */
 #define HITS_IN_FLIGHT 4
-/* How long a hit may take from BPF's decision to its counter, and on to the ring. */
-#define DECISION_GRACE_NS (2 * NS_PER_MS)
+/* How long a counted hit may take to reach the ring. */
 #define WRITE_GRACE_NS (100 * NS_PER_MS)
 
 static void ring_free(struct thread_ring *ring)
@@ -54,7 +54,8 @@ static int open_event(const struct handover *handover, struct thread_ring *ring,
 	int fd, ret;
 
 	attr.watermark = 1;
-	attr.wakeup_watermark = size / 4;
+	attr.wakeup_watermark = handover->overwrites ? size : size / 4;
+	attr.write_backward = handover->overwrites;
 	fd = perf_event_open(&attr, tid, -1);
 	if (fd < 0)
 		return fd;
@@ -67,7 +68,7 @@ static int open_event(const struct handover *handover, struct thread_ring *ring,
 	if (ring->event_count++)
 		ret = perf_event_ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->events[0].fd);
 	else
-		ret = perf_ring_init(&ring->ring, fd, size);
+		ret = perf_ring_init(&ring->ring, fd, size, handover->overwrites);
 	if (!ret && event->filter)
 		ret = perf_event_ioctl(fd, PERF_EVENT_IOC_SET_FILTER, (unsigned long)event->filter);
 	/* Mapping the ring of a thread that has just exited fails in this way. */
@@ -89,6 +90,28 @@ static void extend_credit(struct thread_ring *ring)
 		     settled + MAX(ring->ring.size / 8 * 7 / ring->sample_size, 1));
 }
 
+/* From here on, BPF gives the thread's hits to the ring. */
+static void publish(const struct handover *handover, const struct thread *thread,
+		    struct thread_ring *ring)
+{
+	memset(ring->slot, 0, HY_SLOT_SIZE(ring->event_count));
+	ring->slot->switches = thread->switches.count;
+	if (handover->overwrites) {
+		ring->slot->hit_limit = UINT64_MAX;
+		/* Nobody is going to see its first tick. */
+		for (unsigned int i = 0; i < ring->event_count; i++)
+			ring->slot->windows[i].from_ns =
+				ring->events[i].is_sampled ? clock_now_ns() : 0;
+	} else {
+		extend_credit(ring);
+		/* The bridge has all that the ring holds so far. */
+		perf_ring_refresh(&ring->ring);
+		perf_ring_skip(&ring->ring, perf_ring_fill(&ring->ring));
+		perf_ring_release(&ring->ring);
+	}
+	SHARED_STORE(*ring->owner, thread->stream.row.serial);
+}
+
 int handover_open(struct handover *handover, struct thread *thread, size_t size)
 {
 	unsigned int count = handover->events->ring_event_count;
@@ -103,14 +126,7 @@ int handover_open(struct handover *handover, struct thread *thread, size_t size)
 		ret = open_event(handover, ring, thread->stream.row.tid, size);
 	if (ret)
 		return ret;
-	memset(ring->slot, 0, HY_SLOT_SIZE(count));
-	ring->slot->switches = thread->switches.count;
-	extend_credit(ring);
-	/* The bridge has all that the ring holds so far. */
-	perf_ring_refresh(&ring->ring);
-	perf_ring_skip(&ring->ring, perf_ring_fill(&ring->ring));
-	perf_ring_release(&ring->ring);
-	SHARED_STORE(*ring->owner, thread->stream.row.serial);
+	publish(handover, thread, ring);
 	thread->ring = TAKE(ring);
 	return 0;
 }
@@ -143,18 +159,18 @@ static bool owns_tick(struct handover *handover, struct hy_slot *slot, struct hy
 	if (left_ns && time_ns >= left_ns)
 		return false;
 	if (window->from_ns)
-		return true;
+		return time_ns >= window->from_ns;
 	SHARED_STORE(window->from_ns, time_ns);
 	handover->coin = !handover->coin;
 	return handover->coin || !handover->timers_running;
 }
 
-static void take_sample(struct handover *handover, struct thread *thread, size_t size,
-			uint64_t time_ns)
+static void take_sample(struct handover *handover, struct thread *thread,
+			const struct perf_ring *source, size_t size, uint64_t time_ns)
 {
 	struct thread_ring *ring = thread->ring;
 	struct ring_event *event =
-		event_with_id(ring, perf_ring_word(&ring->ring, offsetof(struct hy_sample, id)));
+		event_with_id(ring, perf_ring_word(source, offsetof(struct hy_sample, id)));
 	const struct event *description;
 	struct hy_window *window;
 	struct hy_sample *sample;
@@ -168,7 +184,7 @@ static void take_sample(struct handover *handover, struct thread *thread, size_t
 	sample = thread_reserve(thread, size);
 	if (!sample)
 		return;
-	perf_ring_copy(&ring->ring, sample, size);
+	perf_ring_copy(source, sample, size);
 	description = &handover->events->events.items[event->index];
 	sample->id = event->index + 1;
 	/* Part-way through exec or exit, the kernel's ids are already another thread's, or gone. */
@@ -188,30 +204,38 @@ static void take_sample(struct handover *handover, struct thread *thread, size_t
 	event->kept++;
 }
 
-static void take_records(struct handover *handover, struct thread *thread, uint64_t until_ns)
+static void take_from(struct handover *handover, struct thread *thread, struct perf_ring *source,
+		      uint64_t until_ns)
 {
 	struct thread_ring *ring = thread->ring;
 	struct perf_event_header header;
 
-	perf_ring_refresh(&ring->ring);
-	ring->peak_fill = MAX(ring->peak_fill, perf_ring_fill(&ring->ring));
-	for (; perf_ring_peek(&ring->ring, &header); perf_ring_skip(&ring->ring, header.size)) {
+	ring->peak_fill = MAX(ring->peak_fill, perf_ring_fill(source));
+	for (; perf_ring_peek(source, &header); perf_ring_skip(source, header.size)) {
 		if (likely(header.type == PERF_RECORD_SAMPLE)) {
 			uint64_t time_ns =
-				perf_ring_word(&ring->ring, offsetof(struct hy_sample, time_ns));
+				perf_ring_word(source, offsetof(struct hy_sample, time_ns));
 
 			if (time_ns > until_ns)
 				break;
 			ring->last_data_ns = time_ns;
-			take_sample(handover, thread, header.size, time_ns);
+			take_sample(handover, thread, source, header.size, time_ns);
 		} else if (header.type == PERF_RECORD_LOST) {
-			ring->overflows += perf_ring_word(&ring->ring,
-							  offsetof(struct perf_record_lost, count));
+			ring->overflows +=
+				perf_ring_word(source, offsetof(struct perf_record_lost, count));
 		} else if (header.type == PERF_RECORD_THROTTLE) {
 			notes_add(handover->notes, "the kernel throttled sampling; lower -F");
 		}
 	}
-	perf_ring_release(&ring->ring);
+}
+
+static void take_records(struct handover *handover, struct thread *thread, uint64_t until_ns)
+{
+	if (handover->overwrites)
+		return;
+	perf_ring_refresh(&thread->ring->ring);
+	take_from(handover, thread, &thread->ring->ring, until_ns);
+	perf_ring_release(&thread->ring->ring);
 }
 
 static void count_loss(struct thread *thread, struct ring_event *event, uint64_t total,
@@ -288,7 +312,8 @@ void handover_leave(struct thread *thread, uint64_t time_ns)
 				    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
 }
 
-bool handover_is_settled(const struct thread *thread, uint64_t now_ns)
+bool handover_is_settled(const struct handover *handover, const struct thread *thread,
+			 uint64_t now_ns)
 {
 	const struct thread_ring *ring = thread->ring;
 	uint64_t left_ns = SHARED_LOAD(ring->slot->left_ns);
@@ -297,18 +322,61 @@ bool handover_is_settled(const struct thread *thread, uint64_t now_ns)
 		return true;
 	/* If BPF took the step, the thread knows of it. */
 	if (SHARED_LOAD(ring->slot->leave_reason) == HY_LEAVE_ASKED &&
-	    now_ns < left_ns + DECISION_GRACE_NS)
+	    now_ns < left_ns + HANDOVER_GRACE_NS)
 		return false;
-	for (unsigned int i = 0; i < ring->event_count; i++)
+	for (unsigned int i = 0; i < ring->event_count && !handover->overwrites; i++)
 		if (SHARED_LOAD(ring->slot->windows[i].hits) >
 		    ring->events[i].kept + ring->events[i].lost)
 			return false;
 	return true;
 }
 
+void handover_harvest(struct handover *handover, struct thread *thread)
+{
+	struct thread_ring *ring = thread->ring;
+	uint64_t oldest_ns = SHARED_LOAD(ring->slot->left_ns);
+	struct perf_event_header header;
+	struct perf_ring view;
+	int has_wrapped = backward_ring_copy(&ring->ring, ring->events[0].fd, &ring->harvested_head,
+					     &handover->harvest, &view);
+
+	if (has_wrapped < 0) {
+		thread->batch.records.failed = true;
+		return;
+	}
+	if (perf_ring_peek(&view, &header) && header.type == PERF_RECORD_SAMPLE)
+		oldest_ns =
+			MIN(oldest_ns, perf_ring_word(&view, offsetof(struct hy_sample, time_ns)));
+	take_from(handover, thread, &view, UINT64_MAX);
+	/* What the kernel dropped during a pause, the bridge has. */
+	ring->overflows = 0;
+	if (has_wrapped)
+		thread->stream.unbroken_from_ns = oldest_ns;
+	else
+		count_losses(handover, thread, 0);
+	thread->row_changed = true;
+}
+
+/* In another slot, since BPF may yet write to the old one. */
+int handover_resume(struct handover *handover, struct thread *thread)
+{
+	struct thread_ring *ring = thread->ring;
+	__u64 *earlier_owner = ring->owner;
+	int ret = find_slot(handover, thread->stream.row.serial, ring);
+
+	if (ret)
+		return ret;
+	SHARED_STORE(*earlier_owner, 0);
+	for (unsigned int i = 0; i < ring->event_count; i++)
+		ring->events[i].kept = ring->events[i].lost = 0;
+	publish(handover, thread, ring);
+	return 0;
+}
+
 void handover_close(struct handover *handover, struct thread *thread)
 {
-	count_losses(handover, thread, 0);
+	if (!handover->overwrites)
+		count_losses(handover, thread, 0);
 	SHARED_STORE(*thread->ring->owner, 0);
 	ring_free(TAKE(thread->ring));
 }

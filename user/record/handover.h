@@ -5,9 +5,13 @@
  */
 #pragma once
 
+#include "base/clock.h"
 #include "record/programs.h"
 #include "record/thread.h"
 #include "sys/perf_ring.h"
+
+/* How long a hit may take from BPF's decision to its counter. */
+#define HANDOVER_GRACE_NS (2 * NS_PER_MS)
 
 /* What the rings of one reader share. */
 struct handover {
@@ -15,8 +19,11 @@ struct handover {
 	const struct event_list *events;
 	struct notes *notes;
 	unsigned int reader;
+	bool overwrites; /* rings keep the newest samples, and are read only by handover_harvest()
+			  */
 	bool timers_running; /* the bridge's */
 	bool coin;
+	struct buf harvest;
 };
 
 struct ring_event {
@@ -32,7 +39,7 @@ struct thread_ring {
 	struct hy_slot *slot;
 	__u64 *owner;	    /* the slot's entry in its bucket */
 	size_t sample_size; /* what a hit is expected to take */
-	uint64_t last_data_ns;
+	uint64_t last_data_ns, harvested_head;
 	size_t peak_fill;   /* the caller may reset it */
 	uint64_t overflows; /* records that the kernel says did not fit */
 	unsigned int event_count;
@@ -56,7 +63,13 @@ bool handover_is_duplicate(const struct handover *handover, const struct thread 
 void handover_leave(struct thread *thread, uint64_t time_ns);
 
 /* After leaving: whether every hit given to the ring has reached it, or never will. */
-bool handover_is_settled(const struct thread *thread, uint64_t now_ns);
+bool handover_is_settled(const struct handover *handover, const struct thread *thread,
+			 uint64_t now_ns);
+
+/* After leaving: moves what an overwriting ring holds to the thread's batch. */
+void handover_harvest(struct handover *handover, struct thread *thread);
+/* After that: has the same ring take over again. Returns -ENOSPC if BPF has no slot for it. */
+int handover_resume(struct handover *handover, struct thread *thread);
 
 /* Drains the ring, counts what it lost, and releases it. */
 void handover_close(struct handover *handover, struct thread *thread);

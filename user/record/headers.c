@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/io.h"
+#include "perfdata/compress.h"
 #include "perfdata/header_write.h"
 #include "perfdata/layout.h"
 #include "record/kernel_code.h"
@@ -48,7 +49,9 @@ int headers_write(const struct output_dir *dir, const struct headers_opts *opts,
 					       .kernel_build_id_size = kernel.size,
 					       .start_ns = manifest->start_ns,
 					       .wall_start_ns = manifest->wall_start_ns,
-					       .end_ns = manifest->end_ns },
+					       .end_ns = manifest->end_ns,
+					       .compression_level = opts->compression,
+					       .compression_chunk = 2 * COMPRESS_CHUNK_SIZE },
 		     &content);
 	ret = content.failed ? -ENOMEM : write_perf_header(dir, &content);
 	ret = ret ?: manifest_write(manifest, dir->own_fd);

@@ -9,6 +9,7 @@
 struct headers_opts {
 	const struct event_list *events;
 	char *const *command_line;
+	int compression;
 };
 
 /* Writes or replaces both. */

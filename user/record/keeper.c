@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
@@ -54,11 +55,6 @@ struct keeper {
 	int error;
 };
 
-#define for_each_record(record, buf)                                 \
-	for (struct perf_event_header *record = (void *)(buf)->data; \
-	     record && (char *)record < (buf)->data + (buf)->size;   \
-	     record = (void *)((char *)record + record->size))
-
 void keeper_add_news(struct buf *jobs, enum keeper_news news, const struct hy_track_notice *notice)
 {
 	buf_add(jobs, &(struct news){ { news, 0, sizeof(struct news) }, *notice },
@@ -77,7 +73,7 @@ void keeper_add_mapping(struct keeper *keeper, struct buf *jobs, struct perf_rec
 {
 	identify_vdso(keeper, record);
 	path_aliases_add_record(&keeper->aliases, record, track);
-	if (record->path[0] == '/')
+	if (record->path[0] == '/' && record->prot & PROT_EXEC)
 		buf_add(jobs, record, record->header.size);
 }
 
@@ -109,7 +105,7 @@ static void supersede(struct keeper *keeper, struct perf_event_header *record)
 static void describe(struct keeper *keeper, const struct hy_track_notice *notice)
 {
 	struct describe_request request = { notice->ids.pid, notice->ids.tid, notice->stack_start,
-					    notice->time_ns };
+					    notice->time_ns, keeper->opts.wants_unwind_tables };
 	AUTO_BUF records = { 0 };
 
 	if (describe_process(&request, &records) == -EACCES)
@@ -119,7 +115,8 @@ static void describe(struct keeper *keeper, const struct hy_track_notice *notice
 			request.pid);
 	for_each_record(record, &records) {
 		identify_vdso(keeper, (void *)record);
-		take_mapping(keeper, (void *)record);
+		if (!(record->misc & PERF_RECORD_MISC_MMAP_DATA))
+			take_mapping(keeper, (void *)record);
 		path_aliases_add_record(&keeper->aliases, (const void *)record, &keeper->out);
 	}
 }

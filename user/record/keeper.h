@@ -20,6 +20,7 @@ struct keeper_opts {
 	enum bundle_mode bundle;
 	const char *container; /* the one that is the target, or "" */
 	unsigned int open_files;
+	bool wants_unwind_tables;
 };
 
 /* The descriptors that a keeper takes beside its open_files. */

@@ -10,6 +10,6 @@ struct made_up_field {
 	const char *conversion; /* for printf; NULL to leave it out of the text */
 };
 
-/* Gives the event, which has this index, a format with these fields after the common ones. */
+/* Gives the event a format, numbered by a unique index, with these fields after the common ones. */
 int made_up_format(struct event *event, size_t index, const char *system,
 		   const struct made_up_field *fields, size_t count);

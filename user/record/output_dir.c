@@ -237,3 +237,37 @@ int output_dir_commit(struct output_dir *dir, struct error *err)
 	dir->is_committed = true;
 	return 0;
 }
+
+int output_dir_hand_name_on(struct output_dir *from, struct output_dir *to, struct error *err)
+{
+	char *name = from->name, *path = from->path;
+
+	if (renameat(from->parent_fd, name, from->parent_fd, to->name))
+		return error_sys(err, -errno, "cannot move %s to %s", path, to->path);
+	from->name = to->name;
+	from->path = to->path;
+	to->name = name;
+	to->path = path;
+	return output_dir_commit(to, err);
+}
+
+int output_link_tree(int from_fd, int to_fd, const char *name)
+{
+	AUTO_CLOSEDIR DIR *from = io_open_dir(from_fd, name);
+	AUTO_CLOSE int to = -1;
+	struct dirent *entry;
+	int ret = 0;
+
+	if (!from && errno == ENOTDIR)
+		return linkat(from_fd, name, to_fd, name, 0) && errno != EEXIST && errno != ENOENT
+			       ? -errno
+			       : 0;
+	if (!from)
+		return errno == ENOENT ? 0 : -errno;
+	to = output_make_dir(to_fd, name);
+	/* Hidden files are still being written. */
+	while (to >= 0 && !ret && (entry = io_next_entry(from)))
+		if (entry->d_name[0] != '.' || !strcmp(entry->d_name, ".build-id"))
+			ret = output_link_tree(dirfd(from), to, entry->d_name);
+	return to < 0 ? to : ret;
+}

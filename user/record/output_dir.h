@@ -28,6 +28,13 @@ void output_dir_free(struct output_dir *dir);
 /* Gives it its name. A recording of that name moves to NAME.old. */
 int output_dir_commit(struct output_dir *dir, struct error *err);
 
+/* Swaps two siblings' names: `from`, which is in place, gets the one meant for `to`, and `to` takes
+ * its place. */
+int output_dir_hand_name_on(struct output_dir *from, struct output_dir *to, struct error *err);
+
+/* Hard-links all that is below from_fd/name and not yet below to_fd/name. */
+int output_link_tree(int from_fd, int to_fd, const char *name);
+
 /*
  * These make things inside a recording that belong, under sudo, to the user who called it. The
  * first two return an fd. A file must be new, and is opened for appending; a directory may exist.

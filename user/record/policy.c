@@ -101,11 +101,21 @@ void policy_ring_left(struct policy *policy, struct thread *thread)
 		leave(policy, thread, left_ns);
 }
 
+/* A batch holds the samples of one path only, so that a snapshot can tell which. */
+static void harvest(struct policy *policy, struct thread *thread)
+{
+	policy->drained(policy, thread);
+	handover_harvest(&policy->handover, thread);
+	policy->drained(policy, thread);
+}
+
 static void release_ring(struct policy *policy, struct thread *thread)
 {
 	size_t size = thread->ring->ring.size;
 
 	epoll_ctl(policy->epoll_fd, EPOLL_CTL_DEL, thread->ring->events[0].fd, NULL);
+	if (policy->handover.overwrites)
+		harvest(policy, thread);
 	handover_close(&policy->handover, thread);
 	ring_budget_give_back(policy->budget, size);
 	policy->rings--;
@@ -205,13 +215,15 @@ static int open_ring(struct policy *policy, struct thread *thread, size_t size, 
 	/* Without wake-ups the ring is still drained at every tick, and BPF keeps it from
 	 * overflowing. */
 	epoll_ctl(policy->epoll_fd, EPOLL_CTL_ADD, thread->ring->events[0].fd,
-		  &(struct epoll_event){ .events = EPOLLIN, .data.ptr = thread });
+		  &(struct epoll_event){ .events = policy->handover.overwrites ? 0 : EPOLLIN,
+					 .data.ptr = thread });
 	return 0;
 }
 
 static void give_ring(struct policy *policy, struct thread *thread, uint64_t now_ns)
 {
-	size_t size = ring_budget_take(policy->budget, thread->ring_size);
+	size_t size = ring_budget_take(policy->budget,
+				       policy->handover.overwrites ? SIZE_MAX : thread->ring_size);
 	int ret = size ? open_ring(policy, thread, size, now_ns) : 0;
 	char reason[64];
 
@@ -238,7 +250,7 @@ static void close_settled(struct policy *policy, uint64_t now_ns)
 		next = TAILQ_NEXT(thread, queued);
 		handover_drain(&policy->handover, thread, now_ns);
 		policy->drained(policy, thread);
-		if (handover_is_settled(thread, now_ns))
+		if (handover_is_settled(&policy->handover, thread, now_ns))
 			retire_ring(policy, thread, now_ns);
 	}
 }
@@ -276,7 +288,7 @@ static void park_if_idle(struct policy *policy, struct thread *thread, bool has_
 	    now_ns < MAX(ring->last_data_ns, thread->due_ns) + MAX(REST_NS, policy->youth_ns)) {
 		if (SHARED_LOAD(ring->slot->parked))
 			SHARED_STORE(ring->slot->parked, 0);
-	} else if (ring->ring.size > policy->budget->smallest) {
+	} else if (ring->ring.size > policy->budget->smallest && !policy->handover.overwrites) {
 		thread->ring_size = 0;
 		leave(policy, thread, now_ns);
 	} else if (SHARED_LOAD(ring->slot->parked)) {
@@ -288,6 +300,7 @@ static void park_if_idle(struct policy *policy, struct thread *thread, bool has_
 
 static void review(struct policy *policy, struct thread *thread, uint64_t now_ns)
 {
+	uint64_t paused_ns = SHARED_LOAD(policy->handover.programs->control->paused_ns);
 	const struct thread_ring *ring = thread->ring;
 	bool has_run;
 
@@ -295,9 +308,9 @@ static void review(struct policy *policy, struct thread *thread, uint64_t now_ns
 	has_run = thread->switches.count != thread->switches_before.count;
 	thread->switches_often = policy->mode == RINGS_AUTO && switches_often(thread, now_ns);
 	thread->switches_before = thread->switches;
-	if (thread->switches_often || SHARED_LOAD(ring->slot->left_ns) ||
+	if (paused_ns || thread->switches_often || SHARED_LOAD(ring->slot->left_ns) ||
 	    (ring->overflows && ring->ring.size < policy->budget->largest))
-		leave(policy, thread, clock_now_ns());
+		leave(policy, thread, paused_ns ?: clock_now_ns());
 	else
 		park_if_idle(policy, thread, has_run, now_ns);
 }
@@ -315,6 +328,28 @@ void policy_tick(struct policy *policy, uint64_t now_ns)
 	}
 	/* Another reader may have made room. */
 	policy->is_starved = false;
-	set_timers(policy, policy->threads > policy->rings_in_use ||
-				   now_ns < policy->last_birth_ns + REST_NS);
+	set_timers(policy, !SHARED_LOAD(policy->handover.programs->control->paused_ns) &&
+				   (policy->threads > policy->rings_in_use ||
+				    now_ns < policy->last_birth_ns + REST_NS));
+}
+
+void policy_begin_harvest(struct policy *policy, struct thread *thread)
+{
+	set_timers(policy, true);
+	handover_leave(thread, clock_now_ns());
+}
+
+void policy_harvest(struct policy *policy, struct thread *thread, uint64_t now_ns)
+{
+	if (thread->queue == &policy->queues[QUEUE_LEAVING] ||
+	    SHARED_LOAD(thread->ring->slot->leave_reason) != HY_LEAVE_ASKED ||
+	    SHARED_LOAD(policy->handover.programs->control->paused_ns)) {
+		policy_ring_hung_up(policy, thread, now_ns);
+		return;
+	}
+	harvest(policy, thread);
+	if (handover_resume(&policy->handover, thread))
+		policy_ring_hung_up(policy, thread, now_ns);
+	else
+		policy_ring_stirred(policy, thread, now_ns);
 }

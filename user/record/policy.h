@@ -52,3 +52,10 @@ uint64_t policy_run(struct policy *policy, uint64_t now_ns);
 
 /* Drains the active rings up to now_ns, and reconsiders their threads. */
 void policy_tick(struct policy *policy, uint64_t now_ns);
+
+/*
+ * For a snapshot, of a thread whose ring overwrites: the bridge takes over, and HANDOVER_GRACE_NS
+ * later the ring is paused, copied, and takes over again.
+ */
+void policy_begin_harvest(struct policy *policy, struct thread *thread);
+void policy_harvest(struct policy *policy, struct thread *thread, uint64_t now_ns);

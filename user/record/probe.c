@@ -144,7 +144,7 @@ int probe_add(struct event_list *list, const char *name, pid_t root_tid, struct 
 	char *symbol;
 	int ret;
 
-	if (!event || !place || describe_record(event, kind, list->events.count - 1))
+	if (!event || !place || describe_record(event, kind, list->ever_added))
 		return error_no_memory(err);
 	symbol = kind->is_user ? strrchr(place, ':') : place;
 	if (symbol && kind->is_user)

@@ -63,6 +63,7 @@ static struct hy_config make_config(const struct programs_opts *opts)
 			 : target_is_cgroup(opts->target) ? HY_SCOPE_CGROUP
 							  : HY_SCOPE_FAMILY,
 		.off_cpu_min_ns = opts->events->off_cpu_min_ns,
+		.triggers_on_crash = opts->events->triggers_on_crash,
 		.has_filters = !!opts->events->filters.tests.count,
 		.follow_forks = opts->target->follow_forks,
 		.wake_at_birth = opts->wake_at_birth,
@@ -81,6 +82,7 @@ static struct hy_config make_config(const struct programs_opts *opts)
 			config.off_cpu = true;
 			config.off_cpu_event = event - opts->events->events.items;
 		}
+		config.has_triggers |= event->bpf.trigger_test != HY_FILTER_REJECT;
 		if (event->format)
 			config.max_raw_size = HY_MAX_RAW_SIZE;
 		config.max_user_stack_size =

@@ -6,7 +6,9 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/u64map.h"
+#include "base/units.h"
 #include "record/sample.h"
 
 #define TICK_NS (100 * NS_PER_MS)
@@ -37,7 +39,7 @@ struct reader {
 	pthread_cond_t ticked;
 	struct reader_stats published;
 	uint64_t syncs_asked, syncs_done;
-	bool stop_asked;
+	bool stop_asked, harvest_asked;
 };
 
 DEFINE_AUTO(reader)
@@ -122,7 +124,9 @@ static void ring_drained(struct policy *policy, struct thread *thread)
 		reader->pending_bytes += ring->peak_fill;
 		ring->peak_fill = 0;
 	}
-	if (thread->batch.records.size)
+	if (reader->opts.overwrites)
+		write_batch(reader, thread);
+	if (thread->batch.records.size || thread->row_changed)
 		touch(reader, thread);
 }
 
@@ -397,6 +401,22 @@ static void drain(struct reader *reader, const struct wakeup *wakeup, bool is_ti
 		eventfd_write(reader->opts.attention_fd, 1);
 }
 
+static void harvest(struct reader *reader)
+{
+	uint64_t started_ns;
+
+	u64map_for_each(entry, &reader->threads)
+		if (((struct thread *)entry->value)->ring)
+			policy_begin_harvest(&reader->policy, entry->value);
+	usleep(HANDOVER_GRACE_NS / NS_PER_US);
+	started_ns = reader->stats.harvested_ns = clock_now_ns();
+	u64map_for_each(entry, &reader->threads)
+		if (((struct thread *)entry->value)->ring)
+			policy_harvest(&reader->policy, entry->value, started_ns);
+	log_debug("reader %u copied %zu rings in %s", reader->index, reader->policy.rings,
+		  units_duration(clock_now_ns() - started_ns).text);
+}
+
 /* Their END never came. */
 static void abandon_threads(struct reader *reader)
 {
@@ -424,15 +444,19 @@ static void *run(void *argument)
 	setpriority(PRIO_PROCESS, gettid(), READER_NICE);
 	while (!stopping) {
 		struct wakeup wakeup;
-		bool is_tick;
+		bool is_tick, harvests = false;
 
 		wait_until(reader, MIN(tick_ns, policy_ns), &wakeup);
 		if (wakeup.for_request) {
 			pthread_mutex_lock(&reader->lock);
 			syncs = reader->syncs_asked;
 			stopping = reader->stop_asked;
+			harvests = reader->harvest_asked;
+			reader->harvest_asked = false;
 			pthread_mutex_unlock(&reader->lock);
 		}
+		if (harvests)
+			harvest(reader);
 		reader->now_ns = clock_now_ns();
 		is_tick = wakeup.for_request || reader->now_ns >= tick_ns;
 		drain(reader, &wakeup, is_tick);
@@ -492,7 +516,8 @@ int reader_new(const struct reader_opts *opts, unsigned int index, struct reader
 	if (!ret) {
 		reader->policy = (struct policy){
 			.mode = opts->mode,
-			.handover = { opts->programs, opts->events, opts->notes, index },
+			.handover = { opts->programs, opts->events, opts->notes, index,
+				      opts->overwrites },
 			.budget = opts->budget,
 			.bridge = opts->bridge,
 			.epoll_fd = reader->epoll_fd,
@@ -520,6 +545,14 @@ static uint64_t ask(struct reader *reader, bool stop)
 	return sync;
 }
 
+void reader_ask_harvest(struct reader *reader)
+{
+	pthread_mutex_lock(&reader->lock);
+	reader->harvest_asked = true;
+	pthread_mutex_unlock(&reader->lock);
+	ask(reader, false);
+}
+
 void reader_sync(struct reader *reader)
 {
 	uint64_t sync = ask(reader, false);
@@ -544,6 +577,7 @@ void reader_free(struct reader *reader)
 	if (!reader)
 		return;
 	reader_stop(reader);
+	buf_deinit(&reader->policy.handover.harvest);
 	close_at(&reader->epoll_fd);
 	close_at(&reader->wake_fd);
 	free(reader);

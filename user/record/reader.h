@@ -18,6 +18,7 @@ struct reader_opts {
 	struct sink *sink;
 	struct track *track; /* reader 0 drains it */
 	enum ring_mode mode;
+	bool overwrites;
 	int attention_fd; /* an eventfd: the target is gone, or a reader has failed */
 };
 
@@ -29,6 +30,7 @@ struct reader_stats {
 	uint64_t threads, bytes, wakeups;
 	uint64_t cpu_ns, sampled_ns; /* of threads that have ended */
 	int error;
+	uint64_t harvested_ns; /* the sink has all from before this, overwriting rings included */
 	/* Now. */
 	uint64_t live_threads, rings, ring_bytes;
 	/* Peaks in percent, since they were last taken. */
@@ -50,6 +52,8 @@ void reader_free(struct reader *reader);
 
 /* Returns once all that happened before the call has gone to the sink. */
 void reader_sync(struct reader *reader);
+/* Has the next sync empty the overwriting rings too, and starts it. */
+void reader_ask_harvest(struct reader *reader);
 
 /* As of the reader's last tick. */
 void reader_get_stats(struct reader *reader, bool take_peaks, struct reader_stats *out);

@@ -9,6 +9,8 @@
 #define SMALLEST_RING (16 * KIB)
 #define LARGEST_RING (4 * MIB)
 #define SAMPLES_PER_RING 32
+/* A ring that overwrites cannot grow, so the first threads get large ones. */
+#define FULL_SIZE_RINGS 32
 /* Left for the C library, the stacks and the ringbufs. */
 #define MAPPINGS_RESERVED 1000
 
@@ -28,6 +30,12 @@ void ring_budget_init(struct ring_budget *budget, const struct ring_budget_opts 
 	budget->smallest = opts->fixed_size ?: smallest;
 	budget->largest = opts->fixed_size ?: MAX(smallest, LARGEST_RING);
 	budget->total_bytes = MAX(DEFAULT_BYTES, 16 * opts->fixed_size);
+	if (opts->overwrite_bytes) {
+		budget->total_bytes = opts->overwrite_bytes;
+		while (budget->largest > budget->smallest &&
+		       budget->largest * FULL_SIZE_RINGS > opts->overwrite_bytes)
+			budget->largest /= 2;
+	}
 	budget->notes = notes;
 	budget->ring_limit =
 		by_fds < by_mappings ? "descriptors (ulimit -n)" : "mappings (vm.max_map_count)";

@@ -9,8 +9,9 @@
 #include "record/notes.h"
 
 struct ring_budget_opts {
-	size_t fixed_size;  /* of every ring; 0 to let them grow */
-	size_t sample_size; /* of the largest event */
+	size_t fixed_size;	/* of every ring; 0 to let them grow */
+	size_t overwrite_bytes; /* for all rings of a flight recorder; otherwise 0 */
+	size_t sample_size;	/* of the largest event */
 	unsigned int fds_per_ring;
 	long fd_limit, fds_reserved;
 };

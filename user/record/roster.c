@@ -2,6 +2,7 @@
 #include "record/roster.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/u64map.h"
 #include "perfdata/synth.h"
@@ -148,7 +149,12 @@ static void forget(struct roster *roster, const struct perf_record_task *birth)
 static bool belongs(struct roster *roster, const struct perf_event_header *record)
 {
 	const struct perf_record_comm *ids = (const void *)record;
+	const struct perf_record_mmap2 *map = (const void *)record;
 
+	/* Of data maps, only a file's constants are of use: perf looks for unwind tables there. */
+	if (record->type == PERF_RECORD_MMAP2 && record->misc & PERF_RECORD_MISC_MMAP_DATA &&
+	    (map->prot != PROT_READ || !mapped_file_is_file(map)))
+		return false;
 	switch (record->type) {
 	case PERF_RECORD_KSYMBOL:
 		return true;

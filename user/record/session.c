@@ -33,7 +33,7 @@ struct session {
 	unsigned int reader_count;
 	int attention_fd, cpu_watch_fd, poll_fd, anchor_fd;
 	pthread_t symbols_thread;
-	bool has_symbols_thread, is_stopped;
+	bool has_symbols_thread, symbols_are_read, is_stopped;
 	int symbols_error;
 	struct kernel_modules first_modules;
 	struct buf first_module_symbols;
@@ -96,6 +96,13 @@ static int record_late_modules(struct session *session)
 		       ?: session->opts.sink->ops->write_track(session->opts.sink, &maps);
 }
 
+static void join_symbols_thread(struct session *session)
+{
+	if (session->has_symbols_thread && !session->symbols_are_read)
+		pthread_join(session->symbols_thread, NULL);
+	session->symbols_are_read = true;
+}
+
 static int record_bpf_symbols(struct session *session, struct error *err)
 {
 	AUTO_BUF records = { 0 };
@@ -117,6 +124,7 @@ static void init_budget(struct session *session)
 	long cpus = libbpf_num_possible_cpus();
 	struct ring_budget_opts budget = {
 		.fixed_size = opts->ring_size,
+		.overwrite_bytes = opts->overwrite_bytes,
 		.fds_per_ring = opts->events->ring_event_count,
 		.fd_limit = opts->fd_limit,
 		.fds_reserved = FIXED_FDS + KEEPER_EXTRA_FDS + keeper_files(opts) + opts->sink_fds +
@@ -144,6 +152,7 @@ static int start_readers(struct session *session, struct error *err)
 		.sink = session->opts.sink,
 		.track = session->track,
 		.mode = session->opts.ring_mode,
+		.overwrites = session->opts.overwrite_bytes,
 		.attention_fd = session->attention_fd,
 	};
 
@@ -159,7 +168,7 @@ static int start_readers(struct session *session, struct error *err)
 	return 0;
 }
 
-static void sync_readers(struct session *session)
+void session_sync(struct session *session)
 {
 	for (unsigned int i = 0; i < session->reader_count; i++)
 		reader_sync(session->readers[i]);
@@ -193,7 +202,7 @@ static int adopt_target(struct session *session, struct error *err)
 	while (!ret && control->scan_changes);
 	if (ret)
 		return error_sys(err, ret, "cannot scan the running tasks");
-	sync_readers(session);
+	session_sync(session);
 	keeper_sync(session->keeper, KEEPER_DESCRIBED);
 	SHARED_STORE(control->attaching, 0);
 	session_get_totals(session, &totals);
@@ -237,11 +246,12 @@ static int start(struct session *session, struct error *err)
 	session->has_symbols_thread = true;
 	drop_anchor(session);
 	session->programs->control->attaching = 1;
+	session->programs->control->paused_ns = opts->starts_disabled ? clock_now_ns() : 0;
 	session->cgroup = opts->target->cgroup;
 	if (target_is_cgroup(opts->target))
 		programs_set_cgroup(session->programs, &session->cgroup);
 	return keeper_new(&(struct keeper_opts){ opts->sink, opts->notes, opts->dir, opts->bundle,
-						 opts->target->cgroup.container_id, keeper_files(opts) },
+						 opts->target->cgroup.container_id, keeper_files(opts), !!session->programs->config.max_user_stack_size },
 			  &session->keeper, err)
 	       ?: bridge_new(session->programs, opts->events, &session->bridge, err)
 	       ?: track_new(session->programs, opts->sink, session->keeper, &session->track, err)
@@ -340,6 +350,50 @@ bool session_poll(struct session *session)
 	       SHARED_LOAD(control->members) > 0;
 }
 
+/* The syncs keep a ring from carrying samples across the change. */
+void session_set_enabled(struct session *session, bool enabled)
+{
+	struct hy_control *control = session->programs->control;
+
+	if (enabled == !control->paused_ns)
+		return;
+	session_sync(session);
+	SHARED_STORE(control->paused_ns, enabled ? 0 : clock_now_ns());
+	session_sync(session);
+}
+
+bool session_take_trigger(struct session *session)
+{
+	return __atomic_exchange_n(&session->programs->control->triggered, 0, __ATOMIC_SEQ_CST);
+}
+
+uint64_t session_collect(struct session *session)
+{
+	uint64_t until_ns = UINT64_MAX;
+
+	for (unsigned int i = 0; i < session->reader_count && session->opts.overwrite_bytes; i++)
+		reader_ask_harvest(session->readers[i]);
+	programs_scan(session->programs, HY_SCAN_REPORT);
+	session_sync(session);
+	/* Again, for a track that reader 0 drained before another reader's harvest. */
+	session_sync(session);
+	for (unsigned int i = 0; i < session->reader_count; i++) {
+		struct reader_stats stats;
+
+		reader_get_stats(session->readers[i], false, &stats);
+		until_ns = MIN(until_ns, stats.harvested_ns ?: clock_now_ns());
+	}
+	keeper_sync(session->keeper, KEEPER_DESCRIBED);
+	join_symbols_thread(session);
+	return until_ns;
+}
+
+void session_save_assets(struct session *session)
+{
+	keeper_sync(session->keeper, KEEPER_CURRENT);
+	join_symbols_thread(session);
+}
+
 static void end_members(struct session *session)
 {
 	struct hy_control *control = session->programs->control;
@@ -352,14 +406,14 @@ static void end_members(struct session *session)
 			  " hits, of any task, that came while another BPF program was running",
 			  skipped);
 	SHARED_STORE(control->closed, 1);
-	SHARED_STORE(control->paused_ns, now_ns);
+	SHARED_STORE(control->paused_ns, control->paused_ns ?: now_ns);
 	while (SHARED_LOAD(control->members) > 0 &&
 	       !programs_scan(session->programs, HY_SCAN_FINISH)) {
 		if (control->scan_members)
 			now_ns = clock_now_ns();
 		else if (clock_now_ns() > now_ns + DYING_GRACE_NS)
 			break;
-		sync_readers(session);
+		session_sync(session);
 	}
 }
 
@@ -389,7 +443,7 @@ void session_stop(struct session *session)
 	if (session->keeper)
 		keeper_sync(session->keeper, KEEPER_FINISHED);
 	if (session->has_symbols_thread) {
-		pthread_join(session->symbols_thread, NULL);
+		join_symbols_thread(session);
 		session->symbols_error = session->symbols_error ?: record_late_modules(session);
 	}
 }

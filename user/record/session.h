@@ -14,7 +14,9 @@ struct session_opts {
 	enum bundle_mode bundle;
 	unsigned int readers;
 	enum ring_mode ring_mode;
-	size_t ring_size; /* 0 to let rings grow */
+	size_t ring_size;	/* 0 to let rings grow */
+	size_t overwrite_bytes; /* for a flight recorder's rings; otherwise 0 */
+	bool starts_disabled;
 	long fd_limit, sink_fds;
 };
 
@@ -39,6 +41,22 @@ int session_fd(const struct session *session);
 /* Upkeep, to be called a few times a second. Returns false once the target is gone or the sink has
  * failed. */
 bool session_poll(struct session *session);
+
+/* While it is disabled, threads are followed but not sampled. */
+void session_set_enabled(struct session *session, bool enabled);
+
+/* Whether a trigger has fired since the last call. */
+bool session_take_trigger(struct session *session);
+
+/* Returns once every reader has flushed. */
+void session_sync(struct session *session);
+/*
+ * The same, with every row brought up to date, and overwriting rings emptied. Returns the time up
+ * to which the sink then has everything.
+ */
+uint64_t session_collect(struct session *session);
+/* Returns once the symbols, binaries and JIT maps so far are in the directory. */
+void session_save_assets(struct session *session);
 
 /* Ends tracing. All that was traced has then gone to the sink. */
 void session_stop(struct session *session);

@@ -31,7 +31,8 @@ struct batch {
 /* One thread's output. The reader fills in the row, but for its file and its tally. */
 struct stream {
 	struct thread_row row;
-	void *state; /* the sink's; NULL at first */
+	uint64_t unbroken_from_ns; /* a ring has overwritten some of what came before this */
+	void *state;		   /* the sink's; NULL at first */
 };
 
 struct sink;

@@ -49,7 +49,7 @@ static inline void *thread_reserve(struct thread *thread, size_t size)
 /* Puts on record that samples of the event with this index were lost. */
 void thread_add_loss(struct thread *thread, unsigned int event, uint64_t count, uint64_t time_ns);
 
-/* Updates the row from a START, EXEC or END. */
+/* Updates the row from a START, UPDATE or END. */
 void thread_apply_notice(struct thread *thread, const struct hy_thread_notice *notice);
 void thread_apply_losses(struct thread *thread, const struct hy_loss_notice *notice);
 

@@ -77,6 +77,24 @@ static void read_layout(struct event *event, struct tep_event *parsed)
 	}
 }
 
+/* The libtraceevent in perf 6.1 warns of this function, which newer kernels print buffers with. */
+static void spell_out_dynamic_array(struct event *event)
+{
+	const char *call = strstr(event->format, "__print_dynamic_array(");
+	char field[64], *text;
+	int length = 0;
+
+	if (!call ||
+	    sscanf(call, "__print_dynamic_array(%63[a-z_0-9], 1)%n", field, &length) != 1 ||
+	    !length ||
+	    asprintf(&text,
+		     "%.*s__print_hex(__get_dynamic_array(%s), __get_dynamic_array_len(%s))%s",
+		     (int)(call - event->format), event->format, field, field, call + length) < 0)
+		return;
+	free(event->format);
+	event->format = text;
+}
+
 static int add_one(struct tracepoints *tracepoints, struct event_list *list, const char *name,
 		   struct error *err)
 {
@@ -102,6 +120,7 @@ static int add_one(struct tracepoints *tracepoints, struct event_list *list, con
 	event->attr.config = parsed->id;
 	event->attr.sample_type = PERF_SAMPLE_RAW;
 	read_layout(event, parsed);
+	spell_out_dynamic_array(event);
 	if (event->bpf.tails[0].kind >= HY_TAIL_USER_STRING)
 		io_read_long(tracepoints->tracefs_fd, "syscall_user_buf_size", &user_data_limit);
 	for (size_t i = 0; i < HY_MAX_TAILS; i++)

@@ -50,7 +50,7 @@ static int open_ring(struct cpu_ring *out, struct perf_event_attr attr, pid_t ti
 	attr.watermark = 1;
 	attr.wakeup_watermark = size / 4;
 	*out = (struct cpu_ring){ .fd = perf_event_open(&attr, tid, cpu) };
-	return out->fd < 0 ? out->fd : perf_ring_init(&out->ring, out->fd, size);
+	return out->fd < 0 ? out->fd : perf_ring_init(&out->ring, out->fd, size, false);
 }
 
 static void close_ring(struct cpu_ring *ring)
@@ -138,6 +138,7 @@ int track_new(struct programs *programs, struct sink *sink, struct keeper *keepe
 		.mmap2 = 1,
 	};
 	track->attr.build_id = build_ids_are_safe(track->attr);
+	track->attr.mmap_data = !!programs->config.max_user_stack_size;
 	track->attr.comm = track->attr.comm_exec = track->attr.task = track->attr.ksymbol = 1;
 	for (int cpu = 0; cpu < cpus; cpu++) {
 		ret = vec_push(&track->cpus, (struct cpu_ring){ .fd = -1 })

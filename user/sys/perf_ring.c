@@ -5,10 +5,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-int perf_ring_init(struct perf_ring *ring, int perf_fd, size_t size)
+int perf_ring_init(struct perf_ring *ring, int perf_fd, size_t size, bool overwrites)
 {
 	size_t page = getpagesize();
-	char *memory = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, perf_fd, 0);
+	char *memory = mmap(NULL, page + size, PROT_READ | (overwrites ? 0 : PROT_WRITE),
+			    MAP_SHARED, perf_fd, 0);
 
 	if (memory == MAP_FAILED)
 		return -errno;

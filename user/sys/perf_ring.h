@@ -19,7 +19,7 @@ struct perf_ring {
 };
 
 /* Maps `size` bytes of data. The ring keeps the event alive, not its fd. */
-int perf_ring_init(struct perf_ring *ring, int perf_fd, size_t size);
+int perf_ring_init(struct perf_ring *ring, int perf_fd, size_t size, bool overwrites);
 void perf_ring_deinit(struct perf_ring *ring);
 
 /* Takes in what the kernel has written since the last call. */

@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/record_flags.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "perfdata/layout.h"
+#include "record/store.h"
+
+#define DEFAULT_BUDGET (128 * MIB)
+#define HIGHEST_LEVEL 22
+
+#define APPLY(name)                                                                      \
+	static int name##_to(struct record_settings *settings, const char *value,        \
+			     struct error *err);                                         \
+	static int name(void *settings, const char *value, struct error *err)            \
+	{                                                                                \
+		return name##_to(settings, value, err);                                  \
+	}                                                                                \
+	static int name##_to(struct record_settings *settings, UNUSED const char *value, \
+			     UNUSED struct error *err)
+
+void record_settings_init(struct record_settings *settings)
+{
+	*settings = (struct record_settings){
+		.trace.events.off_cpu_min_ns = EVENT_DEFAULT_OFF_CPU_MIN_NS,
+		.path = RECORDING_DEFAULT_PATH,
+		.max_files = DIR_SINK_DEFAULT_MAX_FILES,
+		.control = CONTROL_INIT,
+	};
+}
+
+void record_settings_deinit(struct record_settings *settings)
+{
+	trace_settings_deinit(&settings->trace);
+	control_deinit(&settings->control);
+}
+
+APPLY(apply_off_cpu)
+{
+	settings->trace.events.off_cpu = true;
+	return value ? flag_duration(value, &settings->trace.events.off_cpu_min_ns, err) : 0;
+}
+
+const struct flag waiting_flags[] = {
+	{ "off-cpu", 0, NULL,
+	  "also record each interval in which a thread did not run, and its waker", apply_off_cpu },
+	{ "off-cpu-min", 0, "TIME",
+	  "the same, but shorter intervals are only summed (default 10us)", apply_off_cpu },
+	{ 0 },
+};
+
+APPLY(apply_output)
+{
+	settings->path = value;
+	return 0;
+}
+
+APPLY(apply_print)
+{
+	settings->print = true;
+	return 0;
+}
+
+APPLY(apply_compression)
+{
+	settings->compression = 1;
+	return value ? flag_count(value, 1, HIGHEST_LEVEL, &settings->compression, err) : 0;
+}
+
+APPLY(apply_bundle)
+{
+	static const char *const modes[] = { "foreign", "all", "none", NULL };
+	int mode = flag_choice(value, modes, err);
+
+	if (mode >= 0)
+		settings->trace.bundle = mode;
+	return MIN(mode, 0);
+}
+
+APPLY(apply_max_files)
+{
+	return flag_count(value, 0, INT32_MAX, &settings->max_files, err);
+}
+
+APPLY(apply_thread_stats)
+{
+	settings->thread_stats = true;
+	return 0;
+}
+
+const struct flag output_flags[] = {
+	{ "output", 'o', "DIR",
+	  "the recording (default hytrace.data); an earlier one moves to DIR.old", apply_output },
+	{ "print", 0, NULL, "also print the events on stdout as they happen", apply_print },
+	{ "compression-level", 'z', "[LEVEL]",
+	  "compress the samples with zstd, at level 1 (default) to 22", apply_compression },
+	{ "bundle", 0, "MODE",
+	  "which binaries to keep in the recording: foreign (default; those of\ncontainers, and deleted or replaced ones), all, or none",
+	  apply_bundle },
+	{ "max-files", 0, "N", "threads past the first N share files (default 900; 0: no limit)",
+	  apply_max_files },
+	{ "thread-stats", 0, NULL, "each second, print what every reader has done",
+	  apply_thread_stats },
+	{ 0 },
+};
+
+APPLY(apply_overwrite)
+{
+	settings->overwrite = true;
+	return 0;
+}
+
+APPLY(apply_budget)
+{
+	return flag_size(value, &settings->budget, err)
+		       ?: settings->budget >= MIB ? 0
+						  : error_set(err, -EINVAL, "expected at least 1M");
+}
+
+APPLY(apply_trigger)
+{
+	settings->has_triggers = true;
+	if (!strcmp(value, "crash"))
+		settings->trace.events.triggers_on_crash = true;
+	else if (vec_push(&settings->trace.events.requests,
+			  (struct event_request){ .names = value, .is_trigger = true }))
+		return error_no_memory(err);
+	return 0;
+}
+
+const struct flag flight_flags[] = {
+	{ "overwrite", 0, NULL,
+	  "keep only the recent past, in memory; SIGUSR2 writes it as\nDIR.TIMESTAMP, and the end of the recording as DIR",
+	  apply_overwrite },
+	{ "budget", 0, "SIZE", "the memory that this may take (default 128M)", apply_budget },
+	{ "snapshot-on", 0, "EVENT",
+	  "also write it at a tracepoint or probe, which --filter may follow;\nor at `crash`, when a signal kills a process",
+	  apply_trigger },
+	{ 0 },
+};
+
+APPLY(apply_control)
+{
+	return control_open(&settings->control, value, err);
+}
+
+/* As in perf, a bare number counts milliseconds. */
+APPLY(apply_delay)
+{
+	int ret = strcmp(value, "-1") ? flag_duration(value, &settings->delay_ns, err) : 0;
+
+	if (!strcmp(value, "-1"))
+		settings->delay_ns = UINT64_MAX;
+	else if (!ret && !value[strspn(value, "0123456789.")])
+		settings->delay_ns /= NS_PER_SEC / NS_PER_MS;
+	return ret;
+}
+
+/* As in perf, m is minutes and M is mebibytes. */
+APPLY(apply_switch_output)
+{
+	bool is_size = strpbrk(value, "BKMGkg");
+	uint64_t *limit = is_size ? &settings->switch_size : &settings->switch_ns;
+
+	settings->rotates = true;
+	if (!strcmp(value, "signal") ||
+	    (value[strspn(value, "0123456789.")] &&
+	     !(is_size ? units_parse_size : units_parse_duration)(value, limit) && *limit))
+		return 0;
+	return error_set(err, -EINVAL,
+			 "expected a time such as 30s or 5m, a size such as 100M, or signal");
+}
+
+APPLY(apply_max_parts)
+{
+	return flag_count(value, 1, INT32_MAX, &settings->max_parts, err);
+}
+
+APPLY(apply_max_size)
+{
+	return flag_size(value, &settings->max_size, err)
+		       ?: settings->max_size
+			  ? 0
+			  : error_set(err, -EINVAL, "expected a size above zero");
+}
+
+const struct flag control_flags[] = {
+	{ "control", 0, "SPEC",
+	  "take perf's commands (enable, disable, snapshot, stop, ping) from\nfifo:CTL[,ACK] or fd:CTL[,ACK]",
+	  apply_control },
+	{ "delay", 'D', "TIME",
+	  "start disabled, for 2s or 500 (milliseconds); -1 waits for `enable`", apply_delay },
+	{ "switch-output", 0, "WHEN",
+	  "move DIR to DIR.TIMESTAMP and go on: after a time (5m), at a size\n(100M), or on `signal` (SIGUSR2)",
+	  apply_switch_output },
+	{ "switch-max-files", 0, "N", "keep only the last N of those parts, or of the snapshots",
+	  apply_max_parts },
+	{ "max-size", 0, "SIZE", "stop once this much has been written", apply_max_size },
+	{ 0 },
+};
+
+int record_settings_finish(struct record_settings *settings, const struct command *command,
+			   char **operands)
+{
+	const struct {
+		bool applies;
+		const char *message;
+	} mistakes[] = {
+		{ settings->overwrite && settings->rotates,
+		  "--overwrite and --switch-output cannot go together" },
+		{ settings->overwrite && settings->print,
+		  "--overwrite and --print cannot go together" },
+		{ settings->overwrite && settings->max_size,
+		  "--overwrite and --max-size cannot go together" },
+		{ !settings->overwrite && settings->budget, "--budget needs --overwrite" },
+		{ !settings->overwrite && settings->has_triggers,
+		  "--snapshot-on needs --overwrite" },
+		{ settings->max_parts && !settings->rotates && !settings->overwrite,
+		  "--switch-max-files needs --switch-output or --overwrite" },
+		{ settings->delay_ns == UINT64_MAX && settings->control.fd < 0,
+		  "-D -1 needs --control" },
+		{ settings->overwrite &&
+			  settings->trace.ring_size >=
+				  STORE_RING_SHARE(settings->budget ?: DEFAULT_BUDGET),
+		  "-m must be less than a quarter of --budget" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(mistakes); i++)
+		if (mistakes[i].applies)
+			return command_usage_error(command, "%s", mistakes[i].message);
+	if (settings->overwrite && !settings->budget)
+		settings->budget = DEFAULT_BUDGET;
+	settings->trace.backward_ring_bytes = STORE_RING_SHARE(settings->budget);
+	settings->trace.starts_disabled = settings->delay_ns;
+	return trace_settings_finish(&settings->trace, command, operands);
+}

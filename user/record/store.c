@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/store.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "perfdata/layout.h"
+#include "record/flight_sink.h"
+#include "record/headers.h"
+#include "record/rotor_sink.h"
+
+struct part {
+	struct output_dir *dir;
+	struct dir_sink *sink;
+	uint64_t start_ns;
+	struct manifest losses_before;
+};
+
+struct store {
+	struct store_opts opts;
+	struct part current;
+	struct output_dir assets;
+	struct flight_sink *flight;
+	struct rotor_sink *rotor;
+	uint64_t earlier_size;
+	size_t described;
+	VEC(char *) split_names; /* oldest first */
+};
+
+DEFINE_AUTO(store)
+
+static void part_deinit(struct part *part)
+{
+	dir_sink_free(TAKE(part->sink));
+	output_dir_free(TAKE(part->dir));
+}
+
+static int write_headers(const struct store *store, const struct part *part,
+			 struct session *session, uint64_t end_ns)
+{
+	struct headers_opts headers = { store->opts.events, store->opts.command_line,
+					store->opts.files.compression };
+	CLEANUP(manifest_deinit)
+	struct manifest manifest = {
+		.finished = end_ns,
+		.start_ns = part->start_ns,
+		.end_ns = end_ns,
+		.wall_start_ns = clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - part->start_ns),
+		.target = strdup(store->opts.target),
+	};
+	int ret = session ? session_describe(session, &manifest) : 0;
+
+	manifest.lost_unplaced -= part->losses_before.lost_unplaced;
+	manifest.lost_track -= part->losses_before.lost_track;
+	manifest.lost_notices -= part->losses_before.lost_notices;
+	manifest.missed_threads -= part->losses_before.missed_threads;
+	return ret ?: headers_write(part->dir, &headers, &manifest);
+}
+
+static int part_init(struct part *part, const struct store *store, const char *path,
+		     struct error *err)
+{
+	int ret;
+
+	*part = (struct part){ .start_ns = clock_now_ns() };
+	ret = output_dir_new(path, &part->dir, err)
+		      ?: dir_sink_new(part->dir, &store->opts.files, &part->sink, err);
+	if (ret)
+		return ret;
+	ret = write_headers(store, part, NULL, 0);
+	return ret ? error_sys(err, ret, "cannot write to %s", part->dir->path) : 0;
+}
+
+/* The numbers stay the same, so that other threads can go on using them. */
+static int point_at(int *fd, int dir_fd)
+{
+	AUTO_CLOSE int fresh = openat(dir_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fresh < 0 || (*fd >= 0 && dup3(fresh, *fd, O_CLOEXEC) < 0))
+		return -errno;
+	if (*fd < 0)
+		*fd = take_fd(&fresh);
+	return 0;
+}
+
+static int point_assets_at(struct store *store, const struct output_dir *dir)
+{
+	return point_at(&store->assets.fd, dir->fd) ?: point_at(&store->assets.own_fd, dir->own_fd);
+}
+
+int store_new(const struct store_opts *opts, struct store **out, struct error *err)
+{
+	AUTO(store) *store = calloc(1, sizeof(*store));
+	int ret;
+
+	if (!store)
+		return error_no_memory(err);
+	store->opts = *opts;
+	store->assets = (struct output_dir){
+		.path = (char *)opts->path, .parent_fd = -1, .fd = -1, .own_fd = -1
+	};
+	ret = part_init(&store->current, store, opts->path, err);
+	if (ret)
+		return ret;
+	ret = point_assets_at(store, store->current.dir);
+	if (!ret && opts->budget)
+		ret = flight_sink_new(opts->files.lanes, STORE_HISTORY_SHARE(opts->budget),
+				      &store->flight);
+	if (!ret && opts->rotates)
+		ret = rotor_sink_new(opts->files.lanes, dir_sink_as_sink(store->current.sink),
+				     &store->rotor);
+	if (ret)
+		return error_sys(err, ret, "cannot record to %s", opts->path);
+	*out = TAKE(store);
+	return 0;
+}
+
+void store_free(struct store *store)
+{
+	if (!store)
+		return;
+	flight_sink_free(store->flight);
+	rotor_sink_free(store->rotor);
+	part_deinit(&store->current);
+	close_at(&store->assets.fd);
+	close_at(&store->assets.own_fd);
+	vec_for_each(name, &store->split_names)
+		free(*name);
+	vec_deinit(&store->split_names);
+	free(store);
+}
+
+int store_commit(struct store *store, struct error *err)
+{
+	return output_dir_commit(store->current.dir, err);
+}
+
+struct sink *store_sink(struct store *store)
+{
+	if (store->flight)
+		return flight_sink_as_sink(store->flight);
+	return store->rotor ? rotor_sink_as_sink(store->rotor)
+			    : dir_sink_as_sink(store->current.sink);
+}
+
+const struct output_dir *store_assets(const struct store *store)
+{
+	return &store->assets;
+}
+
+uint64_t store_part_size(const struct store *store)
+{
+	return dir_sink_size(store->current.sink);
+}
+
+uint64_t store_total_size(const struct store *store)
+{
+	return store->earlier_size + store_part_size(store);
+}
+
+void store_refresh(struct store *store, struct session *session)
+{
+	CLEANUP(manifest_deinit) struct manifest news = { 0 };
+
+	if (session_describe(session, &news) ||
+	    news.notes.count + news.containers.count == store->described)
+		return;
+	store->described = news.notes.count + news.containers.count;
+	write_headers(store, &store->current, session, 0);
+}
+
+/* By hard links, so that they take no more room. */
+static int share_assets(const struct output_dir *from, const struct output_dir *to)
+{
+	return output_link_tree(from->fd, to->fd, RECORDING_KCORE_DIR) ?: output_link_tree(from->fd, to->fd, RECORDING_BUILDID_DIR)
+	       ?: output_link_tree(from->own_fd, to->own_fd, RECORDING_JIT_DIR);
+}
+
+static void remember(struct store *store, const struct output_dir *dir, const char *name)
+{
+	char *copy = strdup(name), **names;
+
+	if (!store->opts.max_parts || !copy || vec_push(&store->split_names, copy)) {
+		free(copy);
+		return;
+	}
+	if (store->split_names.count <= store->opts.max_parts)
+		return;
+	names = store->split_names.items;
+	if (io_remove_tree(dir->parent_fd, names[0]))
+		log_warn("cannot remove %s", names[0]);
+	free(names[0]);
+	memmove(names, names + 1, --store->split_names.count * sizeof(*names));
+}
+
+static int write_snapshot(struct store *store, struct session *session, const char *path,
+			  struct error *err)
+{
+	CLEANUP(part_deinit) struct part part = { 0 };
+	uint64_t until_ns = session_collect(session);
+	struct tally written = { 0 };
+	int ret = part_init(&part, store, path, err);
+
+	if (ret)
+		return ret;
+	part.start_ns = store->current.start_ns;
+	ret = flight_sink_dump(store->flight, until_ns, dir_sink_as_sink(part.sink), &written);
+	session_save_assets(session);
+	ret = ret ?: share_assets(store->current.dir, part.dir) ?: write_headers(store, &part, session, until_ns);
+	if (ret)
+		return error_sys(err, ret, "cannot write the snapshot %s", path);
+	ret = output_dir_commit(part.dir, err);
+	if (ret)
+		return ret;
+	store->earlier_size += dir_sink_size(part.sink);
+	remember(store, part.dir, part.dir->name);
+	log_info("snapshot %s: %s samples, %s", path, units_count(written.samples).text,
+		 units_size(dir_sink_size(part.sink)).text);
+	return 0;
+}
+
+static void count_losses_from_now(struct part *part, struct session *session)
+{
+	struct session_totals totals;
+
+	session_get_totals(session, &totals);
+	part->losses_before = (struct manifest){ .lost_unplaced = totals.lost_unplaced,
+						 .lost_track = totals.lost_track,
+						 .lost_notices = totals.lost_notices,
+						 .missed_threads = totals.missed_threads };
+}
+
+/* The part that is being written always has the plain name. */
+static int rotate(struct store *store, struct session *session, const char *path, struct error *err)
+{
+	CLEANUP(part_deinit) struct part other = { 0 };
+	int ret = part_init(&other, store, path, err);
+	struct part next = other;
+
+	if (ret)
+		return ret;
+	session_save_assets(session);
+	session_collect(session);
+	ret = share_assets(store->current.dir, next.dir)
+		      ?: rotor_sink_begin_turn(store->rotor, dir_sink_as_sink(next.sink));
+	if (ret)
+		return error_sys(err, ret, "cannot start the next part of %s", store->opts.path);
+	count_losses_from_now(&next, session);
+	other = store->current;
+	store->current = next;
+	ret = point_assets_at(store, next.dir);
+	session_sync(session);
+	session_sync(session);
+	session_save_assets(session);
+	rotor_sink_end_turn(store->rotor);
+	store->earlier_size += dir_sink_size(other.sink);
+	ret = ret ?: share_assets(other.dir, next.dir) ?: share_assets(next.dir, other.dir) ?: write_headers(store, &other, session, clock_now_ns());
+	if (output_dir_hand_name_on(other.dir, next.dir, err))
+		return -EIO;
+	if (ret)
+		return error_sys(err, ret, "cannot finish %s", path);
+	remember(store, other.dir, other.dir->name);
+	log_info("part %s: %s", path, units_size(dir_sink_size(other.sink)).text);
+	return 0;
+}
+
+int store_split(struct store *store, struct session *session, struct error *err)
+{
+	uint64_t now_ns = clock_read_ns(CLOCK_REALTIME);
+	time_t seconds = now_ns / NS_PER_SEC;
+	AUTO_BUF path = { 0 };
+	char stamp[32] = "";
+	struct tm utc;
+
+	strftime(stamp, sizeof(stamp), "%Y%m%d%H%M%S", gmtime_r(&seconds, &utc));
+	buf_printf(&path, "%s.%s%06u", store->current.dir->path, stamp,
+		   (unsigned int)(now_ns % NS_PER_SEC / NS_PER_US));
+	if (path.failed)
+		return error_no_memory(err);
+	return store->flight ? write_snapshot(store, session, path.data, err)
+			     : rotate(store, session, path.data, err);
+}
+
+int store_finish(struct store *store, struct session *session, struct tally *kept)
+{
+	uint64_t end_ns = clock_now_ns();
+	int ret = store->flight ? flight_sink_dump(store->flight, end_ns,
+						   dir_sink_as_sink(store->current.sink), kept)
+				: 0;
+
+	return write_headers(store, &store->current, session, end_ns) ?: ret;
+}
