@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* kprobes and kretprobes. A mark calls ksys_lseek(-1, sequence, owner), which returns -EBADF. */
+#include <signal.h>
+
+#include "support/guest.h"
+
+#define THREADS 500
+#define CALLS 10
+
+static void tick_off(char *line, void *context)
+{
+	char(*seen)[CALLS] = context;
+	unsigned long sequence, owner;
+
+	assert_non_null(strstr(line, "arg2="));
+	assert_int_equal(sscanf(strstr(line, "arg2="), "arg2=%lx arg3=%lx", &sequence, &owner), 2);
+	assert_contains(line, "ffffffff arg2=");
+	assert_in_range(owner, 0, THREADS - 1);
+	assert_in_range(sequence, 0, CALLS - 1);
+	assert_false(seen[owner][sequence]++);
+}
+
+static void brief_threads_give_every_hit_with_its_arguments(UNUSED void **state)
+{
+	struct recording *recording =
+		record("-e kprobe:ksys_lseek -- swarm -n %d -j 4 -m %d", THREADS, CALLS);
+	char seen[THREADS][CALLS] = { 0 };
+
+	assert_int_equal(recording->samples, THREADS * CALLS);
+	assert_int_equal(recording->lost, 0);
+	perf_script_each(RECORDING, "-F trace:trace", tick_off, seen);
+	assert_null(memchr(seen, 0, sizeof(seen)));
+}
+
+static void return_values_stacks_and_filters(UNUSED void **state)
+{
+	char *events;
+
+	record("-g -e kretprobe:ksys_lseek -e kprobe:ksys_lseek --filter 'arg3 == 2' "
+	       "-- swarm -n 5 -m 10");
+	events = run_ok("hytrace script -G");
+	assert_int_equal(count_lines_with(events, "kretprobe:ksys_lseek: retval=-9"), 50);
+	assert_int_equal(count_lines_with(events, " kprobe:ksys_lseek:"), 10);
+	assert_int_equal(count_lines_with(events, " arg3=0x2 "), 10);
+	assert_int_equal(guest_weight(guest_folded("-e kprobe:ksys_lseek"), ";do_syscall_64;"), 10);
+}
+
+static void check_refusal(const char *event, const char *reason)
+{
+	struct outcome outcome = run("hytrace -e %s -- touch launched", event);
+
+	assert_in_range(outcome.status, 1, 2);
+	assert_contains(outcome.err, reason);
+	assert_contains(outcome.err, "hint: ");
+	assert_string_equal(run_ok("ls -A"), "");
+}
+
+static void unknown_function_is_refused(UNUSED void **state)
+{
+	check_refusal("kprobe:no_such_function", "the kernel has no function 'no_such_function'");
+}
+
+/* This one handles the trap that a kprobe raises. */
+static void forbidden_function_is_refused(UNUSED void **state)
+{
+	check_refusal("kprobe:do_int3", "does not allow that function to be probed");
+}
+
+static long probes_on_lseek(void)
+{
+	return count_lines_with(
+		run_ok("unshare -m sh -c 'mount -t debugfs debugfs /sys/kernel/debug"
+		       " && cat /sys/kernel/debug/kprobes/list'"),
+		"ksys_lseek");
+}
+
+static void no_probe_outlives_sigkill(UNUSED void **state)
+{
+	struct puppet puppet = puppet_start();
+	struct process *recorder =
+		recorder_start("-e kprobe:ksys_lseek,kretprobe:ksys_lseek -p %d", puppet.pid);
+
+	assert_int_equal(probes_on_lseek(), 2);
+	kill(process_pid(recorder), SIGKILL);
+	assert_int_equal(process_wait(recorder).status, 128 + SIGKILL);
+	WAIT_UNTIL(!probes_on_lseek());
+	WAIT_UNTIL(!strstr(run_ok("bpftool prog list"), "hytrace"));
+	puppet_do(&puppet, "marks 0 0 10");
+}
+
+int main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		GUEST_TEST(brief_threads_give_every_hit_with_its_arguments),
+		GUEST_TEST(return_values_stacks_and_filters),
+		GUEST_TEST(unknown_function_is_refused),
+		GUEST_TEST(forbidden_function_is_refused),
+		GUEST_TEST(no_probe_outlives_sigkill),
+	};
+
+	return RUN_TESTS(tests, argc, argv);
+}
