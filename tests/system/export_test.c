@@ -147,7 +147,7 @@ static void containers_are_labelled(UNUSED void **state)
 
 static void recorded_waits_add_up(UNUSED void **state)
 {
-	struct recording *recording = record("--off-cpu -- sh -c 'sleep 0.05 | cat'");
+	struct recording *recording = record("--off-cpu -- sh -c 'x=$(sleep 0.2)'");
 	const char *trace = perfetto("");
 
 	assert_contains(trace, "flow [interrupts] -> [off CPU ");
