@@ -74,6 +74,14 @@ static void totals_equal_info(UNUSED void **state)
 	assert_perf_sees_the_same(RECORDING, "--show-task-events");
 }
 
+static void compressed_recordings_are_unpacked(UNUSED void **state)
+{
+	assert_totals("", record("-z " MARKS " -- swarm -n 4 -j 2 -m 2000")->samples);
+	assert_marks("merged", 0, 3, 2000);
+	assert_contains(run_ok("perf report -i " RECORDING " --header-only"), "compressed : Zstd");
+	assert_lacks(run_ok("perf report -i merged --header-only"), "compressed : Zstd");
+}
+
 static void dwarf_stacks_are_carried_over(UNUSED void **state)
 {
 	struct recording *recording = record("--call-graph dwarf -- known_stack 1 100");
@@ -317,6 +325,7 @@ int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(totals_equal_info),
+		TEST(compressed_recordings_are_unpacked),
 		TEST(dwarf_stacks_are_carried_over),
 		TEST(many_threads_become_one_ordered_file),
 		TEST(perf_recordings_are_exported),

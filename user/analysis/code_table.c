@@ -65,7 +65,7 @@ static struct code_source *add_source(struct code_table *table, enum source_kind
 		return NULL;
 	source = (struct code_source *)entry->value;
 	if (!source->object.path)
-		*source = (struct code_source){ .object = { key.path, name, id, kinds[kind] },
+		*source = (struct code_source){ .object = { key.path, name, id, kinds[kind], 0 },
 						.kind = kind,
 						.pid = number,
 						.function_name = key.detail };
@@ -289,6 +289,7 @@ static struct code_source *user_source(struct code_table *table,
 	if (source && !source->target.path) {
 		source->target = target;
 		source->target.path = source->object.path;
+		source->object.code_offset = map->offset;
 		source->mapping = (struct binary_mapping){ map->offset, map->length };
 	}
 	return source;

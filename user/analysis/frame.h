@@ -21,6 +21,7 @@ struct code_object {
 	const char *name;     /* the last part of path */
 	const char *build_id; /* in hex; "" if it has none */
 	enum code_kind kind;
+	uint64_t code_offset; /* in a file: where the first mapping of its code starts */
 };
 
 struct frame {

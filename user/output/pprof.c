@@ -59,6 +59,7 @@ enum {
 	MAPPING_ID = 1,
 	MAPPING_START = 2,
 	MAPPING_LIMIT = 3,
+	MAPPING_OFFSET = 4,
 	MAPPING_FILE = 5,
 	MAPPING_BUILD_ID = 6,
 	MAPPING_HAS_FUNCTIONS = 7,
@@ -69,13 +70,13 @@ enum {
 
 /*
  * A profile has one address space for all processes. So each file gets a range of its own, in which
- * an address less the start is the offset in the file. Other code keeps its addresses.
+ * an address less the base is the offset in the file. Other code keeps its addresses.
  */
 #define FILE_RANGE (16 * GIB)
 #define FLUSH_SIZE (64 * KIB)
 
 struct mapping_use {
-	uint64_t id, start, limit, samples;
+	uint64_t id, base, start, limit, samples;
 	const struct code_object *object;
 	bool has_lines;
 };
@@ -179,15 +180,15 @@ static struct mapping_use *mapping_of(struct pprof *pprof, const struct frame *f
 		return mapping;
 	mapping->id = pprof->mappings.entries.count;
 	mapping->object = object;
-	mapping->start = object->kind == CODE_USER ? mapping->id * 2 * FILE_RANGE : frame->offset;
-	mapping->limit = mapping->start + (object->kind == CODE_USER ? FILE_RANGE : 1);
+	mapping->base = object->kind == CODE_USER ? mapping->id * 2 * FILE_RANGE : 0;
+	mapping->start = mapping->base ? mapping->base + object->code_offset : frame->offset;
+	mapping->limit = mapping->start + (mapping->base ? FILE_RANGE : 1);
 	return mapping;
 }
 
 static uint64_t place_in(struct mapping_use *mapping, const struct frame *frame)
 {
-	uint64_t address =
-		frame->offset + (mapping->object->kind == CODE_USER ? mapping->start : 0);
+	uint64_t address = mapping->base + frame->offset;
 
 	mapping->start = MIN(mapping->start, address);
 	mapping->limit = MAX(mapping->limit, address + 1);
@@ -276,6 +277,7 @@ static void add_mapping(struct pprof *pprof, const struct mapping_use *mapping)
 	protobuf_number(to, MAPPING_ID, mapping->id);
 	protobuf_number(to, MAPPING_START, mapping->start);
 	protobuf_number(to, MAPPING_LIMIT, mapping->limit);
+	protobuf_number(to, MAPPING_OFFSET, mapping->base ? mapping->start - mapping->base : 0);
 	protobuf_number(to, MAPPING_FILE, path);
 	protobuf_number(to, MAPPING_BUILD_ID, build_id);
 	/* Even without names, or pprof guesses some from whatever file has that path now. */
