@@ -4,7 +4,7 @@
 
 #include <bpf/bpf_tracing.h>
 
-#include "scope.h"
+#include "counters.h"
 
 /* A thread's storage outlives it, so this holds for a leader that has exited too. */
 static __always_inline bool in_traced_process(struct task_struct *task)
@@ -147,6 +147,8 @@ int BPF_PROG(hytrace_switch, bool preempted, struct task_struct *previous, struc
 	struct member *member;
 	struct hy_slot *slot;
 
+	if (config.counters)
+		charge_counters(ctx, previous);
 	if (previous->__state == TASK_DEAD)
 		on_death(previous);
 	if (!config.buckets_per_reader)

@@ -21,6 +21,7 @@ typedef _Bool bool;
 enum {
 	BPF_MAP_TYPE_HASH = 1,
 	BPF_MAP_TYPE_ARRAY = 2,
+	BPF_MAP_TYPE_PERF_EVENT_ARRAY = 4,
 	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
 	BPF_MAP_TYPE_ARRAY_OF_MAPS = 12,
 	BPF_MAP_TYPE_RINGBUF = 27,
@@ -78,6 +79,10 @@ struct bpf_perf_event_data {
 #endif
 	__u64 sample_period;
 	__u64 addr;
+};
+
+struct bpf_perf_event_value {
+	__u64 counter, enabled, running;
 };
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)

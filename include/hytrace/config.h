@@ -11,6 +11,7 @@
 #define HY_MAX_RING_EVENTS 16
 #define HY_NO_RING 0xffff
 #define HY_MAX_SYSCALLS 1024
+#define HY_MAX_COUNTERS 32
 #define HY_MAX_FRAMES 127
 #define HY_MAX_RAW_SIZE 8192
 #define HY_MAX_RECORD_SIZE 65528
@@ -39,7 +40,9 @@ struct hy_config {
 	/* The largest parts of any event's samples, in bytes; 0 if no event has that part. */
 	__u32 max_stack_size, max_raw_size, max_user_stack_size;
 	__u64 off_cpu_min_ns;
-	__u32 off_cpu_event; /* its index; the waker's is the next */
+	__u32 off_cpu_event;		       /* its index; the waker's is the next */
+	__u16 counter_events[HY_MAX_COUNTERS]; /* the indexes of those that are read, not sampled */
+	__u32 counters;
 	__u8 off_cpu;
 	__u8 has_filters, has_triggers, triggers_on_crash;
 	__u8 scope;

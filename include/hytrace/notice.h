@@ -122,6 +122,11 @@ struct hy_probe_record {
 	__u64 values[6]; /* the arguments, or the result */
 };
 
+struct hy_counter_record {
+	__u64 common;
+	__u64 enabled_ns, running_ns;
+};
+
 struct hy_waker_record {
 	__u64 common;
 	__u32 wakee_tid, waker_pid, waker_tid, in_target;

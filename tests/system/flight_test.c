@@ -36,7 +36,7 @@ static struct run *new_runs(void)
 /* Fails unless each owner's marks go on from `runs` without a gap or a repeat. */
 static struct run *extend_runs(struct run *runs, const char *path)
 {
-	perf_script_each(path, "-G -F event,trace", follow_run, runs);
+	perf_script_each(path, "-G", follow_run, runs);
 	return runs;
 }
 

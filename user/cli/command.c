@@ -267,6 +267,15 @@ int flag_duration(const char *value, uint64_t *out_ns, struct error *err)
 	return error_set(err, -EINVAL, "expected a time such as 10, 1.5s, 200ms or 2m");
 }
 
+int flag_delay(const char *value, uint64_t *out_ns, struct error *err)
+{
+	int ret = flag_duration(value, out_ns, err);
+
+	if (!ret && !value[strspn(value, "0123456789.")])
+		*out_ns /= 1000;
+	return ret;
+}
+
 int flag_size(const char *value, uint64_t *out, struct error *err)
 {
 	if (!units_parse_size(value, out))

@@ -59,6 +59,8 @@ int command_fail(const struct error *err);
 /* For apply(): the value as a number, or the reason why it is none. */
 int flag_count(const char *value, uint64_t min, uint64_t max, uint64_t *out, struct error *err);
 int flag_duration(const char *value, uint64_t *out_ns, struct error *err);
+/* As a duration, but a bare number counts milliseconds, as in perf's -D and -I. */
+int flag_delay(const char *value, uint64_t *out_ns, struct error *err);
 int flag_size(const char *value, uint64_t *out, struct error *err);
 /* Returns the index of value in the NULL-terminated choices, or -EINVAL having listed them. */
 int flag_choice(const char *value, const char *const *choices, struct error *err);

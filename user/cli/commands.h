@@ -10,5 +10,6 @@ extern const struct command record_command;
 extern const struct command report_command;
 extern const struct command script_command;
 extern const struct command export_command;
+extern const struct command stat_command;
 extern const struct command top_command;
 extern const struct command version_command;

@@ -146,16 +146,10 @@ APPLY(apply_control)
 	return control_open(&settings->control, value, err);
 }
 
-/* As in perf, a bare number counts milliseconds. */
 APPLY(apply_delay)
 {
-	int ret = strcmp(value, "-1") ? flag_duration(value, &settings->delay_ns, err) : 0;
-
-	if (!strcmp(value, "-1"))
-		settings->delay_ns = UINT64_MAX;
-	else if (!ret && !value[strspn(value, "0123456789.")])
-		settings->delay_ns /= NS_PER_SEC / NS_PER_MS;
-	return ret;
+	settings->delay_ns = UINT64_MAX;
+	return strcmp(value, "-1") ? flag_delay(value, &settings->delay_ns, err) : 0;
 }
 
 /* As in perf, m is minutes and M is mebibytes. */

@@ -50,10 +50,13 @@ static int open_source(struct bridge *bridge, size_t index, int cpu)
 	perf_fd = perf_event_open(&attr, -1, cpu);
 	if (perf_fd < 0)
 		return perf_fd;
-	link_fd = bpf_link_create(programs_bridge_fd(bridge->programs, event), perf_fd,
-				  BPF_PERF_EVENT, &link_opts);
-	if (link_fd < 0)
-		return link_fd;
+	if (event->class == EVENT_READ)
+		ret = programs_set_counter(bridge->programs, index, cpu, perf_fd);
+	else
+		ret = link_fd = bpf_link_create(programs_bridge_fd(bridge->programs, event),
+						perf_fd, BPF_PERF_EVENT, &link_opts);
+	if (ret < 0)
+		return ret;
 	ret = vec_push(
 		&bridge->sources,
 		(struct source){ perf_fd, link_fd, event_is_per_cpu(event) ? cpu : -1, is_timer });
@@ -67,7 +70,7 @@ static int open_event(struct bridge *bridge, size_t index, struct error *err)
 	const struct event *event = &bridge->events->events.items[index];
 	int cpus = libbpf_num_possible_cpus(), ret = 0;
 
-	if (event->class >= EVENT_DISPATCHED)
+	if (!event_has_source(event))
 		return 0;
 	for (int cpu = 0; cpu < cpus; cpu++) {
 		ret = open_source(bridge, index, cpu);
@@ -138,8 +141,8 @@ int bridge_renew_cpu(struct bridge *bridge, int cpu)
 			bridge->sources.items[kept++] = *source;
 			continue;
 		}
-		close(source->link_fd);
-		close(source->perf_fd);
+		close_at(&source->link_fd);
+		close_at(&source->perf_fd);
 	}
 	bridge->sources.count = kept;
 	for (size_t i = 0; !ret && i < bridge->events->events.count; i++)

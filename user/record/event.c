@@ -53,7 +53,8 @@ struct perf_event_attr event_recorded_attr(const struct event *event)
 
 bool event_is_per_cpu(const struct event *event)
 {
-	return event->class == EVENT_SAMPLED || event->class == EVENT_COUNTED;
+	return event->class == EVENT_SAMPLED || event->class == EVENT_COUNTED ||
+	       event->class == EVENT_READ;
 }
 
 bool event_is_clock(const struct event *event)
@@ -96,6 +97,8 @@ static uint64_t allowed_frequency(uint64_t wanted_hz)
 
 static int set_period(struct event *event, const struct event_opts *opts, struct error *err)
 {
+	if (event->class == EVENT_READ || event->class == EVENT_USAGE)
+		return 0;
 	if (event->class == EVENT_OFF_CPU || event->class == EVENT_WAKER) {
 		event->attr.sample_period = 1;
 	} else if (event->class != EVENT_SAMPLED) {
@@ -277,6 +280,33 @@ static int add_off_cpu(struct event_list *list, struct error *err)
 	return 0;
 }
 
+static int count_instead_of_sampling(struct event_list *list, bool is_default, struct error *err)
+{
+	static const struct made_up_field times[] = { { "unsigned long", "enabled_ns", 8, NULL },
+						      { "unsigned long", "running_ns", 8, NULL } };
+	size_t counters = 0;
+
+	vec_for_each(event, &list->events) {
+		if (event_is_clock(event) &&
+		    (event->attr.exclude_user || event->attr.exclude_kernel))
+			return error_set(
+				err, -EINVAL,
+				"cannot count %s: a clock runs in user and kernel mode alike",
+				event->name);
+		if (is_default || event_is_clock(event))
+			event->class = EVENT_USAGE;
+		if (event->class != EVENT_SAMPLED)
+			continue;
+		if (++counters > HY_MAX_COUNTERS)
+			return error_set(err, -EINVAL, "cannot count more than %d hardware events",
+					 HY_MAX_COUNTERS);
+		event->class = EVENT_READ;
+		if (made_up_format(event, ++list->ever_added, "hytrace", times, ARRAY_SIZE(times)))
+			return error_no_memory(err);
+	}
+	return 0;
+}
+
 int event_list_init(struct event_list *list, const struct event_opts *opts, struct error *err)
 {
 	CLEANUP(event_sources_deinit)
@@ -288,10 +318,15 @@ int event_list_init(struct event_list *list, const struct event_opts *opts, stru
 	vec_for_each(request, &opts->requests)
 		ret = ret ?: request->is_trigger ? 0 : add_request(list, request, &sources, err);
 	if (!ret && !list->events.count)
-		ret = add_request(list, &(struct event_request){ .names = EVENT_DEFAULT }, &sources,
-				  err);
+		ret = add_request(list,
+				  &(struct event_request){ .names = opts->counts
+									    ? EVENT_DEFAULT_COUNTS
+									    : EVENT_DEFAULT },
+				  &sources, err);
 	vec_for_each(request, &opts->requests)
 		ret = ret ?: request->is_trigger ? add_request(list, request, &sources, err) : 0;
+	if (!ret && opts->counts)
+		ret = count_instead_of_sampling(list, !opts->requests.count, err);
 	if (!ret && opts->off_cpu)
 		ret = add_off_cpu(list, err);
 	for (size_t i = 0; !ret && i < list->events.count; i++) {
@@ -305,7 +340,7 @@ int event_list_init(struct event_list *list, const struct event_opts *opts, stru
 	if (ret)
 		return ret;
 	choose_ring_events(list);
-	return tracepoints_describe(&sources.tracepoints, list, err);
+	return opts->counts ? 0 : tracepoints_describe(&sources.tracepoints, list, err);
 }
 
 void event_list_deinit(struct event_list *list)

@@ -13,6 +13,7 @@
 #include "record/filter.h"
 
 #define EVENT_DEFAULT "cpu-clock"
+#define EVENT_DEFAULT_COUNTS "task-clock,context-switches,page-faults"
 #define EVENT_DEFAULT_HZ 999
 #define EVENT_DEFAULT_STACK_COPY 8192
 #define EVENT_DEFAULT_OFF_CPU_MIN_NS 10000
@@ -36,6 +37,7 @@ struct event_opts {
 	uint64_t frequency_hz, period; /* 0 if not given */
 	enum call_graph call_graph;
 	uint32_t stack_copy_size;
+	bool counts; /* for `stat`: nothing is sampled, and no stack is taken */
 	bool off_cpu, triggers_on_crash;
 	uint64_t off_cpu_min_ns;
 	pid_t root_tid; /* a task in whose root a uprobe's path is looked up first; may be 0 */
@@ -48,6 +50,9 @@ enum event_class {
 	EVENT_COUNTED, /* a software event or a breakpoint */
 	EVENT_KPROBE,
 	EVENT_UPROBE,
+	EVENT_READ, /* a hardware counter that is read at every switch */
+	/* These take no perf event. */
+	EVENT_USAGE,	  /* what the scheduler counts anyway */
 	EVENT_DISPATCHED, /* a syscall's tracepoint, recorded from the one that all syscalls share
 			   */
 	EVENT_OFF_CPU,
@@ -87,6 +92,11 @@ struct event *event_list_add(struct event_list *list, const char *name, enum eve
 
 /* The event as a recording's header describes it. */
 struct perf_event_attr event_recorded_attr(const struct event *event);
+
+static inline bool event_has_source(const struct event *event)
+{
+	return event->class < EVENT_USAGE;
+}
 
 /* Whether it takes a perf event on every CPU, rather than one or none. */
 bool event_is_per_cpu(const struct event *event);

@@ -83,6 +83,9 @@ static struct hy_config make_config(const struct programs_opts *opts)
 			config.off_cpu_event = event - opts->events->events.items;
 		}
 		config.has_triggers |= event->bpf.trigger_test != HY_FILTER_REJECT;
+		if (event->class == EVENT_READ)
+			config.counter_events[config.counters++] =
+				event - opts->events->events.items;
 		if (event->format)
 			config.max_raw_size = HY_MAX_RAW_SIZE;
 		config.max_user_stack_size =
@@ -107,6 +110,10 @@ static struct bpf_program *program_for(const struct hytrace_bpf *skeleton,
 	case EVENT_DISPATCHED:
 		return is_return ? skeleton->progs.hytrace_sys_exit
 				 : skeleton->progs.hytrace_sys_enter;
+	case EVENT_READ:
+		return skeleton->progs.hytrace_read_now;
+	case EVENT_USAGE:
+		return skeleton->progs.hytrace_scan;
 	case EVENT_OFF_CPU:
 		return skeleton->progs.hytrace_off_cpu;
 	case EVENT_WAKER:
@@ -163,6 +170,7 @@ static int configure(struct programs *programs, const struct programs_opts *opts
 				 opts->target->pids.count + opts->target->tids.count + 1);
 	bpf_map__set_max_entries(skeleton->maps.ringbufs, config->readers + 1);
 	bpf_map__set_max_entries(skeleton->maps.events, events);
+	bpf_map__set_max_entries(skeleton->maps.counters, cpus * config->counters + 1);
 	bpf_map__set_max_entries(skeleton->maps.skipped, events);
 	bpf_map__set_max_entries(skeleton->maps.buckets, buckets);
 	bpf_map__set_max_entries(skeleton->maps.slots, buckets * HY_BUCKET_WAYS);
@@ -304,6 +312,26 @@ void programs_free(struct programs *programs)
 int programs_bridge_fd(const struct programs *programs, const struct event *event)
 {
 	return bpf_program__fd(program_for(programs->skeleton, event));
+}
+
+int programs_set_counter(const struct programs *programs, size_t event, int cpu, int perf_fd)
+{
+	uint32_t key = cpu * programs->config.counters;
+
+	for (const __u16 *index = programs->config.counter_events; *index != event; index++)
+		key++;
+	return bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.counters), &key, &perf_fd,
+				   BPF_ANY);
+}
+
+void programs_read_counters(const struct programs *programs)
+{
+	for (int cpu = 0; programs->config.counters && cpu < libbpf_num_possible_cpus(); cpu++) {
+		LIBBPF_OPTS(bpf_test_run_opts, there, .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
+
+		bpf_prog_test_run_opts(bpf_program__fd(programs->skeleton->progs.hytrace_read_now),
+				       &there);
+	}
 }
 
 int programs_attach(struct programs *programs, struct error *err)

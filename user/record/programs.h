@@ -37,6 +37,11 @@ void programs_free(struct programs *programs);
 /* The program that puts this event on the bridge. */
 int programs_bridge_fd(const struct programs *programs, const struct event *event);
 
+/* Gives BPF the perf event to read on one CPU, for the EVENT_READ with this index. */
+int programs_set_counter(const struct programs *programs, size_t event, int cpu, int perf_fd);
+/* Charges what they have counted since the last switch to the threads that are running. */
+void programs_read_counters(const struct programs *programs);
+
 /*
  * Attaches the lifecycle programs. The bridge must be attached first, so that a tracepoint which
  * both use records a thread's last hit before the thread ends.

@@ -132,9 +132,9 @@ static void init_budget(struct session *session)
 	};
 
 	vec_for_each(event, &opts->events->events) {
-		budget.fds_reserved += event_is_per_cpu(event)		 ? 2 * cpus
-				       : event->class < EVENT_DISPATCHED ? 3
-									 : 0;
+		budget.fds_reserved += event_is_per_cpu(event)	 ? 2 * cpus
+				       : event_has_source(event) ? 3
+								 : 0;
 		if (event->bpf.ring_index != HY_NO_RING)
 			budget.sample_size = MAX(budget.sample_size, event_sample_size(event));
 	}
@@ -197,6 +197,7 @@ static int adopt_target(struct session *session, struct error *err)
 		if (ret)
 			return ret;
 	}
+	programs_read_counters(session->programs);
 	do
 		ret = programs_scan(session->programs, HY_SCAN_SEED);
 	while (!ret && control->scan_changes);
@@ -373,6 +374,7 @@ uint64_t session_collect(struct session *session)
 
 	for (unsigned int i = 0; i < session->reader_count && session->opts.overwrite_bytes; i++)
 		reader_ask_harvest(session->readers[i]);
+	programs_read_counters(session->programs);
 	programs_scan(session->programs, HY_SCAN_REPORT);
 	session_sync(session);
 	/* Again, for a track that reader 0 drained before another reader's harvest. */
@@ -405,6 +407,7 @@ static void end_members(struct session *session)
 			  "the kernel skipped %" PRIu64
 			  " hits, of any task, that came while another BPF program was running",
 			  skipped);
+	programs_read_counters(session->programs);
 	SHARED_STORE(control->closed, 1);
 	SHARED_STORE(control->paused_ns, control->paused_ns ?: now_ns);
 	while (SHARED_LOAD(control->members) > 0 &&

@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/stat_output.h"
+#include "cli/tracer.h"
+
+#define POLL_MS 100
+#define SHORTEST_INTERVAL_NS (10 * NS_PER_MS)
+
+struct settings {
+	struct trace_settings trace;
+	uint64_t interval_ns;
+	bool per_thread, json;
+	const char *path;
+};
+
+static int apply_interval(void *data, const char *value, struct error *err)
+{
+	struct settings *settings = data;
+
+	return flag_delay(value, &settings->interval_ns, err)
+		       ?: settings->interval_ns >= SHORTEST_INTERVAL_NS
+			  ? 0
+			  : error_set(err, -EINVAL, "expected at least 10ms");
+}
+
+static int apply_per_thread(void *settings, UNUSED const char *value, UNUSED struct error *err)
+{
+	((struct settings *)settings)->per_thread = true;
+	return 0;
+}
+
+static int apply_json(void *settings, UNUSED const char *value, UNUSED struct error *err)
+{
+	((struct settings *)settings)->json = true;
+	return 0;
+}
+
+static int apply_output(void *settings, const char *value, UNUSED struct error *err)
+{
+	((struct settings *)settings)->path = value;
+	return 0;
+}
+
+static const struct flag output_flags[] = {
+	{ "interval-print", 'I', "TIME", "print the counts of every 2s, or 500 (milliseconds)",
+	  apply_interval },
+	{ "per-thread", 0, NULL, "print each thread's counts too", apply_per_thread },
+	{ "json", 0, NULL, "print a line of JSON, for each interval or at the end", apply_json },
+	{ "output", 'o', "FILE", "write there, rather than among COMMAND's output", apply_output },
+	{ 0 },
+};
+
+struct counting {
+	const struct settings *settings;
+	struct tracer tracer;
+	struct count_sink *sink;
+	struct writer out;
+	int file_fd;
+	uint64_t printed_ns;
+};
+
+static void counting_deinit(struct counting *counting)
+{
+	tracer_deinit(&counting->tracer);
+	count_sink_free(counting->sink);
+	close_at(&counting->file_fd);
+}
+
+static int print(struct counting *counting, uint64_t now_ns)
+{
+	const struct tracer *tracer = &counting->tracer;
+	struct stat_period period = { now_ns - tracer->start_ns,
+				      now_ns - (counting->printed_ns ?: tracer->start_ns),
+				      counting->settings->interval_ns };
+	CLEANUP(counts_deinit) struct counts counts = { 0 };
+	int ret = count_sink_take(counting->sink, &counts);
+
+	counting->printed_ns = now_ns;
+	if (!ret)
+		(counting->settings->json ? stat_print_json : stat_print_text)(
+			&tracer->events, &counts, &period, &counting->out);
+	return ret ?: writer_flush(&counting->out);
+}
+
+static int count_until_the_end(struct counting *counting)
+{
+	uint64_t interval_ns = counting->settings->interval_ns;
+	struct tracer *tracer = &counting->tracer;
+	uint64_t now_ns = tracer->start_ns,
+		 due_ns = interval_ns ? now_ns + interval_ns : UINT64_MAX;
+	int ret = 0;
+
+	while (!ret &&
+	       tracer_wait(tracer, MIN((due_ns - MIN(due_ns, now_ns)) / NS_PER_MS + 1, POLL_MS),
+			   -1)) {
+		now_ns = clock_now_ns();
+		if (now_ns < due_ns)
+			continue;
+		session_collect(tracer->session);
+		ret = print(counting, now_ns);
+		due_ns += (now_ns - due_ns) / interval_ns * interval_ns + interval_ns;
+		now_ns = clock_now_ns();
+	}
+	return ret;
+}
+
+static int count(struct settings *settings)
+{
+	CLEANUP(counting_deinit) struct counting counting = { .settings = settings, .file_fd = -1 };
+	struct tracer *tracer = &counting.tracer;
+	int status = tracer_init(tracer, &settings->trace), ret;
+	struct session_totals totals;
+	struct error err;
+
+	if (status != COMMAND_CONTINUE)
+		return status;
+	ret = count_sink_new(&tracer->events, settings->per_thread, &counting.sink)
+		      ? error_no_memory(&err)
+		      : 0;
+	ret = ret ?: tracer_attach(tracer, count_sink_as_sink(counting.sink), 1, NULL, &err);
+	if (!ret && settings->path &&
+	    (counting.file_fd =
+		     open(settings->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) < 0)
+		ret = error_sys(&err, -errno, "cannot write to %s", settings->path);
+	if (ret || tracer_go(tracer, &err))
+		return command_fail(&err);
+	writer_init(&counting.out, settings->path ? counting.file_fd : STDOUT_FILENO);
+	ret = count_until_the_end(&counting);
+	status = tracer_stop(tracer);
+	session_get_totals(tracer->session, &totals);
+	if (totals.missed_threads || totals.lost_unplaced)
+		log_warn("%s threads and %s hits are missing from the counts",
+			 units_count(totals.missed_threads).text,
+			 units_count(totals.lost_unplaced).text);
+	ret = ret ?: totals.error ?: print(&counting, tracer->end_ns);
+	if (!ret || ret == -EPIPE)
+		return status;
+	error_sys(&err, ret, "cannot print the counts");
+	return command_fail(&err);
+}
+
+static int run(int argc, char **argv)
+{
+	struct settings settings = { .trace = { .events.counts = true, .ring_mode = RINGS_NEVER } };
+	char **operands;
+	int status = command_parse(&stat_command, argc, argv, &settings, &operands);
+
+	if (status == COMMAND_CONTINUE)
+		status = trace_settings_finish(&settings.trace, &stat_command, operands);
+	if (status == COMMAND_CONTINUE)
+		status = count(&settings);
+	trace_settings_deinit(&settings.trace);
+	return status;
+}
+
+const struct command stat_command = {
+	.name = "stat",
+	.summary = "Count events, over threads that come and go",
+	.usage =
+		"[FLAG...] -p PID[,PID] | -t TID[,TID] | --container ID | --cgroup PATH | -a\n[FLAG...] -- COMMAND [ARGUMENT...]",
+	.description =
+		"Counts events in the target, and writes no recording. Without -e it counts CPU time,\ncontext switches and page faults.",
+	.groups =
+		(const struct flag_group[]){
+			{ "Target", target_flags, offsetof(struct settings, trace) },
+			{ "Events", event_flags, offsetof(struct settings, trace) },
+			{ "Output", output_flags, 0 },
+			{ 0 },
+		},
+	.examples =
+		"hytrace stat -- make -j8\nhytrace stat -e 'syscalls:sys_enter_*' -f -p 1234 -d 10\nhytrace stat --container web -I 1s --json",
+	.runs_command = true,
+	.run = run,
+};
