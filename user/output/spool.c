@@ -56,10 +56,12 @@ static int write_chunk(struct spool *spool, const struct chunk *chunk)
 		if (spool->stop_asked)
 			return -ECANCELED;
 		written = write(spool->fd, chunk->text + done, chunk->size - done);
-		if (written < 0 && errno == EAGAIN)
+		if (written < 0 && errno == EAGAIN) {
 			poll(&(struct pollfd){ spool->fd, POLLOUT, 0 }, 1, -1);
-		else if (written < 0 && errno != EINTR)
-			return spool->error = -errno;
+		} else if (written < 0 && errno != EINTR) {
+			spool->error = -errno;
+			return -errno;
+		}
 		done += MAX(written, 0);
 	}
 	return 0;
