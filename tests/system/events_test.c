@@ -113,7 +113,7 @@ static void filters_choose_what_the_kernels_do(UNUSED void **state)
 		"!(offset > 010) && common_pid != 1 && CPU >= 0",
 		"comm == \"swarm\" && offset == 7",
 		"comm ~ \"s[t-x]?r*\" && offset < 5 || comm != \"swarm\"",
-		"comm ~ \"!*arm\" || offset == 1",
+		"comm ~ \"!sw*\" || offset == 1",
 	};
 	static const char *const modes[] = { "always", "never" };
 	const char *workload = "swarm -n 3 -j 3 -m 200 -s 100", *listing = "-F trace | sort";

@@ -112,9 +112,8 @@ static void a_crash_triggers_a_snapshot_with_its_last_marks(UNUSED void **state)
 	char *path = await_snapshot(recorder);
 
 	assert_int_equal(extend_runs(new_runs(), path)[0].last, 99);
-	assert_contains(
-		run_ok("hytrace export --format folded --event syscalls:sys_enter_lseek %s", path),
-		"crasher_doomed");
+	assert_contains(run_ok("hytrace export --format folded --event cpu-clock %s", path),
+			"crasher_doomed");
 	assert_contains(perf_script(path, "-F ip,sym"), "crasher_doomed");
 	assert_contains(run_ok("hytrace info %s", path), "SIGSEGV");
 	assert_lacks(strstr(recorder_wait(recorder).err, path), "hytrace: snapshot ");

@@ -290,7 +290,8 @@ static int run(int argc, char **argv)
 const struct command top_command = {
 	.name = "top",
 	.summary = "Watch the hottest functions and threads, live",
-	.usage = "[FLAG...] -p PID[,PID] | -t TID[,TID]\n[FLAG...] --container ID | --cgroup PATH | -a\n[FLAG...] -- COMMAND [ARGUMENT...]",
+	.usage =
+		"[FLAG...] -p PID[,PID] | -t TID[,TID]\n[FLAG...] --container ID | --cgroup PATH | -a\n[FLAG...] -- COMMAND [ARGUMENT...]",
 	.description =
 		"Shows where the target spends its time now, and writes no recording. Press ? for the\n"
 		"keys. Off a terminal it prints plain snapshots.",
