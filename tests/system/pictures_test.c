@@ -137,9 +137,9 @@ static void kinds_of_code_differ_in_colour(UNUSED void **state)
 {
 	struct browser *browser = browser_start();
 
-	run_ok(PERF_RECORD "node --perf-basic-prof -e 'console.log(process.pid);"
-			   "(function hot() { for (let i = 0; i < 2e8; i++); })()' >pid");
-	show(browser, "flamegraph", "perf.data");
+	run_ok("hytrace record -- node --perf-basic-prof -e 'console.log(process.pid);"
+	       "(function hot() { for (let i = 0; i < 2e8; i++); })()' >pid");
+	show(browser, "flamegraph", "");
 	run_ok("rm /tmp/perf-$(cat pid).map");
 	assert_string_equal(browser_eval(browser, "new Set(['user', 'kernel', 'jit'].map(kind => "
 						  "getComputedStyle(document.querySelector("
@@ -179,7 +179,17 @@ static void page_follows_the_selection(UNUSED void **state)
 	assert_contains(browser_text(browser, "#selection"), "in 2 threads");
 	browser_double_click(browser, on_row(browser, MAIN_ROW, -1));
 	assert_starts(browser_text(browser, "#selection"), samples(recording->samples));
+	browser_press(browser, "ArrowLeft", 37);
+	assert_string_equal(browser_eval(browser, "rows.clientHeight / %d", ROW_HEIGHT), "1");
+	assert_contains(browser_text(browser, "#selection"), "in 3 threads");
+	browser_press(browser, "ArrowRight", 39);
 	browser_click_on(browser, "#clear");
+
+	browser_click_on(browser, "#by-total");
+	browser_click_on(browser, "#hot tr");
+	assert_contains(browser_text(browser, "#hot .chosen"), "libc");
+	assert_starts(browser_text(browser, "#matched"),
+		      browser_text(browser, "#hot td:nth-child(2)"));
 
 	browser_drag(browser, on_row(browser, MAIN_ROW, 0), on_row(browser, MAIN_ROW, born));
 	assert_contains(browser_text(browser, "#hot"), MARKUP_FUNCTION);

@@ -444,7 +444,9 @@ class Timeline {
 		const [left, right] = [this.xAt(this.span.from), this.xAt(this.span.to)].map(Math.round);
 
 		pen.fillStyle = colour('range');
+		pen.globalCompositeOperation = 'destination-over';
 		pen.fillRect(left, 0, right - left, height);
+		pen.globalCompositeOperation = 'source-over';
 		pen.fillStyle = colour('hit');
 		for (const x of left < right ? [left, right - 1] : [])
 			pen.fillRect(x, 0, 1, height);
