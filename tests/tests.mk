@@ -39,3 +39,8 @@ check: test-programs
 test:
 	$(Q)scripts/packages install build test
 	$(Q)$(MAKE) -j$(JOBS) check
+
+# ONLY='ping-pong' runs the rows whose names have that text.
+.PHONY: bench
+bench: $(O)/hytrace $(WORKLOADS)
+	$(Q)tests/bench/run $(O) '$(ONLY)'
