@@ -162,7 +162,8 @@ static int load_jit_map(const struct code_context *context, struct code_source *
 	return ret;
 }
 
-void code_source_load(struct code_context *context, struct code_source *source)
+static const struct symbol *find_symbol(struct code_context *context, struct code_source *source,
+					uint64_t *address)
 {
 	if (!source->is_loaded) {
 		source->load_error = source->kind == SOURCE_JIT_MAP
@@ -173,12 +174,6 @@ void code_source_load(struct code_context *context, struct code_source *source)
 		context->binaries_loaded += !!source->binary;
 	}
 	source->is_loaded = true;
-}
-
-static const struct symbol *find_symbol(struct code_context *context, struct code_source *source,
-					uint64_t *address)
-{
-	code_source_load(context, source);
 	if (source->kind == SOURCE_JIT_MAP)
 		return symtab_find_latest(&source->jit_symbols, *address);
 	if (!source->binary || !binary_address(source->binary, *address, address))

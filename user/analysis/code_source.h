@@ -70,9 +70,6 @@ struct code_name {
 	uint64_t symbol_offset; /* known for some functions that have no name, too */
 };
 
-/* For a file or a JIT map. Only the first call does anything. */
-void code_source_load(struct code_context *context, struct code_source *source);
-
 /* Loads the source on first use. */
 struct code_name code_source_name(struct code_context *context, struct code_source *source,
 				  uint64_t offset);

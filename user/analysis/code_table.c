@@ -310,17 +310,6 @@ struct code_source *code_table_source_of(struct code_table *table,
 	return user_source(table, record);
 }
 
-const struct binary *code_table_binary_of(struct code_table *table,
-					  const struct decoded_record *record)
-{
-	struct code_source *source = code_table_source_of(table, record);
-
-	if (!source || source->kind != SOURCE_FILE)
-		return NULL;
-	code_source_load(&table->context, source);
-	return source->binary;
-}
-
 static struct place *add_place(struct code_table *table, struct code_source *source,
 			       uint64_t offset)
 {

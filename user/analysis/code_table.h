@@ -22,10 +22,6 @@ DEFINE_AUTO(code_table)
 struct code_source *code_table_source_of(struct code_table *table,
 					 const struct decoded_record *record);
 
-/* The file that such a record maps, if it is at hand; else NULL. It counts as adding an object. */
-const struct binary *code_table_binary_of(struct code_table *table,
-					  const struct decoded_record *record);
-
 /* For kernel addresses that no record describes. */
 struct code_source *code_table_kernel(struct code_table *table);
 

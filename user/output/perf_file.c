@@ -3,7 +3,6 @@
 #include "output/export.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "analysis/merge.h"
@@ -25,11 +24,11 @@ struct pass {
 	bool gave_up_order;
 };
 
-static void add_bytes(struct pass *pass, const void *data, size_t size)
+static void add_record(struct pass *pass, const struct perf_event_header *header)
 {
 	if (pass->out)
-		writer_add(pass->out, data, size);
-	pass->size += size;
+		writer_add(pass->out, header, header->size);
+	pass->size += header->size;
 }
 
 static void end_round(struct pass *pass)
@@ -37,7 +36,7 @@ static void end_round(struct pass *pass)
 	static const struct perf_event_header round = { PERF_RECORD_FINISHED_ROUND, 0,
 							sizeof(round) };
 
-	add_bytes(pass, &round, sizeof(round));
+	add_record(pass, &round);
 	pass->round_start = pass->size;
 }
 
@@ -64,42 +63,6 @@ static bool is_selected(const struct selection *selection, struct resolver *reso
 	}
 }
 
-static bool lacks_constant_maps(const struct recording *recording)
-{
-	vec_for_each(event, &recording->header.events.entries)
-		if ((*event)->attr.sample_type & PERF_SAMPLE_STACK_USER)
-			return recording->is_hytrace;
-	return false;
-}
-
-/* perf reads unwind tables through a process's maps, and hytrace records only those of code. */
-static void add_constant_maps(struct pass *pass, const struct decoded_record *record)
-{
-	const struct perf_record_mmap2 *code = (const void *)record->header;
-	struct binary_part parts[BINARY_MAX_CONSTANT_PARTS];
-	struct perf_record_mmap2 map;
-	const struct binary *binary;
-	unsigned int count;
-
-	if (record->header->type != PERF_RECORD_MMAP2 || !machine_wants(record->header))
-		return;
-	binary = code_table_binary_of(machine_code(pass->analysis->machine), record);
-	count = binary ? binary_constant_parts(
-				 binary, (struct binary_mapping){ code->offset, code->length },
-				 parts)
-		       : 0;
-	map = *code;
-	map.header.misc |= PERF_RECORD_MISC_MMAP_DATA;
-	map.prot = PROT_READ;
-	for (unsigned int i = 0; i < count; i++) {
-		map.start = code->start + parts[i].distance;
-		map.length = parts[i].size;
-		map.offset = parts[i].offset;
-		add_bytes(pass, &map, sizeof(map));
-		add_bytes(pass, code->path, code->header.size - sizeof(map));
-	}
-}
-
 /* The thread table knows of losses for which the recorder could write no record. */
 static int add_unrecorded_loss(struct pass *pass)
 {
@@ -115,7 +78,7 @@ static int add_unrecorded_loss(struct pass *pass)
 	synth_lost_samples(&record, analysis->index->totals.lost - pass->lost, &trailer);
 	if (record.failed)
 		return -ENOMEM;
-	add_bytes(pass, record.data, record.size);
+	add_record(pass, (const void *)record.data);
 	return 0;
 }
 
@@ -124,7 +87,6 @@ static int run_pass(struct pass *pass, struct error *err)
 	struct analysis *analysis = pass->analysis;
 	struct merge_opts opts = { 0, analysis->selection->to_ns,
 				   pass->out ? "merging" : "measuring" };
-	bool adds_maps = lacks_constant_maps(analysis->recording);
 	AUTO(resolver) *resolver = NULL;
 	AUTO(merge) *merge = NULL;
 	struct decoded_record record;
@@ -136,9 +98,7 @@ static int run_pass(struct pass *pass, struct error *err)
 	while ((ret = merge_next(merge, &record, err)) > 0) {
 		if (!is_selected(analysis->selection, resolver, &record))
 			continue;
-		add_bytes(pass, record.header, record.header->size);
-		if (adds_maps)
-			add_constant_maps(pass, &record);
+		add_record(pass, record.header);
 		if (pass->out && pass->out->error)
 			return pass->out->error;
 		pass->lost += record.lost;

@@ -13,7 +13,6 @@
 
 struct segment {
 	uint64_t offset, size, address;
-	uint32_t flags;
 };
 
 struct binary {
@@ -54,8 +53,8 @@ static int read_segments(struct binary *binary)
 
 	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(binary->file->elf, i, &header); i++)
 		if (header.p_type == PT_LOAD &&
-		    vec_push(&binary->segments, (struct segment){ header.p_offset, header.p_filesz,
-								  header.p_vaddr, header.p_flags }))
+		    vec_push(&binary->segments,
+			     (struct segment){ header.p_offset, header.p_filesz, header.p_vaddr }))
 			return -ENOMEM;
 	return 0;
 }
@@ -121,33 +120,6 @@ int binary_new(const struct locate_opts *opts, const struct locate_target *targe
 	}
 	*out = TAKE(binary);
 	return 0;
-}
-
-unsigned int binary_constant_parts(const struct binary *binary, struct binary_mapping code,
-				   struct binary_part out[BINARY_MAX_CONSTANT_PARTS])
-{
-	const struct segment *text = NULL;
-	unsigned int count = 0;
-
-	vec_for_each(segment, &binary->segments)
-		if (segment->flags & PF_X && segment->offset >= code.offset &&
-		    segment->offset + segment->size <= code.offset + code.size)
-			text = segment;
-	vec_for_each(segment, &binary->segments) {
-		uint64_t slack = segment->address % PAGE_SIZE_4K;
-
-		if (!text || segment->flags != PF_R || count == BINARY_MAX_CONSTANT_PARTS)
-			continue;
-		out[count] = (struct binary_part){
-			segment->address - slack - (text->address - (text->offset - code.offset)),
-			segment->offset - slack,
-			ALIGN_UP(segment->size + slack, PAGE_SIZE_4K),
-		};
-		/* A part before the code has a distance that wraps around. */
-		count +=
-			out[count].distance >= code.size && out[count].size <= -out[count].distance;
-	}
-	return count;
 }
 
 bool binary_address(const struct binary *binary, uint64_t offset, uint64_t *out)

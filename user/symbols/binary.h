@@ -25,18 +25,7 @@ DEFINE_AUTO(binary)
 /* The address that the file's symbols use for offset. False if no segment holds it. */
 bool binary_address(const struct binary *binary, uint64_t offset, uint64_t *out);
 
-/* Where a loader puts a part of the file, from the start of a mapping of its code. */
-struct binary_part {
-	uint64_t distance, offset, size;
-};
-
-#define BINARY_MAX_CONSTANT_PARTS 4
-
-/* The read-only data, unwind tables included. None unless code is a whole segment of code. */
-unsigned int binary_constant_parts(const struct binary *binary, struct binary_mapping code,
-				   struct binary_part out[BINARY_MAX_CONSTANT_PARTS]);
-
-/* These take an address of binary_address(); what they return lives as long as binary. */
+/* These take such an address; what they return lives as long as binary. */
 const struct symbol *binary_symbol(const struct binary *binary, uint64_t address);
 unsigned int binary_source(struct binary *binary, uint64_t address,
 			   struct source_place out[SOURCE_MAX_DEPTH]);
