@@ -57,6 +57,12 @@ int tracer_init(struct tracer *tracer, struct trace_settings *settings)
 		return command_fail(&err);
 	if (trace_settings_traces_command(settings))
 		target->launched = tracer->launch.pid;
+	vec_for_each(event, &tracer->events.events)
+		if (event->class == EVENT_UPROBE && target_is_cgroup(target) &&
+		    !settings->events.root_tid)
+			log_warn(
+				"%s is set on the file that hytrace sees, since the target has no process yet",
+				event->name);
 	target_describe(target, &tracer->description);
 	tracer->fd_limit = MIN(privilege_raise_limits(), INT32_MAX);
 	return COMMAND_CONTINUE;

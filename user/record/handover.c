@@ -56,7 +56,12 @@ static int open_event(const struct handover *handover, struct thread_ring *ring,
 	attr.watermark = 1;
 	attr.wakeup_watermark = handover->overwrites ? size : size / 4;
 	attr.write_backward = handover->overwrites;
+	attr.read_format = event->class == EVENT_SAMPLED ? PERF_FORMAT_LOST : 0;
 	fd = perf_event_open(&attr, tid, -1);
+	if (fd == -EINVAL && attr.read_format) { /* before Linux 6.0 */
+		attr.read_format = 0;
+		fd = perf_event_open(&attr, tid, -1);
+	}
 	if (fd < 0)
 		return fd;
 	*opened = (struct ring_event){ .fd = fd,
@@ -254,28 +259,33 @@ static void count_loss(struct thread *thread, struct ring_event *event, uint64_t
 static void count_losses(struct handover *handover, struct thread *thread, uint64_t in_flight)
 {
 	struct thread_ring *ring = thread->ring;
-	uint64_t hits[HY_MAX_RING_EVENTS] = { 0 }, ticks_lost, time_ns;
-	struct ring_event *sampled = NULL;
+	uint64_t hits[HY_MAX_RING_EVENTS] = { 0 }, unexplained, time_ns;
 
 	for (unsigned int i = 0; i < ring->event_count; i++)
 		hits[i] = SHARED_LOAD(ring->slot->windows[i].hits);
 	take_records(handover, thread, UINT64_MAX);
 	time_ns = MAX(ring->last_data_ns, thread->stream.row.start_ns);
-	ticks_lost = ring->overflows;
+	unexplained = ring->overflows;
 	for (unsigned int i = 0; i < ring->event_count; i++) {
 		struct ring_event *event = &ring->events[i];
 
-		if (event->is_sampled) {
-			sampled = sampled ?: event;
+		if (event->is_sampled)
 			continue;
-		}
 		count_loss(thread, event, hits[i] - MIN(hits[i], event->kept + in_flight), time_ns);
-		ticks_lost = hits[i] ? 0 : ticks_lost;
+		unexplained -= MIN(unexplained, event->lost);
 	}
-	/* For ticks there is only the kernel's count, which is of use if no hits are mixed into it.
-	 */
-	if (sampled)
-		count_loss(thread, sampled, ticks_lost, time_ns);
+	/* For ticks there is only the kernel's count: by event where it has that, or else the
+	 * ring's. */
+	for (unsigned int i = 0; i < ring->event_count && !handover->overwrites; i++) {
+		uint64_t values[2];
+
+		if (!ring->events[i].is_sampled)
+			continue;
+		if (read(ring->events[i].fd, values, sizeof(values)) != sizeof(values))
+			values[1] = unexplained;
+		count_loss(thread, &ring->events[i], values[1], time_ns);
+		unexplained = 0;
+	}
 }
 
 void handover_drain(struct handover *handover, struct thread *thread, uint64_t until_ns)

@@ -10,6 +10,8 @@
 
 struct process {
 	unsigned int threads;
+	bool has_execed;		/* since the last NEW_PROGRAM */
+	struct hy_track_notice program; /* the latest notice of what it runs */
 };
 
 struct roster {
@@ -55,6 +57,15 @@ static struct synth_trailer trailer_of(const struct hy_track_notice *notice)
 	return (struct synth_trailer){ notice->ids.pid, notice->ids.tid, notice->time_ns, .id = 1 };
 }
 
+static void describe(struct roster *roster, const struct hy_track_notice *notice, uint64_t time_ns)
+{
+	struct hy_track_notice stamped = *notice;
+
+	stamped.time_ns = time_ns;
+	if (notice->stack_start)
+		keeper_add_news(&roster->jobs, KEEPER_DESCRIBE, &stamped);
+}
+
 /* For a thread whose birth was not seen, or tells nothing of its maps. */
 static void introduce(struct roster *roster, const struct hy_track_notice *notice, bool is_first)
 {
@@ -75,12 +86,8 @@ static void introduce(struct roster *roster, const struct hy_track_notice *notic
 		synth_task(&roster->out, PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC, ids->pid,
 			   ids->pid, &trailer);
 	synth_comm(&roster->out, comm, 0, &trailer);
-	if (is_first && notice->stack_start && notice->flags & HY_THREAD_NO_HERITAGE) {
-		struct hy_track_notice stamped = *notice;
-
-		stamped.time_ns = trailer.time_ns ? trailer.time_ns + 1 : 0;
-		keeper_add_news(&roster->jobs, KEEPER_DESCRIBE, &stamped);
-	}
+	if (is_first && notice->flags & HY_THREAD_NO_HERITAGE)
+		describe(roster, notice, trailer.time_ns ? trailer.time_ns + 1 : 0);
 }
 
 static void join(struct roster *roster, const struct hy_track_notice *notice)
@@ -100,8 +107,10 @@ static void join(struct roster *roster, const struct hy_track_notice *notice)
 		return;
 	}
 	process->threads++;
-	if (is_first)
+	if (is_first) {
+		process->program = *notice;
 		keeper_add_news(&roster->jobs, KEEPER_PROCESS, notice);
+	}
 	if (notice->flags & HY_THREAD_SUCCESSOR)
 		process->threads--; /* its predecessor's LEAVE left the count alone */
 	else if (notice->flags & HY_THREAD_NO_HERITAGE || !notice->ids.creator_tid)
@@ -128,6 +137,29 @@ static void leave(struct roster *roster, const struct hy_track_notice *notice)
 			   &trailer);
 }
 
+/* If the exec's own records were lost, the old program's maps would give wrong names. */
+static void start_program(struct roster *roster, const struct hy_track_notice *notice)
+{
+	struct process *process = u64map_get(&roster->processes, notice->ids.pid);
+	struct synth_trailer trailer = trailer_of(notice);
+
+	keeper_add_news(&roster->jobs, KEEPER_PROCESS, notice);
+	if (!process)
+		return;
+	if (!process->has_execed) {
+		synth_comm(&roster->out, notice->comm, PERF_RECORD_MISC_COMM_EXEC, &trailer);
+		describe(roster, notice, notice->time_ns + 1);
+	}
+	process->has_execed = false;
+	process->program = *notice;
+}
+
+void roster_repair(struct roster *roster, uint64_t time_ns)
+{
+	u64map_for_each(entry, &roster->processes)
+		describe(roster, &((struct process *)entry->value)->program, time_ns);
+}
+
 void roster_take_notice(struct roster *roster, const struct hy_track_notice *notice)
 {
 	if (notice->head.kind == HY_NOTICE_JOIN)
@@ -135,7 +167,7 @@ void roster_take_notice(struct roster *roster, const struct hy_track_notice *not
 	else if (notice->head.kind == HY_NOTICE_LEAVE)
 		leave(roster, notice);
 	else
-		keeper_add_news(&roster->jobs, KEEPER_PROCESS, notice);
+		start_program(roster, notice);
 }
 
 /* A birth shows that an id has a new owner, in case the LEAVE of the last one was lost. */
@@ -177,6 +209,12 @@ void roster_take_record(struct roster *roster, struct perf_event_header *record)
 	if (!belongs(roster, record))
 		return;
 	trailer->id = 1;
+	if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
+		struct process *process =
+			u64map_get(&roster->processes, ((struct perf_record_comm *)record)->pid);
+
+		process->has_execed = true;
+	}
 	/* Whoever loaded that code may be a stranger. */
 	if (record->type == PERF_RECORD_KSYMBOL)
 		trailer->pid = trailer->tid = 0;

@@ -25,5 +25,8 @@ bool roster_wants(const struct roster *roster, uint32_t type);
 void roster_take_notice(struct roster *roster, const struct hy_track_notice *notice);
 void roster_take_record(struct roster *roster, struct perf_event_header *record);
 
+/* After records were lost: has every process described again, as of this time. */
+void roster_repair(struct roster *roster, uint64_t time_ns);
+
 /* Writes what was kept to the sink, and gives the keeper its work. */
 int roster_flush(struct roster *roster);

@@ -40,6 +40,7 @@ struct track {
 	struct buf stage;
 	VEC(struct staged) order;
 	atomic_uint_fast64_t lost;
+	uint64_t lost_at_repair, next_repair_ns;
 };
 
 DEFINE_AUTO(track)
@@ -292,6 +293,11 @@ int track_drain(struct track *track)
 			roster_take_notice(track->roster, data);
 		else
 			roster_take_record(track->roster, data);
+	}
+	if (track->lost != track->lost_at_repair && horizon_ns >= track->next_repair_ns) {
+		roster_repair(track->roster, horizon_ns);
+		track->lost_at_repair = track->lost;
+		track->next_repair_ns = horizon_ns + NS_PER_SEC;
 	}
 	track->order.count = track->stage.size = 0;
 	return roster_flush(track->roster) ?: track->stage.failed ? -ENOMEM : renew_cpus(track);
