@@ -154,6 +154,23 @@ struct dirent *io_next_entry(DIR *dir)
 	return entry;
 }
 
+uint64_t io_tree_size(int dir_fd, const char *name)
+{
+	AUTO_CLOSEDIR DIR *dir = NULL;
+	struct dirent *entry;
+	struct stat status;
+	uint64_t size = 0;
+
+	if (fstatat(dir_fd, name, &status, AT_SYMLINK_NOFOLLOW))
+		return 0;
+	if (!S_ISDIR(status.st_mode))
+		return status.st_size;
+	dir = io_open_dir(dir_fd, name);
+	while (dir && (entry = io_next_entry(dir)))
+		size += io_tree_size(dirfd(dir), entry->d_name);
+	return size;
+}
+
 int io_empty_dir(int dir_fd)
 {
 	AUTO_CLOSEDIR DIR *dir = io_open_dir(dir_fd, ".");

@@ -33,6 +33,9 @@ DIR *io_open_dir(int dir_fd, const char *path);
 /* The next entry other than "." and "..", or NULL. */
 struct dirent *io_next_entry(DIR *dir);
 
+/* The bytes in the files below a directory. */
+uint64_t io_tree_size(int dir_fd, const char *name);
+
 /* Remove all below a directory, or name and all below it. They follow no symlink. */
 int io_empty_dir(int dir_fd);
 int io_remove_tree(int dir_fd, const char *name);

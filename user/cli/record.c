@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
+#include "base/io.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/commands.h"
@@ -224,7 +225,7 @@ static int finish(struct recorder *recorder)
 	if (recorder->settings->overwrite)
 		totals.tally = kept;
 	record_status_summarize(&recorder->tracer, &totals, path,
-				store_part_size(recorder->store) + totals.kept_bytes);
+				io_tree_size(store_assets(recorder->store)->fd, "."));
 	if (!totals.error && !ret)
 		return status;
 	error_sys(&err, totals.error ?: ret, "cannot write to %s", path);

@@ -2,7 +2,6 @@
 #include "record/bundle.h"
 
 #include <fcntl.h>
-#include <stdatomic.h>
 #include <string.h>
 #include <sys/queue.h>
 #include <sys/statvfs.h>
@@ -43,7 +42,6 @@ struct binary {
 /* One for each build id in the cache. */
 struct copy {
 	struct build_id id;
-	uint64_t size;
 	bool is_needed;
 };
 
@@ -52,7 +50,7 @@ struct bundle {
 	struct u64map binaries, copies;
 	TAILQ_HEAD(, binary) queued, watched;
 	unsigned int open_files;
-	atomic_uint_fast64_t size;
+	uint64_t size;
 };
 
 int bundle_new(const struct bundle_opts *opts, struct bundle **out)
@@ -122,7 +120,7 @@ static int copy_binary(struct bundle *bundle, const struct binary *binary)
 		free(copy);
 		return ret;
 	}
-	*copy = (struct copy){ binary->id, size, is_needed };
+	*copy = (struct copy){ binary->id, is_needed };
 	bundle->size += size;
 	return 0;
 }
@@ -326,10 +324,8 @@ void bundle_finish(struct bundle *bundle)
 	u64map_for_each(entry, &bundle->copies) {
 		struct copy *copy = entry->value;
 
-		if (copy->is_needed)
-			continue;
-		binary_cache_remove(bundle->opts.dir_fd, &copy->id);
-		bundle->size -= copy->size;
+		if (!copy->is_needed)
+			binary_cache_remove(bundle->opts.dir_fd, &copy->id);
 	}
 	u64map_for_each(entry, &bundle->binaries) {
 		const struct binary *binary = entry->value;
@@ -350,9 +346,4 @@ void bundle_finish(struct bundle *bundle)
 			privilege_has(CAP_SYS_PTRACE)
 				? ""
 				: "; reaching into another process's root takes CAP_SYS_PTRACE");
-}
-
-uint64_t bundle_size(const struct bundle *bundle)
-{
-	return bundle->size;
 }

@@ -45,5 +45,3 @@ void bundle_review(struct bundle *bundle, struct buf *renamed);
 /* After a last review: drops the copies of binaries that are still in place, and notes what is
  * missing. */
 void bundle_finish(struct bundle *bundle);
-
-uint64_t bundle_size(const struct bundle *bundle);

@@ -345,11 +345,6 @@ void keeper_sync(struct keeper *keeper, enum keeper_goal goal)
 			"a file or a map of the target does not answer, so some code may have no names");
 }
 
-uint64_t keeper_size(const struct keeper *keeper)
-{
-	return bundle_size(keeper->bundle);
-}
-
 int keeper_copy_containers(struct keeper *keeper, struct manifest *manifest)
 {
 	return container_names_copy_to(&keeper->containers, manifest);

@@ -54,6 +54,4 @@ enum keeper_goal {
 /* Waits for it, unless the keeper stops making progress. */
 void keeper_sync(struct keeper *keeper, enum keeper_goal goal);
 
-/* Bytes of kept binaries. */
-uint64_t keeper_size(const struct keeper *keeper);
 int keeper_copy_containers(struct keeper *keeper, struct manifest *manifest);

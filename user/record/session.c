@@ -477,7 +477,6 @@ void session_get_totals(struct session *session, struct session_totals *out)
 
 	*out = (struct session_totals){
 		.lost_unplaced = SHARED_LOAD(control->lost_unplaced),
-		.kept_bytes = keeper_size(session->keeper),
 		.lost_track = track_lost(session->track),
 		.lost_notices = SHARED_LOAD(control->lost_notices),
 		.missed_threads = SHARED_LOAD(control->missed_threads),

@@ -24,7 +24,6 @@ struct session_totals {
 	struct tally tally;
 	uint64_t threads, live_threads, rings;
 	uint64_t cpu_ns, sampled_ns;
-	uint64_t kept_bytes; /* of binaries */
 	uint64_t lost_unplaced, lost_track, lost_notices, missed_threads;
 	int error; /* the first failure of the sink */
 };
