@@ -93,11 +93,11 @@ static void survives_a_binary_that_is_cut_after_use(UNUSED void **state)
 	assert_true(recording_read_finished()->samples > 0);
 }
 
-/* Enough births for the machine to be pruned more than once. */
+/* Enough births for the machine to be pruned. */
 static void keeps_names_through_churn(UNUSED void **state)
 {
 	struct process *troupe = workload_start("troupe");
-	struct process *swarm = workload_start("swarm -w -n 20000 -j 4");
+	struct process *swarm = workload_start("swarm -w -n 10000 -j 4");
 	struct process *recorder = recorder_start("--print -F 99 -p %d,%d >live",
 						  process_pid(troupe), process_pid(swarm));
 

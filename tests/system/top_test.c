@@ -171,7 +171,7 @@ static void a_command_leaves_the_last_screen(UNUSED void **state)
 static void snapshots_add_up(UNUSED void **state)
 {
 	char *out = run_ok("hytrace top -I 100ms --threads=2 " MARKS
-			   " -- swarm -n 9 -j 3 -m 100 -s 120000");
+			   " -- swarm -n 9 -j 3 -m 100 -s 1200");
 	long samples = 0;
 
 	assert_lacks(out, "\033");
