@@ -233,6 +233,8 @@ int hytrace_scan(struct bpf_iter__task *ctx)
 		return 0;
 	control.scan_members++;
 	if (control.scan == HY_SCAN_REPORT) {
+		if (config.off_cpu)
+			split_wait(task, member);
 		if (member->flags & HY_THREAD_ANNOUNCED)
 			notify_thread(task, member, HY_NOTICE_UPDATE, false);
 		return 0;

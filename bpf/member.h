@@ -9,6 +9,7 @@
 /* In off_cpu.h. */
 static void begin_waits(struct task_struct *task, struct member *member);
 static void finish_waits(struct task_struct *task, struct member *member);
+static void split_wait(struct task_struct *task, struct member *member);
 static void send_sleepers_stack(struct task_struct *task, struct member *member);
 
 /* The task's id at one level of PID namespaces; 0 if the namespace there is not `wanted`. */

@@ -157,6 +157,19 @@ static __always_inline void finish_waits(struct task_struct *task, struct member
 	send_sum(task, member);
 }
 
+/* For a snapshot or a part: sends an interval as far as it has come, and lets it go on. */
+static __always_inline void split_wait(struct task_struct *task, struct member *member)
+{
+	__u64 woken_ns = member->wait.woken_ns;
+
+	if (!member->wait.since_ns)
+		return;
+	finish_waits(task, member);
+	member->wait.woken_ns = woken_ns;
+	if (!task->on_cpu)
+		ONCE(member->wait.since_ns) = bpf_ktime_get_ns();
+}
+
 static __always_inline struct member *active_member(struct task_struct *task)
 {
 	struct member *member = member_of(task);

@@ -10,7 +10,7 @@
 enum hy_scan {
 	HY_SCAN_SEED,	/* adopt the targets and their relatives */
 	HY_SCAN_REPAIR, /* adopt relatives of members, and repeat the notices that were lost */
-	HY_SCAN_REPORT, /* tell every member's name and usage */
+	HY_SCAN_REPORT, /* tell every member's name and usage, and the wait that it is in */
 	HY_SCAN_FINISH, /* end every member */
 };
 

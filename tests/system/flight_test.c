@@ -131,6 +131,21 @@ static void the_triggering_hit_is_in_its_snapshot(UNUSED void **state)
 	recorder_wait(recorder);
 }
 
+static void a_snapshot_shows_where_a_thread_is_stuck(UNUSED void **state)
+{
+	struct process *recorder = recorder_start("--overwrite --off-cpu -- swarm -w");
+
+	process_expect(recorder, "ready");
+	WAIT_UNTIL(!run("grep -q ') S' /proc/$(cat /proc/%1$d/task/%1$d/children | tr -d ' ')/stat",
+			process_pid(recorder))
+			    .status);
+	kill(process_pid(recorder), SIGUSR2);
+	assert_contains(run_ok("hytrace export --format folded --event offcpu-time %s",
+			       await_snapshot(recorder)),
+			"pipe_read");
+	recorder_wait(recorder);
+}
+
 static void triggers_are_rate_limited(UNUSED void **state)
 {
 	const struct recording *recording = record(
@@ -361,6 +376,7 @@ int main(int argc, char **argv)
 		TEST(live_rings_are_in_every_snapshot),
 		TEST(a_crash_triggers_a_snapshot_with_its_last_marks),
 		TEST(the_triggering_hit_is_in_its_snapshot),
+		TEST(a_snapshot_shows_where_a_thread_is_stuck),
 		TEST(triggers_are_rate_limited),
 		TEST(snapshots_under_load_are_whole),
 		TEST(names_outlast_the_history_of_a_parent),

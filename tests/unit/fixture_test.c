@@ -21,7 +21,7 @@ static void format_1_opens_whole(UNUSED void **state)
 	assert_string_equal(recording_thread(recording, 12299)->file, "data.12299");
 	assert_int_equal(count_lines_with(script, ":") - count_lines_with(script, "PERF_RECORD_"),
 			 36);
-	assert_int_equal(count_lines_with(script, "sys_enter_lseek"), 6);
+	assert_int_equal(count_lines_with(script, "lseek(fd: 0xffffffff"), 6);
 	assert_contains(script, "offset: 0x00000002, whence: 0x00000002");
 	assert_contains(script, "spin+0x28 (/opt/app)");
 	assert_contains(script,

@@ -53,7 +53,7 @@ static struct code_source *add_source(struct code_table *table, enum source_kind
 	};
 	struct source_key key = { intern_text(&table->texts, path),
 				  intern_text(&table->texts, detail), kind, number };
-	const char *name = intern_text(&table->texts, basename(path));
+	const char *name = intern_text(&table->texts, *basename(path) ? basename(path) : path);
 	const char *id = intern_text(&table->texts, kind == SOURCE_FILE ? detail : "");
 	struct intern_entry *entry;
 	struct code_source *source;

@@ -247,9 +247,17 @@ static int push_callchain(struct resolver *resolver, const struct decoded_record
 					: &resolver->nothing;
 			is_return = false;
 		} else if (address) {
-			if (!push(resolver, space, address, is_return))
+			const struct code_place *place = push(resolver, space, address, is_return);
+
+			if (!place)
 				return -ENOMEM;
 			is_return = true;
+			/* A register that is no frame pointer can lead the kernel's walk round in a
+			 * circle. */
+			while (place->frame->function->object->kind == CODE_UNKNOWN &&
+			       i + 1 < record->callchain_length &&
+			       record->callchain[i + 1] == address)
+				i++;
 		}
 	}
 	if (user_from < resolver->stack.count)

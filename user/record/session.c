@@ -358,6 +358,9 @@ void session_set_enabled(struct session *session, bool enabled)
 
 	if (enabled == !control->paused_ns)
 		return;
+	/* And this a wait. */
+	if (session->programs->config.off_cpu)
+		programs_scan(session->programs, HY_SCAN_REPORT);
 	session_sync(session);
 	SHARED_STORE(control->paused_ns, enabled ? 0 : clock_now_ns());
 	session_sync(session);
@@ -372,10 +375,10 @@ uint64_t session_collect(struct session *session)
 {
 	uint64_t until_ns = UINT64_MAX;
 
-	for (unsigned int i = 0; i < session->reader_count && session->opts.overwrite_bytes; i++)
-		reader_ask_harvest(session->readers[i]);
 	programs_read_counters(session->programs);
 	programs_scan(session->programs, HY_SCAN_REPORT);
+	for (unsigned int i = 0; i < session->reader_count && session->opts.overwrite_bytes; i++)
+		reader_ask_harvest(session->readers[i]);
 	session_sync(session);
 	/* Again, for a track that reader 0 drained before another reader's harvest. */
 	session_sync(session);
