@@ -60,6 +60,12 @@ void guest_pin(pid_t tid, int cpu)
 	assert_int_equal(sched_setaffinity(tid, sizeof(cpus), &cpus), 0);
 }
 
+void guest_burn(const struct puppet *puppet)
+{
+	for (int turn = 0; turn < 10; turn++)
+		puppet_do(puppet, "burn 50000");
+}
+
 char *guest_folded(const char *flags)
 {
 	return run_ok("hytrace export --format folded %s", flags);

@@ -15,6 +15,9 @@ void guest_set(const char *path, long value);
 /* Keeps a thread, and those that it starts, on one CPU. */
 void guest_pin(pid_t tid, int cpu);
 
+/* Burns in several turns, since an emulated CPU can miss all the ticks of one. */
+void guest_burn(const struct puppet *puppet);
+
 /* The folded stacks of the recording in the default place. */
 char *guest_folded(const char *flags);
 /* The total weight of the folded stacks that contain text. */

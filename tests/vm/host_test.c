@@ -38,7 +38,7 @@ static void check_throttling(const char *mode, long rings)
 
 	recorder_await_rings(recorder, rings);
 	guest_set(MAX_SAMPLE_RATE, 250);
-	puppet_do(&puppet, "burn 300000");
+	guest_burn(&puppet);
 	assert_contains(recorder_stop(recorder).err, "throttled sampling to about 250 Hz");
 	assert_contains(recording_read_finished()->notes, "throttled");
 }
@@ -66,7 +66,7 @@ static void perf_keeps_its_hits_and_names(UNUSED void **state)
 	/* The maps of this program are in no /proc file that perf has read. */
 	run_ok("cp %s late", test_built("tests/workloads/puppet"));
 	puppet_exec(&outsider, "./late");
-	puppet_do(&outsider, "burn 200000");
+	guest_burn(&outsider);
 	puppet_do(&outsider, "marks 1 0 100");
 	puppet_do(&ours, "marks 0 0 100");
 	assert_int_equal(process_wait(perf).status, 0);

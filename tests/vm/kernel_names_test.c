@@ -6,7 +6,7 @@
 
 static void bpf_program_that_comes_and_goes_is_named(UNUSED void **state)
 {
-	record("-- bpf_spin 300");
+	record("-- bpf_spin 1000");
 	assert_true(guest_weight(guest_folded(""), "_late_spin") >= 10);
 	assert_true(perf_script_count(RECORDING, "-F ip,sym", "_late_spin") >= 10);
 }
@@ -35,7 +35,7 @@ static void hidden_addresses_leave_a_warning_and_user_stacks(UNUSED void **state
 	char *stacks;
 
 	guest_set("/proc/sys/kernel/kptr_restrict", 2);
-	recorder = run("hytrace -- swarm -c 300000");
+	recorder = run("hytrace -- swarm -n 10 -c 50000");
 	assert_int_equal(recorder.status, 0);
 	assert_contains(recorder.err, "kernel.kptr_restrict is 2");
 	assert_contains(recording_read_finished()->notes, "kptr_restrict");

@@ -62,8 +62,8 @@ static void cgroup_on_a_host_without_v1(UNUSED void **state)
 	struct process *recorder;
 
 	assert_lacks(test_read_file("/proc/mounts"), " cgroup ");
+	recorder = recorder_start(MARKS " --wait --cgroup /sys/fs/cgroup/job");
 	run_ok("mkdir -p /sys/fs/cgroup/job/step");
-	recorder = recorder_start(MARKS " --cgroup /sys/fs/cgroup/job");
 	run_ok("echo $$ >/sys/fs/cgroup/job/step/cgroup.procs && exec swarm -p -n 10 -m 10");
 	run_ok("swarm -o 100 -m 10");
 	recorder_stop(recorder);
