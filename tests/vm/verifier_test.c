@@ -53,12 +53,23 @@ static void flight_recorder(UNUSED void **state)
 	assert_marks(RECORDING, 0, 1, 10);
 }
 
+/* The time-stamp counter is the one counter that an emulated CPU has. */
+static void counters_read_at_each_switch(UNUSED void **state)
+{
+	char *counts = run_ok("hytrace stat -q -e msr/tsc/ " MARKS SWARM " 2>&1 | tr -s ' '");
+
+	assert_contains(counts, " 20 syscalls:sys_enter_lseek");
+	assert_contains(counts, " msr/tsc/");
+	assert_lacks(counts, " 0 msr/tsc/");
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		GUEST_TEST(filters_probes_and_waits_with_frame_pointers),
 		GUEST_TEST(all_system_calls_and_waits_with_stack_copies),
 		GUEST_TEST(flight_recorder),
+		GUEST_TEST(counters_read_at_each_switch),
 	};
 
 	return RUN_TESTS(tests, argc, argv);
