@@ -4,6 +4,18 @@
 #include <fcntl.h>
 
 #include "base/cleanup.h"
+#include "perfdata/recount.h"
+
+/* A live thread's row has the counts of when it was written, so the data files have to tell. */
+static int recount_table(int fd, struct summary *summary, struct error *err)
+{
+	CLEANUP(recount_deinit) struct recount recount = { 0 };
+	int ret = recount_read(fd, summary->path, RECOUNT_READABLE, &recount, err);
+
+	summary->table = recount.table;
+	recount.table = (struct thread_table){ 0 };
+	return ret;
+}
 
 int summary_read(const char *path, struct summary *out, struct error *err)
 {
@@ -24,7 +36,10 @@ int summary_read(const char *path, struct summary *out, struct error *err)
 			err,
 			"perf's own recordings have no thread table; `hytrace report` and `script` read them");
 	}
-	ret = ret ?: thread_table_read(fd, path, &out->table, err);
+	if (ret)
+		return ret;
+	ret = out->manifest.finished ? thread_table_read(fd, path, &out->table, err)
+				     : recount_table(fd, out, err);
 	out->lost = out->manifest.lost_unplaced;
 	vec_for_each(row, &out->table.rows) {
 		out->samples += row->samples;

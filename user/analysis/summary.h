@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What a recording's own files say about it, without reading its samples. */
+/* What a recording's own files say about it. Samples are read only if it is unfinished. */
 #pragma once
 
 #include "perfdata/manifest.h"

@@ -4,9 +4,11 @@
 
 #include "cli/command.h"
 
+extern const struct command doctor_command;
 extern const struct command info_command;
 extern const struct command list_command;
 extern const struct command record_command;
+extern const struct command repair_command;
 extern const struct command report_command;
 extern const struct command script_command;
 extern const struct command export_command;

@@ -8,8 +8,9 @@
 #include "cli/commands.h"
 
 static const struct command *const commands[] = {
-	&record_command, &info_command, &report_command, &script_command,  &export_command,
-	&top_command,	 &stat_command, &list_command,	 &version_command,
+	&record_command, &info_command,	  &report_command,  &script_command,
+	&export_command, &top_command,	  &stat_command,    &list_command,
+	&repair_command, &doctor_command, &version_command,
 };
 
 static void print_overview(FILE *to)

@@ -216,14 +216,11 @@ static int finish(struct recorder *recorder)
 	const char *path = recorder->settings->path;
 	int status = tracer_stop(&recorder->tracer), ret;
 	struct session_totals totals;
-	struct tally kept = { 0 };
 	struct error err;
 
 	session_get_totals(recorder->tracer.session, &totals);
-	ret = store_finish(recorder->store, recorder->tracer.session, &kept);
+	ret = store_finish(recorder->store, recorder->tracer.session, &totals);
 	live_print_finish(recorder->print);
-	if (recorder->settings->overwrite)
-		totals.tally = kept;
 	record_status_summarize(&recorder->tracer, &totals, path,
 				io_tree_size(store_assets(recorder->store)->fd, "."));
 	if (!totals.error && !ret)

@@ -63,6 +63,10 @@ static void print_heading(const struct summary *summary, size_t processes, struc
 		writer_printf(out, "missed     %s threads, and with them %s of the lost samples\n",
 			      units_count(manifest->missed_threads).text,
 			      units_count(manifest->lost_unplaced).text);
+	if (!manifest->finished)
+		writer_text(
+			out,
+			"note       its recorder is still running, or was killed; if so, `hytrace repair` finishes it\n");
 	vec_for_each(note, &manifest->notes)
 		print_text(out, "note       ", *note, "\n");
 }

@@ -24,6 +24,7 @@ struct record_walk {
 	int fd;
 	uint64_t read_to;     /* the offset that outer.end stands for */
 	uint64_t last_offset; /* of the last record of the file itself */
+	uint64_t whole_end;
 	ZSTD_DCtx *zstd;
 	ZSTD_inBuffer packed; /* points into outer */
 	bool may_hold_more;   /* the decoder's last call filled the window */
@@ -50,18 +51,36 @@ void record_walk_free(struct record_walk *walk)
 	free(walk);
 }
 
-int record_walk_start(struct record_walk *walk, const struct recording_file *file,
-		      struct error *err)
+static void reset(struct record_walk *walk, const struct recording_file *file)
 {
 	close_at(&walk->fd);
 	walk->file = file;
-	walk->read_to = walk->last_offset = file->start;
+	walk->read_to = walk->last_offset = walk->whole_end = file->start;
 	walk->outer.at = walk->outer.end = walk->inner.at = walk->inner.end = 0;
 	walk->packed = (ZSTD_inBuffer){ 0 };
 	walk->may_hold_more = false;
 	walk->unpacked_bytes = 0;
 	if (walk->zstd)
 		ZSTD_DCtx_reset(walk->zstd, ZSTD_reset_session_only);
+}
+
+int record_walk_start_at(struct record_walk *walk, int fd, const struct recording_file *file,
+			 struct error *err)
+{
+	reset(walk, file);
+	walk->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	return walk->fd < 0 ? error_sys(err, -errno, "cannot open %s", file->path) : 0;
+}
+
+uint64_t record_walk_whole_end(const struct record_walk *walk)
+{
+	return walk->whole_end;
+}
+
+int record_walk_start(struct record_walk *walk, const struct recording_file *file,
+		      struct error *err)
+{
+	reset(walk, file);
 	walk->fd = io_open_regular(AT_FDCWD, file->path);
 	return walk->fd < 0 ? error_sys(err, walk->fd, "cannot open %s", file->path) : 0;
 }
@@ -171,6 +190,8 @@ int record_walk_next(struct record_walk *walk, struct walked_record *out, struct
 		}
 		if (!ret) {
 			walk->last_offset = walk->read_to - (walk->outer.end - walk->outer.at);
+			if (walk->inner.at == walk->inner.end)
+				walk->whole_end = walk->last_offset;
 			ret = peek(&walk->outer, &header);
 		}
 		if (ret < 0)

@@ -25,6 +25,12 @@ DEFINE_AUTO(record_walk)
 /* Borrows file. */
 int record_walk_start(struct record_walk *walk, const struct recording_file *file,
 		      struct error *err);
+/* The same for a file that is open already. The caller keeps fd. */
+int record_walk_start_at(struct record_walk *walk, int fd, const struct recording_file *file,
+			 struct error *err);
+
+/* The last offset passed at which the file could end without a cut record, compressed or not. */
+uint64_t record_walk_whole_end(const struct record_walk *walk);
 
 /*
  * Returns 1 with a record, 0 at the end, or a negative errno. -EBADMSG means that the file is cut

@@ -103,7 +103,7 @@ static int read_manifest(struct recording *recording, struct warnings *warnings,
 	if (!manifest->finished)
 		warnings_add(
 			warnings,
-			"%s is unfinished: its recorder is still running, or did not end in good order",
+			"%s is unfinished: its recorder is still running, or did not end in good order (see `hytrace repair`)",
 			recording->path);
 	if (manifest->lost_track)
 		warnings_add(

@@ -49,8 +49,19 @@ int thread_table_read(int dir_fd, const char *path, struct thread_table *out, st
 					 path, (long long)offset);
 		}
 	}
-	vec_sort(&out->rows, compare_start);
+	thread_table_sort(out);
 	return 0;
+}
+
+void thread_table_sort(struct thread_table *table)
+{
+	vec_sort(&table->rows, compare_start);
+}
+
+int thread_table_write(const struct thread_table *table, int own_dir_fd)
+{
+	return io_replace_file(own_dir_fd, RECORDING_THREADS, table->rows.items,
+			       table->rows.count * sizeof(*table->rows.items));
 }
 
 void thread_table_deinit(struct thread_table *table)

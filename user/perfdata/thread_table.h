@@ -55,6 +55,10 @@ struct thread_table {
 /* dir_fd is the recording, and path its name for messages. A cut last row is ignored. */
 int thread_table_read(int dir_fd, const char *path, struct thread_table *out, struct error *err);
 void thread_table_deinit(struct thread_table *table);
+void thread_table_sort(struct thread_table *table);
+
+/* own_dir_fd is the recording's RECORDING_OWN_DIR. Replaces the file in one step. */
+int thread_table_write(const struct thread_table *table, int own_dir_fd);
 
 #define THREAD_FILE_NAME_SIZE 32
 /* The file that holds the thread's records; "" if it has none. */

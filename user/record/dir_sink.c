@@ -35,6 +35,7 @@ struct dir_sink {
 	struct dir_sink_opts opts;
 	const struct output_dir *dir;
 	atomic_uint_fast64_t own_files, size;
+	atomic_int error;     /* after one, no sample is written, so that no file has a hole */
 	pthread_mutex_t lock; /* of the two files that all lanes write */
 	struct record_file track, table;
 	struct lane lanes[];
@@ -59,9 +60,15 @@ static int append(struct dir_sink *sink, struct record_file *file, const struct 
 static int append_samples(struct dir_sink *sink, struct lane *lane, struct record_file *file,
 			  const struct buf *records)
 {
-	return append(sink, file,
-		      lane->compressor.level ? compressor_run(&lane->compressor, records)
-					     : records);
+	int ret = sink->error;
+
+	if (ret)
+		return ret;
+	ret = append(sink, file,
+		     lane->compressor.level ? compressor_run(&lane->compressor, records) : records);
+	if (ret)
+		sink->error = ret;
+	return ret;
 }
 
 static int append_locked(struct dir_sink *sink, struct record_file *file, const struct buf *data)
@@ -135,6 +142,8 @@ static int flush_lane(struct dir_sink *sink, unsigned int index)
 	if (lane->rows.size || lane->rows.failed)
 		rows_ret = append_locked(sink, &sink->table, &lane->rows);
 	lane->shared_batch.size = lane->rows.size = 0;
+	if (ret)
+		sink->error = ret;
 	return ret ?: rows_ret;
 }
 
@@ -180,8 +189,10 @@ static int sink_write(struct sink *base, unsigned int index, struct stream *stre
 		buf_add(&lane->shared_batch, batch->records.data, batch->records.size);
 	else
 		ret = write_own(sink, lane, own, stream->row.tid, &batch->records);
-	if (ret)
+	if (ret) {
+		sink->error = ret;
 		return ret;
+	}
 	tally_add(&own->tally, &batch->tally);
 	/* So that an unfinished recording knows whose file this is. */
 	if (is_first && own->is_listed && !(stream->row.flags & THREAD_ROW_FINAL))

@@ -6,8 +6,10 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/statvfs.h>
 
 #include "base/clock.h"
+#include "base/units.h"
 #include "perfdata/layout.h"
 #include "record/kernel_code.h"
 #include "record/output_dir.h"
@@ -44,12 +46,26 @@ struct session {
 
 DEFINE_AUTO(session)
 
-static int save_symbols(const struct output_dir *dir, const struct buf *symbols)
+/* On a small disk, samples are worth more. */
+static void save_symbols(const struct session *session, const struct buf *symbols)
 {
-	AUTO_CLOSE int fd = output_make_dir(dir->fd, RECORDING_KCORE_DIR);
+	int dir_fd = session->opts.dir->fd, ret = -ENOSPC;
+	AUTO_CLOSE int fd = -1;
+	struct statvfs disk;
 
-	return fd < 0 ? fd
-		      : output_replace_file(fd, RECORDING_KALLSYMS, symbols->data, symbols->size);
+	if (fstatvfs(dir_fd, &disk) || !disk.f_blocks ||
+	    symbols->size <= disk.f_bavail * disk.f_frsize / 4) {
+		fd = output_make_dir(dir_fd, RECORDING_KCORE_DIR);
+		ret = fd < 0 ? fd
+			     : output_replace_file(fd, RECORDING_KALLSYMS, symbols->data,
+						   symbols->size);
+	}
+	if (ret)
+		notes_add(
+			session->opts.notes,
+			"the kernel's symbols (%s) were not kept, so kernel frames may have no names: %s",
+			units_size(symbols->size).text,
+			ret == -ENOSPC ? "the disk has too little room" : strerrordesc_np(-ret));
 }
 
 /* Reading the kernel's symbols takes longer than all the rest of the start. */
@@ -59,7 +75,6 @@ static void *record_kernel_symbols(void *argument)
 	struct sink *sink = session->opts.sink;
 	AUTO_BUF symbols = { 0 };
 	AUTO_BUF maps = { 0 };
-	int ret = 0;
 
 	kernel_modules_read(&session->first_modules);
 	kernel_code_read_symbols(session->opts.notes, &symbols);
@@ -67,8 +82,8 @@ static void *record_kernel_symbols(void *argument)
 	kernel_code_add_modules(&session->first_modules, &maps);
 	kernel_modules_pick_symbols(&symbols, &session->first_module_symbols);
 	if (symbols.size && session->opts.dir)
-		ret = save_symbols(session->opts.dir, &symbols);
-	session->symbols_error = ret ?: sink->ops->write_track(sink, &maps);
+		save_symbols(session, &symbols);
+	session->symbols_error = sink->ops->write_track(sink, &maps);
 	return NULL;
 }
 
@@ -92,8 +107,8 @@ static int record_late_modules(struct session *session)
 	kernel_code_add_modules(&added, &maps);
 	if (merged.failed)
 		return -ENOMEM;
-	return save_symbols(dir, &merged)
-		       ?: session->opts.sink->ops->write_track(session->opts.sink, &maps);
+	save_symbols(session, &merged);
+	return session->opts.sink->ops->write_track(session->opts.sink, &maps);
 }
 
 static void join_symbols_thread(struct session *session)

@@ -9,9 +9,13 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "perfdata/layout.h"
+#include "perfdata/recount.h"
 #include "record/flight_sink.h"
 #include "record/headers.h"
 #include "record/rotor_sink.h"
+
+#define RESERVE_NAME ".reserve"
+#define RESERVE_SIZE (128 * KIB)
 
 struct part {
 	struct output_dir *dir;
@@ -28,6 +32,8 @@ struct store {
 	struct rotor_sink *rotor;
 	uint64_t earlier_size;
 	size_t described;
+	int reserve_fd;
+	int write_error;	 /* what ended the recording early */
 	VEC(char *) split_names; /* oldest first */
 };
 
@@ -37,6 +43,21 @@ static void part_deinit(struct part *part)
 {
 	dir_sink_free(TAKE(part->sink));
 	output_dir_free(TAKE(part->dir));
+}
+
+static int note_write_error(struct manifest *manifest, int error)
+{
+	char *note;
+
+	if (asprintf(
+		    &note,
+		    "recording stopped early (%s); what could not be written is not counted as lost",
+		    strerrordesc_np(-error)) < 0)
+		return -ENOMEM;
+	if (!vec_push(&manifest->notes, note))
+		return 0;
+	free(note);
+	return -ENOMEM;
 }
 
 static int write_headers(const struct store *store, const struct part *part,
@@ -54,6 +75,8 @@ static int write_headers(const struct store *store, const struct part *part,
 	};
 	int ret = session ? session_describe(session, &manifest) : 0;
 
+	if (!ret && store->write_error)
+		ret = note_write_error(&manifest, store->write_error);
 	manifest.lost_unplaced -= part->losses_before.lost_unplaced;
 	manifest.lost_track -= part->losses_before.lost_track;
 	manifest.lost_notices -= part->losses_before.lost_notices;
@@ -92,6 +115,21 @@ static int point_assets_at(struct store *store, const struct output_dir *dir)
 	return point_at(&store->assets.fd, dir->fd) ?: point_at(&store->assets.own_fd, dir->own_fd);
 }
 
+/*
+ * Holds an inode and some room for the last header, manifest and table. The file has no name, so a
+ * kill frees it too, for the repair.
+ */
+static void reserve_room(struct store *store)
+{
+	int own_fd = store->current.dir->own_fd;
+
+	store->reserve_fd = output_create_file(own_fd, RESERVE_NAME);
+	if (store->reserve_fd < 0 || unlinkat(own_fd, RESERVE_NAME, 0) ||
+	    fallocate(store->reserve_fd, 0, 0,
+		      RESERVE_SIZE + store->opts.events->tracing_data.size))
+		log_debug("cannot set room aside for the end of the recording");
+}
+
 int store_new(const struct store_opts *opts, struct store **out, struct error *err)
 {
 	AUTO(store) *store = calloc(1, sizeof(*store));
@@ -100,12 +138,14 @@ int store_new(const struct store_opts *opts, struct store **out, struct error *e
 	if (!store)
 		return error_no_memory(err);
 	store->opts = *opts;
+	store->reserve_fd = -1;
 	store->assets = (struct output_dir){
 		.path = (char *)opts->path, .parent_fd = -1, .fd = -1, .own_fd = -1
 	};
 	ret = part_init(&store->current, store, opts->path, err);
 	if (ret)
 		return ret;
+	reserve_room(store);
 	ret = point_assets_at(store, store->current.dir);
 	if (!ret && opts->budget)
 		ret = flight_sink_new(opts->files.lanes, STORE_HISTORY_SHARE(opts->budget),
@@ -125,6 +165,7 @@ void store_free(struct store *store)
 		return;
 	flight_sink_free(store->flight);
 	rotor_sink_free(store->rotor);
+	close_at(&store->reserve_fd);
 	part_deinit(&store->current);
 	close_at(&store->assets.fd);
 	close_at(&store->assets.own_fd);
@@ -285,12 +326,43 @@ int store_split(struct store *store, struct session *session, struct error *err)
 			     : rotate(store, session, path.data, err);
 }
 
-int store_finish(struct store *store, struct session *session, struct tally *kept)
+/* After a failed write, rows are missing or count too much. The files know what was kept. */
+static int recount_part(const struct part *part, struct session_totals *totals)
+{
+	CLEANUP(recount_deinit) struct recount recount = { 0 };
+	uint64_t traced = totals->tally.samples;
+	struct error ignored;
+	int ret =
+		recount_read(part->dir->fd, part->dir->path, RECOUNT_READABLE, &recount, &ignored);
+
+	if (ret)
+		return ret;
+	totals->threads = recount.table.rows.count;
+	totals->tally = (struct tally){ 0 };
+	vec_for_each(row, &recount.table.rows)
+		tally_add(&totals->tally, &(struct tally){ row->samples, row->bridged, row->lost });
+	if (traced > totals->tally.samples)
+		totals->sampled_ns *= (double)totals->tally.samples / traced;
+	ret = thread_table_write(&recount.table, part->dir->own_fd);
+	if (!ret)
+		output_hand_over(part->dir->own_fd, RECORDING_THREADS);
+	return ret;
+}
+
+int store_finish(struct store *store, struct session *session, struct session_totals *totals)
 {
 	uint64_t end_ns = clock_now_ns();
-	int ret = store->flight ? flight_sink_dump(store->flight, end_ns,
-						   dir_sink_as_sink(store->current.sink), kept)
-				: 0;
+	int ret = 0;
 
+	if (store->flight) {
+		totals->tally = (struct tally){ 0 };
+		ret = flight_sink_dump(store->flight, end_ns, dir_sink_as_sink(store->current.sink),
+				       &totals->tally);
+	}
+	close_at(&store->reserve_fd);
+	store->write_error = totals->error ?: ret;
+	/* With a wrong table it stays unfinished, so that readers count for themselves. */
+	if (store->write_error && recount_part(&store->current, totals))
+		end_ns = 0;
 	return write_headers(store, &store->current, session, end_ns) ?: ret;
 }

@@ -48,5 +48,6 @@ void store_refresh(struct store *store, struct session *session);
  * failure. */
 int store_split(struct store *store, struct session *session, struct error *err);
 
-/* After the session has stopped. Fills `kept` with what a flight recorder has written. */
-int store_finish(struct store *store, struct session *session, struct tally *kept);
+/* After the session has stopped. Lowers its totals to what was kept, where that is less: by a
+ * flight recorder, or after a failed write. */
+int store_finish(struct store *store, struct session *session, struct session_totals *totals);

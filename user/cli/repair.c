@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "perfdata/layout.h"
+#include "record/repair.h"
+
+static int apply_input(void *path, const char *value, UNUSED struct error *err)
+{
+	*(const char **)path = value;
+	return 0;
+}
+
+static const struct flag flags[] = {
+	{ "input", 'i', "DIR", "the recording (default hytrace.data)", apply_input },
+	{ 0 },
+};
+
+static int run(int argc, char **argv)
+{
+	struct repair_result result;
+	const char *path = NULL;
+	struct error err;
+	char **operands;
+	int status = command_parse(&repair_command, argc, argv, &path, &operands);
+
+	if (status != COMMAND_CONTINUE)
+		return status;
+	if (*operands && !path)
+		path = *operands++;
+	if (*operands)
+		return command_usage_error(&repair_command, "unexpected argument '%s'", *operands);
+	path = path ?: RECORDING_DEFAULT_PATH;
+	if (repair_recording(path, &result, &err))
+		return command_fail(&err);
+	if (result.cut_files)
+		log_info("cut %s off %s file%s that did not end on a whole record",
+			 units_size(result.cut_bytes).text, units_count(result.cut_files).text,
+			 result.cut_files == 1 ? "" : "s");
+	log_info("%s %s: %s thread%s, %s sample%s, %s lost", path,
+		 result.was_whole ? "needs no repair" : "is repaired",
+		 units_count(result.threads).text, result.threads == 1 ? "" : "s",
+		 units_count(result.samples).text, result.samples == 1 ? "" : "s",
+		 units_count(result.lost).text);
+	return EXIT_SUCCESS;
+}
+
+const struct command repair_command = {
+	.name = "repair",
+	.summary = "Finish a recording whose recorder was killed, so that perf can read it",
+	.usage = "[DIR]",
+	.description =
+		"Cuts each file back to its last whole record, recounts the thread table, and marks\n"
+		"the recording as finished. It is safe to run twice, or to interrupt.",
+	.groups = (const struct flag_group[]){ { "Input", flags, 0 }, { 0 } },
+	.examples = "hytrace repair\nhytrace repair run.data && perf report -i run.data",
+	.run = run,
+};
