@@ -121,14 +121,21 @@ static void a_crash_triggers_a_snapshot_with_its_last_marks(UNUSED void **state)
 
 static void the_triggering_hit_is_in_its_snapshot(UNUSED void **state)
 {
-	struct process *recorder = recorder_start(
-		"--overwrite -m 4K " MARKS
-		" --snapshot-on syscalls:sys_enter_lseek --filter 'offset == 100000' "
-		"-- swarm -m 150000");
-	const struct run *runs = extend_runs(new_runs(), await_snapshot(recorder));
+	static const char *const modes[] = { "auto", "always" };
 
-	assert_in_range(100000, runs[0].first, runs[0].last);
-	recorder_wait(recorder);
+	for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
+		struct process *recorder =
+			recorder_start("--overwrite -m 16K --rings %s " MARKS
+				       " --snapshot-on syscalls:sys_enter_lseek "
+				       "--filter 'offset == 50000' -- swarm -m 80000",
+				       modes[i]);
+		const struct run *runs = extend_runs(new_runs(), await_snapshot(recorder));
+
+		assert_in_range(50000, runs[0].first, runs[0].last);
+		if (!i)
+			assert_int_equal(runs[0].first, 0);
+		recorder_wait(recorder);
+	}
 }
 
 static void a_snapshot_shows_where_a_thread_is_stuck(UNUSED void **state)
@@ -182,6 +189,12 @@ static void names_outlast_the_history_of_a_parent(UNUSED void **state)
 	assert_int_equal(perf_script_count(RECORDING, "-G -F ip,dso", "[unknown]"), 0);
 	assert_true(perf_script_count(RECORDING, "-G -F comm,ip,sym", "swarm_burn") > 100);
 	assert_in_range(recording_read_finished()->thread_count, 2, 200);
+}
+
+static void a_jit_that_keeps_mapping_keeps_its_history(UNUSED void **state)
+{
+	record("--overwrite " MARKS " -- tenant remap 3000");
+	assert_marks(RECORDING, 0, 0, 3000);
 }
 
 static void a_snapshot_that_cannot_be_written_harms_nothing(UNUSED void **state)
@@ -380,6 +393,7 @@ int main(int argc, char **argv)
 		TEST(triggers_are_rate_limited),
 		TEST(snapshots_under_load_are_whole),
 		TEST(names_outlast_the_history_of_a_parent),
+		TEST(a_jit_that_keeps_mapping_keeps_its_history),
 		TEST(a_snapshot_that_cannot_be_written_harms_nothing),
 		TEST(control_enables_and_disables),
 		TEST(threads_born_while_disabled_are_followed),

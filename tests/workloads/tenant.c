@@ -3,7 +3,7 @@
  * What runs inside the tests' containers and cgroups.
  *
  * usage: tenant idle | marks OWNER COUNT | burn US | spawn PATH TASKS MARKS | memfd PATH US
- *	       | into CGROUP | rounds THREADS | jit
+ *	       | into CGROUP | rounds THREADS | jit | remap COUNT
  */
 #include <fcntl.h>
 #include <linux/sched.h>
@@ -113,6 +113,15 @@ static void act_as_jit(void)
 	run_generated("late_jitted", fd);
 }
 
+static void remap(long count)
+{
+	for (long sequence = 0; sequence < count; sequence++) {
+		mark(0, sequence);
+		munmap(mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+		       4096);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	const char *job = argc > 1 ? argv[1] : "";
@@ -131,6 +140,8 @@ int main(int argc, char **argv)
 		be_born_in(argv[2]);
 	else if (!strcmp(job, "rounds") && argc == 3)
 		run_rounds(atol(argv[2]));
+	else if (!strcmp(job, "remap") && argc == 3)
+		remap(atol(argv[2]));
 	else if (!strcmp(job, "jit"))
 		act_as_jit();
 	else

@@ -226,6 +226,11 @@ int record_settings_finish(struct record_settings *settings, const struct comman
 			return command_usage_error(command, "%s", mistakes[i].message);
 	if (settings->overwrite && !settings->budget)
 		settings->budget = DEFAULT_BUDGET;
+	/* A busy thread's ring would overwrite what led up to the trigger before anyone could pause
+	 * it. */
+	vec_for_each(request, &settings->trace.events.requests)
+		if (request->is_trigger && settings->trace.ring_mode == RINGS_AUTO)
+			settings->trace.stays_on_bridge = true;
 	settings->trace.backward_ring_bytes = STORE_RING_SHARE(settings->budget);
 	settings->trace.starts_disabled = settings->delay_ns;
 	return trace_settings_finish(&settings->trace, command, operands);

@@ -19,7 +19,7 @@ struct trace_settings {
 	/* The command sets these. */
 	enum bundle_mode bundle;
 	uint64_t backward_ring_bytes;
-	bool starts_disabled;
+	bool starts_disabled, stays_on_bridge;
 };
 
 /* Each applies to a struct trace_settings. */

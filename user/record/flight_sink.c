@@ -14,7 +14,7 @@
 #define CHUNK_SIZE (16 * KIB)
 /* A thread's last this many bytes outlast the older history of others, however busy those are. */
 #define PROTECTED_SIZE (32 * KIB)
-/* What a thread with history is charged for its row, and its share of the track log. */
+/* What a thread with history is charged for its row, and for the maps of a small program. */
 #define THREAD_OVERHEAD (3 * KIB)
 
 TAILQ_HEAD(chunk_queue, chunk);
@@ -33,7 +33,7 @@ struct chunk {
 struct history {
 	struct thread_row row;
 	struct chunk_queue chunks;
-	size_t size;
+	size_t size, overhead;
 	uint64_t unbroken_from_ns; /* something is missing before this */
 	TAILQ_ENTRY(history) in_lane;
 };
@@ -74,7 +74,7 @@ static void chunk_put(struct chunk *chunk)
 static size_t cost_of(const struct chunk *chunk)
 {
 	return sizeof(*chunk) + chunk->size +
-	       (chunk->history->size == chunk->size ? THREAD_OVERHEAD : 0);
+	       (chunk->history->size == chunk->size ? chunk->history->overhead : 0);
 }
 
 static void drop_if_empty(struct flight_sink *sink, struct lane *lane, struct history *history)
@@ -92,7 +92,7 @@ static void drop_oldest(struct lane *lane, struct history *history)
 
 	lane->size -= cost_of(chunk);
 	if (chunk->is_protected)
-		lane->protected_size -= chunk->size + THREAD_OVERHEAD;
+		lane->protected_size -= chunk->size + history->overhead;
 	history->size -= chunk->size;
 	history->unbroken_from_ns = MAX(history->unbroken_from_ns, chunk->last_ns + 1);
 	TAILQ_REMOVE(&history->chunks, chunk, in_history);
@@ -117,7 +117,7 @@ static void make_room(struct flight_sink *sink, struct lane *lane)
 		TAILQ_REMOVE(&lane->recent, chunk, in_lane);
 		TAILQ_INSERT_TAIL(&lane->protected, chunk, in_lane);
 		chunk->is_protected = true;
-		lane->protected_size += chunk->size + THREAD_OVERHEAD;
+		lane->protected_size += chunk->size + history->overhead;
 	}
 }
 
@@ -135,6 +135,11 @@ static struct history *history_of(struct flight_sink *sink, struct lane *lane,
 	}
 	history->row = stream->row;
 	history->row.flags &= ~THREAD_ROW_FINAL;
+	history->overhead = THREAD_OVERHEAD;
+	/* A new process gets a copy of its parent's maps. */
+	if (stream->row.pid == stream->row.tid && !(stream->row.flags & THREAD_ROW_PREEXISTING))
+		history->overhead +=
+			MIN(track_log_size(sink->log, stream->row.ppid), sink->lane_limit / 16);
 	TAILQ_INIT(&history->chunks);
 	TAILQ_INSERT_TAIL(&lane->histories, history, in_lane);
 	return stream->state = history;

@@ -134,7 +134,8 @@ static void retire_ring(struct policy *policy, struct thread *thread, uint64_t n
 
 	if (reason == HY_LEAVE_FULL || thread->ring->overflows)
 		thread->ring_size = size * GROWTH;
-	if (thread->switches_often)
+	/* After a trigger, a new ring that wraps would push that hit out of the snapshot. */
+	if (thread->switches_often || reason == HY_LEAVE_TRIGGER)
 		next = QUEUE_RESTING;
 	else if (reason == HY_LEAVE_FULL ? !can_grow
 					 : reason == HY_LEAVE_EXEC && policy->mode == RINGS_AUTO)

@@ -101,26 +101,43 @@ static uint64_t key_of(const struct perf_event_header *record)
 	return 2 * record->type + starts_afresh(record);
 }
 
-/* For processes that map code without end: drops what was obsolete by the middle of the log. */
+static bool is_anonymous(const struct perf_event_header *record)
+{
+	return record->type == PERF_RECORD_MMAP2 &&
+	       !strcmp(((const struct perf_record_mmap2 *)record)->path, "//anon");
+}
+
+/*
+ * For processes that map code without end: drops what was obsolete by the middle of the log.
+ * Anonymous code at a place that has it already changes nothing, unless a file has been mapped in
+ * between.
+ */
 static void compact(struct process *process)
 {
-	CLEANUP(u64map_deinit) struct u64map latest = { 0 };
+	CLEANUP(u64map_deinit) struct u64map current = { 0 };
 	const char *middle = process->records.data + process->records.size / 2;
-	const struct perf_event_header *first = NULL;
+	const struct perf_event_header *first = NULL, *last_file = NULL;
 	struct buf kept = { 0 };
 
 	for_each_record(record, &process->records) {
+		const struct perf_event_header *earlier = u64map_get(&current, key_of(record));
+
 		if ((const char *)record >= middle)
 			break;
-		if (starts_afresh(record) || u64map_get(&latest, key_of(record)))
+		if (earlier && is_anonymous(earlier) && is_anonymous(record) &&
+		    earlier > last_file && earlier > first)
+			continue;
+		if (starts_afresh(record) || (earlier && record->type != PERF_RECORD_COMM))
 			process->valid_from_ns =
 				MAX(process->valid_from_ns, synth_trailer_of(record)->time_ns);
 		first = starts_afresh(record) ? record : first;
-		kept.failed |= !!u64map_put(&latest, key_of(record), record);
+		last_file = record->type == PERF_RECORD_MMAP2 && !is_anonymous(record) ? record
+										       : last_file;
+		kept.failed |= !!u64map_put(&current, key_of(record), record);
 	}
 	for_each_record(record, &process->records)
 		if ((const char *)record >= middle ||
-		    (record >= first && u64map_get(&latest, key_of(record)) == record))
+		    (record >= first && u64map_get(&current, key_of(record)) == record))
 			buf_add(&kept, record, record->size);
 	buf_deinit(&process->records);
 	process->records = kept;
@@ -218,6 +235,18 @@ void track_log_dump(struct track_log *log, struct buf *out)
 		buf_add(out, process->records.data, process->records.size);
 	}
 	pthread_mutex_unlock(&log->lock);
+}
+
+size_t track_log_size(struct track_log *log, uint32_t pid)
+{
+	const struct process *process;
+	size_t size;
+
+	pthread_mutex_lock(&log->lock);
+	process = u64map_get(&log->processes, pid);
+	size = process ? process->records.capacity : 0;
+	pthread_mutex_unlock(&log->lock);
+	return size;
 }
 
 uint64_t track_log_valid_from(struct track_log *log, uint32_t pid)

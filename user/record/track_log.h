@@ -23,6 +23,8 @@ void track_log_release(struct track_log *log, uint32_t pid);
 void track_log_prune(struct track_log *log, uint64_t settled_ns);
 
 void track_log_dump(struct track_log *log, struct buf *out);
+/* The memory that a process's log takes. */
+size_t track_log_size(struct track_log *log, uint32_t pid);
 /* Samples of the process from before this time can no longer be named. */
 uint64_t track_log_valid_from(struct track_log *log, uint32_t pid);
 
