@@ -8,7 +8,8 @@ static void killed_and_repaired(UNUSED void **state)
 {
 	static const char *const flags[] = { "", "-z", "--max-files 4", "-z --rings always" };
 	static unsigned int round;
-	unsigned int seed = getenv("SEED") ? atol(getenv("SEED")) + round : time(NULL);
+	const char *first = getenv("SEED");
+	unsigned int seed = first ? atol(first) + round : time(NULL);
 
 	kill_and_repair((struct kill_round){ flags[round++ % ARRAY_SIZE(flags)], seed, true });
 }

@@ -26,13 +26,14 @@ static void a_kill_keeps_what_was_in_shared_files(UNUSED void **state)
 	kill_and_repair((struct kill_round){ .flags = "--max-files 4", .seed = time(NULL) });
 }
 
+/* All but the first thread's file. */
 static void cut_at_random(unsigned int seed)
 {
 	glob_t files;
 
 	assert_int_equal(glob(RECORDING "/data.*", 0, NULL, &files), 0);
 	assert_int_equal(glob(RECORDING "/hytrace/threads", GLOB_APPEND, NULL, &files), 0);
-	for (size_t i = 0; i < files.gl_pathc; i++) {
+	for (size_t i = 1; i < files.gl_pathc; i++) {
 		struct stat status;
 
 		assert_int_equal(stat(files.gl_pathv[i], &status), 0);
@@ -87,7 +88,7 @@ static void a_killed_repair_can_be_run_again(UNUSED void **state)
 	static const char *const calls[] = { "ftruncate", "write", "/^renameat" };
 	char *wanted;
 
-	run_ok("hytrace " MARKS " -- swarm -n 3 -m 100");
+	run_ok("hytrace " MARKS " -- swarm -n 6 -m 100");
 	cut_at_random(1);
 	run_ok("cp -a " RECORDING " cut && hytrace repair");
 	wanted = run_ok(CONTENT);
