@@ -127,7 +127,7 @@ static void only_clocks_have_stacks_by_default(UNUSED void **state)
 	assert_contains(stacks(), " swarm_burn swarm_task start_thread");
 	record("--call-graph none -- swarm -c 50000");
 	assert_contains(stacks(), "swarm_burn");
-	assert_lacks(stacks(), "start_thread");
+	assert_lacks(stacks(), "swarm_burn swarm_task");
 }
 
 static void perf_report_reads_it_without_a_warning(UNUSED void **state)

@@ -233,10 +233,9 @@ static struct code_source *kernel_source(struct code_table *table,
 
 static bool is_generated_code(const struct locate_target *target)
 {
-	static const char *const prefixes[] = {
-		"//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
-		"[heap]", "[stack",    "[anon",		 "/memfd:"
-	};
+	static const char *const prefixes[] = { "//anon", "/dev/zero", "/anon_hugepage",
+						"/SYSV",  "[heap]",    "[uprobes]",
+						"[stack", "[anon",     "/memfd:" };
 
 	for (size_t i = 0; !target->id.size && i < ARRAY_SIZE(prefixes); i++)
 		if (text_starts_with(target->path, prefixes[i]))

@@ -92,8 +92,9 @@ static int go(struct recorder *recorder, struct error *err)
 
 	/* A command can still fail to run, and that must leave an earlier recording in place. */
 	if (tracer->launch.pid)
-		return tracer_go(tracer, err) ?: store_commit(recorder->store, err);
-	return store_commit(recorder->store, err) ?: tracer_go(tracer, err);
+		return tracer_go(tracer, err)
+			       ?: store_commit(recorder->store, tracer->session, err);
+	return store_commit(recorder->store, tracer->session, err) ?: tracer_go(tracer, err);
 }
 
 /* A snapshot or a rotation. If it fails, recording goes on. */
@@ -209,6 +210,8 @@ static void keep_watch(struct recorder *recorder)
 	}
 	/* The crash may have been the target's end. */
 	obey_triggers(recorder, clock_now_ns());
+	if (tracer->got_sigusr2 && settings->overwrite)
+		split(recorder);
 }
 
 static int finish(struct recorder *recorder)

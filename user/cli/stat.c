@@ -99,7 +99,7 @@ static int count_until_the_end(struct counting *counting)
 	       tracer_wait(tracer, MIN((due_ns - MIN(due_ns, now_ns)) / NS_PER_MS + 1, POLL_MS),
 			   -1)) {
 		now_ns = clock_now_ns();
-		if (now_ns < due_ns)
+		if (!interval_ns || now_ns < due_ns)
 			continue;
 		session_collect(tracer->session);
 		ret = print(counting, now_ns);

@@ -33,7 +33,7 @@ static struct count_sink *from_sink(struct sink *sink)
 
 static size_t counts_size(const struct count_sink *sink)
 {
-	return sink->events->events.count * sizeof(struct count);
+	return MAX(sink->events->events.count, 1) * sizeof(struct count);
 }
 
 static void add_counts(const struct count_sink *sink, struct count *to, const struct count *from)

@@ -52,7 +52,9 @@ static int append(struct dir_sink *sink, struct record_file *file, const struct 
 {
 	int ret = data->failed ? -ENOMEM : record_file_append(file, data->data, data->size);
 
-	if (!ret && (sink->size += data->size) >= sink->opts.alarm_size && sink->opts.alarm_size)
+	if (!ret &&
+	    atomic_fetch_add(&sink->size, data->size) + data->size >= sink->opts.alarm_size &&
+	    sink->opts.alarm_size)
 		eventfd_write(sink->opts.alarm_fd, 1);
 	return ret;
 }

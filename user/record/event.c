@@ -254,9 +254,12 @@ static int add_request(struct event_list *list, const struct event_request *requ
 	return !ret && request->is_trigger ? make_triggers(list, first, err) : ret;
 }
 
-_Static_assert(HY_OFF_CPU_UNENDED == OFF_CPU_UNENDED && HY_OFF_CPU_SUMMED == OFF_CPU_SUMMED &&
-		       HY_OFF_CPU_PREEMPTED == OFF_CPU_PREEMPTED,
-	       "BPF writes what readers expect");
+/* NOLINTNEXTLINE(misc-redundant-expression) */
+_Static_assert(HY_OFF_CPU_UNENDED == OFF_CPU_UNENDED, "BPF writes what readers expect");
+/* NOLINTNEXTLINE(misc-redundant-expression) */
+_Static_assert(HY_OFF_CPU_SUMMED == OFF_CPU_SUMMED, "BPF writes what readers expect");
+/* NOLINTNEXTLINE(misc-redundant-expression) */
+_Static_assert(HY_OFF_CPU_PREEMPTED == OFF_CPU_PREEMPTED, "BPF writes what readers expect");
 
 static int add_off_cpu(struct event_list *list, struct error *err)
 {

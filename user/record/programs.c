@@ -32,7 +32,7 @@ static int log_libbpf(enum libbpf_print_level level, const char *format, va_list
 	return 0;
 }
 
-static int check_machine(struct error *err)
+int programs_check_machine(struct error *err)
 {
 	const char *missing = privilege_missing_for_bpf();
 	int ret;
@@ -268,7 +268,7 @@ static int fill_maps(struct programs *programs, const struct programs_opts *opts
 int programs_new(const struct programs_opts *opts, struct programs **out, struct error *err)
 {
 	AUTO(programs) *programs = calloc(1, sizeof(*programs));
-	int ret = programs ? check_machine(err) : error_no_memory(err);
+	int ret = programs ? 0 : error_no_memory(err);
 
 	if (ret)
 		return ret;

@@ -30,6 +30,9 @@ struct programs {
 	struct hytrace_bpf *skeleton;
 };
 
+/* Whether this process and this kernel can load them at all. */
+int programs_check_machine(struct error *err);
+
 /* Loads the programs, and attaches none. */
 int programs_new(const struct programs_opts *opts, struct programs **out, struct error *err);
 void programs_free(struct programs *programs);

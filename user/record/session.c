@@ -6,13 +6,9 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/statvfs.h>
 
 #include "base/clock.h"
-#include "base/units.h"
-#include "perfdata/layout.h"
-#include "record/kernel_code.h"
-#include "record/output_dir.h"
+#include "record/kernel_keeper.h"
 #include "sys/cpu_watch.h"
 #include "sys/perf_event.h"
 
@@ -34,89 +30,16 @@ struct session {
 	struct reader *readers[HY_MAX_READERS];
 	unsigned int reader_count;
 	int attention_fd, cpu_watch_fd, poll_fd, anchor_fd;
-	pthread_t symbols_thread;
-	bool has_symbols_thread, symbols_are_read, is_stopped;
+	struct kernel_keeper kernel;
+	bool is_stopped;
 	int symbols_error;
-	struct kernel_modules first_modules;
-	struct buf first_module_symbols;
+	uint64_t start_ns, end_ns;
 	uint64_t scans_done;
 	struct cgroup_target cgroup;
 	uint64_t next_search_ns;
 };
 
 DEFINE_AUTO(session)
-
-/* On a small disk, samples are worth more. */
-static void save_symbols(const struct session *session, const struct buf *symbols)
-{
-	int dir_fd = session->opts.dir->fd, ret = -ENOSPC;
-	AUTO_CLOSE int fd = -1;
-	struct statvfs disk;
-
-	if (fstatvfs(dir_fd, &disk) || !disk.f_blocks ||
-	    symbols->size <= disk.f_bavail * disk.f_frsize / 4) {
-		fd = output_make_dir(dir_fd, RECORDING_KCORE_DIR);
-		ret = fd < 0 ? fd
-			     : output_replace_file(fd, RECORDING_KALLSYMS, symbols->data,
-						   symbols->size);
-	}
-	if (ret)
-		notes_add(
-			session->opts.notes,
-			"the kernel's symbols (%s) were not kept, so kernel frames may have no names: %s",
-			units_size(symbols->size).text,
-			ret == -ENOSPC ? "the disk has too little room" : strerrordesc_np(-ret));
-}
-
-/* Reading the kernel's symbols takes longer than all the rest of the start. */
-static void *record_kernel_symbols(void *argument)
-{
-	struct session *session = argument;
-	struct sink *sink = session->opts.sink;
-	AUTO_BUF symbols = { 0 };
-	AUTO_BUF maps = { 0 };
-
-	kernel_modules_read(&session->first_modules);
-	kernel_code_read_symbols(session->opts.notes, &symbols);
-	kernel_code_add_maps(&symbols, &maps);
-	kernel_code_add_modules(&session->first_modules, &maps);
-	kernel_modules_pick_symbols(&symbols, &session->first_module_symbols);
-	if (symbols.size && session->opts.dir)
-		save_symbols(session, &symbols);
-	session->symbols_error = sink->ops->write_track(sink, &maps);
-	return NULL;
-}
-
-/* No record announces a module, so those loaded meanwhile are looked for at the end. */
-static int record_late_modules(struct session *session)
-{
-	CLEANUP(kernel_modules_deinit) struct kernel_modules added = { 0 };
-	const struct output_dir *dir = session->opts.dir;
-	AUTO_BUF last = { 0 };
-	AUTO_BUF merged = { 0 };
-	AUTO_BUF maps = { 0 };
-
-	kernel_modules_read_new(&session->first_modules, &added);
-	if (!added.list.count || !dir)
-		return 0;
-	kernel_code_read_symbols(session->opts.notes, &last);
-	if (!last.size)
-		return 0;
-	kernel_modules_merge_symbols(&session->first_modules, &session->first_module_symbols,
-				     &added, &last, &merged);
-	kernel_code_add_modules(&added, &maps);
-	if (merged.failed)
-		return -ENOMEM;
-	save_symbols(session, &merged);
-	return session->opts.sink->ops->write_track(session->opts.sink, &maps);
-}
-
-static void join_symbols_thread(struct session *session)
-{
-	if (session->has_symbols_thread && !session->symbols_are_read)
-		pthread_join(session->symbols_thread, NULL);
-	session->symbols_are_read = true;
-}
 
 static int record_bpf_symbols(struct session *session, struct error *err)
 {
@@ -212,6 +135,7 @@ static int adopt_target(struct session *session, struct error *err)
 		if (ret)
 			return ret;
 	}
+	session->start_ns = clock_now_ns();
 	programs_read_counters(session->programs);
 	do
 		ret = programs_scan(session->programs, HY_SCAN_SEED);
@@ -252,14 +176,19 @@ static int start(struct session *session, struct error *err)
 		.use_rings = opts->ring_mode != RINGS_NEVER,
 		.wake_at_birth = opts->ring_mode == RINGS_ALWAYS,
 	};
-	int ret = programs_new(&programs, &session->programs, err);
+	int ret = programs_check_machine(err);
 
 	if (ret)
 		return ret;
-	ret = -pthread_create(&session->symbols_thread, NULL, record_kernel_symbols, session);
+	session->kernel = (struct kernel_keeper){ .sink = opts->sink,
+						  .dir = opts->dir,
+						  .notes = opts->notes };
+	ret = kernel_keeper_start(&session->kernel);
 	if (ret)
 		return error_sys(err, ret, "cannot start a thread");
-	session->has_symbols_thread = true;
+	ret = programs_new(&programs, &session->programs, err);
+	if (ret)
+		return ret;
 	drop_anchor(session);
 	session->programs->control->attaching = 1;
 	session->programs->control->paused_ns = opts->starts_disabled ? clock_now_ns() : 0;
@@ -404,14 +333,14 @@ uint64_t session_collect(struct session *session)
 		until_ns = MIN(until_ns, stats.harvested_ns ?: clock_now_ns());
 	}
 	keeper_sync(session->keeper, KEEPER_DESCRIBED);
-	join_symbols_thread(session);
+	kernel_keeper_sync(&session->kernel);
 	return until_ns;
 }
 
 void session_save_assets(struct session *session)
 {
 	keeper_sync(session->keeper, KEEPER_CURRENT);
-	join_symbols_thread(session);
+	kernel_keeper_sync(&session->kernel);
 }
 
 static void end_members(struct session *session)
@@ -458,15 +387,13 @@ void session_stop(struct session *session)
 	session->is_stopped = true;
 	if (session->reader_count == session->opts.readers)
 		end_members(session);
+	session->end_ns = clock_now_ns();
 	note_rate_limit(session);
 	for (unsigned int i = 0; i < session->reader_count; i++)
 		reader_stop(session->readers[i]);
 	if (session->keeper)
 		keeper_sync(session->keeper, KEEPER_FINISHED);
-	if (session->has_symbols_thread) {
-		join_symbols_thread(session);
-		session->symbols_error = session->symbols_error ?: record_late_modules(session);
-	}
+	session->symbols_error = kernel_keeper_finish(&session->kernel);
 }
 
 void session_free(struct session *session)
@@ -480,8 +407,7 @@ void session_free(struct session *session)
 	keeper_free(session->keeper);
 	bridge_free(session->bridge);
 	programs_free(session->programs);
-	kernel_modules_deinit(&session->first_modules);
-	buf_deinit(&session->first_module_symbols);
+	kernel_keeper_deinit(&session->kernel);
 	close_at(&session->anchor_fd);
 	close_at(&session->attention_fd);
 	close_at(&session->cpu_watch_fd);
@@ -495,6 +421,8 @@ void session_get_totals(struct session *session, struct session_totals *out)
 
 	*out = (struct session_totals){
 		.lost_unplaced = SHARED_LOAD(control->lost_unplaced),
+		.start_ns = session->start_ns,
+		.end_ns = session->end_ns,
 		.lost_track = track_lost(session->track),
 		.lost_notices = SHARED_LOAD(control->lost_notices),
 		.missed_threads = SHARED_LOAD(control->missed_threads),

@@ -23,6 +23,7 @@ struct session_opts {
 struct session_totals {
 	struct tally tally;
 	uint64_t threads, live_threads, rings;
+	uint64_t start_ns, end_ns; /* of tracing; the end is 0 until it has stopped */
 	uint64_t cpu_ns, sampled_ns;
 	uint64_t lost_unplaced, lost_track, lost_notices, missed_threads;
 	int error; /* the first failure of the sink */

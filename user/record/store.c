@@ -175,8 +175,12 @@ void store_free(struct store *store)
 	free(store);
 }
 
-int store_commit(struct store *store, struct error *err)
+int store_commit(struct store *store, struct session *session, struct error *err)
 {
+	struct session_totals totals;
+
+	session_get_totals(session, &totals);
+	store->current.start_ns = totals.start_ns;
 	return output_dir_commit(store->current.dir, err);
 }
 
@@ -351,13 +355,13 @@ static int recount_part(const struct part *part, struct session_totals *totals)
 
 int store_finish(struct store *store, struct session *session, struct session_totals *totals)
 {
-	uint64_t end_ns = clock_now_ns();
+	uint64_t end_ns = totals->end_ns;
 	int ret = 0;
 
 	if (store->flight) {
 		totals->tally = (struct tally){ 0 };
-		ret = flight_sink_dump(store->flight, end_ns, dir_sink_as_sink(store->current.sink),
-				       &totals->tally);
+		ret = flight_sink_dump(store->flight, clock_now_ns(),
+				       dir_sink_as_sink(store->current.sink), &totals->tally);
 	}
 	close_at(&store->reserve_fd);
 	store->write_error = totals->error ?: ret;

@@ -30,8 +30,8 @@ int store_new(const struct store_opts *opts, struct store **out, struct error *e
 /* After the session that uses it. */
 void store_free(struct store *store);
 
-/* Gives the recording its name. */
-int store_commit(struct store *store, struct error *err);
+/* Once the session has started: gives the recording its name. */
+int store_commit(struct store *store, struct session *session, struct error *err);
 
 struct sink *store_sink(struct store *store);
 /* Where symbols and binaries go. Its descriptors follow the recording that is being written. */

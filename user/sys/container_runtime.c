@@ -36,7 +36,7 @@ static bool run(const char *const *argv, char output[OUTPUT_SIZE])
 	int ends[2], status = -1, ret;
 	ssize_t got = 1;
 	size_t size = 0;
-	pid_t pid;
+	pid_t pid = 0;
 
 	if (pipe2(ends, O_CLOEXEC))
 		return false;
@@ -48,9 +48,9 @@ static bool run(const char *const *argv, char output[OUTPUT_SIZE])
 		size += MAX(got, 0);
 	}
 	close(ends[0]);
-	if (!ret && got)
+	if (pid && got)
 		kill(pid, SIGKILL);
-	if (!ret)
+	if (pid)
 		waitpid(pid, &status, 0);
 	output[size - (size && output[size - 1] == '\n')] = '\0';
 	return !status;
