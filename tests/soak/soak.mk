@@ -6,3 +6,4 @@ SOAK_PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard tests/soak/*_test.c))
 .PHONY: soak
 soak: $(O)/hytrace $(SOAK_PROGRAMS) $(WORKLOADS)
 	$(Q)TEST_TIMEOUT=7200 tests/run $(SOAK_PROGRAMS)
+	$(Q)tests/soak/flight-recorder $(O)

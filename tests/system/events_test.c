@@ -119,9 +119,10 @@ static void filters_choose_what_the_kernels_do(UNUSED void **state)
 	const char *workload = "swarm -n 3 -j 3 -m 200 -s 100", *listing = "-F trace | sort";
 
 	for (size_t i = 0; i < ARRAY_SIZE(filters); i++) {
-		char *expected = run_ok("unshare -m perf record -q -B -N --no-bpf-event " MARKS
-					" --filter '%s' -- %s && perf script -i perf.data %s",
-					filters[i], workload, listing);
+		char *expected =
+			run_ok("unshare -m perf record -o perf.data -q -B -N --no-bpf-event " MARKS
+			       " --filter '%s' -- %s && perf script -i perf.data %s",
+			       filters[i], workload, listing);
 
 		assert_in_range(count_lines_with(expected, "offset"), 3, 599);
 		for (size_t j = 0; j < ARRAY_SIZE(modes); j++) {

@@ -13,6 +13,7 @@
 #include "record/flight_sink.h"
 #include "record/headers.h"
 #include "record/rotor_sink.h"
+#include "record/spool_sink.h"
 
 #define RESERVE_NAME ".reserve"
 #define RESERVE_SIZE (128 * KIB)
@@ -20,6 +21,7 @@
 struct part {
 	struct output_dir *dir;
 	struct dir_sink *sink;
+	struct spool_sink *spool; /* in front of it, if readers write there */
 	uint64_t start_ns;
 	struct manifest losses_before;
 };
@@ -41,6 +43,7 @@ DEFINE_AUTO(store)
 
 static void part_deinit(struct part *part)
 {
+	spool_sink_free(TAKE(part->spool));
 	dir_sink_free(TAKE(part->sink));
 	output_dir_free(TAKE(part->dir));
 }
@@ -95,6 +98,9 @@ static int part_init(struct part *part, const struct store *store, const char *p
 	if (ret)
 		return ret;
 	ret = write_headers(store, part, NULL, 0);
+	if (!ret && !store->opts.budget)
+		ret = spool_sink_new(store->opts.files.lanes, dir_sink_as_sink(part->sink),
+				     &part->spool);
 	return ret ? error_sys(err, ret, "cannot write to %s", part->dir->path) : 0;
 }
 
@@ -151,7 +157,7 @@ int store_new(const struct store_opts *opts, struct store **out, struct error *e
 		ret = flight_sink_new(opts->files.lanes, STORE_HISTORY_SHARE(opts->budget),
 				      &store->flight);
 	if (!ret && opts->rotates)
-		ret = rotor_sink_new(opts->files.lanes, dir_sink_as_sink(store->current.sink),
+		ret = rotor_sink_new(opts->files.lanes, spool_sink_as_sink(store->current.spool),
 				     &store->rotor);
 	if (ret)
 		return error_sys(err, ret, "cannot record to %s", opts->path);
@@ -189,7 +195,7 @@ struct sink *store_sink(struct store *store)
 	if (store->flight)
 		return flight_sink_as_sink(store->flight);
 	return store->rotor ? rotor_sink_as_sink(store->rotor)
-			    : dir_sink_as_sink(store->current.sink);
+			    : spool_sink_as_sink(store->current.spool);
 }
 
 const struct output_dir *store_assets(const struct store *store)
@@ -291,7 +297,7 @@ static int rotate(struct store *store, struct session *session, const char *path
 	session_save_assets(session);
 	session_collect(session);
 	ret = share_assets(store->current.dir, next.dir)
-		      ?: rotor_sink_begin_turn(store->rotor, dir_sink_as_sink(next.sink));
+		      ?: rotor_sink_begin_turn(store->rotor, spool_sink_as_sink(next.spool));
 	if (ret)
 		return error_sys(err, ret, "cannot start the next part of %s", store->opts.path);
 	count_losses_from_now(&next, session);
@@ -302,6 +308,7 @@ static int rotate(struct store *store, struct session *session, const char *path
 	session_sync(session);
 	session_save_assets(session);
 	rotor_sink_end_turn(store->rotor);
+	ret = spool_sink_drain(other.spool) ?: ret;
 	store->earlier_size += dir_sink_size(other.sink);
 	ret = ret ?: share_assets(other.dir, next.dir) ?: share_assets(next.dir, other.dir) ?: write_headers(store, &other, session, clock_now_ns());
 	if (output_dir_hand_name_on(other.dir, next.dir, err))
@@ -363,6 +370,8 @@ int store_finish(struct store *store, struct session *session, struct session_to
 		ret = flight_sink_dump(store->flight, clock_now_ns(),
 				       dir_sink_as_sink(store->current.sink), &totals->tally);
 	}
+	if (store->current.spool)
+		ret = spool_sink_drain(store->current.spool);
 	close_at(&store->reserve_fd);
 	store->write_error = totals->error ?: ret;
 	/* With a wrong table it stays unfinished, so that readers count for themselves. */
