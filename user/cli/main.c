@@ -15,10 +15,15 @@ static const struct command *const commands[] = {
 
 static void print_overview(FILE *to)
 {
-	fputs("usage: hytrace COMMAND [FLAG...]\n\nCommands:\n", to);
+	fputs("usage: hytrace -p PID [--follow-forks] [FLAG...]\n"
+	      "       hytrace [FLAG...] -- PROGRAM [ARGUMENT...]\n"
+	      "       hytrace COMMAND [FLAG...]\n\n"
+	      "Traces a process tree or a container, with no gap.\n\nCommands:\n",
+	      to);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		fprintf(to, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
-	fputs("\n`hytrace COMMAND --help` lists a command's flags.\n", to);
+	fputs("\n`hytrace COMMAND --help` lists a command's flags; those of the first two forms are record's.\n",
+	      to);
 }
 
 static const struct command *find_command(const char *name)
