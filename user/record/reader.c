@@ -15,6 +15,9 @@
 #define BATCH_SIZE (256 * KIB)
 #define PENDING_LIMIT (16 * MIB)
 #define RELEASE_EVERY 1024
+/* BPF takes hits back from a ring that fills up, but not ticks, so those get this much more room.
+ */
+#define TICK_ROOM 5
 #define READER_NICE (-20)
 
 struct reader {
@@ -213,7 +216,8 @@ static void on_sample(struct reader *reader, struct thread *thread, const struct
 		thread->batch.tally.samples++;
 		thread->batch.tally.bridged++;
 		if (event->bpf.ring_index != HY_NO_RING)
-			thread->bridged_bytes += sample->size;
+			thread->bridged_bytes +=
+				sample->size * (event->class == EVENT_SAMPLED ? TICK_ROOM : 1);
 		reader->pending_bytes += sample->size;
 	}
 	touch(reader, thread);
