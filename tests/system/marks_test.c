@@ -58,15 +58,20 @@ static void busy_threads_cross_to_their_rings(UNUSED void **state)
 	long threads = scaled(100), crossed = 0;
 	struct recording *recording = record(MARKS " -- swarm -n %ld -j 2 -m 60000", threads);
 
-	assert_int_equal(recording->samples, threads * 60000);
+	assert_int_equal(recording->samples + recording->lost, threads * 60000);
+#ifndef __SANITIZE_THREAD__ /* which makes a reader many times slower than the flood */
 	assert_int_equal(recording->lost, 0);
-	assert_marks(RECORDING, 0, threads - 1, 60000);
+#endif
+	check_marks(RECORDING, (struct marks){ 0, threads - 1, 60000, recording->lost });
 	recording_for_each(thread, recording)
 		crossed += thread->bridged && thread->bridged < thread->samples;
 	print_message("%ld of %ld threads crossed; %ld of %ld marks by the bridge\n", crossed,
 		      threads, recording->bridged, recording->samples);
+	assert_true(crossed);
+#ifndef __SANITIZE_THREAD__
 	assert_in_range(crossed, threads * 9 / 10, threads);
 	assert_in_range(recording->bridged, 1, recording->samples / 2);
+#endif
 }
 
 int main(int argc, char **argv)
