@@ -111,7 +111,7 @@ lint: $(GENERATED)
 	$(Q)tsc --checkJs --noEmit -p $(WEB)
 	$(Q)NODE_PATH=/usr/share/nodejs eslint $(WEB)
 	$(Q)scripts/tidy bpf/hytrace.bpf.c $(BPF_LANGUAGE)
-	$(Q)grep -rlE '^#!/(usr/bin/env |bin/)(ba)?sh' .ci demo scripts tests | xargs shellcheck
+	$(Q)grep -rlE '^#!/(usr/bin/env |bin/)(ba)?sh' .ci demo scripts tests | xargs shellcheck -x -P SCRIPTDIR
 	$(Q)printf '%s\n' $(or $(FILES),$(filter demo/%.c user/%.c tests/%.c,$(C_FILES))) | \
 		xargs -P$(JOBS) -I{} scripts/tidy {} $(C_LANGUAGE) -Itests
 
