@@ -125,6 +125,7 @@ static int add_to_chunk(struct scan *scan, struct scanner *scanner,
 		if (ret)
 			return ret;
 		chunk->first_ns = chunk->last_ns = time;
+		chunk->is_sorted = true;
 		chunk->offset = walked->offset;
 		chunk->spilled = walked->was_compressed;
 		progress_add(&scan->progress, walked->offset - scanner->reported_to);
@@ -133,6 +134,7 @@ static int add_to_chunk(struct scan *scan, struct scanner *scanner,
 	if (chunk->spilled)
 		buf_add(&scanner->unpacked, walked->header, size);
 	chunk->size += size;
+	chunk->is_sorted &= time >= chunk->last_ns;
 	chunk->first_ns = MIN(chunk->first_ns, time);
 	chunk->last_ns = MAX(chunk->last_ns, time);
 	return 0;

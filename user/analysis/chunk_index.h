@@ -20,6 +20,7 @@ struct chunk {
 	uint32_t size;
 	uint32_t file;	   /* in recording->files */
 	uint32_t sequence; /* within that file */
+	bool is_sorted;	   /* its records are in time order */
 	bool spilled;	   /* offset is in the unnamed file */
 };
 

@@ -8,10 +8,13 @@
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "base/pages.h"
 #include "perfdata/layout.h"
 #include "symbols/jit_map.h"
 
 #define KERNEL_NOTES_LIMIT (64 * KIB)
+/* What io_read_fd() may ask for beyond the end of a file. */
+#define READ_AHEAD (MIB + 1)
 #define RETRY_AFTER_NS (500 * NS_PER_MS)
 /* A JIT map that grows is read again, at no more than 10 MB/s. */
 #define JIT_REST_NS_PER_BYTE 100
@@ -36,6 +39,7 @@ int code_context_init(struct code_context *context, const struct recording *reco
 void code_context_deinit(struct code_context *context)
 {
 	kernel_symbols_deinit(&context->kernel);
+	buf_deinit(&context->kernel_text);
 	free(context->kept_dir);
 }
 
@@ -46,15 +50,33 @@ void code_source_deinit(struct code_source *source)
 	u64map_deinit(&source->places);
 }
 
+/* An empty buffer with room for a file that knows its size; those in /proc do not. */
+static struct buf room_for(int fd)
+{
+	struct stat status;
+	struct buf room = { 0 };
+
+	if (!fstat(fd, &status) && (uint64_t)status.st_size <= KERNEL_SYMBOLS_MAX_SIZE)
+		room.data = pages_alloc(status.st_size + READ_AHEAD);
+	if (room.data)
+		room.capacity = status.st_size + READ_AHEAD;
+	return room;
+}
+
 static bool read_kernel_symbols(struct code_context *context, int dir_fd, const char *path)
 {
-	AUTO_BUF text = { 0 };
+	AUTO_CLOSE int fd = io_open_regular(dir_fd, path);
+	struct buf *text = &context->kernel_text;
 
-	if (!io_read_file(dir_fd, path, KERNEL_SYMBOLS_MAX_SIZE, &text) &&
-	    !kernel_symbols_parse(text.data, text.size, &context->kernel) &&
-	    context->kernel.table.symbols.count)
+	if (fd < 0)
+		return false;
+	*text = room_for(fd);
+	if (!io_read_fd(fd, KERNEL_SYMBOLS_MAX_SIZE, text) &&
+	    !kernel_symbols_parse(text->data, text->size, &context->kernel) &&
+	    context->kernel.lines.count)
 		return true;
 	kernel_symbols_deinit(&context->kernel);
+	buf_deinit(text);
 	return false;
 }
 
@@ -112,21 +134,19 @@ static void load_kernel(struct code_context *context)
 static struct code_name name_in_kernel(struct code_context *context,
 				       const struct code_source *source, uint64_t address)
 {
-	const struct symbol *symbol;
-	const char *module;
+	struct kernel_function found;
 
 	if (!context->kernel_is_loaded)
 		load_kernel(context);
 	address += context->kernel_shift;
-	symbol = kernel_symbols_find(&context->kernel, address, &module);
-	if (!symbol)
+	if (!kernel_symbols_find(&context->kernel, address, &found))
 		return (struct code_name){ 0 };
 	/* Modules move apart from the kernel, so a list from another time must agree on the module.
 	 */
-	if (module && (context->kernel_shift ||
-		       (!context->kernel_is_exact && strcmp(module, source->object.path))))
+	if (found.module && (context->kernel_shift || (!context->kernel_is_exact &&
+						       strcmp(found.module, source->object.path))))
 		return (struct code_name){ 0 };
-	return (struct code_name){ symbol->name, module, address - symbol->start };
+	return (struct code_name){ found.name, found.module, address - found.start };
 }
 
 static int read_live_jit_map(const struct locate_live *live, struct code_source *source,

@@ -56,6 +56,7 @@ struct code_context {
 	bool kernel_is_exact;  /* the list is of the recorded boot, so its modules are right too */
 	uint64_t kernel_shift; /* from a recorded address to a listed one */
 	const char *kernel_problem;
+	struct buf kernel_text;
 	struct kernel_symbols kernel;
 };
 
@@ -70,7 +71,7 @@ struct code_name {
 	uint64_t symbol_offset; /* known for some functions that have no name, too */
 };
 
-/* Loads the source on first use. */
+/* Loads the source on first use. The strings last until the next call. */
 struct code_name code_source_name(struct code_context *context, struct code_source *source,
 				  uint64_t offset);
 

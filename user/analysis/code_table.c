@@ -18,7 +18,7 @@ struct place {
 	struct frame plain;
 	const struct frame *detailed;
 	const struct unwind_rule *rule;
-	bool has_rule;
+	bool has_lines, has_rule;
 };
 
 /* Keys are compared as bytes, so they have no padding. */
@@ -334,7 +334,7 @@ static struct place *add_place(struct code_table *table, struct code_source *sou
 }
 
 static const struct frame *add_details(struct code_table *table, struct code_source *source,
-				       const struct frame *plain)
+				       const struct frame *plain, bool with_lines)
 {
 	struct source_place found[SOURCE_MAX_DEPTH];
 	const struct frame *outer = NULL;
@@ -342,7 +342,7 @@ static const struct frame *add_details(struct code_table *table, struct code_sou
 
 	if (!source->binary || !binary_address(source->binary, plain->offset, &address))
 		return plain;
-	for (unsigned int i = binary_source(source->binary, address, found); i--;) {
+	for (unsigned int i = binary_source(source->binary, address, with_lines, found); i--;) {
 		struct frame *frame;
 
 		if (outer && !found[i].function)
@@ -372,14 +372,17 @@ static int find_locked(struct code_table *table, struct code_source *source, uin
 
 	if (!place)
 		return -ENOMEM;
-	if (wants & PLACE_SOURCE && !place->detailed)
-		place->detailed = add_details(table, source, &place->plain);
+	if (wants & PLACE_INLINES &&
+	    (!place->detailed || (wants & PLACE_LINES && !place->has_lines))) {
+		place->has_lines = wants & PLACE_LINES;
+		place->detailed = add_details(table, source, &place->plain, place->has_lines);
+	}
 	if (wants & PLACE_RULE && !place->has_rule) {
 		if (source->binary && binary_address(source->binary, offset, &address))
 			place->rule = binary_unwind_rule(source->binary, address);
 		place->has_rule = true;
 	}
-	out->frame = wants & PLACE_SOURCE ? place->detailed : &place->plain;
+	out->frame = wants & PLACE_INLINES ? place->detailed : &place->plain;
 	out->rule = place->rule;
 	out->is_missing = source->kind == SOURCE_FILE && !source->binary;
 	return out->frame ? 0 : -ENOMEM;

@@ -26,8 +26,9 @@ struct code_source *code_table_source_of(struct code_table *table,
 struct code_source *code_table_kernel(struct code_table *table);
 
 enum place_want {
-	PLACE_SOURCE = 1 << 0, /* file, line and inlined functions */
-	PLACE_RULE = 1 << 1,
+	PLACE_INLINES = 1 << 0,
+	PLACE_LINES = 1 << 1, /* of those frames; only with PLACE_INLINES */
+	PLACE_RULE = 1 << 2,
 };
 
 struct code_place {

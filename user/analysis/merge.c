@@ -7,20 +7,17 @@
 #include "base/heap.h"
 #include "base/progress.h"
 
-#define CACHE_LINE 64
-
 struct position {
 	uint64_t time;
-	uint32_t offset;
+	uint32_t offset, size;
 };
 
-/* A loaded chunk: its positions by time, and then its bytes. */
+/* A loaded chunk, with its records in time order. */
 struct run {
 	const struct chunk *chunk;
-	const char *bytes;
-	uint32_t next, count;
-	uint32_t next_offset; /* a copy from positions[next] */
-	struct position positions[];
+	struct decoded_record next;
+	uint32_t at; /* of the record after that */
+	uint64_t bytes[];
 };
 
 struct merge {
@@ -87,50 +84,53 @@ static int compare_positions(const void *left, const void *right)
 	return COMPARE(a->time, b->time) ?: COMPARE(a->offset, b->offset);
 }
 
-static int find_positions(struct merge *merge, const struct chunk *chunk, struct error *err)
+static int load_sorted(struct merge *merge, struct run *run, struct error *err)
 {
-	uint64_t previous = 0;
-	bool sorted = true;
+	const struct chunk *chunk = run->chunk;
+	char *to = (char *)run->bytes;
+	int ret = chunk_reader_load(&merge->reader, chunk,
+				    chunk->is_sorted ? run->bytes : merge->scratch, err);
 
+	if (ret || chunk->is_sorted)
+		return ret;
 	merge->positions.count = 0;
 	for (uint32_t at = 0, start = 0; at < chunk->size; start = at) {
 		struct decoded_record record;
-		int ret = chunk_reader_decode(&merge->reader, chunk, merge->scratch, &at, &record,
-					      err);
 
+		ret = chunk_reader_decode(&merge->reader, chunk, merge->scratch, &at, &record, err);
 		if (ret)
 			return ret;
-		if (vec_push(&merge->positions, (struct position){ record.time, start }))
+		if (vec_push(&merge->positions,
+			     (struct position){ record.time, start, at - start }))
 			return error_no_memory(err);
-		sorted = sorted && record.time >= previous;
-		previous = record.time;
 	}
-	if (!sorted)
-		vec_sort(&merge->positions, compare_positions);
+	vec_sort(&merge->positions, compare_positions);
+	vec_for_each(position, &merge->positions)
+		to = mempcpy(to, (char *)merge->scratch + position->offset, position->size);
 	return 0;
+}
+
+static int advance(struct merge *merge, struct run *run, struct error *err)
+{
+	return chunk_reader_decode(&merge->reader, run->chunk, run->bytes, &run->at, &run->next,
+				   err);
 }
 
 static int load(struct merge *merge, const struct chunk *chunk, struct error *err)
 {
-	int ret = chunk_reader_load(&merge->reader, chunk, merge->scratch, err)
-			  ?: find_positions(merge, chunk, err);
-	size_t count = merge->positions.count;
-	struct run *run;
+	struct run *run = malloc(sizeof(*run) + chunk->size);
+	int ret;
 
-	if (ret || !count)
-		return ret;
-	run = malloc(sizeof(*run) + count * sizeof(struct position) + chunk->size);
 	if (!run)
 		return error_no_memory(err);
-	*run = (struct run){ .chunk = chunk,
-			     .count = count,
-			     .next_offset = merge->positions.items[0].offset };
-	memcpy(run->positions, merge->positions.items, count * sizeof(struct position));
-	run->bytes = memcpy(run->positions + count, merge->scratch, chunk->size);
-	if (heap_push(&merge->runs,
-		      (struct heap_item){ run->positions[0].time, (uintptr_t)chunk, run })) {
+	*run = (struct run){ .chunk = chunk };
+	ret = load_sorted(merge, run, err) ?: advance(merge, run, err);
+	if (!ret &&
+	    heap_push(&merge->runs, (struct heap_item){ run->next.time, (uintptr_t)chunk, run }))
+		ret = error_no_memory(err);
+	if (ret) {
 		free(run);
-		return error_no_memory(err);
+		return ret;
 	}
 	merge->loaded_bytes += chunk->size;
 	progress_add(&merge->progress, chunk->size);
@@ -158,37 +158,34 @@ static bool must_load(struct merge *merge)
 int merge_next(struct merge *merge, struct decoded_record *out, struct error *err)
 {
 	struct run *run;
-	uint32_t at;
+	int ret;
 
 	if (merge->spent)
 		free(TAKE(merge->spent));
 	while (must_load(merge)) {
-		int ret = load(merge, merge->waiting.items[merge->next_waiting++], err);
-
+		ret = load(merge, merge->waiting.items[merge->next_waiting++], err);
 		if (ret)
 			return ret;
 	}
 	if (!merge->runs.count)
 		return 0;
 	run = merge->runs.items[0].value;
-	at = run->next_offset;
-	if (++run->next < run->count) {
-		run->next_offset = run->positions[run->next].offset;
-		heap_rekey_least(&merge->runs, run->positions[run->next].time);
-	} else {
+	*out = run->next;
+	if (run->at == run->chunk->size) {
 		heap_pop(&merge->runs);
 		merge->loaded_bytes -= run->chunk->size;
 		merge->spent = run;
+		return 1;
 	}
-	/* Among thousands of runs, the next record has long left the cache. */
-	if (merge->runs.count) {
-		const struct run *next = merge->runs.items[0].value;
-
-		__builtin_prefetch(next->bytes + next->next_offset);
-		__builtin_prefetch(next->bytes + next->next_offset + CACHE_LINE);
-		__builtin_prefetch(&next->positions[next->next + 1]);
-	}
-	return chunk_reader_decode(&merge->reader, run->chunk, run->bytes, &at, out, err) ?: 1;
+	ret = advance(merge, run, err);
+	if (ret)
+		return ret;
+	heap_rekey_least(&merge->runs, run->next.time);
+	/* Among thousands of runs, the next one has long left the cache. */
+	run = merge->runs.items[0].value;
+	__builtin_prefetch(run->next.header);
+	__builtin_prefetch((char *)run->bytes + run->at);
+	return 1;
 }
 
 bool merge_gave_up_order(const struct merge *merge)

@@ -73,6 +73,11 @@ const struct stack_tally *resolver_tally(const struct resolver *resolver)
 	return &resolver->tally;
 }
 
+uint32_t resolver_generation(const struct resolver *resolver)
+{
+	return resolver->generation;
+}
+
 static enum trace_event_kind kind_of(const struct perf_event_header *header)
 {
 	switch (header->type) {
@@ -298,8 +303,11 @@ static void prepare(struct resolver *resolver, uint64_t time, bool is_dwarf)
 	resolver->generation = machine_generation(resolver->machine);
 	resolver->with_inlines = opts->inlines == INLINE_AUTO ? is_dwarf || opts->source_lines
 							      : opts->inlines == INLINE_ALWAYS;
-	resolver->wants = (resolver->with_inlines || opts->source_lines ? PLACE_SOURCE : 0) |
-			  (is_dwarf ? PLACE_RULE : 0);
+	resolver->wants = is_dwarf ? PLACE_RULE : 0;
+	if (opts->source_lines || (resolver->with_inlines && opts->lines_with_inlines))
+		resolver->wants |= PLACE_INLINES | PLACE_LINES;
+	else if (resolver->with_inlines)
+		resolver->wants |= PLACE_INLINES;
 }
 
 bool resolver_is_native(struct resolver *resolver, const struct trace_event *event)

@@ -14,8 +14,9 @@ enum inline_mode {
 struct resolver_opts {
 	enum inline_mode inlines;
 	bool source_lines;
-	bool leaf_only;	  /* leave out the callers */
-	const char *arch; /* as `uname -m` prints it; NULL for this machine's */
+	bool lines_with_inlines; /* source lines wherever inlined functions are looked for */
+	bool leaf_only;		 /* leave out the callers */
+	const char *arch;	 /* as `uname -m` prints it; NULL for this machine's */
 };
 
 /* How the user part of stacks fared. */
@@ -48,3 +49,5 @@ const struct frame *resolver_kernel_frame(struct resolver *resolver, uint64_t ad
 					  uint64_t time);
 
 const struct stack_tally *resolver_tally(const struct resolver *resolver);
+/* Of the last stack. While it stays the same, frames at equal addresses are the same frame. */
+uint32_t resolver_generation(const struct resolver *resolver);

@@ -14,13 +14,14 @@ void writer_init(struct writer *writer, int fd)
 {
 	writer->fd = fd;
 	writer->error = 0;
-	writer->used = 0;
+	writer->flushed = writer->used = 0;
 }
 
 int writer_flush(struct writer *writer)
 {
 	if (!writer->error)
 		writer->error = io_write_all(writer->fd, writer->data, writer->used);
+	writer->flushed += writer->used;
 	writer->used = 0;
 	return writer->error;
 }
@@ -76,20 +77,32 @@ static inline char *place_number(struct writer *writer, int length, int width, c
 	return start + MAX(length, width);
 }
 
-static int decimal_length(uint64_t value)
+static inline int decimal_length(uint64_t value)
 {
-	int length = 1;
+	static const uint64_t powers[] = {
+		1e0,  1e1,  1e2,  1e3,	1e4,  1e5,  1e6,  1e7,	1e8,  1e9,
+		1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19,
+	};
+	/* 1233 / 4096 is the logarithm of 2, near enough. */
+	int guess = (64 - __builtin_clzll(value | 1)) * 1233 >> 12;
 
-	for (uint64_t limit = 10; length < 20 && value >= limit; limit *= 10)
-		length++;
-	return length;
+	return guess + ((value | 1) >= powers[guess]);
 }
 
-static char *put_decimal(char *end, uint64_t value)
+static inline char *put_decimal(char *end, uint64_t value)
 {
-	do
-		*--end = '0' + value % 10;
-	while (value /= 10);
+	static const char pairs[] = "0001020304050607080910111213141516171819"
+				    "2021222324252627282930313233343536373839"
+				    "4041424344454647484950515253545556575859"
+				    "6061626364656667686970717273747576777879"
+				    "8081828384858687888990919293949596979899";
+
+	for (; value >= 100; value /= 100)
+		memcpy(end -= 2, &pairs[2 * (value % 100)], 2);
+	if (value >= 10)
+		memcpy(end -= 2, &pairs[2 * value], 2);
+	else
+		*--end = '0' + value;
 	return end;
 }
 

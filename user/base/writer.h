@@ -14,7 +14,8 @@
 
 struct writer {
 	int fd;
-	int error; /* 0 or a negative errno; -EPIPE once the reader has gone */
+	int error;	  /* 0 or a negative errno; -EPIPE once the reader has gone */
+	uint64_t flushed; /* bytes that were before those in data */
 	size_t used;
 	char data[WRITER_BUFFER_SIZE];
 };

@@ -75,8 +75,10 @@ int live_print_new(const struct tracer *tracer, const struct output_dir *dir, st
 		return error_sys(err, ret, "cannot start printing");
 	warnings_flush(&warnings);
 	tracepoints_wakes(print->tracepoints)->drops_stacks = true;
-	script_init(&print->script, &(struct script_opts){ .colour = colour_suits(STDOUT_FILENO) },
-		    live_feed_events(print->feed), print->tracepoints, spool_writer(print->spool));
+	if (script_init(
+		    &print->script, &(struct script_opts){ .colour = colour_suits(STDOUT_FILENO) },
+		    live_feed_events(print->feed), print->tracepoints, spool_writer(print->spool)))
+		return error_no_memory(err);
 	print->writes_to_file = !fstat(STDOUT_FILENO, &status) && S_ISREG(status.st_mode);
 	*sink = live_feed_sink(print->feed);
 	*out = TAKE(print);
@@ -88,6 +90,7 @@ void live_print_free(struct live_print *print)
 	if (!print || print->is_stuck)
 		return;
 	live_feed_free(print->feed);
+	script_deinit(&print->script);
 	spool_free(print->spool);
 	tracepoints_free(print->tracepoints);
 	free(print);

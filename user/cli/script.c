@@ -19,7 +19,9 @@ static void settings_deinit(struct settings *settings)
 
 static int apply_json(void *context, UNUSED const char *value, UNUSED struct error *err)
 {
-	((struct settings *)context)->json = true;
+	struct settings *settings = context;
+
+	settings->json = settings->reading.resolve.lines_with_inlines = true;
 	return 0;
 }
 
@@ -89,7 +91,7 @@ static int write_events(struct settings *settings, struct analysis *analysis)
 {
 	const struct header_info *header = &analysis->recording->header;
 	AUTO(tracepoints) *tracepoints = NULL;
-	struct script script;
+	CLEANUP(script_deinit) struct script script = { 0 };
 	struct visitor visitor = {
 		.resolve = settings->reading.resolve,
 		.is_lazy = true,
@@ -108,8 +110,9 @@ static int write_events(struct settings *settings, struct analysis *analysis)
 		return reading_finish(&out, "standard output", error_no_memory(&err), &err);
 	warnings_flush(&analysis->warnings);
 	settings->script.colour = colour_suits(STDOUT_FILENO);
-	script_init(&script, &settings->script, &header->events, tracepoints, &out);
-	ret = analysis_visit_in_order(analysis, &visitor, &err);
+	ret = script_init(&script, &settings->script, &header->events, tracepoints, &out)
+		      ? error_no_memory(&err)
+		      : analysis_visit_in_order(analysis, &visitor, &err);
 	if (!ret && !writer_flush(&out)) {
 		analysis_explain(analysis);
 		warnings_flush(&analysis->warnings);

@@ -12,17 +12,19 @@ struct script_opts {
 	bool colour;
 };
 
-/* All of it is borrowed. */
 struct script {
 	struct script_opts opts;
 	struct writer *out;
 	struct tracepoints *tracepoints;
+	struct phrase_cache *phrases;
 	int name_width; /* of the longest event name */
 };
 
-void script_init(struct script *script, const struct script_opts *opts,
-		 const struct attr_table *events, struct tracepoints *tracepoints,
-		 struct writer *out);
+/* Borrows tracepoints and out. Returns 0 or -ENOMEM. */
+int script_init(struct script *script, const struct script_opts *opts,
+		const struct attr_table *events, struct tracepoints *tracepoints,
+		struct writer *out);
+void script_deinit(struct script *script);
 
 /* Whether either format prints it. What describes the time before tracing began is left out. */
 bool script_shows(const struct script *script, const struct trace_event *event);

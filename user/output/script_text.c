@@ -3,16 +3,32 @@
 
 #include "base/clock.h"
 #include "output/colour.h"
+#include "output/phrase_cache.h"
 #include "output/script_notes.h"
 
-void script_init(struct script *script, const struct script_opts *opts,
-		 const struct attr_table *events, struct tracepoints *tracepoints,
-		 struct writer *out)
+/* The low bits of a key's last word. */
+enum phrase_kind {
+	PHRASE_TASK = 1,
+	PHRASE_EVENT,
+	PHRASE_FRAME,
+	PHRASE_KINDS,
+};
+
+int script_init(struct script *script, const struct script_opts *opts,
+		const struct attr_table *events, struct tracepoints *tracepoints,
+		struct writer *out)
 {
 	*script = (struct script){ .opts = *opts, .out = out, .tracepoints = tracepoints };
 	vec_for_each(entry, &events->entries)
 		if (!attr_entry_is_dummy(*entry))
 			script->name_width = MAX(script->name_width, (int)strlen((*entry)->name));
+	script->phrases = calloc(1, sizeof(*script->phrases));
+	return script->phrases ? 0 : -ENOMEM;
+}
+
+void script_deinit(struct script *script)
+{
+	free(TAKE(script->phrases));
 }
 
 bool script_shows(const struct script *script, const struct trace_event *event)
@@ -31,10 +47,9 @@ static void write_right(struct writer *out, const char *text, int width)
 }
 
 /* Parsers know the start of a stack by a first line that is not indented. */
-static void write_start(const struct script *script, const struct trace_event *event)
+static void format_task(const struct script *script, const struct trace_event *event)
 {
 	const struct decoded_record *record = event->record;
-	uint64_t fraction = record->time % NS_PER_SEC;
 	struct writer *out = script->out;
 
 	write_right(out, event->comm, event->has_stack ? 0 : COMM_SIZE);
@@ -48,6 +63,22 @@ static void write_start(const struct script *script, const struct trace_event *e
 	writer_char(out, ' ');
 	writer_unsigned(out, record->time / NS_PER_SEC, 5, ' ');
 	writer_char(out, '.');
+}
+
+static void write_start(const struct script *script, const struct trace_event *event)
+{
+	const struct decoded_record *record = event->record;
+	uint64_t seconds = record->time / NS_PER_SEC, fraction = record->time % NS_PER_SEC;
+	struct phrase_key key = { { 0, 0, (uint64_t)record->cpu << 32 | record->tid,
+				    (seconds << 1 | event->has_stack) * PHRASE_KINDS +
+					    PHRASE_TASK } };
+	struct writer *out = script->out;
+
+	memcpy(key.words, event->comm, COMM_SIZE);
+	if (!phrase_cache_write(script->phrases, &key, out)) {
+		format_task(script, event);
+		phrase_cache_learn(script->phrases, &key, out);
+	}
 	if (script->opts.nanoseconds)
 		writer_unsigned(out, fraction, 9, '0');
 	else
@@ -55,8 +86,8 @@ static void write_start(const struct script *script, const struct trace_event *e
 	writer_text(out, ": ");
 }
 
-static void write_frame(const struct script *script, const struct stack_entry *entry,
-			const struct frame *source, bool names_inlined)
+static void format_frame(const struct script *script, const struct stack_entry *entry,
+			 const struct frame *source, bool names_inlined)
 {
 	const struct function *function = entry->frame->function;
 	bool is_nameless = !function->is_named && function->object->kind != CODE_UNKNOWN;
@@ -86,27 +117,54 @@ static void write_frame(const struct script *script, const struct stack_entry *e
 	writer_char(out, '\n');
 }
 
+static inline void write_frame(const struct script *script, uint64_t generation,
+			       const struct stack_entry *entry, const struct frame *source,
+			       bool names_inlined)
+{
+	uint64_t form = generation << 2 | entry->is_return << 1 | names_inlined;
+	struct phrase_key key = { { (uintptr_t)entry->frame, (uintptr_t)source, entry->address,
+				    form * PHRASE_KINDS + PHRASE_FRAME } };
+
+	if (phrase_cache_write(script->phrases, &key, script->out))
+		return;
+	format_frame(script, entry, source, names_inlined);
+	phrase_cache_learn(script->phrases, &key, script->out);
+}
+
+static void write_event_name(const struct script *script, const struct attr_entry *event)
+{
+	struct phrase_key key = { { (uintptr_t)event, 0, 0, PHRASE_EVENT } };
+	struct writer *out = script->out;
+
+	if (phrase_cache_write(script->phrases, &key, out))
+		return;
+	colour_set(out, script->opts.colour, COLOUR_BOLD);
+	write_right(out, event->name, script->name_width);
+	colour_set(out, script->opts.colour, COLOUR_OFF);
+	writer_text(out, ": ");
+	phrase_cache_learn(script->phrases, &key, out);
+}
+
 static void write_sample(const struct script *script, struct resolver *resolver,
 			 const struct trace_event *event, const struct script_notes *notes)
 {
 	const struct decoded_record *record = event->record;
 	bool is_tracepoint = record->event->attr.type == PERF_TYPE_TRACEPOINT;
+	uint32_t generation = resolver_generation(resolver);
 	struct writer *out = script->out;
 
 	if (!is_tracepoint) {
 		writer_unsigned(out, record->period, 10, ' ');
 		writer_char(out, ' ');
 	}
-	colour_set(out, script->opts.colour, COLOUR_BOLD);
-	write_right(out, record->event->name, script->name_width);
-	colour_set(out, script->opts.colour, COLOUR_OFF);
-	writer_text(out, ": ");
+	write_event_name(script, record->event);
 	if (!script_write_notes(script, resolver, record, notes) && is_tracepoint)
 		tracepoints_write(script->tracepoints, resolver, record, out);
 	if (!event->has_stack && !is_tracepoint) {
 		writer_char(out, ' ');
 		/* One line names the function that holds the code, whatever was inlined there. */
-		write_frame(script, &event->stack[event->depth - 1], event->stack[0].frame, false);
+		write_frame(script, generation, &event->stack[event->depth - 1],
+			    event->stack[0].frame, false);
 		return;
 	}
 	writer_char(out, '\n');
@@ -114,7 +172,7 @@ static void write_sample(const struct script *script, struct resolver *resolver,
 		return;
 	for (size_t i = 0; i < event->depth; i++) {
 		writer_char(out, '\t');
-		write_frame(script, &event->stack[i], event->stack[i].frame, true);
+		write_frame(script, generation, &event->stack[i], event->stack[i].frame, true);
 	}
 	writer_char(out, '\n');
 }

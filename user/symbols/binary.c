@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/macros.h"
+#include "symbols/debug_image.h"
 #include "symbols/eh_index.h"
 #include "symbols/plt.h"
 
@@ -17,8 +18,9 @@ struct segment {
 
 struct binary {
 	const struct locate_opts *opts;
-	struct elf_file *file, *debug_file; /* one may be NULL */
-	struct elf_file *shared_file;	    /* DWARF that dwz moved out of debug_file */
+	struct elf_file *file, *debug_file;    /* one may be NULL */
+	struct elf_file *shared_file;	       /* DWARF that dwz moved out of debug_file */
+	struct elf_file *image, *shared_image; /* their DWARF, if it had to be unpacked */
 	VEC(struct segment) segments;
 	struct symtab symbols;
 	bool is_stripped, tried_dwarf;
@@ -44,6 +46,8 @@ void binary_free(struct binary *binary)
 	elf_file_free(binary->file);
 	elf_file_free(binary->debug_file);
 	elf_file_free(binary->shared_file);
+	elf_file_free(binary->image);
+	elf_file_free(binary->shared_image);
 	free(binary);
 }
 
@@ -138,6 +142,12 @@ const struct symbol *binary_symbol(const struct binary *binary, uint64_t address
 	return symtab_find(&binary->symbols, address);
 }
 
+static Dwarf *begin_dwarf(const struct elf_file *file, struct elf_file **image)
+{
+	*image = debug_image_unpack(file);
+	return dwarf_begin_elf(*image ? (*image)->elf : file->elf, DWARF_C_READ, NULL);
+}
+
 /* Left to itself, libdw would open whatever path the file names, a FIFO too, and not check it. */
 static bool attach_shared_dwarf(struct binary *binary)
 {
@@ -152,7 +162,7 @@ static bool attach_shared_dwarf(struct binary *binary)
 	if (locate_binary(binary->opts, &target, &binary->shared_file) &&
 	    locate_debug_file(binary->opts, &target, NULL, &binary->shared_file))
 		return false;
-	binary->shared_dwarf = dwarf_begin_elf(binary->shared_file->elf, DWARF_C_READ, NULL);
+	binary->shared_dwarf = begin_dwarf(binary->shared_file, &binary->shared_image);
 	if (binary->shared_dwarf)
 		dwarf_setalt(binary->dwarf, binary->shared_dwarf);
 	return binary->shared_dwarf;
@@ -165,18 +175,19 @@ static Dwarf *load_dwarf(struct binary *binary)
 	if (binary->tried_dwarf)
 		return binary->dwarf;
 	binary->tried_dwarf = true;
-	binary->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	binary->dwarf = begin_dwarf(file, &binary->image);
 	if (binary->dwarf && attach_shared_dwarf(binary))
 		binary->sources.dwarf = binary->dwarf;
 	return binary->dwarf;
 }
 
-unsigned int binary_source(struct binary *binary, uint64_t address,
+unsigned int binary_source(struct binary *binary, uint64_t address, bool with_lines,
 			   struct source_place out[SOURCE_MAX_DEPTH])
 {
 	out[0] = (struct source_place){ 0 };
 	load_dwarf(binary);
-	return binary->sources.dwarf ? source_map_find(&binary->sources, address, out) : 1;
+	return binary->sources.dwarf ? source_map_find(&binary->sources, address, with_lines, out)
+				     : 1;
 }
 
 const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t address)

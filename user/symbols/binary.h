@@ -27,7 +27,7 @@ bool binary_address(const struct binary *binary, uint64_t offset, uint64_t *out)
 
 /* These take such an address; what they return lives as long as binary. */
 const struct symbol *binary_symbol(const struct binary *binary, uint64_t address);
-unsigned int binary_source(struct binary *binary, uint64_t address,
+unsigned int binary_source(struct binary *binary, uint64_t address, bool with_lines,
 			   struct source_place out[SOURCE_MAX_DEPTH]);
 const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t address);
 

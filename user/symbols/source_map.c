@@ -133,7 +133,7 @@ static struct source_place call_site(Dwarf_Die *unit, Dwarf_Die *call)
 	return place;
 }
 
-unsigned int source_map_find(struct source_map *map, uint64_t address,
+unsigned int source_map_find(struct source_map *map, uint64_t address, bool with_lines,
 			     struct source_place out[SOURCE_MAX_DEPTH])
 {
 	Dwarf_Die unit, scope, calls[SOURCE_MAX_DEPTH - 1];
@@ -148,7 +148,7 @@ unsigned int source_map_find(struct source_map *map, uint64_t address,
 	range = symtab_find(&map->units, address);
 	if (!range || !dwarf_offdie(map->dwarf, range->tag, &unit))
 		return 1;
-	line = dwarf_getsrc_die(&unit, address);
+	line = with_lines ? dwarf_getsrc_die(&unit, address) : NULL;
 	if (line && !dwarf_lineno(line, &number))
 		out[0] = (struct source_place){ NULL, dwarf_linesrc(line, NULL, NULL), number };
 	if (!find_function(map, &unit, address, &scope))
@@ -158,7 +158,8 @@ unsigned int source_map_find(struct source_map *map, uint64_t address,
 			calls[count++] = scope;
 	for (unsigned int i = 0; i < count; i++) {
 		out[i].function = name_of(&calls[count - 1 - i]);
-		out[i + 1] = call_site(&unit, &calls[count - 1 - i]);
+		out[i + 1] = with_lines ? call_site(&unit, &calls[count - 1 - i])
+					: (struct source_place){ 0 };
 	}
 	return count + 1;
 }

@@ -27,7 +27,8 @@ void source_map_deinit(struct source_map *map);
 
 /*
  * Gives the inlined functions at address, innermost first, and last the place in the function that
- * holds them. The strings belong to dwarf. Returns how many: at least 1.
+ * holds them. Files and lines cost more than the rest, and are left out unless asked for.
+ * The strings belong to dwarf. Returns how many: at least 1.
  */
-unsigned int source_map_find(struct source_map *map, uint64_t address,
+unsigned int source_map_find(struct source_map *map, uint64_t address, bool with_lines,
 			     struct source_place out[SOURCE_MAX_DEPTH]);

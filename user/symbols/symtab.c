@@ -43,8 +43,7 @@ void symtab_sort(struct symtab *table)
 	}
 }
 
-/* Among aliases, perf's choice, so that both tools call a function the same. */
-static bool is_better_name(const struct symbol *a, const struct symbol *b)
+bool symbol_has_better_name(const struct symbol *a, const struct symbol *b)
 {
 	if (!a->name || !b->name)
 		return a->name;
@@ -66,7 +65,7 @@ void symtab_sort_and_prune(struct symtab *table)
 		struct symbol *last = kept ? &items[kept - 1] : NULL, symbol = items[i];
 
 		if (last && last->start == symbol.start) {
-			if (is_better_name(&symbol, last))
+			if (symbol_has_better_name(&symbol, last))
 				*last = symbol;
 		} else if (!symbol.unsized || symbol.start >= sized_reach) {
 			if (last && last->unsized)

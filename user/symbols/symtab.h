@@ -23,6 +23,9 @@ struct symbol {
 	bool unsized; /* end is only a bound: it stops at the next symbol */
 };
 
+/* Among aliases, perf's choice, so that both tools call a function the same. */
+bool symbol_has_better_name(const struct symbol *a, const struct symbol *b);
+
 struct symtab {
 	VEC(struct symbol) symbols;
 	struct arena names; /* for names that nothing else keeps */
