@@ -89,7 +89,7 @@ void record_status_show_readers(struct record_status *status, struct tracer *tra
 	for (unsigned int i = 0; i < tracer->settings->readers; i++) {
 		struct reader_stats stats;
 
-		reader_get_stats(session_reader(tracer->session, i), true, &stats);
+		session_get_reader_stats(tracer->session, i, true, &stats);
 		show_reader(i, &stats, &status->earlier[i]);
 		status->earlier[i] = stats;
 	}

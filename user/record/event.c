@@ -39,6 +39,14 @@ struct event *event_list_add(struct event_list *list, const char *name, enum eve
 	return NULL;
 }
 
+bool event_list_copies_stacks(const struct event_list *list)
+{
+	vec_for_each(event, &list->events)
+		if (event->attr.sample_stack_user)
+			return true;
+	return false;
+}
+
 struct perf_event_attr event_recorded_attr(const struct event *event)
 {
 	struct perf_event_attr attr = event->attr;

@@ -90,6 +90,9 @@ void event_list_deinit(struct event_list *list);
 /* Adds a zeroed event, with a copy of name. The pointer holds until the next call. */
 struct event *event_list_add(struct event_list *list, const char *name, enum event_class class);
 
+/* Whether any sample has a copy of the user stack. */
+bool event_list_copies_stacks(const struct event_list *list);
+
 /* The event as a recording's header describes it. */
 struct perf_event_attr event_recorded_attr(const struct event *event);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* One tracing session: the BPF programs, the bridge, the track and the readers, feeding a sink. */
+/* One tracing session: an engine that follows the target, and the keepers, feeding a sink. */
 #pragma once
 
 #include "record/reader.h"
@@ -64,4 +64,6 @@ void session_stop(struct session *session);
 void session_get_totals(struct session *session, struct session_totals *out);
 /* Adds the losses, notes and containers. */
 int session_describe(struct session *session, struct manifest *manifest);
-struct reader *session_reader(struct session *session, unsigned int index);
+/* As of that reader's last tick. */
+void session_get_reader_stats(struct session *session, unsigned int index, bool take_peaks,
+			      struct reader_stats *out);
