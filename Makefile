@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Variables: V=1 (show commands), O=DIR (build directory), SAN=address,undefined or SAN=thread,
-# TESTS='name ...' (run only these test programs), CROSS_COMPILE.
+# TESTS='name ...' (run only these test programs), CROSS_COMPILE, STATIC=1, and for
+# `make install`, DESTDIR and prefix.
 
 VERSION := 0.1.0
 O ?= build
@@ -14,6 +15,7 @@ ifeq ($(origin AR),default)
 AR := $(CROSS_COMPILE)ar
 endif
 CFLAGS ?= -O2 -g
+IS_STATIC := $(filter 1,$(STATIC))
 JOBS := $(shell nproc)
 
 ifeq ($(V),1)
@@ -33,10 +35,11 @@ LIBRARIES := libbpf libdw libelf libtraceevent libzstd libdeflate libmd json-c n
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wvla
 SAN_FLAGS := $(if $(SAN),-fsanitize=$(SAN) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(LIBRARIES) 2>/dev/null))
-C_LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DHYTRACE_VERSION='"$(VERSION)"' -Iuser -Iinclude \
+# With -I, user/sys/procfs.h would hide the C library's, which arm64's <signal.h> includes.
+C_LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DHYTRACE_VERSION='"$(VERSION)"' -iquote user -Iinclude \
 	-isystem $(O)/gen $(LIBRARY_CFLAGS)
 ALL_CFLAGS := $(C_LANGUAGE) $(WARNINGS) -pthread -MD -MP $(SAN_FLAGS) $(CPPFLAGS) $(CFLAGS)
-ALL_LDFLAGS := -pthread -Wl,--as-needed $(SAN_FLAGS) $(LDFLAGS)
+ALL_LDFLAGS := -pthread -Wl,--as-needed,-z,relro,-z,now $(SAN_FLAGS) $(LDFLAGS)
 LIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -liberty -lm
 
 SOURCES := $(sort $(wildcard user/*/*.c))
@@ -48,9 +51,14 @@ all: $(O)/hytrace
 build-packages:
 	$(Q)scripts/packages check build
 
-$(O)/hytrace: $(CLI_OBJECTS) $(O)/libhytrace.a
+ifeq ($(IS_STATIC),1)
+$(O)/hytrace: $(O)/hytrace-static $(O)/linkage
+	$(Q)cp -f $< $@
+else
+$(O)/hytrace: $(CLI_OBJECTS) $(O)/libhytrace.a $(O)/linkage
 	$(say) LINK $@
-	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
+	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $(filter-out %/linkage,$^) $(LIBS)
+endif
 
 $(O)/libhytrace.a: $(filter-out $(CLI_OBJECTS),$(OBJECTS))
 	$(say) AR $@
@@ -98,8 +106,9 @@ include tests/tests.mk
 include tests/soak/soak.mk
 include tests/vm/vm.mk
 include demo/demo.mk
+include packaging/packaging.mk
 
-C_FILES = $(shell find bpf demo include tests user vmlinux -name '*.[ch]' | sort)
+C_FILES = $(shell find bpf demo include packaging tests user vmlinux -name '*.[ch]' | sort)
 
 format:
 	$(Q)clang-format -i $(C_FILES)
@@ -111,8 +120,8 @@ lint: $(GENERATED)
 	$(Q)tsc --checkJs --noEmit -p $(WEB)
 	$(Q)NODE_PATH=/usr/share/nodejs eslint $(WEB)
 	$(Q)scripts/tidy bpf/hytrace.bpf.c $(BPF_LANGUAGE)
-	$(Q)grep -rlE '^#!/(usr/bin/env |bin/)(ba)?sh' .ci demo scripts tests | xargs shellcheck -x -P SCRIPTDIR
-	$(Q)printf '%s\n' $(or $(FILES),$(filter demo/%.c user/%.c tests/%.c,$(C_FILES))) | \
+	$(Q)grep -rlE '^#!/(usr/bin/env |bin/)(ba)?sh|^# shellcheck shell' .ci demo packaging scripts tests | xargs shellcheck -x -P SCRIPTDIR
+	$(Q)printf '%s\n' $(or $(FILES),$(filter demo/%.c packaging/%.c user/%.c tests/%.c,$(C_FILES))) | \
 		xargs -P$(JOBS) -I{} scripts/tidy {} $(C_LANGUAGE) -Itests
 
 clean:

@@ -10,8 +10,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
-
-#define HELP_COLUMN 30
+#include "cli/help.h"
 
 static int apply_quiet(UNUSED void *settings, UNUSED const char *value, UNUSED struct error *err)
 {
@@ -39,9 +38,8 @@ static const struct flag general_flags[] = {
 
 static const struct flag_group general_group = { "General", general_flags, 0 };
 
-/* The command's groups, then the general one. Starts from NULL, and ends with it. */
-static const struct flag_group *next_group(const struct command *command,
-					   const struct flag_group *group)
+const struct flag_group *command_next_group(const struct command *command,
+					    const struct flag_group *group)
 {
 	if (group == &general_group)
 		return NULL;
@@ -55,22 +53,14 @@ struct parser {
 	char **next; /* the first argument not yet taken */
 };
 
-struct match {
-	const struct flag_group *group;
-	const struct flag *flag;
-};
-
-/*
- * By name, or else by letter. Written here because getopt_long() accepts abbreviations, which a
- * later flag would break.
- */
-static struct match find_flag(const struct command *command, const char *name, char letter)
+/* Written here because getopt_long() accepts abbreviations, which a later flag would break. */
+struct flag_match command_find_flag(const struct command *command, const char *name, char letter)
 {
-	for (const struct flag_group *group = NULL; (group = next_group(command, group));)
+	for (const struct flag_group *group = NULL; (group = command_next_group(command, group));)
 		for (const struct flag *flag = group->flags; flag->apply; flag++)
 			if (name ? flag->name && !strcmp(flag->name, name) : flag->letter == letter)
-				return (struct match){ group, flag };
-	return (struct match){ 0 };
+				return (struct flag_match){ group, flag };
+	return (struct flag_match){ 0 };
 }
 
 static const char *nearest_flag(const struct command *command, const char *name)
@@ -78,7 +68,7 @@ static const char *nearest_flag(const struct command *command, const char *name)
 	const char *nearest = NULL;
 	unsigned int best = 3;
 
-	for (const struct flag_group *group = NULL; (group = next_group(command, group));) {
+	for (const struct flag_group *group = NULL; (group = command_next_group(command, group));) {
 		for (const struct flag *flag = group->flags; flag->apply; flag++) {
 			unsigned int distance;
 
@@ -96,13 +86,14 @@ static const char *nearest_flag(const struct command *command, const char *name)
 	return nearest;
 }
 
-static int apply(struct parser *parser, struct match match, const char *spelling, const char *value)
+static int apply(struct parser *parser, struct flag_match match, const char *spelling,
+		 const char *value)
 {
 	const struct flag *flag = match.flag;
 	struct error err = { 0 };
 
 	if (flag->apply == apply_help) {
-		command_print_help(parser->command);
+		help_print(parser->command);
 		return EXIT_SUCCESS;
 	}
 	if (value && !flag->value)
@@ -127,11 +118,11 @@ static int apply(struct parser *parser, struct match match, const char *spelling
 static int parse_long(struct parser *parser, const char *word)
 {
 	const char *equals = strchrnul(word, '='), *nearest;
-	struct match match;
+	struct flag_match match;
 	char spelling[64];
 
 	snprintf(spelling, sizeof(spelling), "%.*s", (int)(equals - word), word);
-	match = find_flag(parser->command, spelling + 2, 0);
+	match = command_find_flag(parser->command, spelling + 2, 0);
 	if (match.flag)
 		return apply(parser, match, spelling, *equals ? equals + 1 : NULL);
 	nearest = nearest_flag(parser->command, spelling + 2);
@@ -147,7 +138,7 @@ static int parse_letters(struct parser *parser, const char *word)
 	int status = COMMAND_CONTINUE;
 
 	for (const char *at = word + 1; *at && status == COMMAND_CONTINUE; at++) {
-		struct match match = find_flag(parser->command, NULL, *at);
+		struct flag_match match = command_find_flag(parser->command, NULL, *at);
 		char spelling[] = { '-', *at, '\0' };
 
 		if (!match.flag)
@@ -185,52 +176,6 @@ int command_parse(const struct command *command, UNUSED int argc, char **argv, v
 	*kept = NULL;
 	*operands = argv + 1;
 	return COMMAND_CONTINUE;
-}
-
-static void print_flag(const struct flag *flag)
-{
-	int width = flag->letter ? printf("  -%c%s", flag->letter, flag->name ? ", " : "")
-				 : printf("      ");
-
-	if (flag->name)
-		width += printf("--%s", flag->name);
-	if (flag->value && flag->value[0] == '[')
-		width += printf("[%s%s", flag->name ? "=" : "", flag->value + 1);
-	else if (flag->value)
-		width += printf(" %s", flag->value);
-	if (width > HELP_COLUMN - 2) {
-		putchar('\n');
-		width = 0;
-	}
-	for (const char *line = flag->help, *end; *line; line = end + !!*end, width = 0) {
-		end = strchrnul(line, '\n');
-		printf("%*s%.*s\n", HELP_COLUMN - width, "", (int)(end - line), line);
-	}
-}
-
-void command_print_help(const struct command *command)
-{
-	const char *line = command->usage, *end;
-
-	do {
-		end = strchrnul(line, '\n');
-		printf("%s hytrace %s%s%.*s\n", line == command->usage ? "usage:" : "      ",
-		       command->name, *line ? " " : "", (int)(end - line), line);
-		line = end + 1;
-	} while (*end);
-	printf("\n%s\n", command->description ?: command->summary);
-	for (const struct flag_group *group = NULL; (group = next_group(command, group));) {
-		printf("\n%s:\n", group->title);
-		for (const struct flag *flag = group->flags; flag->apply; flag++)
-			print_flag(flag);
-	}
-	if (!command->examples)
-		return;
-	printf("\nExamples:\n");
-	for (line = command->examples; *line; line = end + !!*end) {
-		end = strchrnul(line, '\n');
-		printf("  %.*s\n", (int)(end - line), line);
-	}
 }
 
 int command_usage_error(const struct command *command, const char *format, ...)
@@ -281,6 +226,11 @@ int flag_size(const char *value, uint64_t *out, struct error *err)
 	if (!units_parse_size(value, out))
 		return 0;
 	return error_set(err, -EINVAL, "expected a size such as 512K, 64M or 2G");
+}
+
+int flag_ignore(UNUSED void *settings, UNUSED const char *value, UNUSED struct error *err)
+{
+	return 0;
 }
 
 int flag_choice(const char *value, const char *const *choices, struct error *err)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A command and its flags, declared once: parsing and --help both work from these tables. */
+/* A command and its flags, declared once: parsing, --help, completion and the lists of options in
+ * the man pages all work from these tables. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,10 +11,14 @@
 #define EXIT_USAGE 2
 
 struct flag {
-	const char *name;  /* without the dashes; NULL if it has only a letter */
-	char letter;	   /* 0 if it has only a name */
-	const char *value; /* as in "SIZE"; "[N]" if optional; NULL if it takes none */
-	const char *help;
+	const char *name; /* without the dashes; NULL if it has only a letter */
+	char letter;	  /* 0 if it has only a name */
+	/*
+	 * As in "SIZE" or "fp|none"; "[N]" if optional; NULL if it takes none. Completion goes by
+	 * this text: see complete_value.c.
+	 */
+	const char *value;
+	const char *help; /* NULL for another spelling of the flag above it */
 	/*
 	 * value is NULL if there is none. On failure err needs only the reason: the parser puts the
 	 * flag and its value in front.
@@ -33,7 +38,7 @@ struct command {
 	const char *usage;		 /* what follows "hytrace NAME"; a line for each form */
 	const char *description;	 /* may be NULL */
 	const struct flag_group *groups; /* ends with an entry that has no flags; may be NULL */
-	const char *examples;		 /* a line each; may be NULL */
+	const char *examples;		 /* a line each; NULL if its name alone is the only one */
 	bool runs_command; /* the first operand ends the flags: the rest is a command line */
 	/* argv[0] is the command's name. Returns the exit status. */
 	int (*run)(int argc, char **argv);
@@ -50,7 +55,17 @@ struct command {
 int command_parse(const struct command *command, int argc, char **argv, void *settings,
 		  char ***operands);
 
-void command_print_help(const struct command *command);
+/* The command's groups, then the general one. Starts from NULL, and ends with it. */
+const struct flag_group *command_next_group(const struct command *command,
+					    const struct flag_group *group);
+
+struct flag_match {
+	const struct flag_group *group;
+	const struct flag *flag; /* NULL if there is none */
+};
+
+/* By name, or else by letter. */
+struct flag_match command_find_flag(const struct command *command, const char *name, char letter);
 
 /* Both print an error, and return the exit status: EXIT_USAGE and EXIT_FAILURE. */
 int command_usage_error(const struct command *command, const char *format, ...) PRINTF_LIKE(2);
@@ -62,5 +77,7 @@ int flag_duration(const char *value, uint64_t *out_ns, struct error *err);
 /* As a duration, but a bare number counts milliseconds, as in perf's -D and -I. */
 int flag_delay(const char *value, uint64_t *out_ns, struct error *err);
 int flag_size(const char *value, uint64_t *out, struct error *err);
+/* For a flag of perf's that asks for what hytrace does anyway. */
+int flag_ignore(void *settings, const char *value, struct error *err);
 /* Returns the index of value in the NULL-terminated choices, or -EINVAL having listed them. */
 int flag_choice(const char *value, const char *const *choices, struct error *err);

@@ -15,3 +15,8 @@ extern const struct command export_command;
 extern const struct command stat_command;
 extern const struct command top_command;
 extern const struct command version_command;
+
+/* Those above, in the order of the help; NULL-terminated. */
+extern const struct command *const commands[];
+/* Returns NULL if there is none. */
+const struct command *commands_find(const char *name);

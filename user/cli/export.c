@@ -54,7 +54,7 @@ static int apply_wall(void *context, UNUSED const char *value, UNUSED struct err
 }
 
 static const struct flag flags[] = {
-	{ "format", 0, "FORMAT",
+	{ "format", 0, "folded|flamegraph|html|pprof|perfetto|perf",
 	  "folded: a line for each distinct stack, for flame graphs\n"
 	  "flamegraph: an SVG with zoom and search\n"
 	  "html: a page with a timeline of threads and a flame graph\n"
@@ -185,7 +185,7 @@ static const struct flag_group groups[] = {
 const struct command export_command = {
 	.name = "export",
 	.summary = "Write a recording in a format that other tools read",
-	.usage = "--format FORMAT [-o FILE] [FLAG...] [DIR]",
+	.usage = "--format FORMAT [-o FILE] [FLAG...] [RECORDING]",
 	.groups = groups,
 	.examples = "hytrace export --format html -o trace.html\n"
 		    "hytrace export --format flamegraph --wall -o wall.svg\n"

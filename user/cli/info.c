@@ -25,7 +25,7 @@ static int apply_json(void *settings, UNUSED const char *value, UNUSED struct er
 }
 
 static const struct flag flags[] = {
-	{ "input", 'i', "DIR", "the recording (default hytrace.data)", apply_input },
+	{ "input", 'i', "RECORDING", "the recording (default hytrace.data)", apply_input },
 	{ "json", 0, NULL, "print one JSON object", apply_json },
 	{ 0 },
 };
@@ -59,7 +59,7 @@ static int run(int argc, char **argv)
 const struct command info_command = {
 	.name = "info",
 	.summary = "Show a recording's process tree, with each thread's life, CPU time and losses",
-	.usage = "[--json] [DIR]",
+	.usage = "[--json] [RECORDING]",
 	.groups = (const struct flag_group[]){ { "Input and output", flags, 0 }, { 0 } },
 	.examples =
 		"hytrace info\nhytrace info --json run.data | jq '.threads[] | select(.lost > 0)'",

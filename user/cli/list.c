@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "cli/commands.h"
+#include "cli/list.h"
 #include "record/counter.h"
 #include "sys/perf_event.h"
 #include "sys/pmu.h"
@@ -15,8 +16,14 @@ struct listing {
 	size_t shown;
 };
 
-static void show(struct listing *listing, const char *name, const char *kind)
+struct walk {
+	list_visit_fn *visit;
+	void *context;
+};
+
+static void show(const char *name, const char *kind, void *context)
 {
+	struct listing *listing = context;
 	const char *pattern = listing->pattern;
 
 	if (pattern && strcmp(pattern, kind) &&
@@ -40,13 +47,15 @@ static bool can_be_opened(const char *name)
 	return fd >= 0;
 }
 
-static void show_counter(const char *name, const char *kind, void *listing)
+static void visit_counter(const char *name, const char *kind, void *context)
 {
+	const struct walk *walk = context;
+
 	if ((strcmp(kind, "hardware") && strcmp(kind, "cache")) || can_be_opened(name))
-		show(listing, name, kind);
+		walk->visit(name, kind, walk->context);
 }
 
-static void show_probes(struct listing *listing)
+static void visit_probes(const struct walk *walk)
 {
 	static const char *const forms[][2] = {
 		{ "kprobe", "kprobe:FUNCTION" },
@@ -59,10 +68,10 @@ static void show_probes(struct listing *listing)
 
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++)
 		if (!faccessat(sources_fd, forms[i][0], F_OK, 0))
-			show(listing, forms[i][1], forms[i][0]);
+			walk->visit(forms[i][1], forms[i][0], walk->context);
 }
 
-static void show_tracepoints(struct listing *listing)
+static void visit_tracepoints(const struct walk *walk)
 {
 	CLEANUP(tracefs_names_deinit) struct tracefs_names all = { 0 };
 	struct error err;
@@ -73,7 +82,16 @@ static void show_tracepoints(struct listing *listing)
 	else
 		tracefs_list(fd, "*", "*", &all);
 	vec_for_each(name, &all.names)
-		show(listing, *name, "tracepoint");
+		walk->visit(*name, "tracepoint", walk->context);
+}
+
+void list_events(list_visit_fn *visit, void *context)
+{
+	struct walk walk = { visit, context };
+
+	counter_for_each(visit_counter, &walk);
+	visit_probes(&walk);
+	visit_tracepoints(&walk);
 }
 
 static int run(int argc, char **argv)
@@ -88,9 +106,7 @@ static int run(int argc, char **argv)
 		return command_usage_error(&list_command, "unexpected argument '%s'; quote a glob",
 					   operands[1]);
 	listing.pattern = operands[0];
-	counter_for_each(show_counter, &listing);
-	show_probes(&listing);
-	show_tracepoints(&listing);
+	list_events(show, &listing);
 	if (listing.shown)
 		return EXIT_SUCCESS;
 	log_error("this machine has no event that matches '%s'", listing.pattern);
@@ -104,6 +120,6 @@ const struct command list_command = {
 	.description =
 		"Lists the events that -e takes on this machine. PATTERN is part of a name, a glob,\n"
 		"or a kind: software, hardware, cache, PMU, kprobe, uprobe, breakpoint or tracepoint.",
-	.examples = "hytrace list 'sched:*'\nhytrace list fault",
+	.examples = "hytrace list 'sched:*'\nhytrace list fault\nhytrace list software",
 	.run = run,
 };

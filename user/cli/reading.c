@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/io.h"
+#include "cli/linkage.h"
 #include "perfdata/layout.h"
 
 void reading_settings_deinit(struct reading_settings *settings)
@@ -50,12 +51,13 @@ static int apply_time(void *settings, const char *value, struct error *err)
 }
 
 const struct flag reading_selection_flags[] = {
-	{ "input", 'i', "DIR",
-	  "the recording, hytrace's or perf's (default: " RECORDING_DEFAULT_PATH ")", apply_input },
+	{ "input", 'i', "RECORDING",
+	  "the recording, hytrace's or perf's (default " RECORDING_DEFAULT_PATH ")", apply_input },
 	{ "pid", 0, "PID[,PID]", "only these processes", apply_pid },
 	{ "tid", 0, "TID[,TID]", "only these threads", apply_tid },
-	{ "comm", 0, "NAME[,NAME]", "only threads while they have these names", apply_comm },
-	{ "event", 'e', "NAME[,NAME]", "only these events; a name may be a glob", apply_event },
+	{ "comm", 0, "COMM[,COMM]", "only threads while they have these names", apply_comm },
+	{ "comms", 'c', "COMM[,COMM]", NULL, apply_comm },
+	{ "event", 'e', "EVENT[,EVENT]", "only these events; a name may be a glob", apply_event },
 	{ "time", 0, "START,END",
 	  "only this time; each is empty, seconds as script prints\nthem, +1.5s after the first sample, or 25%",
 	  apply_time },
@@ -82,8 +84,14 @@ static int apply_kallsyms(void *settings, const char *value, struct error *err)
 	return 0;
 }
 
-static int apply_debuginfod(void *settings, UNUSED const char *value, UNUSED struct error *err)
+static int apply_debuginfod(void *settings, UNUSED const char *value, struct error *err)
 {
+	if (linkage_is_static()) {
+		int ret = error_set(err, -ENOTSUP, "a static build cannot load libdebuginfod");
+
+		error_hint(err, "read the recording with an ordinary build, or give --symfs");
+		return ret;
+	}
 	((struct reading_settings *)settings)->symbols.debuginfod = true;
 	return 0;
 }

@@ -43,11 +43,19 @@ APPLY(apply_off_cpu)
 	return value ? flag_duration(value, &settings->trace.events.off_cpu_min_ns, err) : 0;
 }
 
+APPLY(apply_off_cpu_thresh)
+{
+	settings->trace.events.off_cpu = true;
+	return flag_delay(value, &settings->trace.events.off_cpu_min_ns, err);
+}
+
 const struct flag waiting_flags[] = {
 	{ "off-cpu", 0, NULL,
 	  "also record each interval in which a thread did not run, and its waker", apply_off_cpu },
 	{ "off-cpu-min", 0, "TIME",
 	  "the same, but shorter intervals are only summed (default 10us)", apply_off_cpu },
+	{ "off-cpu-thresh", 0, "TIME", "the same, but as in perf a bare number counts milliseconds",
+	  apply_off_cpu_thresh },
 	{ 0 },
 };
 
@@ -96,7 +104,7 @@ const struct flag output_flags[] = {
 	{ "print", 0, NULL, "also print the events on stdout as they happen", apply_print },
 	{ "compression-level", 'z', "[LEVEL]",
 	  "compress the samples with zstd, at level 1 (default) to 22", apply_compression },
-	{ "bundle", 0, "MODE",
+	{ "bundle", 0, "foreign|all|none",
 	  "which binaries to keep in the recording: foreign (default; those of\ncontainers, and deleted or replaced ones), all, or none",
 	  apply_bundle },
 	{ "max-files", 0, "N", "threads past the first N share files (default 900; 0: no limit)",
@@ -135,9 +143,10 @@ const struct flag flight_flags[] = {
 	  "keep only the recent past, in memory; SIGUSR2 writes it as\nDIR.TIMESTAMP, and the end of the recording as DIR",
 	  apply_overwrite },
 	{ "budget", 0, "SIZE", "the memory that this may take (default 128M)", apply_budget },
-	{ "snapshot-on", 0, "EVENT",
+	{ "snapshot-on", 0, "EVENT|crash",
 	  "also write it at a tracepoint or probe, which --filter may follow;\nor at `crash`, when a signal kills a process",
 	  apply_trigger },
+	{ "switch-output-event", 0, "EVENT|crash", NULL, apply_trigger },
 	{ 0 },
 };
 
@@ -186,7 +195,7 @@ const struct flag control_flags[] = {
 	  apply_control },
 	{ "delay", 'D', "TIME",
 	  "start disabled, for 2s or 500 (milliseconds); -1 waits for `enable`", apply_delay },
-	{ "switch-output", 0, "WHEN",
+	{ "switch-output", 0, "TIME|SIZE|signal",
 	  "move DIR to DIR.TIMESTAMP and go on: after a time (5m), at a size\n(100M), or on `signal` (SIGUSR2)",
 	  apply_switch_output },
 	{ "switch-max-files", 0, "N", "keep only the last N of those parts, or of the snapshots",

@@ -14,7 +14,7 @@ static int apply_input(void *path, const char *value, UNUSED struct error *err)
 }
 
 static const struct flag flags[] = {
-	{ "input", 'i', "DIR", "the recording (default hytrace.data)", apply_input },
+	{ "input", 'i', "RECORDING", "the recording (default hytrace.data)", apply_input },
 	{ 0 },
 };
 
@@ -50,7 +50,7 @@ static int run(int argc, char **argv)
 const struct command repair_command = {
 	.name = "repair",
 	.summary = "Finish a recording whose recorder was killed, so that perf can read it",
-	.usage = "[DIR]",
+	.usage = "[RECORDING]",
 	.description =
 		"Cuts each file back to its last whole record, recounts the thread table, and marks\n"
 		"the recording as finished. It is safe to run twice, or to interrupt.",

@@ -47,6 +47,12 @@ static int apply_children(void *context, UNUSED const char *value, UNUSED struct
 	return 0;
 }
 
+static int apply_no_children(void *context, UNUSED const char *value, UNUSED struct error *err)
+{
+	((struct settings *)context)->report.by_total = false;
+	return 0;
+}
+
 static int apply_limit(void *context, const char *value, struct error *err)
 {
 	struct settings *settings = context;
@@ -104,19 +110,21 @@ static int apply_json(void *context, UNUSED const char *value, UNUSED struct err
 
 static const struct flag flags[] = {
 	{ "sort", 's', "KEY[,KEY]",
-	  "a row for each comm, pid, tid, dso, symbol, srcline or cpu\n(default: dso,symbol)",
+	  "a row for each comm, pid, tid, dso, symbol, srcline or cpu\n(default dso,symbol)",
 	  apply_sort },
 	{ "children", 0, NULL, "order the rows by total share instead of self", apply_children },
-	{ "limit", 0, "N", "rows for each event; 0 for all (default: 18, all in JSON)",
+	{ "no-children", 0, NULL, "order them by self (default)", apply_no_children },
+	{ "limit", 0, "N", "rows for each event; 0 for all (default 18; all in JSON)",
 	  apply_limit },
-	{ "percent-limit", 0, "P", "leave out what is under P% (default: 1 in a text tree)",
+	{ "percent-limit", 0, "P", "leave out what is under P% (default 1 in a text tree)",
 	  apply_percent },
-	{ "tree", 0, "callers|callees", "show a call tree instead of a table", apply_tree },
+	{ "tree", 0, "callees|callers", "show a call tree instead of a table", apply_tree },
 	{ "function", 0, "NAME", "start the tree at this function", apply_function },
 	{ "wall", 0, NULL,
 	  "show running, runnable and blocked time by thread and by\nstack, with wakers; needs `record --off-cpu`",
 	  apply_wall },
 	{ "json", 0, NULL, "print one JSON object", apply_json },
+	{ "stdio", 0, NULL, "changes nothing: perf needs it to print text", flag_ignore },
 	{ 0 },
 };
 
@@ -237,7 +245,7 @@ static const struct flag_group groups[] = {
 const struct command report_command = {
 	.name = "report",
 	.summary = "Show the hottest functions, threads or lines of a recording",
-	.usage = "[FLAG...] [DIR]",
+	.usage = "[FLAG...] [RECORDING]",
 	.description =
 		"Shows where the samples fell. \"self\" is the share that was sampled in a function itself;\n"
 		"\"total\" adds all that it called.",

@@ -51,6 +51,12 @@ static int apply_hide_tasks(void *context, UNUSED const char *value, UNUSED stru
 	return 0;
 }
 
+static int apply_show_tasks(void *context, UNUSED const char *value, UNUSED struct error *err)
+{
+	((struct settings *)context)->script.hides_tasks = false;
+	return 0;
+}
+
 static const struct flag flags[] = {
 	{ "json", 0, NULL, "print a JSON object on each line", apply_json },
 	{ "ns", 0, NULL, "print times to the nanosecond", apply_ns },
@@ -58,6 +64,7 @@ static const struct flag flags[] = {
 	{ "hide-call-graph", 'G', NULL, "leave out the callers", apply_hide_stacks },
 	{ "hide-task-events", 0, NULL, "leave out births, execs, renames and exits",
 	  apply_hide_tasks },
+	{ "show-task-events", 0, NULL, "show them (default)", apply_show_tasks },
 	{ 0 },
 };
 
@@ -141,7 +148,7 @@ static const struct flag_group groups[] = {
 const struct command script_command = {
 	.name = "script",
 	.summary = "Print every event of a recording, in time order",
-	.usage = "[FLAG...] [DIR]",
+	.usage = "[FLAG...] [RECORDING]",
 	.description =
 		"Prints every event in time order: samples with their fields and stacks, births, execs,\n"
 		"exits and losses. The text is laid out as that of `perf script`.",

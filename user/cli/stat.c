@@ -18,14 +18,23 @@ struct settings {
 	const char *path;
 };
 
-static int apply_interval(void *data, const char *value, struct error *err)
+static int check_interval(uint64_t ns, struct error *err)
 {
-	struct settings *settings = data;
+	return ns >= SHORTEST_INTERVAL_NS ? 0 : error_set(err, -EINVAL, "expected at least 10ms");
+}
 
-	return flag_delay(value, &settings->interval_ns, err)
-		       ?: settings->interval_ns >= SHORTEST_INTERVAL_NS
-			  ? 0
-			  : error_set(err, -EINVAL, "expected at least 10ms");
+static int apply_interval(void *settings, const char *value, struct error *err)
+{
+	uint64_t *ns = &((struct settings *)settings)->interval_ns;
+
+	return flag_duration(value, ns, err) ?: check_interval(*ns, err);
+}
+
+static int apply_interval_print(void *settings, const char *value, struct error *err)
+{
+	uint64_t *ns = &((struct settings *)settings)->interval_ns;
+
+	return flag_delay(value, ns, err) ?: check_interval(*ns, err);
 }
 
 static int apply_per_thread(void *settings, UNUSED const char *value, UNUSED struct error *err)
@@ -47,10 +56,12 @@ static int apply_output(void *settings, const char *value, UNUSED struct error *
 }
 
 static const struct flag output_flags[] = {
-	{ "interval-print", 'I', "TIME", "print the counts of every 2s, or 500 (milliseconds)",
-	  apply_interval },
+	{ "interval", 0, "TIME", "print the counts of each interval: 2, 500ms", apply_interval },
+	{ "interval-print", 'I', "TIME",
+	  "the same, but as in perf a bare number counts milliseconds", apply_interval_print },
 	{ "per-thread", 0, NULL, "print each thread's counts too", apply_per_thread },
 	{ "json", 0, NULL, "print a line of JSON, for each interval or at the end", apply_json },
+	{ "json-output", 'j', NULL, NULL, apply_json },
 	{ "output", 'o', "FILE", "write there, rather than among COMMAND's output", apply_output },
 	{ 0 },
 };

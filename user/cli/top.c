@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/live.h"
 #include "output/spool.h"
@@ -35,6 +36,18 @@ static int apply_interval(void *data, const char *value, struct error *err)
 	return ret;
 }
 
+/* -I is also stat's, where perf has made a bare number count milliseconds. */
+static int apply_interval_letter(void *settings, const char *value, struct error *err)
+{
+	uint64_t seconds;
+	int ret = apply_interval(settings, value, err);
+
+	if (!ret && !units_parse_count(value, &seconds) && seconds >= 100)
+		log_warn("top's -I %s is %s seconds; for milliseconds, write %sms", value, value,
+			 value);
+	return ret;
+}
+
 static int apply_rows(void *settings, const char *value, struct error *err)
 {
 	return flag_count(value, 1, INT32_MAX, &((struct settings *)settings)->rows, err);
@@ -47,11 +60,16 @@ static int apply_plain(void *settings, UNUSED const char *value, UNUSED struct e
 }
 
 static const struct flag view_flags[] = {
-	{ "interval", 'I', "TIME",
+	{ "interval", 0, "TIME",
 	  "refresh this often (default 1s); the screen adds up five intervals", apply_interval },
+	{ NULL, 'I', "TIME", NULL, apply_interval_letter },
+	{ "delay", 0, "TIME", NULL, apply_interval },
 	{ "plain", 0, NULL, "print a snapshot of each interval, as it does off a terminal",
 	  apply_plain },
-	{ "rows", 0, "N", "functions and threads in a snapshot (default 15)", apply_rows },
+	{ "stdio", 0, NULL, NULL, apply_plain },
+	{ "limit", 0, "N", "functions and threads in a snapshot (default 15)", apply_rows },
+	{ "rows", 0, "N", NULL, apply_rows },
+	{ "entries", 'E', "N", NULL, apply_rows },
 	{ 0 },
 };
 
@@ -305,7 +323,7 @@ const struct command top_command = {
 			{ 0 },
 		},
 	.examples =
-		"hytrace top -f -p 1234\nhytrace top -- make -j8\nhytrace top -p 1234 -I 10 -d 1m >top.log",
+		"hytrace top -f -p 1234\nhytrace top -- make -j8\nhytrace top -p 1234 --interval 10s -d 1m >top.log",
 	.runs_command = true,
 	.run = run,
 };

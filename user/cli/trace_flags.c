@@ -100,14 +100,21 @@ static int apply_duration(void *data, const char *value, struct error *err)
 			  : error_set(err, -EINVAL, "expected a time above zero");
 }
 
+static int apply_dry_run(void *settings, UNUSED const char *value, UNUSED struct error *err)
+{
+	((struct trace_settings *)settings)->is_dry_run = true;
+	return 0;
+}
+
 const struct flag target_flags[] = {
 	{ "pid", 'p', "PID[,PID]", "trace these processes: all their threads, present and future",
 	  apply_pid },
+	{ "attach", 0, "PID[,PID]", NULL, apply_pid },
 	{ "tid", 't', "TID[,TID]", "trace these threads, and the threads that they start",
 	  apply_tid },
 	{ "container", 0, "ID", "trace a container, by its id, the start of its id, or its name",
 	  apply_container },
-	{ "cgroup", 0, "PATH",
+	{ "cgroup", 'G', "PATH",
 	  "trace the tasks in a cgroup and its sub-groups, while they are there", apply_cgroup },
 	{ "wait", 0, NULL, "wait for that container or cgroup, and catch its first process",
 	  apply_wait },
@@ -117,6 +124,7 @@ const struct flag target_flags[] = {
 	{ "no-follow-forks", 0, NULL, "trace COMMAND's threads, but not its children",
 	  apply_no_follow },
 	{ "duration", 'd', "TIME", "stop after this long: 10, 1.5s, 200ms, 2m", apply_duration },
+	{ "dry-run", 0, NULL, "check the flags, and trace nothing", apply_dry_run },
 	{ 0 },
 };
 
@@ -124,6 +132,14 @@ static int apply_event(void *data, const char *value, struct error *err)
 {
 	struct trace_settings *settings = data;
 
+	if (text_starts_with(value, "trace=")) {
+		int ret = error_set(err, -EINVAL, "that is strace's syntax");
+
+		error_hint(
+			err,
+			"system calls are tracepoints, as in -e 'syscalls:sys_*_openat' --print");
+		return ret;
+	}
 	return vec_push(&settings->events.requests, (struct event_request){ .names = value })
 		       ? error_no_memory(err)
 		       : 0;
@@ -144,7 +160,7 @@ static int apply_filter(void *data, const char *value, struct error *err)
 
 const struct flag event_flags[] = {
 	{ "event", 'e', "EVENT[,EVENT]",
-	  "cpu-clock (default), a tracepoint or glob (sched:*), kprobe:FUNC,\nuprobe:PATH:SYMBOL, mem:ADDR, page-faults, cycles: see hytrace list",
+	  "cpu-clock, a tracepoint or glob (sched:*), kprobe:FUNC,\nuprobe:PATH:SYMBOL, mem:ADDR, page-faults, cycles: see hytrace list\n(default cpu-clock, except for stat)",
 	  apply_event },
 	{ "filter", 0, "EXPR",
 	  "keep only the hits of the last -e that match: 'fd == 3 && count > 0'", apply_filter },
@@ -197,8 +213,8 @@ const struct flag sampling_flags[] = {
 	  apply_count },
 	{ NULL, 'g', NULL, "record stacks for every event; by default, sampled events only",
 	  apply_stacks },
-	{ "call-graph", 0, "MODE",
-	  "fp, none, or dwarf[,SIZE], which copies SIZE bytes of stack\n(default 8K) and needs no frame pointers",
+	{ "call-graph", 0, "none|fp|dwarf[,SIZE]",
+	  "how to record stacks; dwarf copies SIZE bytes of the stack\n(default 8K), and needs no frame pointers",
 	  apply_call_graph },
 	{ 0 },
 };
@@ -239,7 +255,7 @@ static int apply_threads(void *data, const char *value, struct error *err)
 }
 
 const struct flag buffer_flags[] = {
-	{ "rings", 0, "MODE",
+	{ "rings", 0, "auto|always|never",
 	  "which threads get a perf ring of their own: auto (default; those\nthat live long enough), always, or never (BPF records them all)",
 	  apply_rings },
 	{ "mmap-pages", 'm', "SIZE",
@@ -292,7 +308,7 @@ int trace_settings_finish(struct trace_settings *settings, const struct command 
 		settings->readers =
 			MIN((sysconf(_SC_NPROCESSORS_ONLN) + CPUS_PER_READER - 1) / CPUS_PER_READER,
 			    DEFAULT_MOST_READERS);
-	return COMMAND_CONTINUE;
+	return settings->is_dry_run ? EXIT_SUCCESS : COMMAND_CONTINUE;
 }
 
 void trace_settings_deinit(struct trace_settings *settings)

@@ -10,7 +10,7 @@
 
 struct trace_settings {
 	struct target target;
-	bool no_follow_forks;
+	bool no_follow_forks, is_dry_run;
 	uint64_t duration_ns;
 	struct event_opts events;
 	uint64_t readers;

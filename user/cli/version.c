@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include "cli/commands.h"
+#include "cli/linkage.h"
 #include "perfdata/layout.h"
 
 static int run(int argc, char **argv)
@@ -15,8 +16,10 @@ static int run(int argc, char **argv)
 		return status;
 	if (*operands)
 		return command_usage_error(&version_command, "unexpected argument '%s'", *operands);
-	printf("hytrace %s\nrecording format %d\nlibbpf %s, zstd %s\n", HYTRACE_VERSION,
-	       RECORDING_FORMAT_VERSION, libbpf_version_string() + 1, ZSTD_versionString());
+	printf("hytrace %s\nrecording format %d\nlibbpf %s, zstd %s\n%s\n", HYTRACE_VERSION,
+	       RECORDING_FORMAT_VERSION, libbpf_version_string() + 1, ZSTD_versionString(),
+	       linkage_is_static() ? "linked statically, without debuginfod"
+				   : "linked dynamically");
 	return EXIT_SUCCESS;
 }
 

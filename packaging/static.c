@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * What a static binary needs besides the usual objects. The linker's --wrap sends every call of
+ * these functions here, also those of the libraries.
+ */
+#include <curses.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/macros.h"
+#include "cli/linkage.h"
+
+const bool linkage_static = true;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+void *__wrap_dlopen(const char *path, int flags);
+int __wrap_setupterm(const char *name, int fd, int *status);
+int __real_setupterm(const char *name, int fd, int *status);
+
+/* libdw would load libdebuginfod, and with it a second C library of whatever version is there. */
+void *__wrap_dlopen(UNUSED const char *path, UNUSED int flags)
+{
+	return NULL;
+}
+
+/* A bare root has no terminfo database. ncurses takes an entry itself in $TERMINFO. */
+int __wrap_setupterm(const char *name, int fd, int *status)
+{
+	static const char *const entries[][2] = {
+#include "terminals.h"
+	};
+	const char *wanted = name ?: getenv("TERM");
+
+	if (__real_setupterm(name, fd, status) == OK)
+		return OK;
+	for (size_t i = 0; wanted && i < ARRAY_SIZE(entries); i++)
+		if (!strcmp(wanted, entries[i][0]) && !setenv("TERMINFO", entries[i][1], 1))
+			return __real_setupterm(name, fd, status);
+	return ERR;
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

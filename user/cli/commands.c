@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/commands.h"
+
+#include <string.h>
+
+const struct command *const commands[] = {
+	&record_command, &top_command,	  &stat_command,    &info_command,
+	&report_command, &script_command, &export_command,  &repair_command,
+	&list_command,	 &doctor_command, &version_command, NULL,
+};
+
+const struct command *commands_find(const char *name)
+{
+	const struct command *const *command = commands;
+
+	while (*command && strcmp(name, (*command)->name))
+		command++;
+	return *command;
+}
