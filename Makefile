@@ -103,6 +103,7 @@ $(O)/gen/syscall_list.h: | build-packages
 $(O)/user/base/syscalls.o lint: $(O)/gen/syscall_list.h
 
 include tests/tests.mk
+include tests/fuzz/fuzz.mk
 include tests/soak/soak.mk
 include tests/vm/vm.mk
 include demo/demo.mk

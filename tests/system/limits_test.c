@@ -4,33 +4,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "support/footprint.h"
 #include "support/puppet.h"
-
-/* A sanitizer keeps freed memory, and maps more as it pleases. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define MEMORY_IS_OURS false
-#else
-#define MEMORY_IS_OURS true
-#endif
 
 #define BYTES_PER_THREAD 64
 #define MEMORY_SLACK (512 * KIB)
-
-struct footprint {
-	long descriptors, mappings, rings, bytes;
-};
-
-static struct footprint footprint_of(const struct process *recorder)
-{
-	pid_t pid = process_pid(recorder);
-
-	return (struct footprint){
-		.descriptors = atol(run_ok("ls /proc/%d/fd | wc -l", pid)),
-		.mappings = atol(run_ok("wc -l </proc/%d/maps", pid)),
-		.rings = recorder_rings(recorder),
-		.bytes = KIB * atol(run_ok("sed -n s/^RssAnon://p /proc/%d/status", pid)),
-	};
-}
 
 static void await_exits(long count)
 {
@@ -81,10 +59,10 @@ static void run_commands(struct process *shell, long count)
 	process_expect(shell, "ran");
 }
 
-/* 4,000 commands stand for 50,000, which would take a minute. */
+/* `make soak` sets $COMMANDS to 50,000. */
 static void a_shell_runs_many_commands_under_256_descriptors(UNUSED void **state)
 {
-	long commands = scaled(4000);
+	long commands = scaled(atol(getenv("COMMANDS") ?: "4000"));
 	struct process *shell = process_start("sh"), *recorder;
 	struct recording *recording;
 	struct footprint before;

@@ -74,7 +74,12 @@ int io_open_regular(int dir_fd, const char *path)
 int io_read_fd(int fd, size_t limit, struct buf *out)
 {
 	size_t start = out->size;
+	struct stat status;
 
+	/* Not for small limits: every file in /sys claims the size of a page. */
+	if (limit >= MIB && !fstat(fd, &status) && status.st_size > (off_t)limit &&
+	    status.st_size - lseek(fd, 0, SEEK_CUR) > (off_t)limit)
+		return -EFBIG;
 	for (;;) {
 		size_t step = MAX(4 * KIB, MIN(out->size - start, MIB));
 		char *to = buf_reserve(out, step);

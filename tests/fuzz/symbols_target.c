@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Where names come from: JIT maps, kallsyms, and ELF files with their unwind tables. */
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "fuzz/fuzz.h"
+#include "symbols/binary.h"
+#include "symbols/demangle.h"
+#include "symbols/function_offset.h"
+#include "symbols/jit_map.h"
+#include "symbols/kernel_symbols.h"
+
+#define MAX_LOOKUPS 24
+
+static void require_name(const char *name)
+{
+	char plain[DEMANGLE_SIZE], safe[64];
+
+	text_escape(demangle(name, plain), safe, sizeof(safe));
+	REQUIRE(text_printable_prefix(safe, strlen(safe)) == strlen(safe));
+}
+
+static const struct symbol *latest_by_search(const struct symtab *table, uint64_t address)
+{
+	const struct symbol *latest = NULL;
+
+	vec_for_each(symbol, &table->symbols)
+		if (symbol->start <= address && address < symbol->end &&
+		    (!latest || symbol->tag > latest->tag))
+			latest = symbol;
+	return latest;
+}
+
+static void read_jit_map(const char *text, size_t size)
+{
+	CLEANUP(symtab_deinit) struct symtab table = { 0 };
+
+	REQUIRE(!jit_map_parse(text, size, &table));
+	for (size_t i = 0; i < MIN(table.symbols.count, MAX_LOOKUPS); i++) {
+		const struct symbol *symbol = &table.symbols.items[i];
+		uint64_t edges[] = { symbol->start - 1, symbol->start, symbol->end - 1,
+				     symbol->end };
+
+		require_name(symbol->name);
+		for (size_t j = 0; j < ARRAY_SIZE(edges); j++)
+			REQUIRE(symtab_find_latest(&table, edges[j]) ==
+				latest_by_search(&table, edges[j]));
+	}
+}
+
+static void read_kallsyms(const char *text, size_t size)
+{
+	CLEANUP(kernel_symbols_deinit) struct kernel_symbols symbols = { 0 };
+
+	REQUIRE(!kernel_symbols_parse(text, size, &symbols));
+	vec_for_each(symbol, &symbols.table.symbols) {
+		const char *module;
+
+		REQUIRE(symbol->start < symbol->end);
+		REQUIRE(kernel_symbols_find(&symbols, symbol->end - 1, &module) ==
+			(symbol->name ? symbol : NULL));
+	}
+}
+
+/* The end of the file serves as the stack. */
+static void unwind_from(const struct unwind_rule *rule, const char *arch, const char *data,
+			size_t size)
+{
+	uint64_t registers[33];
+	struct unwind_state state;
+
+	for (size_t i = 0; i < ARRAY_SIZE(registers); i++)
+		registers[i] = 0x7000 + 16 * (i == 6 || i == 29);
+	if (unwind_start(&state, unwind_arch_find(arch), registers, (1ULL << 33) - 1,
+			 data + size - MIN(size, 256), MIN(size, 256)))
+		for (int i = 0; i < 4 && unwind_step(&state, rule) == UNWIND_STEPPED; i++)
+			;
+}
+
+static void read_code_at(struct binary *binary, uint64_t address, const char *data, size_t size)
+{
+	const struct symbol *symbol = binary_symbol(binary, address);
+	const struct unwind_rule *rule = binary_unwind_rule(binary, address);
+	struct source_place places[SOURCE_MAX_DEPTH];
+	uint64_t start;
+
+	if (symbol) {
+		REQUIRE(symbol->start <= address && address < symbol->end);
+		require_name(symbol->name);
+	}
+	if (binary_function_start(binary, address, &start))
+		REQUIRE(start <= address);
+	REQUIRE(binary_source(binary, address, places) <= SOURCE_MAX_DEPTH);
+	unwind_from(rule, "x86_64", data, size);
+	unwind_from(rule, "aarch64", data, size);
+}
+
+static void read_elf(const char *data, size_t size)
+{
+	const struct locate_opts opts = { 0 };
+	AUTO(elf_file) *loaded = NULL;
+	AUTO(binary) *binary = NULL;
+	AUTO_CLOSE int fd = -1;
+	struct build_id id;
+	uint64_t address;
+
+	fuzz_write("app", data, size);
+	fd = open("app", O_RDONLY | O_CLOEXEC);
+	if (!build_id_read_fd(fd, &id))
+		REQUIRE(id.size && id.size <= sizeof(id.bytes));
+	function_offset(fd, "main", &address);
+	elf_file_load("app", &loaded);
+	if (binary_new(&opts, &(struct locate_target){ .path = "/app" },
+		       (struct binary_mapping){ 0, 4096 }, &binary))
+		return;
+	/* Closely through the first page, which has the code of the small seeds. */
+	for (uint64_t offset = 0x400; offset < 0x1400; offset += 0x34)
+		if (binary_address(binary, offset, &address))
+			read_code_at(binary, address, data, size);
+}
+
+void target_prepare(void)
+{
+}
+
+void target_run(char mode, char *data, size_t size)
+{
+	struct build_id id;
+
+	if (mode == 'j')
+		read_jit_map(data, size);
+	else if (mode == 'k')
+		read_kallsyms(data, size);
+	else if (mode == 'n')
+		build_id_from_notes(data, size, &id);
+	else if (mode == 'e')
+		read_elf(data, size);
+}
