@@ -49,17 +49,30 @@ static void read_jit_map(const char *text, size_t size)
 	}
 }
 
+/* A function starts at or before the address, and is found at its start too. */
+static void require_kernel_name(struct kernel_symbols *symbols, uint64_t address, const char *text,
+				size_t size)
+{
+	struct kernel_function found, again;
+
+	if (!kernel_symbols_find(symbols, address, &found))
+		return;
+	REQUIRE(found.start <= address && memmem(text, size, found.name, strlen(found.name)));
+	REQUIRE(kernel_symbols_find(symbols, found.start, &again) && again.start == found.start);
+}
+
 static void read_kallsyms(const char *text, size_t size)
 {
 	CLEANUP(kernel_symbols_deinit) struct kernel_symbols symbols = { 0 };
+	const char *line = text;
 
 	REQUIRE(!kernel_symbols_parse(text, size, &symbols));
-	vec_for_each(symbol, &symbols.table.symbols) {
-		const char *module;
+	for (int i = 0; line && i < MAX_LOOKUPS; i++, line = strchr(line + !!*line, '\n')) {
+		uint64_t start = strtoull(line, NULL, 16);
 
-		REQUIRE(symbol->start < symbol->end);
-		REQUIRE(kernel_symbols_find(&symbols, symbol->end - 1, &module) ==
-			(symbol->name ? symbol : NULL));
+		require_kernel_name(&symbols, start - 1, text, size);
+		require_kernel_name(&symbols, start, text, size);
+		require_kernel_name(&symbols, start + 0x1000, text, size);
 	}
 }
 
@@ -91,7 +104,7 @@ static void read_code_at(struct binary *binary, uint64_t address, const char *da
 	}
 	if (binary_function_start(binary, address, &start))
 		REQUIRE(start <= address);
-	REQUIRE(binary_source(binary, address, places) <= SOURCE_MAX_DEPTH);
+	REQUIRE(binary_source(binary, address, true, places) <= SOURCE_MAX_DEPTH);
 	unwind_from(rule, "x86_64", data, size);
 	unwind_from(rule, "aarch64", data, size);
 }

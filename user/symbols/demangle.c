@@ -18,6 +18,8 @@ static void collect(const char *text, size_t size, void *context)
 {
 	struct sink *sink = context;
 
+	if (!size) /* for an empty Rust identifier, text is NULL */
+		return;
 	if (size >= DEMANGLE_SIZE - sink->used)
 		longjmp(sink->full, 1);
 	memcpy(sink->out + sink->used, text, size);

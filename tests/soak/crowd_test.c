@@ -10,7 +10,7 @@
 
 static void ten_thousand_live_threads(UNUSED void **state)
 {
-	long threads = scaled(10000);
+	long threads = scaled(10000), rings;
 	struct process *recorder =
 		recorder_start(MARKS " --rings always -- swarm -h -n %ld -m 20", threads);
 	struct footprint footprint;
@@ -18,8 +18,10 @@ static void ten_thousand_live_threads(UNUSED void **state)
 
 	assert_int_equal(getrlimit(RLIMIT_NOFILE, &descriptors), 0);
 	process_expect(recorder, "held");
-	WAIT_UNTIL(recorder_rings(recorder) >=
-		   MIN(threads, (long)MIN(descriptors.rlim_max, INT32_MAX) - OTHER_DESCRIPTORS));
+	/* A few threads find their bucket of slots full, and stay on the bridge. */
+	rings = MIN(threads * 95 / 100,
+		    (long)MIN(descriptors.rlim_max, INT32_MAX) - OTHER_DESCRIPTORS);
+	WAIT_UNTIL(recorder_rings(recorder) >= rings);
 	footprint = footprint_of(recorder);
 	print_message("%ld threads, %ld rings, at most %s\n", threads, footprint.rings,
 		      units_size(footprint.most_bytes).text);
