@@ -54,3 +54,28 @@ table() {
 	row "$@"
 	printf '|---%.0s' "$@" && echo '|'
 }
+
+# These print how many events the last recording kept and lost, and delete it.
+perf_events() {
+	perf report --stats -i perf.data 2>/dev/null |
+		awk '$2 == "events:" && !seen[$1]++ { n[$1] = $3 } END { print n["SAMPLE"] + 0, n["LOST"] + n["LOST_SAMPLES"] }'
+	rm -r perf.data
+}
+
+hytrace_events() {
+	hytrace info --json | python3 -c 'import json, sys; i = json.load(sys.stdin); print(i["samples"], i["lost"])'
+	rm -r hytrace.data
+}
+
+# usage: keep NAME 'KEPT LOST'. Moves the figures in `turn` to NAME.runs, unless events were lost.
+keep() {
+	echo "$2" >>"$1.events.runs"
+	[ "${2#* }" -ne 0 ] || cat turn >>"$1.runs"
+	rm turn
+}
+
+# usage: events NAME. Prints the median of the events kept, and how many turns lost some.
+events() {
+	awk -v kept="$(median "$1.events.runs")" '$2 { turns++ }
+		END { printf "%.0f / %s\n", kept, turns ? "in " turns " of " NR " turns" : 0 }' "$1.events.runs"
+}
