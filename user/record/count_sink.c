@@ -82,7 +82,7 @@ static void count_record(const struct count_sink *sink, struct counter *counter,
 }
 
 static int sink_write(struct sink *base, UNUSED unsigned int lane, struct stream *stream,
-		      const struct batch *batch)
+		      struct batch *batch)
 {
 	struct count_sink *sink = from_sink(base);
 	struct counter *counter;

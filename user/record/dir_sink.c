@@ -172,7 +172,7 @@ static void add_row(struct lane *lane, const struct stream *stream, struct threa
 }
 
 static int sink_write(struct sink *base, unsigned int index, struct stream *stream,
-		      const struct batch *batch)
+		      struct batch *batch)
 {
 	struct dir_sink *sink = from_sink(base);
 	struct thread_file *own = state_of(stream);

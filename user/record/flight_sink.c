@@ -171,7 +171,7 @@ static int add_chunks(struct lane *lane, struct history *history, const struct b
 }
 
 static int sink_write(struct sink *base, unsigned int index, struct stream *stream,
-		      const struct batch *batch)
+		      struct batch *batch)
 {
 	struct flight_sink *sink = from_sink(base);
 	struct lane *lane = &sink->lanes[index];

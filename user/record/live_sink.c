@@ -72,7 +72,7 @@ static void drop_batch(struct live_sink *sink, unsigned int lane, const struct t
 }
 
 static int write_batch(struct sink *base, unsigned int lane, struct stream *stream,
-		       const struct batch *batch)
+		       struct batch *batch)
 {
 	struct live_sink *sink = from_sink(base);
 	struct sink *inner = sink->opts.inner;

@@ -62,9 +62,9 @@ static void write_batch(struct reader *reader, struct thread *thread)
 		check(reader, -ENOMEM);
 	if (!batch->records.size)
 		return;
-	check(reader, sink->ops->write(sink, reader->index, &thread->stream, batch));
 	tally_add(&reader->stats.tally, &batch->tally);
 	reader->stats.bytes += batch->records.size;
+	check(reader, sink->ops->write(sink, reader->index, &thread->stream, batch));
 	batch->records.size = 0;
 	batch->tally = (struct tally){ 0 };
 }

@@ -73,7 +73,7 @@ static struct turning_stream *stream_of(struct rotor_sink *sink, unsigned int in
 }
 
 static int sink_write(struct sink *base, unsigned int index, struct stream *outer,
-		      const struct batch *batch)
+		      struct batch *batch)
 {
 	struct turning_stream *stream = stream_of(from_sink(base), index, outer);
 	struct sink *part = from_sink(base)->lanes[index].part;

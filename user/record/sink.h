@@ -38,8 +38,9 @@ struct stream {
 struct sink;
 
 struct sink_ops {
+	/* It may keep the batch's buffer, and leave an empty one in its place. */
 	int (*write)(struct sink *sink, unsigned int lane, struct stream *stream,
-		     const struct batch *batch);
+		     struct batch *batch);
 	/* The row is new or has changed. With THREAD_ROW_FINAL this is the stream's last call. */
 	int (*note)(struct sink *sink, unsigned int lane, struct stream *stream);
 	/* The lane has passed on all that happened before up_to_ns. Called ten times a second. */

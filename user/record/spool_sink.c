@@ -8,6 +8,9 @@
 #define QUEUE_LIMIT (96 * MIB)
 #define WAKE_SIZE (512 * KIB)
 #define KEPT_CAPACITY (4 * MIB)
+/* From this size on a batch is not copied: its buffer joins the queue, and is used again later. */
+#define LARGE_BATCH (64 * KIB)
+#define MOST_SPARES 8
 #define WRITER_NICE (-20)
 
 enum call_kind {
@@ -24,6 +27,7 @@ struct call {
 	struct tally tally;
 	uint64_t up_to_ns;
 	size_t size;
+	struct buf large; /* the records, if they do not follow */
 };
 
 struct lane {
@@ -32,6 +36,9 @@ struct lane {
 	pthread_mutex_t lock;
 	pthread_cond_t has_work, has_room;
 	struct buf queue;
+	size_t queued_bytes; /* with the large batches */
+	struct buf spares[MOST_SPARES];
+	unsigned int spare_count;
 	bool is_wanted, is_busy, stop_asked;
 	int error;
 };
@@ -56,6 +63,8 @@ static int make_call(struct sink *to, unsigned int index, struct call *call)
 	struct batch batch = { { .data = (char *)(call + 1), .size = call->size }, call->tally };
 	int ret;
 
+	if (call->large.size)
+		batch.records = call->large;
 	if (call->kind == CALL_FLUSH)
 		return to->ops->flush(to, index, call->up_to_ns);
 	call->stream->row = call->row;
@@ -67,6 +76,18 @@ static int make_call(struct sink *to, unsigned int index, struct call *call)
 	return ret;
 }
 
+static void keep_spare(struct lane *lane, struct buf *buffer)
+{
+	buffer->size = 0;
+	pthread_mutex_lock(&lane->lock);
+	if (lane->spare_count < MOST_SPARES) {
+		lane->spares[lane->spare_count++] = *buffer;
+		*buffer = (struct buf){ 0 };
+	}
+	pthread_mutex_unlock(&lane->lock);
+	buf_deinit(buffer);
+}
+
 static int make_calls(struct lane *lane, struct buf *calls)
 {
 	int first_error = 0;
@@ -76,6 +97,8 @@ static int make_calls(struct lane *lane, struct buf *calls)
 		int ret = make_call(lane->sink->to, lane - lane->sink->lanes, call);
 
 		first_error = first_error ?: ret;
+		if (call->large.size)
+			keep_spare(lane, &call->large);
 		at += sizeof(*call) + call->size;
 	}
 	calls->size = 0;
@@ -102,6 +125,7 @@ static void *run(void *argument)
 		}
 		calls = lane->queue;
 		lane->queue = emptied;
+		lane->queued_bytes = 0;
 		lane->is_wanted = false;
 		lane->is_busy = true;
 		pthread_cond_broadcast(&lane->has_room);
@@ -122,8 +146,25 @@ static void wake_writer(struct lane *lane)
 	pthread_cond_signal(&lane->has_work);
 }
 
+static void add_call(struct lane *lane, struct call *call, struct buf *records)
+{
+	bool is_large = records->size >= LARGE_BATCH;
+
+	call->size = is_large ? 0 : records->size;
+	if (!buf_reserve(&lane->queue, sizeof(*call) + call->size))
+		return;
+	if (is_large) {
+		call->large = *records;
+		*records =
+			lane->spare_count ? lane->spares[--lane->spare_count] : (struct buf){ 0 };
+	}
+	buf_add(&lane->queue, call, sizeof(*call));
+	buf_add(&lane->queue, records->data, call->size);
+	lane->queued_bytes += sizeof(*call) + call->size + call->large.capacity;
+}
+
 static int enqueue(struct sink *base, unsigned int index, struct stream *stream, struct call call,
-		   const void *records)
+		   struct buf *records)
 {
 	struct spool_sink *sink = from_sink(base);
 	struct lane *lane = &sink->lanes[index];
@@ -138,13 +179,10 @@ static int enqueue(struct sink *base, unsigned int index, struct stream *stream,
 			stream->state = NULL;
 	}
 	pthread_mutex_lock(&lane->lock);
-	while (lane->queue.size >= sink->lane_limit)
+	while (lane->queued_bytes >= sink->lane_limit)
 		pthread_cond_wait(&lane->has_room, &lane->lock);
-	if (buf_reserve(&lane->queue, sizeof(call) + call.size)) {
-		buf_add(&lane->queue, &call, sizeof(call));
-		buf_add(&lane->queue, records, call.size);
-	}
-	if (call.kind == CALL_FLUSH || lane->queue.size >= WAKE_SIZE)
+	add_call(lane, &call, records);
+	if (call.kind == CALL_FLUSH || lane->queued_bytes >= WAKE_SIZE)
 		wake_writer(lane);
 	ret = lane->queue.failed ? -ENOMEM : lane->error;
 	pthread_mutex_unlock(&lane->lock);
@@ -152,22 +190,21 @@ static int enqueue(struct sink *base, unsigned int index, struct stream *stream,
 }
 
 static int sink_write(struct sink *sink, unsigned int lane, struct stream *stream,
-		      const struct batch *batch)
+		      struct batch *batch)
 {
-	return enqueue(
-		sink, lane, stream,
-		(struct call){ CALL_WRITE, .tally = batch->tally, .size = batch->records.size },
-		batch->records.data);
+	return enqueue(sink, lane, stream, (struct call){ CALL_WRITE, .tally = batch->tally },
+		       &batch->records);
 }
 
 static int sink_note(struct sink *sink, unsigned int lane, struct stream *stream)
 {
-	return enqueue(sink, lane, stream, (struct call){ .kind = CALL_NOTE }, "");
+	return enqueue(sink, lane, stream, (struct call){ .kind = CALL_NOTE }, &(struct buf){ 0 });
 }
 
 static int sink_flush(struct sink *sink, unsigned int lane, uint64_t up_to_ns)
 {
-	return enqueue(sink, lane, NULL, (struct call){ CALL_FLUSH, .up_to_ns = up_to_ns }, "");
+	return enqueue(sink, lane, NULL, (struct call){ CALL_FLUSH, .up_to_ns = up_to_ns },
+		       &(struct buf){ 0 });
 }
 
 static int sink_write_track(struct sink *sink, const struct buf *records)
@@ -212,6 +249,8 @@ void spool_sink_free(struct spool_sink *sink)
 		pthread_mutex_unlock(&lane->lock);
 		pthread_join(lane->writer, NULL);
 		buf_deinit(&lane->queue);
+		while (lane->spare_count)
+			buf_deinit(&lane->spares[--lane->spare_count]);
 	}
 	free(sink);
 }
