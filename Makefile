@@ -72,7 +72,7 @@ $(O)/%.o: %.c | build-packages
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 BPF_LANGUAGE := -std=gnu11 -target bpf -D__TARGET_ARCH_$(if $(filter aarch64,$(MACHINE)),arm64,x86) \
 	-Ivmlinux -Iinclude
-GENERATED := $(O)/gen/hytrace.skel.h
+GENERATED := $(O)/gen/hytrace.skel.h $(O)/gen/basic.skel.h
 
 $(O)/bpf/%.o: bpf/%.c | build-packages
 	$(say) BPF $<

@@ -52,9 +52,9 @@ static __noinline void check_trigger(struct hit *hit)
 
 static __always_inline bool belongs_to_bridge(struct hit *hit)
 {
-	if (config.has_filters && !passes_filter(hit->event->first_test, &hit->raw))
+	if (OPTION(has_filters) && !passes_filter(hit->event->first_test, &hit->raw))
 		return false;
-	if (config.has_triggers)
+	if (OPTION(has_triggers))
 		check_trigger(hit);
 	return !ring_takes_hit(hit->task, hit->member, hit->event) && !ONCE(control.paused_ns) &&
 	       is_turn(hit);
@@ -80,7 +80,7 @@ int hytrace_hit(void *ctx)
 SEC("tracepoint")
 int hytrace_syscall(void *ctx)
 {
-	struct hit hit = { .raw = (__u64)ctx };
+	struct hit hit = { .raw = (__u64)ctx, .words = ctx };
 
 	if (!begin_hit(&hit, bpf_get_attach_cookie(ctx), true) || !belongs_to_bridge(&hit))
 		return 1;

@@ -28,8 +28,8 @@ static __noinline void charge_counter(void *ctx, struct task_struct *task, struc
 	struct hit hit = { .task = task, .member = member, .raw = (__u64)&record };
 
 	if (!last || bpf_perf_event_read_value(
-			     &counters, bpf_get_smp_processor_id() * config.counters + number, &now,
-			     sizeof(now)))
+			     &counters, bpf_get_smp_processor_id() * OPTION(counters) + number,
+			     &now, sizeof(now)))
 		return;
 	hit.period = now.counter - last->counter;
 	record.enabled_ns = now.enabled - last->enabled;
@@ -49,7 +49,7 @@ static __always_inline void charge_counters(void *ctx, struct task_struct *task)
 	if (member && member->state != MEMBER_ACTIVE)
 		member = NULL;
 #pragma nounroll
-	for (__u32 number = 0; number < config.counters; number++)
+	for (__u32 number = 0; number < OPTION(counters); number++)
 		charge_counter(ctx, task, member, number);
 }
 

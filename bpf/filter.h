@@ -74,7 +74,7 @@ static __always_inline bool passes_filter(__u32 first_test, const __u64 *record)
 {
 	__u64 address;
 
-	if (!config.has_filters || first_test >= HY_FILTER_REJECT)
+	if (!OPTION(has_filters) || first_test >= HY_FILTER_REJECT)
 		return first_test == HY_FILTER_ACCEPT;
 	/* A global function takes no pointer, so this makes a number of it. */
 	bpf_probe_read_kernel(&address, sizeof(address), record);

@@ -7,12 +7,18 @@
 
 #include "notify.h"
 
+/* `id` is a serial, or a tid in the initial PID namespace. */
+static __always_inline bool may_have_ring(__u64 id)
+{
+	return config.buckets_per_reader && ONCE(control.ring_holders[id % HY_RING_HOLDERS]);
+}
+
 static __always_inline struct hy_slot *slot_of(const struct member *member)
 {
 	struct hy_bucket *bucket;
 	__u32 index;
 
-	if (!config.buckets_per_reader)
+	if (!may_have_ring(member->serial))
 		return NULL;
 	index = hy_bucket_of(member->serial, member->reader, config.buckets_per_reader);
 	bucket = bpf_map_lookup_elem(&buckets, &index);
@@ -86,8 +92,8 @@ static __always_inline void stir(struct member *member, struct hy_slot *slot)
 }
 
 /* For a hit that perf is about to write to the thread's ring, if it has one. */
-static __noinline bool ring_takes_hit(struct task_struct *task, struct member *member,
-				      const struct hy_event *event)
+static __always_inline bool ring_takes_hit(struct task_struct *task, struct member *member,
+					   const struct hy_event *event)
 {
 	struct hy_slot *slot = slot_of(member);
 	struct hy_window *window = slot ? window_of(slot, event->ring_index) : NULL;
@@ -108,8 +114,8 @@ static __noinline bool ring_takes_hit(struct task_struct *task, struct member *m
 }
 
 /* For a tick of the per-CPU event: whether the thread's own event is sampling it instead. */
-static __noinline bool ring_takes_tick(struct task_struct *task, struct member *member,
-				       const struct hy_event *event)
+static __always_inline bool ring_takes_tick(struct task_struct *task, struct member *member,
+					    const struct hy_event *event)
 {
 	struct hy_slot *slot = slot_of(member);
 	struct hy_window *window = slot ? window_of(slot, event->ring_index) : NULL;

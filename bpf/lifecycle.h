@@ -33,7 +33,7 @@ static __always_inline int birthright_of(struct task_struct *child, struct task_
 	bool is_thread = child->tgid == creator->tgid;
 	int flags = HY_THREAD_WHOLE_PROCESS;
 
-	if (config.scope != HY_SCOPE_FAMILY) {
+	if (OPTION(scope) != HY_SCOPE_FAMILY) {
 		if (!in_scope(child))
 			return -1;
 		if (!visible_id(child)) {
@@ -112,7 +112,7 @@ int BPF_PROG(hytrace_exec, struct task_struct *task)
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(hytrace_exit, struct task_struct *task)
 {
-	struct member *member = traced_member(task, false);
+	struct member *member = may_have_ring(task->pid) ? member_of(task) : NULL;
 	struct hy_slot *slot = member ? slot_of(member) : NULL;
 
 	if (slot)
@@ -136,7 +136,7 @@ static __always_inline void on_death(struct task_struct *task)
 		return;
 	end_member(task, member,
 		   HY_THREAD_EXITED | (member->global_tid != task->pid ? HY_THREAD_SUPERSEDED : 0));
-	if (config.triggers_on_crash && has_crashed(task))
+	if (OPTION(triggers_on_crash) && has_crashed(task))
 		trigger_snapshot();
 }
 
@@ -147,13 +147,11 @@ int BPF_PROG(hytrace_switch, bool preempted, struct task_struct *previous, struc
 	struct member *member;
 	struct hy_slot *slot;
 
-	if (config.counters)
+	if (OPTION(counters))
 		charge_counters(ctx, previous);
 	if (previous->__state == TASK_DEAD)
 		on_death(previous);
-	if (!config.buckets_per_reader)
-		return 0;
-	member = member_of(next);
+	member = may_have_ring(next->pid) ? member_of(next) : NULL;
 	slot = member ? slot_of(member) : NULL;
 	if (slot) {
 		slot->switches = switches_of(next);
@@ -221,7 +219,7 @@ int hytrace_scan(struct bpf_iter__task *ctx)
 		find_recorder();
 	if (!task)
 		return 0;
-	if (config.scope != HY_SCOPE_FAMILY)
+	if (OPTION(scope) != HY_SCOPE_FAMILY)
 		control.scan_changes += reconcile(task);
 	else if (!member_of(task))
 		adopt_if_target(task);
@@ -233,7 +231,7 @@ int hytrace_scan(struct bpf_iter__task *ctx)
 		return 0;
 	control.scan_members++;
 	if (control.scan == HY_SCAN_REPORT) {
-		if (config.off_cpu)
+		if (OPTION(off_cpu))
 			split_wait(task, member);
 		if (member->flags & HY_THREAD_ANNOUNCED)
 			notify_thread(task, member, HY_NOTICE_UPDATE, false);
@@ -241,7 +239,7 @@ int hytrace_scan(struct bpf_iter__task *ctx)
 	}
 	if (control.scan != HY_SCAN_FINISH) {
 		control.scan_changes += !announce(task, member);
-		if (config.off_cpu && member->wait.since_ns && member->wait.stack == STACK_NONE &&
+		if (OPTION(off_cpu) && member->wait.since_ns && member->wait.stack == STACK_NONE &&
 		    member->flags & HY_THREAD_PREEXISTING && !task->on_cpu)
 			send_sleepers_stack(task, member);
 		return 0;

@@ -4,8 +4,6 @@
 
 #include "handover.h"
 
-#define SERIAL_TID_BITS 22
-
 /* In off_cpu.h. */
 static void begin_waits(struct task_struct *task, struct member *member);
 static void finish_waits(struct task_struct *task, struct member *member);
@@ -83,7 +81,7 @@ static __noinline void activate(struct task_struct *task, struct member *member)
 static __noinline struct member *create_member(struct task_struct *task)
 {
 	struct member initial = {
-		.serial = bpf_ktime_get_ns() << SERIAL_TID_BITS | task->pid,
+		.serial = bpf_ktime_get_ns() << HY_SERIAL_TID_BITS | task->pid,
 		.reader = control.next_reader++ % config.readers,
 	};
 	struct member *member =
@@ -97,6 +95,7 @@ static __noinline struct member *create_member(struct task_struct *task)
 static __noinline void start_member(struct task_struct *task, struct member *member, __u32 flags,
 				    bool dormant)
 {
+	member->serial = member->serial >> HY_SERIAL_TID_BITS << HY_SERIAL_TID_BITS | task->pid;
 	read_ids(task, member);
 	member->ids.creator_tid = flags & HY_THREAD_PREEXISTING ? 0 : member->ids.creator_tid;
 	member->flags = flags | (task->flags & PF_KTHREAD ? HY_THREAD_KERNEL : 0);
@@ -108,7 +107,7 @@ static __noinline void start_member(struct task_struct *task, struct member *mem
 		announce(task, member);
 	} else {
 		activate(task, member);
-		if (config.off_cpu)
+		if (OPTION(off_cpu))
 			begin_waits(task, member);
 	}
 }
@@ -116,7 +115,7 @@ static __noinline void start_member(struct task_struct *task, struct member *mem
 /* Leaves the storage ready for a later membership of the same task. */
 static __always_inline void reset_member(struct member *member)
 {
-	member->serial += 1ULL << (SERIAL_TID_BITS + 41) | 1ULL << SERIAL_TID_BITS;
+	member->serial += 1ULL << (HY_SERIAL_TID_BITS + 41) | 1ULL << HY_SERIAL_TID_BITS;
 	member->joined = false;
 	member->loss_pending = false;
 	member->dropped_total = 0;
@@ -143,7 +142,7 @@ static __noinline void end_member(struct task_struct *task, struct member *membe
 	bool was_active = member->state == MEMBER_ACTIVE;
 
 	member->state = MEMBER_OUTSIDE;
-	if (config.off_cpu && was_active)
+	if (OPTION(off_cpu) && was_active)
 		finish_waits(task, member);
 	member->flags |= why;
 	COUNT(control.members, -1);

@@ -11,8 +11,8 @@
 
 /* Short intervals are summed up to this much before they are sent. */
 #define SUM_LIMIT_NS 10000000ULL
-/* On top of a raw tracepoint's stack: this program, its function, and the kernel's that runs it. */
-#define OWN_FRAMES 3
+/* On top of a raw tracepoint's stack: this program, and the kernel's function that runs it. */
+#define OWN_FRAMES 2
 
 static __always_inline bool prepare_hit(struct hit *hit, struct task_struct *task,
 					struct member *member, __u32 index)
@@ -50,9 +50,8 @@ static __noinline void send_own_stack(void *ctx, struct task_struct *task, struc
 	if (!prepare_hit(&hit, task, member, config.off_cpu_event) ||
 	    !(hit.out = scratch_of(HY_SCRATCH_SWITCH)))
 		return;
-	/* With the lifecycle program on the same tracepoint, there is one more to go through both.
-	 */
-	hit.own_frames++;
+	/* This function's, and the one that goes through both programs on this tracepoint. */
+	hit.own_frames += 2;
 	send_stack(member, hit.out, build_sample(ctx, &hit));
 }
 
@@ -83,7 +82,7 @@ static __noinline void send_sleepers_stack(struct task_struct *task, struct memb
 	put(hit.out, at, (end - at) / 8 - 1);
 	send_stack(member, hit.out,
 		   finish_sample(&hit, hit.flags & HY_EVENT_STACK_COPY
-					       ? put_no_stack_copy(&hit, end)
+					       ? put_no_stack_copy(hit.out, end)
 					       : end));
 }
 

@@ -12,7 +12,8 @@ struct hit {
 	const struct hy_event *event;
 	char *out; /* HY_SCRATCH_SIZE bytes */
 	__u64 ip, period, address;
-	__u64 raw; /* the address of a tracepoint's record, or 0 */
+	__u64 raw;		     /* the address of a tracepoint's record, or 0 */
+	const volatile __u64 *words; /* the same record, where it may be read without a helper */
 	__u32 index;
 	__u32 flags;	  /* the event's, and those of this sample */
 	__u32 own_frames; /* to skip, for a program that is given no registers; its ip is the next
@@ -131,13 +132,26 @@ static __always_inline __u64 append_user_data(char *record, __u64 size, const st
 	return size + length;
 }
 
+/* A tracepoint's program may load only from offsets that every event attached to it has. */
+static __always_inline void copy_record(const struct hit *hit, char *to, __u64 size)
+{
+	if (!hit->words || size != 8 * config.syscall_words) {
+		bpf_probe_read_kernel(to, size, (void *)hit->raw);
+		return;
+	}
+#pragma unroll
+	for (__u32 i = 1; i < HY_MAX_SYSCALL_WORDS; i++)
+		if (i < config.syscall_words)
+			put(to, 8 * i, hit->words[i]);
+}
+
 static __always_inline __u64 put_raw(const struct hit *hit, __u64 at)
 {
 	const struct hy_event *event = hit->event;
 	__u64 size = at_most(record_size(hit), config.max_raw_size);
 	char *record = hit->out + at + sizeof(__u32);
 
-	bpf_probe_read_kernel(record, size, (void *)hit->raw);
+	copy_record(hit, record, size);
 	/* The kernel has put a pointer where the common fields were; the flags cannot be had. */
 	*(__u32 *)record = event->tracepoint_id;
 	*(__u32 *)(record + 4) = hit->task->pid;
@@ -150,15 +164,15 @@ static __always_inline __u64 put_raw(const struct hit *hit, __u64 at)
 	return at + size;
 }
 
-static __always_inline __u64 put_no_stack_copy(const struct hit *hit, __u64 at)
+static __always_inline __u64 put_no_stack_copy(char *out, __u64 at)
 {
-	put(hit->out, at, 0);
-	put(hit->out, at + 8, 0);
+	put(out, at, 0);
+	put(out, at + 8, 0);
 	return at + 16;
 }
 
 /* The registers, then the stack as far as it is mapped. */
-static __noinline __u64 put_stack_copy(const struct hit *hit, __u64 at)
+static __noinline __u64 put_stack_copy(struct task_struct *task, char *out, __u64 at, __u32 flags)
 {
 	const __u64 regs_size = 8 * (1 + USER_REG_COUNT);
 	__u64 copied = 0, sp, wanted;
@@ -166,13 +180,13 @@ static __noinline __u64 put_stack_copy(const struct hit *hit, __u64 at)
 	char *stack;
 
 	at = at_most(at, RAW_LIMIT);
-	if (!has_user_side(hit->task) || hit->flags & HY_EVENT_KERNEL_ONLY)
-		return put_no_stack_copy(hit, at);
-	stack = hit->out + at + regs_size + 8;
+	if (!has_user_side(task) || flags & HY_EVENT_KERNEL_ONLY)
+		return put_no_stack_copy(out, at);
+	stack = out + at + regs_size + 8;
 	regs = (struct pt_regs *)stack;
-	bpf_probe_read_kernel(regs, sizeof(*regs), (void *)bpf_task_pt_regs(hit->task));
+	bpf_probe_read_kernel(regs, sizeof(*regs), (void *)bpf_task_pt_regs(task));
 	sp = REGS_SP(regs);
-	store_user_regs((__u64 *)(hit->out + at), regs);
+	store_user_regs((__u64 *)(out + at), regs);
 	wanted = at_most(HY_MAX_RECORD_SIZE - at - regs_size, config.max_user_stack_size);
 	for (__u32 i = 0; i <= config.max_user_stack_size / HY_STACK_CHUNK + 1; i++) {
 		__u64 size = HY_STACK_CHUNK - (sp + copied) % HY_STACK_CHUNK;
@@ -237,8 +251,8 @@ static __always_inline __u64 build_sample(void *ctx, const struct hit *hit)
 		at = put_callchain(ctx, hit, at);
 	if (config.max_raw_size && hit->raw)
 		at = put_raw(hit, at_most(at, STACKS_LIMIT));
-	if (config.max_user_stack_size && hit->flags & HY_EVENT_STACK_COPY)
-		at = put_stack_copy(hit, at);
+	if (OPTION(max_user_stack_size) && hit->flags & HY_EVENT_STACK_COPY)
+		at = put_stack_copy(hit->task, hit->out, at, hit->flags);
 	return at_most(finish_sample(hit, at), HY_SCRATCH_SIZE(config));
 }
 
@@ -262,7 +276,7 @@ static __always_inline void *bridge_room(struct task_struct *task, struct member
 }
 
 /* Writes the sample to the member's reader, or counts it lost. */
-static __noinline void bridge_sample(void *ctx, const struct hit *hit)
+static __always_inline void bridge_sample(void *ctx, const struct hit *hit)
 {
 	struct member *member = hit->member;
 	__u64 wake, size;

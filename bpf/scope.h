@@ -18,7 +18,7 @@ static __noinline bool in_scope(struct task_struct *task)
 	__u64 wanted = ONCE(control.cgroup_id);
 	struct cgroup *cgroup;
 
-	if (config.scope == HY_SCOPE_ALL)
+	if (OPTION(scope) == HY_SCOPE_ALL)
 		return task->pid;
 	cgroup = task->cgroups->dfl_cgrp;
 #pragma nounroll
@@ -67,7 +67,7 @@ static __always_inline struct member *traced_member(struct task_struct *task, bo
 	struct member *member = member_of(task);
 	bool is_member = member && member->state != MEMBER_OUTSIDE;
 
-	if (config.scope == HY_SCOPE_CGROUP && in_scope(task) != is_member) {
+	if (OPTION(scope) == HY_SCOPE_CGROUP && in_scope(task) != is_member) {
 		if (is_member)
 			close_windows(member);
 		else if (may_allocate)
@@ -79,7 +79,7 @@ static __always_inline struct member *traced_member(struct task_struct *task, bo
 	}
 	if (!is_member)
 		return NULL;
-	if (config.scope == HY_SCOPE_FAMILY && member->state == MEMBER_DORMANT) {
+	if (OPTION(scope) == HY_SCOPE_FAMILY && member->state == MEMBER_DORMANT) {
 		/* The id changes at the point of exec where perf's enable_on_exec takes effect. */
 		if (member->exec_id == task->self_exec_id)
 			return NULL;

@@ -20,6 +20,16 @@
 const volatile struct hy_config config;
 struct hy_control control;
 
+/*
+ * The verifier takes milliseconds over code that the configuration rules out. So the programs are
+ * built twice, and the basic build has none for the options that most recordings leave at zero.
+ */
+#ifdef BASIC_BUILD
+#define OPTION(name) 0
+#else
+#define OPTION(name) (config.name)
+#endif
+
 /* The recorder, as its first scan found it. */
 struct {
 	__u64 pid_namespace;

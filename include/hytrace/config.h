@@ -11,6 +11,7 @@
 #define HY_MAX_RING_EVENTS 16
 #define HY_NO_RING 0xffff
 #define HY_MAX_SYSCALLS 1024
+#define HY_MAX_SYSCALL_WORDS 8U
 #define HY_MAX_COUNTERS 32
 #define HY_MAX_FRAMES 127
 #define HY_MAX_RAW_SIZE 8192
@@ -39,6 +40,7 @@ struct hy_config {
 	__u32 ring_events;
 	/* The largest parts of any event's samples, in bytes; 0 if no event has that part. */
 	__u32 max_stack_size, max_raw_size, max_user_stack_size;
+	__u32 syscall_words; /* in the shortest record of a syscall's tracepoint */
 	__u64 off_cpu_min_ns;
 	__u32 off_cpu_event;		       /* its index; the waker's is the next */
 	__u16 counter_events[HY_MAX_COUNTERS]; /* the indexes of those that are read, not sampled */

@@ -20,6 +20,10 @@ struct hy_doorbell {
 	__u8 padding[56];
 };
 
+/* A serial's low bits are the thread's tid in the initial PID namespace. */
+#define HY_SERIAL_TID_BITS 22
+#define HY_RING_HOLDERS (1 << 14)
+
 struct hy_control {
 	/* Written by the recorder. */
 	__u64 paused_ns; /* when sampling stopped; 0 while it is on */
@@ -47,6 +51,9 @@ struct hy_control {
 	__u8 more_padding[48];
 
 	struct hy_doorbell doorbells[HY_MAX_READERS + 1];
+
+	/* Slots in use, by tid modulo the size: most threads are spared the search for theirs. */
+	__u32 ring_holders[HY_RING_HOLDERS];
 };
 
 enum hy_leave_reason {

@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "record/engine.h"
 #include "record/kernel_code.h"
-#include "sys/perf_event.h"
 
 #define SEARCH_EVERY_NS (250 * NS_PER_MS)
 /* How long a thread that no scan can see any more may take to reach its last switch. */
@@ -23,7 +22,6 @@ struct bpf_engine {
 	struct ring_budget budget;
 	struct reader *readers[HY_MAX_READERS];
 	unsigned int reader_count;
-	int anchor_fd;
 	uint64_t scans_done;
 	struct cgroup_target cgroup;
 	uint64_t next_search_ns;
@@ -146,20 +144,6 @@ static int adopt_target(struct bpf_engine *engine, struct error *err)
 	return 0;
 }
 
-/*
- * Opening the machine's first per-task event waits for an RCU grace period. Holding one for the
- * whole session spares the readers that wait.
- */
-static void drop_anchor(struct bpf_engine *engine)
-{
-	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-					.config = PERF_COUNT_SW_DUMMY,
-					.disabled = 1 };
-
-	if (engine->programs->config.buckets_per_reader)
-		engine->anchor_fd = perf_event_open(&attr, 0, -1);
-}
-
 static int start(struct engine *base, struct error *err)
 {
 	struct bpf_engine *engine = engine_of(base);
@@ -175,7 +159,6 @@ static int start(struct engine *base, struct error *err)
 
 	if (ret)
 		return ret;
-	drop_anchor(engine);
 	engine->programs->control->attaching = 1;
 	engine->programs->control->paused_ns = opts->starts_disabled ? clock_now_ns() : 0;
 	engine->cgroup = opts->target->cgroup;
@@ -324,7 +307,6 @@ static void destroy(struct engine *base)
 	track_free(engine->track);
 	bridge_free(engine->bridge);
 	programs_free(engine->programs);
-	close_at(&engine->anchor_fd);
 	free(engine);
 }
 
@@ -364,8 +346,6 @@ struct engine *bpf_engine_new(const struct engine_host *host)
 
 	if (!engine)
 		return NULL;
-	*engine = (struct bpf_engine){
-		.base.ops = &ops, .host = host, .opts = &host->opts, .anchor_fd = -1
-	};
+	*engine = (struct bpf_engine){ .base.ops = &ops, .host = host, .opts = &host->opts };
 	return &engine->base;
 }

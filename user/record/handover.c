@@ -28,6 +28,34 @@ static void ring_free_at(struct thread_ring **ring)
 	ring_free(*ring);
 }
 
+/* BPF looks for a thread's slot only while its count is above zero. */
+static void count_holder(const struct handover *handover, const struct thread *thread, int change)
+{
+	__u32 *holders = handover->programs->control->ring_holders;
+
+	__atomic_add_fetch(&holders[thread->stream.row.serial % HY_RING_HOLDERS], change,
+			   __ATOMIC_SEQ_CST);
+}
+
+/*
+ * Each field costs the target time at every sample, so rings leave out what the reader knows: the
+ * thread's ids, and with a single event that event's. But a copy of the stack can fill a record to
+ * its largest size, which leaves no room to put them back.
+ */
+void handover_init(struct handover *handover)
+{
+	if (!handover->programs->config.max_user_stack_size)
+		handover->omitted =
+			PERF_SAMPLE_TID |
+			(handover->events->ring_event_count > 1 ? 0 : PERF_SAMPLE_IDENTIFIER);
+	handover->omitted_size = sizeof(uint64_t) * __builtin_popcountll(handover->omitted);
+}
+
+static uint64_t time_of_next(const struct handover *handover, const struct perf_ring *source)
+{
+	return perf_ring_word(source, offsetof(struct hy_sample, time_ns) - handover->omitted_size);
+}
+
 static int find_slot(const struct handover *handover, uint64_t serial, struct thread_ring *ring)
 {
 	const struct programs *programs = handover->programs;
@@ -53,6 +81,7 @@ static int open_event(const struct handover *handover, struct thread_ring *ring,
 	struct perf_event_attr attr = event->attr;
 	int fd, ret;
 
+	attr.sample_type &= ~handover->omitted;
 	attr.watermark = 1;
 	attr.wakeup_watermark = handover->overwrites ? size : size / 4;
 	attr.write_backward = handover->overwrites;
@@ -131,13 +160,19 @@ int handover_open(struct handover *handover, struct thread *thread, size_t size)
 		ret = open_event(handover, ring, thread->stream.row.tid, size);
 	if (ret)
 		return ret;
+	count_holder(handover, thread, 1);
 	publish(handover, thread, ring);
 	thread->ring = TAKE(ring);
 	return 0;
 }
 
-static struct ring_event *event_with_id(struct thread_ring *ring, uint64_t kernel_id)
+static struct ring_event *event_of_next(struct thread_ring *ring, const struct perf_ring *source)
 {
+	uint64_t kernel_id;
+
+	if (ring->event_count == 1)
+		return ring->events;
+	kernel_id = perf_ring_word(source, offsetof(struct hy_sample, id));
 	for (unsigned int i = 0; i < ring->event_count; i++)
 		if (ring->events[i].kernel_id == kernel_id)
 			return &ring->events[i];
@@ -171,11 +206,12 @@ static bool owns_tick(struct handover *handover, struct hy_slot *slot, struct hy
 }
 
 static void take_sample(struct handover *handover, struct thread *thread,
-			const struct perf_ring *source, size_t size, uint64_t time_ns)
+			const struct perf_ring *source, struct perf_event_header header,
+			uint64_t time_ns)
 {
 	struct thread_ring *ring = thread->ring;
-	struct ring_event *event =
-		event_with_id(ring, perf_ring_word(source, offsetof(struct hy_sample, id)));
+	struct ring_event *event = event_of_next(ring, source);
+	size_t size = header.size + handover->omitted_size;
 	const struct event *description;
 	struct hy_window *window;
 	struct hy_sample *sample;
@@ -189,12 +225,21 @@ static void take_sample(struct handover *handover, struct thread *thread,
 	sample = thread_reserve(thread, size);
 	if (!sample)
 		return;
-	perf_ring_copy(source, sample, size);
+	perf_ring_copy(source, (char *)sample + handover->omitted_size, header.size);
 	description = &handover->events->events.items[event->index];
-	sample->id = event->index + 1;
-	/* Part-way through exec or exit, the kernel's ids are already another thread's, or gone. */
-	sample->pid = thread->stream.row.pid;
-	sample->tid = thread->stream.row.tid;
+	/* Part-way through exec or exit, the kernel's ids would be another thread's, or gone. */
+	*sample = (struct hy_sample){
+		.type = header.type,
+		.misc = header.misc,
+		.size = size,
+		.id = event->index + 1,
+		.ip = perf_ring_word(source, handover->omitted & PERF_SAMPLE_IDENTIFIER
+						     ? sizeof(header)
+						     : offsetof(struct hy_sample, ip)),
+		.pid = thread->stream.row.pid,
+		.tid = thread->stream.row.tid,
+		.time_ns = time_ns,
+	};
 	if (event->is_clock)
 		thread->sampled_ns += *sample_period(sample, description);
 	if (!event->is_sampled) {
@@ -218,13 +263,12 @@ static void take_from(struct handover *handover, struct thread *thread, struct p
 	ring->peak_fill = MAX(ring->peak_fill, perf_ring_fill(source));
 	for (; perf_ring_peek(source, &header); perf_ring_skip(source, header.size)) {
 		if (likely(header.type == PERF_RECORD_SAMPLE)) {
-			uint64_t time_ns =
-				perf_ring_word(source, offsetof(struct hy_sample, time_ns));
+			uint64_t time_ns = time_of_next(handover, source);
 
 			if (time_ns > until_ns)
 				break;
 			ring->last_data_ns = time_ns;
-			take_sample(handover, thread, source, header.size, time_ns);
+			take_sample(handover, thread, source, header, time_ns);
 		} else if (header.type == PERF_RECORD_LOST) {
 			ring->overflows +=
 				perf_ring_word(source, offsetof(struct perf_record_lost, count));
@@ -355,8 +399,7 @@ void handover_harvest(struct handover *handover, struct thread *thread)
 		return;
 	}
 	if (perf_ring_peek(&view, &header) && header.type == PERF_RECORD_SAMPLE)
-		oldest_ns =
-			MIN(oldest_ns, perf_ring_word(&view, offsetof(struct hy_sample, time_ns)));
+		oldest_ns = MIN(oldest_ns, time_of_next(handover, &view));
 	take_from(handover, thread, &view, UINT64_MAX);
 	/* What the kernel dropped during a pause, the bridge has. */
 	ring->overflows = 0;
@@ -388,5 +431,6 @@ void handover_close(struct handover *handover, struct thread *thread)
 	if (!handover->overwrites)
 		count_losses(handover, thread, 0);
 	SHARED_STORE(*thread->ring->owner, 0);
+	count_holder(handover, thread, -1);
 	ring_free(TAKE(thread->ring));
 }

@@ -24,7 +24,12 @@ struct handover {
 	bool timers_running; /* the bridge's */
 	bool coin;
 	struct buf harvest;
+	uint64_t omitted; /* PERF_SAMPLE_ bits */
+	size_t omitted_size;
 };
+
+/* Once the caller has set the fields down to `overwrites`. */
+void handover_init(struct handover *handover);
 
 struct ring_event {
 	int fd;

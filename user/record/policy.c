@@ -21,6 +21,7 @@ void policy_init(struct policy *policy)
 {
 	const struct event_list *events = policy->handover.events;
 
+	handover_init(&policy->handover);
 	for (int i = 0; i < QUEUE_COUNT; i++)
 		TAILQ_INIT(&policy->queues[i]);
 	if (!events->ring_event_count)

@@ -7,13 +7,16 @@
 #include <sys/mman.h>
 
 #include "base/log.h"
+#include "base/parallel.h"
 #include "record/matcher.h"
+#include "record/programs_config.h"
+#include "sys/perf_event.h"
 #include "sys/privilege.h"
 
+#include <basic.skel.h>
 #include <hytrace.skel.h>
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
-#define TOTAL_BUCKETS 4096
 #define TRACK_RINGBUF_SIZE (4 * MIB)
 
 DEFINE_AUTO(programs)
@@ -50,48 +53,6 @@ int programs_check_machine(struct error *err)
 	error_hint(err,
 		   "hytrace needs a kernel built with CONFIG_DEBUG_INFO_BTF=y, and /sys mounted");
 	return ret;
-}
-
-static struct hy_config make_config(const struct programs_opts *opts)
-{
-	struct hy_config config = {
-		.readers = opts->readers,
-		.ringbuf_size = opts->readers <= 4    ? 16 * MIB
-				: opts->readers <= 16 ? 8 * MIB
-						      : 4 * MIB,
-		.scope = opts->target->all		  ? HY_SCOPE_ALL
-			 : target_is_cgroup(opts->target) ? HY_SCOPE_CGROUP
-							  : HY_SCOPE_FAMILY,
-		.off_cpu_min_ns = opts->events->off_cpu_min_ns,
-		.triggers_on_crash = opts->events->triggers_on_crash,
-		.has_filters = !!opts->events->filters.tests.count,
-		.follow_forks = opts->target->follow_forks,
-		.wake_at_birth = opts->wake_at_birth,
-	};
-
-	if (opts->use_rings && opts->events->ring_event_count) {
-		config.ring_events = opts->events->ring_event_count;
-		config.buckets_per_reader = TOTAL_BUCKETS;
-		while (config.buckets_per_reader * opts->readers > TOTAL_BUCKETS)
-			config.buckets_per_reader /= 2;
-	}
-	vec_for_each(event, &opts->events->events) {
-		if (event->bpf.flags & HY_EVENT_CALLCHAIN)
-			config.max_stack_size = HY_MAX_FRAMES * sizeof(uint64_t);
-		if (event->class == EVENT_OFF_CPU) {
-			config.off_cpu = true;
-			config.off_cpu_event = event - opts->events->events.items;
-		}
-		config.has_triggers |= event->bpf.trigger_test != HY_FILTER_REJECT;
-		if (event->class == EVENT_READ)
-			config.counter_events[config.counters++] =
-				event - opts->events->events.items;
-		if (event->format)
-			config.max_raw_size = HY_MAX_RAW_SIZE;
-		config.max_user_stack_size =
-			MAX(config.max_user_stack_size, event->attr.sample_stack_user);
-	}
-	return config;
 }
 
 static struct bpf_program *program_for(const struct hytrace_bpf *skeleton,
@@ -195,22 +156,19 @@ static void *map_array(const struct bpf_map *map)
 }
 
 /* In one batch, since each update of a map of maps waits for an RCU grace period. */
-static int create_ringbufs(struct programs *programs)
+static int add_ringbufs(struct programs *programs)
 {
 	uint32_t count = programs->config.readers + 1, keys[ARRAY_SIZE(programs->ringbufs)];
 	int fds[ARRAY_SIZE(programs->ringbufs)],
 		outer = bpf_map__fd(programs->skeleton->maps.ringbufs);
 	int ret = 0;
 
-	for (uint32_t i = 0; !ret && i < count; i++) {
-		ret = bpf_ring_init(&programs->ringbufs[i], i + 1 < count
-								    ? programs->config.ringbuf_size
-								    : TRACK_RINGBUF_SIZE);
+	for (uint32_t i = 0; i < count; i++) {
 		keys[i] = i;
 		fds[i] = programs->ringbufs[i].fd;
 	}
-	if (ret || !bpf_map_update_batch(outer, keys, fds, &(uint32_t){ count }, NULL))
-		return ret;
+	if (!bpf_map_update_batch(outer, keys, fds, &(uint32_t){ count }, NULL))
+		return 0;
 	for (uint32_t i = 0; !ret && i < count; i++)
 		ret = bpf_map_update_elem(outer, &keys[i], &fds[i], BPF_ANY);
 	return ret;
@@ -242,7 +200,7 @@ static int fill_maps(struct programs *programs, const struct programs_opts *opts
 {
 	struct hytrace_bpf *skeleton = programs->skeleton;
 	const struct target *target = opts->target;
-	int ret = create_ringbufs(programs);
+	int ret = add_ringbufs(programs);
 
 	for (uint32_t i = 0; !ret && i < opts->events->events.count; i++)
 		ret = bpf_map_update_elem(bpf_map__fd(skeleton->maps.events), &i,
@@ -265,28 +223,105 @@ static int fill_maps(struct programs *programs, const struct programs_opts *opts
 		       : -errno;
 }
 
-int programs_new(const struct programs_opts *opts, struct programs **out, struct error *err)
+#define SAME_IN_BOTH_BUILDS(section, field)                \
+	(offsetof(struct hytrace_bpf__##section, field) == \
+	 offsetof(struct basic_bpf__##section, field))
+_Static_assert(SAME_IN_BOTH_BUILDS(rodata, config) && SAME_IN_BOTH_BUILDS(bss, control) &&
+		       SAME_IN_BOTH_BUILDS(bss, syscall_events),
+	       "one skeleton serves both");
+
+static int open_skeleton(struct programs *programs)
 {
-	AUTO(programs) *programs = calloc(1, sizeof(*programs));
-	int ret = programs ? 0 : error_no_memory(err);
+	struct hytrace_bpf *skeleton = programs->skeleton = calloc(1, sizeof(*skeleton));
+	int ret = skeleton ? hytrace_bpf__create_skeleton(skeleton) : -ENOMEM;
 
 	if (ret)
 		return ret;
+	if (programs_config_is_basic(&programs->config))
+		skeleton->skeleton->data = basic_bpf__elf_bytes(&skeleton->skeleton->data_sz);
+	return bpf_object__open_skeleton(skeleton->skeleton, NULL);
+}
+
+static int load(struct programs *programs, struct error *err)
+{
+	int ret = hytrace_bpf__load(programs->skeleton);
+
+	if (!ret)
+		return 0;
+	ret = error_sys(err, ret, "cannot load the BPF programs");
+	error_hint(
+		err, "%s",
+		ret == -EPERM
+			? "seccomp, lockdown, a security module or a user namespace forbids it"
+			: "hytrace needs Linux 5.15 or later; --verbose shows what the kernel said");
+	return ret;
+}
+
+/*
+ * Opening the machine's first per-task event waits for an RCU grace period. Holding one for the
+ * whole session spares the readers that wait.
+ */
+static void drop_anchor(struct programs *programs)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_DUMMY,
+					.disabled = 1 };
+
+	programs->anchor_fd = perf_event_open(&attr, getpid(), -1);
+}
+
+static int create_ringbufs(struct programs *programs)
+{
+	const struct hy_config *config = &programs->config;
+	int ret = bpf_ring_init(&programs->ringbufs[config->readers], TRACK_RINGBUF_SIZE);
+
+	for (uint32_t i = 0; !ret && i < config->readers; i++)
+		ret = bpf_ring_init(&programs->ringbufs[i], config->ringbuf_size);
+	return ret;
+}
+
+/* What can be done while the verifier works. */
+enum start_job {
+	JOB_LOAD,
+	JOB_ANCHOR,
+	JOB_RINGBUFS,
+	JOB_COUNT
+};
+
+struct start {
+	struct programs *programs;
+	int ringbufs_error; /* kept apart, since the load's error says more */
+};
+
+static int run_start_job(void *context, UNUSED unsigned int worker, size_t job, struct error *err)
+{
+	struct start *start = context;
+
+	if (job == JOB_RINGBUFS)
+		start->ringbufs_error = create_ringbufs(start->programs);
+	else if (job == JOB_ANCHOR && start->programs->config.buckets_per_reader)
+		drop_anchor(start->programs);
+	return job == JOB_LOAD ? load(start->programs, err) : 0;
+}
+
+int programs_new(const struct programs_opts *opts, struct programs **out, struct error *err)
+{
+	AUTO(programs) *programs = calloc(1, sizeof(*programs));
+	struct start start = { .programs = programs };
+	int ret;
+
+	if (!programs)
+		return error_no_memory(err);
 	libbpf_set_print(log_libbpf);
-	programs->config = make_config(opts);
-	programs->skeleton = hytrace_bpf__open();
-	ret = programs->skeleton ? configure(programs, opts) : -errno;
-	ret = ret ?: hytrace_bpf__load(programs->skeleton);
-	if (ret) {
-		ret = error_sys(err, ret, "cannot load the BPF programs");
-		error_hint(
-			err, "%s",
-			ret == -EPERM
-				? "seccomp, lockdown, a security module or a user namespace forbids it"
-				: "hytrace needs Linux 5.15 or later; --verbose shows what the kernel said");
+	programs->anchor_fd = -1;
+	programs->config = programs_config(opts);
+	ret = open_skeleton(programs) ?: configure(programs, opts);
+	if (ret)
+		return error_sys(err, ret, "cannot open the BPF programs");
+	ret = parallel_run(2, JOB_COUNT, run_start_job, &start, err);
+	if (ret)
 		return ret;
-	}
-	ret = fill_maps(programs, opts);
+	ret = start.ringbufs_error ?: fill_maps(programs, opts);
 	if (ret)
 		return error_sys(err, ret, "cannot set up the BPF maps");
 	*out = TAKE(programs);
@@ -306,6 +341,7 @@ void programs_free(struct programs *programs)
 	hytrace_bpf__destroy(programs->skeleton);
 	for (size_t i = 0; i < ARRAY_SIZE(programs->ringbufs); i++)
 		bpf_ring_deinit(&programs->ringbufs[i]);
+	close_at(&programs->anchor_fd);
 	free(programs);
 }
 

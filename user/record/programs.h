@@ -28,6 +28,7 @@ struct programs {
 	char *slots;
 	struct hy_matcher *matchers;
 	struct hytrace_bpf *skeleton;
+	int anchor_fd;
 };
 
 /* Whether this process and this kernel can load them at all. */

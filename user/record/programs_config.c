@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/programs_config.h"
+
+#define TOTAL_BUCKETS 4096
+
+struct hy_config programs_config(const struct programs_opts *opts)
+{
+	struct hy_config config = {
+		.readers = opts->readers,
+		.ringbuf_size = opts->readers <= 4    ? 16 * MIB
+				: opts->readers <= 16 ? 8 * MIB
+						      : 4 * MIB,
+		.scope = opts->target->all		  ? HY_SCOPE_ALL
+			 : target_is_cgroup(opts->target) ? HY_SCOPE_CGROUP
+							  : HY_SCOPE_FAMILY,
+		.off_cpu_min_ns = opts->events->off_cpu_min_ns,
+		.triggers_on_crash = opts->events->triggers_on_crash,
+		.has_filters = !!opts->events->filters.tests.count,
+		.follow_forks = opts->target->follow_forks,
+		.wake_at_birth = opts->wake_at_birth,
+	};
+
+	if (opts->use_rings && opts->events->ring_event_count) {
+		config.ring_events = opts->events->ring_event_count;
+		config.buckets_per_reader = TOTAL_BUCKETS;
+		while (config.buckets_per_reader * opts->readers > TOTAL_BUCKETS)
+			config.buckets_per_reader /= 2;
+	}
+	vec_for_each(event, &opts->events->events) {
+		if (event->bpf.flags & HY_EVENT_CALLCHAIN)
+			config.max_stack_size = HY_MAX_FRAMES * sizeof(uint64_t);
+		if (event->class == EVENT_OFF_CPU) {
+			config.off_cpu = true;
+			config.off_cpu_event = event - opts->events->events.items;
+		}
+		config.has_triggers |= event->bpf.trigger_test != HY_FILTER_REJECT;
+		if (event->class == EVENT_READ)
+			config.counter_events[config.counters++] =
+				event - opts->events->events.items;
+		if (event->class == EVENT_TRACEPOINT && event->bpf.flags & HY_EVENT_SYSCALL)
+			config.syscall_words = MIN(config.syscall_words ?: HY_MAX_SYSCALL_WORDS,
+						   event->bpf.fixed_size / 8U);
+		if (event->format)
+			config.max_raw_size = HY_MAX_RAW_SIZE;
+		config.max_user_stack_size =
+			MAX(config.max_user_stack_size, event->attr.sample_stack_user);
+	}
+	return config;
+}
+
+bool programs_config_is_basic(const struct hy_config *config)
+{
+	return config->scope == HY_SCOPE_FAMILY && !config->off_cpu && !config->counters &&
+	       !config->has_filters && !config->has_triggers && !config->triggers_on_crash &&
+	       !config->max_user_stack_size;
+}
