@@ -46,6 +46,18 @@ static void all_system_calls_and_waits_with_stack_copies(UNUSED void **state)
 	assert_int_equal(weight_of("kprobe:ksys_lseek --no-inline", ";swarm_task;"), 20);
 }
 
+/* With none of the options, other code is loaded. The syscalls' records differ in length. */
+static void the_basic_build(UNUSED void **state)
+{
+	record("-g " MARKS ",syscalls:sys_exit_lseek,sched:sched_process_exit,cpu-clock" SWARM);
+	assert_int_equal(perf_script_count(RECORDING, "-G -F event,trace",
+					   "sys_enter_lseek: fd: 0xffffffff"),
+			 20);
+	assert_int_equal(perf_script_count(RECORDING, "-G -F event,trace",
+					   "sys_exit_lseek: 0xfffffffffffffff7"),
+			 20);
+}
+
 static void flight_recorder(UNUSED void **state)
 {
 	run_ok("hytrace --overwrite --snapshot-on crash --snapshot-on syscalls:sys_enter_reboot "
@@ -71,6 +83,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		GUEST_TEST(filters_probes_and_waits_with_frame_pointers),
 		GUEST_TEST(all_system_calls_and_waits_with_stack_copies),
+		GUEST_TEST(the_basic_build),
 		GUEST_TEST(flight_recorder),
 		GUEST_TEST(counters_read_at_each_switch),
 	};
