@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Bad input gets one clear error, before anything is launched or an earlier recording is moved. */
 #include "support/puppet.h"
+#include "sys/perf_event.h"
 
 #define LAUNCH " -- touch launched"
 /* Above the kernel's highest pid_max. */
@@ -151,16 +152,63 @@ static void assert_one_error(const char *command, const char *cause)
 	assert_lacks(message, "libbpf");
 }
 
+#define POWERLESS "setpriv --bounding-set=-all --inh-caps=-all "
+
+static void what_needs_bpf(UNUSED void **state)
+{
+	static const char *const cases[][2] = {
+		{ "--off-cpu", "--off-cpu" },
+		{ "--rings never", "--rings never" },
+		{ "--cgroup /no/such", "--cgroup" },
+		{ "--container web", "--container" },
+		{ "-e cpu-clock,uprobe:/bin/sh:main", "a probe" },
+		{ "--overwrite --snapshot-on crash", "--snapshot-on" },
+		{ "stat", "`hytrace stat`" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		assert_one_error(
+			test_format("forbid bpf hytrace %s" LAUNCH, cases[i][0]),
+			test_format(
+				"hytrace: %s needs BPF, which cannot be loaded because the kernel refuses it\nhint: allow bpf(2)",
+				cases[i][1]));
+}
+
 static void missing_privilege(UNUSED void **state)
 {
-	assert_one_error("setpriv --bounding-set=-all --inh-caps=-all hytrace" LAUNCH, "CAP_BPF");
+	struct puppet stranger = puppet_start();
+	long paranoid = perf_event_sysctl("perf_event_paranoid", 2);
+
+	if (paranoid > 2)
+		test_skip_without("perf events for ordinary users");
+	assert_one_error(POWERLESS "hytrace --off-cpu" LAUNCH, "CAP_BPF");
+	assert_one_error(
+		test_format(POWERLESS "hytrace -p %d" LAUNCH, stranger.pid),
+		"or has privileges that hytrace lacks\nhint: run hytrace as its user, or with sudo");
+	if (paranoid == 2)
+		assert_one_error(POWERLESS "hytrace -e context-switches" LAUNCH,
+				 "only user mode may be traced");
+	assert_one_error("prlimit --memlock=65536:65536 " POWERLESS "hytrace -m 1G" LAUNCH,
+			 "ulimit -l");
+}
+
+/* A file bound over the sysctl, and a seccomp filter, stand in for Debian's kernel. */
+static void perf_events_forbidden(UNUSED void **state)
+{
+	run_ok("echo 3 >three");
+	assert_one_error(
+		"unshare -m sh -c 'mount --bind three /proc/sys/kernel/perf_event_paranoid && " POWERLESS
+		"forbid perf hytrace" LAUNCH "'",
+		"sysctl kernel.perf_event_paranoid=2");
+	assert_one_error("forbid bpf forbid perf hytrace" LAUNCH, "perf_event");
 }
 
 static void missing_btf(UNUSED void **state)
 {
-	assert_one_error("unshare -m sh -c 'mount -t tmpfs tmpfs /sys/kernel/btf && hytrace" LAUNCH
-			 "'",
-			 "BTF");
+	assert_one_error(
+		"unshare -m sh -c 'mount -t tmpfs tmpfs /sys/kernel/btf && hytrace --off-cpu" LAUNCH
+		"'",
+		"CONFIG_DEBUG_INFO_BTF");
 }
 
 int main(int argc, char **argv)
@@ -175,7 +223,9 @@ int main(int argc, char **argv)
 		TEST(an_unwritable_output),
 		TEST(a_command_that_cannot_run),
 		TEST(a_script_without_its_interpreter),
+		TEST(what_needs_bpf),
 		TEST(missing_privilege),
+		TEST(perf_events_forbidden),
 		TEST(missing_btf),
 	};
 

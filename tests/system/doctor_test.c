@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* `hytrace doctor`, on this machine and with parts of it taken away. */
 #include "support/test.h"
+#include "sys/perf_event.h"
 
 #define ONLY(capabilities) "setpriv --inh-caps=-all --bounding-set=-all" capabilities " "
 
@@ -22,7 +23,10 @@ static char *assert_lack(const char *command, const char *verdict, const char *t
 	assert_contains(line, "remedy: ");
 	assert_contains(line, remedy);
 	assert_int_equal(outcome.status, !strcmp(verdict, "FAILED"));
-	assert_contains(outcome.out, outcome.status ? "cannot trace in full" : "can trace in full");
+	assert_contains(outcome.out, outcome.status ? "cannot trace in full"
+				     : strstr(outcome.out, line_start("ok", "BPF"))
+					     ? "can trace in full"
+					     : "the start of each new thread can be missed");
 	assert_lacks(outcome.err, "libbpf");
 	return outcome.out;
 }
@@ -45,11 +49,19 @@ static void root_can_trace_here(UNUSED void **state)
 
 static void missing_capabilities_are_named(UNUSED void **state)
 {
-	assert_contains(assert_lack(ONLY("") "hytrace doctor", "FAILED", "capabilities", "sudo"),
+	if (perf_event_sysctl("perf_event_paranoid", 2) > 2)
+		test_skip_without("perf events for ordinary users");
+	assert_contains(assert_lack(ONLY("") "hytrace doctor", "limited", "capabilities", "sudo"),
 			"needs CAP_BPF and CAP_PERFMON");
 	assert_contains(
-		assert_lack(ONLY(",+bpf") "hytrace doctor", "FAILED", "capabilities", "sudo"),
+		assert_lack(ONLY(",+bpf") "hytrace doctor", "limited", "capabilities", "sudo"),
 		"needs CAP_PERFMON");
+}
+
+static void refused_system_calls(UNUSED void **state)
+{
+	assert_lack("forbid bpf hytrace doctor", "limited", "BPF", "seccomp");
+	assert_lack("forbid bpf forbid perf hytrace doctor", "FAILED", "perf events", "perf_event");
 }
 
 static void an_old_kernel(UNUSED void **state)
@@ -59,7 +71,7 @@ static void an_old_kernel(UNUSED void **state)
 
 static void missing_btf(UNUSED void **state)
 {
-	assert_lack(after("mount -t tmpfs tmpfs /sys/kernel/btf"), "FAILED", "BTF",
+	assert_lack(after("mount -t tmpfs tmpfs /sys/kernel/btf"), "limited", "BTF",
 		    "CONFIG_DEBUG_INFO_BTF");
 }
 
@@ -68,7 +80,7 @@ static void lockdown(UNUSED void **state)
 	assert_lack(after("mkdir -p kernel/security && "
 			  "echo none integrity \"[confidentiality]\" >kernel/security/lockdown && "
 			  "mount --bind kernel /sys/kernel"),
-		    "FAILED", "lockdown", "lockdown=integrity");
+		    "limited", "lockdown", "lockdown=integrity");
 }
 
 static void tracefs_out_of_reach(UNUSED void **state)
@@ -114,15 +126,11 @@ static void missing_probes(UNUSED void **state)
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(root_can_trace_here),
-		TEST(missing_capabilities_are_named),
-		TEST(an_old_kernel),
-		TEST(missing_btf),
-		TEST(lockdown),
-		TEST(tracefs_out_of_reach),
-		TEST(another_namespaces_proc),
-		TEST(tight_limits),
-		TEST(low_sysctls),
+		TEST(root_can_trace_here),  TEST(missing_capabilities_are_named),
+		TEST(refused_system_calls), TEST(an_old_kernel),
+		TEST(missing_btf),	    TEST(lockdown),
+		TEST(tracefs_out_of_reach), TEST(another_namespaces_proc),
+		TEST(tight_limits),	    TEST(low_sysctls),
 		TEST(missing_probes),
 	};
 

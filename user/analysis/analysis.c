@@ -56,11 +56,10 @@ static void note_loss(struct analysis *analysis)
 	struct record_totals *totals = &analysis->index->totals;
 
 	if (totals->lost)
-		warnings_add(
-			&analysis->warnings,
-			"%s samples were lost (%.1f%% of all); record with a larger -m, or a lower rate",
-			units_count(totals->lost).text,
-			100.0 * totals->lost / ((double)totals->lost + totals->samples));
+		warnings_add(&analysis->warnings, "%s samples were lost (%.1f%% of all); %s",
+			     units_count(totals->lost).text,
+			     100.0 * totals->lost / ((double)totals->lost + totals->samples),
+			     manifest_remedy_for_samples(&analysis->recording->manifest));
 	if (totals->throttles)
 		warnings_add(&analysis->warnings,
 			     "the kernel throttled sampling %s times; record with a lower -F",

@@ -15,8 +15,18 @@ static void print_line(const char *verdict, const char *topic, const char *label
 
 static int run(int argc, char **argv)
 {
-	static const char *const words[] = {
-		[CHECKUP_OK] = "ok", [CHECKUP_LIMITED] = "limited", [CHECKUP_FAILED] = "FAILED"
+	static const char *const words[] = { [CHECKUP_OK] = "ok",
+					     [CHECKUP_LIMITED] = "limited",
+					     [CHECKUP_NO_BPF] = "limited",
+					     [CHECKUP_FAILED] = "FAILED" };
+	static const char *const conclusions[] = {
+		[CHECKUP_OK] = "can trace in full here.",
+		[CHECKUP_LIMITED] = "can trace in full here, but for the extras marked limited.",
+		[CHECKUP_NO_BPF] =
+			"can trace here, but without BPF: the start of each new thread can be missed, and a\n"
+			"brief thread altogether. -a, --cgroup, --container, --off-cpu, --snapshot-on, probes and\n"
+			"`hytrace stat` are not available.",
+		[CHECKUP_FAILED] = "cannot trace in full here.",
 	};
 	enum checkup_verdict worst = CHECKUP_OK;
 	char **operands;
@@ -35,8 +45,7 @@ static int run(int argc, char **argv)
 			print_line("", "", "remedy: ", finding.hint);
 		worst = MAX(worst, verdict);
 	}
-	printf("\nhytrace %s trace in full here%s.\n", worst == CHECKUP_FAILED ? "cannot" : "can",
-	       worst == CHECKUP_LIMITED ? ", but for the extras marked limited" : "");
+	printf("\nhytrace %s\n", conclusions[worst]);
 	return worst == CHECKUP_FAILED ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
@@ -46,6 +55,6 @@ const struct command doctor_command = {
 	.usage = "",
 	.description =
 		"Run it as you would run `hytrace record`. It changes nothing. The exit status is 1\n"
-		"if a check has FAILED; one that is only limited costs an extra, and no thread.",
+		"if a check has FAILED; the last lines say what those that are only limited cost.",
 	.run = run,
 };

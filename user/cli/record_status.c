@@ -95,6 +95,25 @@ void record_status_show_readers(struct record_status *status, struct tracer *tra
 	}
 }
 
+/* There is no share to tell: the missed threads' time is unknown, and the kernel's may be
+ * unsampled. */
+static void summarize_rough_cpu(const struct tracer *tracer, const struct session_totals *totals)
+{
+	size_t clocks = 0;
+	AUTO_BUF line = { 0 };
+
+	vec_for_each(event, &tracer->events.events)
+		clocks += event_is_clock(event);
+	buf_printf(&line, "the %s used about %s of CPU time",
+		   totals->missed_threads ? "threads that were not missed" : "target",
+		   units_duration(totals->cpu_ns).text);
+	if (clocks == 1 && !tracer->settings->backward_ring_bytes)
+		buf_printf(&line, "; samples%s account for %s",
+			   tracer->fallback.is_user_only ? " of user mode" : "",
+			   units_duration(totals->sampled_ns).text);
+	log_info("%s", buf_text(&line));
+}
+
 static void summarize_cpu(const struct tracer *tracer, const struct session_totals *totals)
 {
 	const struct event_list *list = &tracer->events;
@@ -124,33 +143,44 @@ static void summarize_losses(const struct tracer *tracer, const struct session_t
 		log_warn(
 			"%s of %s samples were lost, because they came faster than they could be written",
 			units_count(lost).text, units_count(lost + totals->tally.samples).text);
-		log_hint(
-			"%s",
-			tracer->settings->ring_size
-				? "give a larger -m, or none, so that rings can grow"
-				: "use more readers (--threads=N), a faster disk (-o), or fewer events");
+		log_hint("%s", session_loss_remedy(tracer->session));
 	}
-	if (totals->missed_threads)
+	if (totals->missed_threads && tracer->fallback.reason)
+		log_warn("%s of %s threads were missed: they ended before they had a ring",
+			 units_count(totals->missed_threads).text,
+			 units_count(totals->threads).text);
+	else if (totals->missed_threads)
 		log_warn("%s threads came and went unseen",
 			 units_count(totals->missed_threads).text);
-	if (totals->lost_track)
+	if (totals->lost_notices)
+		log_warn("%s notices of births, execs and exits were lost",
+			 units_count(totals->lost_notices).text);
+	if (totals->missed_threads || totals->lost_notices)
+		log_hint("%s", tracer->fallback.remedy ?: REMEDY_FOR_NOTICES);
+	if (totals->lost_track) {
 		log_warn(
-			"%s records of maps, names and births on this machine were lost, so some code may have no names",
-			units_count(totals->lost_track).text);
+			"%s records of maps, names and births on this machine were lost, so some code may have no names%s",
+			units_count(totals->lost_track).text,
+			tracer->fallback.reason ? ", and some threads no row" : "");
+		log_hint(REMEDY_FOR_TRACK);
+	}
 }
 
 void record_status_summarize(const struct tracer *tracer, const struct session_totals *totals,
 			     const char *path, uint64_t size)
 {
 	bool is_default = !strcmp(path, RECORDING_DEFAULT_PATH);
+	char bridged[64] = "";
 
-	log_info("%s thread%s, %s sample%s (%s by the bridge), %s lost, in %s",
-		 units_count(totals->threads).text, plural(totals->threads),
-		 units_count(totals->tally.samples).text, plural(totals->tally.samples),
-		 units_count(totals->tally.bridged).text,
+	if (!tracer->fallback.reason)
+		snprintf(bridged, sizeof(bridged), " (%s by the bridge)",
+			 units_count(totals->tally.bridged).text);
+	log_info("%s thread%s, %s sample%s%s, %s lost, in %s", units_count(totals->threads).text,
+		 plural(totals->threads), units_count(totals->tally.samples).text,
+		 plural(totals->tally.samples), bridged,
 		 units_count(totals->tally.lost + totals->lost_unplaced).text,
 		 units_duration(tracer->end_ns - tracer->start_ns).text);
-	summarize_cpu(tracer, totals);
+	(tracer->fallback.reason ? summarize_rough_cpu : summarize_cpu)(tracer, totals);
 	summarize_losses(tracer, totals);
 	log_info("wrote %s to %s; next: hytrace report%s%s", units_size(size).text, path,
 		 is_default ? "" : " ", is_default ? "" : path);

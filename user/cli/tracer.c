@@ -36,6 +36,22 @@ static int catch_signals(struct tracer *tracer, struct error *err)
 	return tracer->signal_fd < 0 ? error_sys(err, -errno, "cannot catch signals") : 0;
 }
 
+/* Settles whether there is BPF and, if not, that the request can do without. */
+static int choose_engine(struct tracer *tracer, struct error *err)
+{
+	struct trace_settings *settings = tracer->settings;
+	const struct fallback *fallback = &tracer->fallback;
+	int ret = fallback_init(&tracer->fallback, err);
+
+	if (ret || !fallback->reason)
+		return ret;
+	settings->readers = 1;
+	ret = fallback_check_request(fallback, &settings->target, &settings->events, err);
+	if (!ret && settings->ring_mode == RINGS_NEVER)
+		return fallback_refuse(fallback, "--rings never", err);
+	return ret;
+}
+
 int tracer_init(struct tracer *tracer, struct trace_settings *settings)
 {
 	struct target *target = &settings->target;
@@ -44,7 +60,7 @@ int tracer_init(struct tracer *tracer, struct trace_settings *settings)
 
 	*tracer = (struct tracer){ .settings = settings, .signal_fd = -1 };
 	notes_init(&tracer->notes);
-	if (target_resolve(target, &err))
+	if (choose_engine(tracer, &err) || target_resolve(target, &err))
 		return command_fail(&err);
 	settings->events.root_tid = target_any_task(target);
 	ret = event_list_init(&tracer->events, &settings->events, &err);
@@ -52,7 +68,8 @@ int tracer_init(struct tracer *tracer, struct trace_settings *settings)
 		error_print(&err);
 		return EXIT_USAGE;
 	}
-	if (ret || (target->command && launch_init(&tracer->launch, target->command, &err)) ||
+	if (ret || fallback_fit_events(&tracer->fallback, &tracer->events, &err) ||
+	    (target->command && launch_init(&tracer->launch, target->command, &err)) ||
 	    catch_signals(tracer, &err))
 		return command_fail(&err);
 	if (trace_settings_traces_command(settings))
@@ -85,6 +102,7 @@ int tracer_attach(struct tracer *tracer, struct sink *sink, long sink_fds,
 	struct session_opts opts = {
 		.target = &settings->target,
 		.events = &tracer->events,
+		.fallback = tracer->fallback.reason ? &tracer->fallback : NULL,
 		.sink = sink,
 		.notes = &tracer->notes,
 		.dir = dir,

@@ -10,6 +10,7 @@
 struct tracer {
 	struct trace_settings *settings;
 	struct event_list events;
+	struct fallback fallback;
 	struct notes notes;
 	struct launch launch;
 	struct buf description; /* of the target */

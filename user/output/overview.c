@@ -31,11 +31,45 @@ static bool has_usage(const struct thread_row *row)
 	return row->flags & THREAD_ROW_FINAL && !(row->flags & THREAD_ROW_INCOMPLETE);
 }
 
+/* Without BPF, /proc has forgotten a thread by the time that its exit is known. */
+static bool has_exact_end(const struct thread_row *row)
+{
+	return !(row->flags & THREAD_ROW_ROUGH) ||
+	       !(row->flags & (THREAD_ROW_EXITED | THREAD_ROW_RENUMBERED | THREAD_ROW_LEFT));
+}
+
 static void print_text(struct writer *out, const char *before, const char *text, const char *after)
 {
 	writer_text(out, before);
 	writer_escaped(out, text, strlen(text));
 	writer_text(out, after);
+}
+
+static void print_losses(const struct summary *summary, struct writer *out)
+{
+	const struct manifest *manifest = &summary->manifest;
+
+	if (summary->lost)
+		print_text(out, "hint       ", manifest_remedy_for_samples(manifest), "\n");
+	if (manifest->missed_threads && manifest->without_bpf)
+		writer_printf(out, "missed     %s of those threads altogether\n",
+			      units_count(manifest->missed_threads).text);
+	else if (manifest->missed_threads)
+		writer_printf(out, "missed     %s threads, and with them %s of the lost samples\n",
+			      units_count(manifest->missed_threads).text,
+			      units_count(manifest->lost_unplaced).text);
+	if (manifest->lost_notices)
+		writer_printf(out, "lost       %s notices of births, execs and exits\n",
+			      units_count(manifest->lost_notices).text);
+	if (manifest->missed_threads || manifest->lost_notices)
+		print_text(out, "hint       ", remedy_for_missed_threads(manifest->without_bpf),
+			   "\n");
+	if (manifest->lost_track)
+		writer_printf(
+			out,
+			"lost       %s records of maps, names and births\nhint       " REMEDY_FOR_TRACK
+			"\n",
+			units_count(manifest->lost_track).text);
 }
 
 static void print_heading(const struct summary *summary, size_t processes, struct writer *out)
@@ -53,16 +87,14 @@ static void print_heading(const struct summary *summary, size_t processes, struc
 			      ? units_duration(manifest->end_ns - manifest->start_ns).text
 			      : "unfinished");
 	print_text(out, "target     ", manifest->target, "\n");
-	writer_printf(out, "threads    %s in %s process%s, with %s of CPU time\n",
+	writer_printf(out, "threads    %s in %s process%s, with %s%s of CPU time\n",
 		      units_count(summary->table.rows.count).text, units_count(processes).text,
-		      processes == 1 ? "" : "es", units_duration(summary->cpu_ns).text);
+		      processes == 1 ? "" : "es", manifest->without_bpf ? "about " : "",
+		      units_duration(summary->cpu_ns).text);
 	writer_printf(out, "samples    %s (%s by the bridge), %s lost\n",
 		      units_count(summary->samples).text, units_count(summary->bridged).text,
 		      units_count(summary->lost).text);
-	if (manifest->missed_threads)
-		writer_printf(out, "missed     %s threads, and with them %s of the lost samples\n",
-			      units_count(manifest->missed_threads).text,
-			      units_count(manifest->lost_unplaced).text);
+	print_losses(summary, out);
 	if (!manifest->finished)
 		writer_text(
 			out,
@@ -76,7 +108,7 @@ static void print_fate(const struct thread_row *row, struct writer *out)
 	int signal = WTERMSIG(row->wait_status);
 	char text[24];
 
-	if (!(row->flags & THREAD_ROW_EXITED))
+	if (!(row->flags & THREAD_ROW_EXITED) || !has_exact_end(row))
 		snprintf(text, sizeof(text), "%s", fate_of(row));
 	else if (!WIFSIGNALED(row->wait_status))
 		snprintf(text, sizeof(text), "exit %u", WEXITSTATUS(row->wait_status));
@@ -93,14 +125,17 @@ static void print_line(const struct summary *summary, const struct process_tree_
 	const struct thread_row *row = line->row;
 	const char *container = manifest_container_of(&summary->manifest, row->cgroup_id);
 	uint64_t since_ns = row->start_ns - MIN(row->start_ns, summary->manifest.start_ns);
-	char file[THREAD_FILE_NAME_SIZE], start[24] = "before";
+	char file[THREAD_FILE_NAME_SIZE], start[24] = "before", cpu[40] = "?";
 
 	if (!(row->flags & THREAD_ROW_PREEXISTING))
 		snprintf(start, sizeof(start), "%.3f s", (double)since_ns / NS_PER_SEC);
+	if (has_usage(row) && !(row->flags & THREAD_ROW_MISSED))
+		snprintf(cpu, sizeof(cpu), "%s%s", row->flags & THREAD_ROW_ROUGH ? "~" : "",
+			 units_duration(row->cpu_ns).text);
 	writer_printf(out, "%7u %7u %9s %8s %8s %9s %6s", row->pid, row->tid, start,
-		      has_usage(row) ? units_duration(row->end_ns - row->start_ns).text : "?",
-		      has_usage(row) ? units_duration(row->cpu_ns).text : "?",
-		      units_count(row->samples).text, units_count(row->lost).text);
+		      has_usage(row) ? units_duration(row->end_ns - row->start_ns).text : "?", cpu,
+		      row->flags & THREAD_ROW_MISSED ? "missed" : units_count(row->samples).text,
+		      units_count(row->lost).text);
 	print_fate(row, out);
 	writer_printf(out, " %-13s ", *thread_row_file(row, file) ? file : "-");
 	writer_repeat(out, ' ', 2 * MIN(line->depth + !line->starts_process, DEEPEST_INDENT));
@@ -142,7 +177,7 @@ static void json_if(struct json *json, const char *key, bool is_known, uint64_t 
 static void print_json_row(const struct summary *summary, const struct thread_row *row,
 			   struct json *json)
 {
-	bool exited = row->flags & THREAD_ROW_EXITED;
+	bool is_known = has_exact_end(row), exited = row->flags & THREAD_ROW_EXITED && is_known;
 	char file[THREAD_FILE_NAME_SIZE];
 
 	json_begin_object(json, NULL);
@@ -163,11 +198,13 @@ static void print_json_row(const struct summary *summary, const struct thread_ro
 	json_if(json, "signal", exited && WIFSIGNALED(row->wait_status),
 		WTERMSIG(row->wait_status));
 	json_unsigned(json, "cpu_ns", row->cpu_ns);
-	json_unsigned(json, "run_delay_ns", row->run_delay_ns);
-	json_unsigned(json, "voluntary_switches", row->voluntary_switches);
-	json_unsigned(json, "involuntary_switches", row->involuntary_switches);
-	json_unsigned(json, "minor_faults", row->minor_faults);
-	json_unsigned(json, "major_faults", row->major_faults);
+	json_bool(json, "cpu_estimated", row->flags & THREAD_ROW_ROUGH);
+	json_bool(json, "missed", row->flags & THREAD_ROW_MISSED);
+	json_if(json, "run_delay_ns", is_known, row->run_delay_ns);
+	json_if(json, "voluntary_switches", is_known, row->voluntary_switches);
+	json_if(json, "involuntary_switches", is_known, row->involuntary_switches);
+	json_if(json, "minor_faults", is_known, row->minor_faults);
+	json_if(json, "major_faults", is_known, row->major_faults);
 	json_unsigned(json, "samples", row->samples);
 	json_unsigned(json, "bridged", row->bridged);
 	json_unsigned(json, "lost", row->lost);
@@ -182,6 +219,7 @@ int overview_print_json(const struct summary *summary, struct writer *out)
 	json_begin_object(&json, NULL);
 	json_unsigned(&json, "format", RECORDING_FORMAT_VERSION);
 	json_bool(&json, "finished", manifest->finished);
+	json_bool(&json, "without_bpf", manifest->without_bpf);
 	json_string(&json, "target", manifest->target);
 	json_unsigned(&json, "start_ns", manifest->start_ns);
 	json_if(&json, "end_ns", manifest->end_ns, manifest->end_ns);

@@ -32,6 +32,7 @@ static void json_put_at(json_object **object)
 void manifest_deinit(struct manifest *manifest)
 {
 	free(manifest->target);
+	free(manifest->loss_remedy);
 	vec_for_each(note, &manifest->notes)
 		free(*note);
 	vec_deinit(&manifest->notes);
@@ -103,11 +104,13 @@ int manifest_read(int dir_fd, const char *path, struct manifest *out, struct err
 		return ret;
 	}
 	out->finished = json_object_get_boolean(member(root, "finished", json_type_boolean));
+	out->without_bpf = json_object_get_boolean(member(root, "without_bpf", json_type_boolean));
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
 		*(uint64_t *)((char *)out + numbers[i].offset) =
 			json_object_get_uint64(member(root, numbers[i].key, json_type_int));
 	out->target = copy_text(member(root, "target", json_type_string));
-	if (!out->target || read_lists(root, out)) {
+	out->loss_remedy = copy_text(member(root, "loss_remedy", json_type_string));
+	if (!out->target || !out->loss_remedy || read_lists(root, out)) {
 		manifest_deinit(out);
 		return error_no_memory(err);
 	}
@@ -159,7 +162,9 @@ int manifest_write(const struct manifest *manifest, int own_dir_fd)
 	json_object_object_add(root, "format", json_object_new_int(RECORDING_FORMAT_VERSION));
 	json_object_object_add(root, "writer", new_text("hytrace " HYTRACE_VERSION));
 	json_object_object_add(root, "finished", json_object_new_boolean(manifest->finished));
+	json_object_object_add(root, "without_bpf", json_object_new_boolean(manifest->without_bpf));
 	json_object_object_add(root, "target", new_text(manifest->target));
+	json_object_object_add(root, "loss_remedy", new_text(manifest->loss_remedy));
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
 		const uint64_t *value = (const void *)((const char *)manifest + numbers[i].offset);
 
@@ -173,6 +178,13 @@ int manifest_write(const struct manifest *manifest, int own_dir_fd)
 	if (text.failed)
 		return -ENOMEM;
 	return io_replace_file(own_dir_fd, RECORDING_MANIFEST, text.data, text.size);
+}
+
+const char *manifest_remedy_for_samples(const struct manifest *manifest)
+{
+	if (manifest->loss_remedy && *manifest->loss_remedy)
+		return manifest->loss_remedy;
+	return "record with a larger -m, or a lower rate";
 }
 
 const char *manifest_container_of(const struct manifest *manifest, uint64_t cgroup_id)

@@ -16,16 +16,32 @@ struct manifest_container {
 /* Owns its strings, which are untrusted once read. Zero-initialized, it is empty. */
 struct manifest {
 	bool finished;
+	bool without_bpf; /* so the start of any new thread may be missing */
 	uint64_t start_ns, end_ns;
 	uint64_t wall_start_ns;	 /* CLOCK_REALTIME at start_ns */
 	char *target;		 /* in words; may be NULL */
 	uint64_t lost_unplaced;	 /* lost samples that no row of the thread table counts */
 	uint64_t lost_track;	 /* maps and names, of any process, that the track rings dropped */
 	uint64_t lost_notices;	 /* births, execs and exits that did not fit a ringbuf */
-	uint64_t missed_threads; /* threads that are not in the thread table */
+	uint64_t missed_threads; /* with BPF they have no row; without, one that says so */
+	char *loss_remedy;	 /* what would have kept the lost samples; may be NULL */
 	VEC(char *) notes;	 /* warnings that whoever reads the recording should see */
 	VEC(struct manifest_container) containers;
 };
+
+/* What would have avoided each kind of loss. They follow a semicolon or "hint: ". */
+#define REMEDY_FOR_TRACK \
+	"record with -m 4M or more, which enlarges the rings for maps and names too"
+#define REMEDY_FOR_NOTICES \
+	"record with more readers (--threads=N): each has a BPF ringbuf of its own"
+#define REMEDY_FOR_NO_BPF \
+	"record with sudo, on a kernel with BTF; `hytrace doctor` tells what is lacking"
+const char *manifest_remedy_for_samples(const struct manifest *manifest);
+
+static inline const char *remedy_for_missed_threads(bool without_bpf)
+{
+	return without_bpf ? REMEDY_FOR_NO_BPF : REMEDY_FOR_NOTICES;
+}
 
 void manifest_deinit(struct manifest *manifest);
 

@@ -108,14 +108,16 @@ static int read_manifest(struct recording *recording, struct warnings *warnings,
 	if (manifest->lost_track)
 		warnings_add(
 			warnings,
-			"%s records of maps and names were lost, so some code may lack its name",
+			"%s records of maps and names were lost, so some code may lack its name; " REMEDY_FOR_TRACK,
 			units_count(manifest->lost_track).text);
 	if (manifest->lost_notices)
-		warnings_add(warnings, "%s notices of births, execs and exits were lost",
+		warnings_add(warnings,
+			     "%s notices of births, execs and exits were lost; " REMEDY_FOR_NOTICES,
 			     units_count(manifest->lost_notices).text);
 	if (manifest->missed_threads)
-		warnings_add(warnings, "%s threads were missed",
-			     units_count(manifest->missed_threads).text);
+		warnings_add(warnings, "%s threads were missed; %s",
+			     units_count(manifest->missed_threads).text,
+			     remedy_for_missed_threads(manifest->without_bpf));
 	vec_for_each(note, &manifest->notes)
 		warnings_add(warnings, "%s", *note);
 	return 0;

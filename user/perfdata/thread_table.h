@@ -15,10 +15,14 @@ enum thread_row_flag {
 	THREAD_ROW_PREEXISTING = 1 << 1, /* start_ns is when tracing reached it, not its birth */
 	THREAD_ROW_EXITED = 1 << 2,	 /* end_ns is its death, and wait_status holds */
 	THREAD_ROW_RENUMBERED = 1 << 3,	 /* it called exec, and goes on under the leader's tid */
-	THREAD_ROW_LEFT = 1 << 4,	 /* it left the traced cgroup */
+	THREAD_ROW_LEFT = 1 << 4,	 /* it left the traced cgroup, or perf's reach */
 	THREAD_ROW_INCOMPLETE = 1 << 5,	 /* a notice was lost, so times and usage are unknown */
 	THREAD_ROW_KERNEL = 1 << 6,	 /* a kernel thread */
 	THREAD_ROW_SUCCESSOR = 1 << 7,	 /* it goes on from a renumbered thread */
+	/* Without BPF. */
+	THREAD_ROW_ROUGH =
+		1 << 8, /* cpu_ns is an estimate; after an exit, no other count or status holds */
+	THREAD_ROW_MISSED = 1 << 9, /* it never had a ring */
 };
 
 enum thread_file_kind {

@@ -165,7 +165,7 @@ static int start(struct engine *base, struct error *err)
 	if (target_is_cgroup(opts->target))
 		programs_set_cgroup(engine->programs, &engine->cgroup);
 	return bridge_new(engine->programs, opts->events, &engine->bridge, err)
-	       ?: track_new(engine->programs, opts->sink, engine->host->keeper, &engine->track, err)
+	       ?: track_new(engine->programs, opts->sink, engine->host->keeper, opts->ring_size, &engine->track, err)
 	       ?: record_bpf_symbols(engine, err)
 	       ?: programs_attach(engine->programs, err)
 	       ?: start_readers(engine, err)

@@ -9,6 +9,7 @@
 
 #include "base/io.h"
 #include "base/units.h"
+#include "record/fallback.h"
 #include "record/programs.h"
 #include "sys/cgroup.h"
 #include "sys/perf_event.h"
@@ -27,6 +28,15 @@
 #define FOUND(verdict, remedy, ...) \
 	(error_describe(finding, 0, __VA_ARGS__), error_hint(finding, "%s", remedy), verdict)
 #define FINE(...) FOUND(CHECKUP_OK, "", __VA_ARGS__)
+
+static struct fallback find_fallback(void)
+{
+	struct fallback fallback;
+	struct error ignored;
+
+	fallback_init(&fallback, &ignored);
+	return fallback;
+}
 
 static enum checkup_verdict check_kernel(struct error *finding)
 {
@@ -47,7 +57,7 @@ static enum checkup_verdict check_btf(struct error *finding)
 {
 	if (!access(KERNEL_BTF, R_OK))
 		return FINE(KERNEL_BTF);
-	return FOUND(CHECKUP_FAILED,
+	return FOUND(CHECKUP_NO_BPF,
 		     "boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, and have /sys mounted",
 		     "cannot read " KERNEL_BTF ": %s", strerrordesc_np(errno));
 }
@@ -58,7 +68,7 @@ static enum checkup_verdict check_capabilities(struct error *finding)
 
 	if (missing)
 		return FOUND(
-			CHECKUP_FAILED,
+			CHECKUP_NO_BPF,
 			"run hytrace with sudo or, in a container, add the capabilities (--cap-add)",
 			"BPF tracing needs %s", missing);
 	if (!privilege_has(CAP_SYS_PTRACE))
@@ -75,7 +85,7 @@ static enum checkup_verdict check_lockdown(struct error *finding)
 	if (io_read_file(AT_FDCWD, "/sys/kernel/security/lockdown", KIB, &modes))
 		return FINE("none is reported");
 	if (strstr(buf_text(&modes), "[confidentiality]"))
-		return FOUND(CHECKUP_FAILED, "boot with lockdown=integrity, or without lockdown",
+		return FOUND(CHECKUP_NO_BPF, "boot with lockdown=integrity, or without lockdown",
 			     "confidentiality mode forbids BPF and perf to read the kernel");
 	return FINE("%s", strstr(buf_text(&modes), "[integrity]")
 				  ? "integrity mode, which allows tracing"
@@ -89,11 +99,13 @@ static enum checkup_verdict check_bpf(struct error *finding)
 	struct programs_opts opts = {
 		.target = &nobody, .events = &events, .readers = 1, .use_rings = true
 	};
+	struct fallback fallback = find_fallback();
 	struct programs *programs = NULL;
 	int ret;
 
-	if (privilege_missing_for_bpf() || access(KERNEL_BTF, R_OK))
-		return FOUND(CHECKUP_FAILED, "", "not tried, for want of capabilities or BTF");
+	if (fallback.reason)
+		return FOUND(CHECKUP_NO_BPF, fallback.remedy, "cannot be loaded %s",
+			     fallback.reason);
 	privilege_raise_limits();
 	ret = event_list_init(&events, &(struct event_opts){ 0 }, finding)
 		      ?: programs_new(&opts, &programs, finding) ?: programs_attach(programs, finding);
@@ -103,13 +115,18 @@ static enum checkup_verdict check_bpf(struct error *finding)
 	return ret ? CHECKUP_FAILED : FINE("hytrace's programs load and attach");
 }
 
-/* On a whole CPU, as the track and the bridge need it. The event is never enabled. */
+/* On a whole CPU, as the track and the bridge need it, or as the fallback would. It is never
+ * enabled. */
 static int try_event(uint32_t type, uint64_t config)
 {
-	struct perf_event_attr attr = {
-		.type = type, .config = config, .sample_period = 1000000, .disabled = 1
-	};
-	AUTO_CLOSE int fd = perf_event_open(&attr, -1, sched_getcpu());
+	struct fallback fallback = find_fallback();
+	struct perf_event_attr attr = { .type = type,
+					.config = config,
+					.sample_period = 1000000,
+					.disabled = 1,
+					.exclude_kernel = fallback.is_user_only };
+	AUTO_CLOSE int fd = fallback.reason ? perf_event_open(&attr, 0, -1)
+					    : perf_event_open(&attr, -1, sched_getcpu());
 
 	return MIN(fd, 0);
 }
@@ -117,8 +134,16 @@ static int try_event(uint32_t type, uint64_t config)
 static enum checkup_verdict check_perf_events(struct error *finding)
 {
 	long paranoid = perf_event_sysctl("perf_event_paranoid", 2);
-	int ret = try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+	struct fallback fallback;
+	int ret;
 
+	if (fallback_init(&fallback, finding))
+		return CHECKUP_FAILED;
+	if (fallback.reason && !fallback.sees_machine)
+		return FOUND(CHECKUP_LIMITED, "run with CAP_PERFMON",
+			     "allowed on your own processes%s; kernel.perf_event_paranoid is %ld",
+			     fallback.is_user_only ? ", in user mode only" : "", paranoid);
+	ret = try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
 	if (!ret)
 		return FINE("allowed on every CPU; kernel.perf_event_paranoid is %ld", paranoid);
 	return FOUND(
@@ -166,6 +191,12 @@ static enum checkup_verdict check_procfs(struct error *finding)
 		     "is not mounted, or belongs to another PID namespace");
 }
 
+static const char *shortage_means(void)
+{
+	return find_fallback().reason ? "fewer threads can be traced at once"
+				      : "more threads stay on the bridge";
+}
+
 static enum checkup_verdict check_descriptors(struct error *finding)
 {
 	uint64_t limit = privilege_raise_limits();
@@ -175,8 +206,8 @@ static enum checkup_verdict check_descriptors(struct error *finding)
 		return FINE("up to %s", units_count(limit).text);
 	if (limit < FEWEST_FDS)
 		return FOUND(CHECKUP_FAILED, remedy, "%s are too few", units_count(limit).text);
-	return FOUND(CHECKUP_LIMITED, remedy, "only %s, so more threads stay on the bridge",
-		     units_count(limit).text);
+	return FOUND(CHECKUP_LIMITED, remedy, "only %s, so %s", units_count(limit).text,
+		     shortage_means());
 }
 
 static enum checkup_verdict check_locked_memory(struct error *finding)
@@ -189,9 +220,8 @@ static enum checkup_verdict check_locked_memory(struct error *finding)
 		return FINE("no limit applies");
 	if (limit.rlim_max >= AMPLE_LOCKED)
 		return FINE("up to %s", units_size(limit.rlim_max).text);
-	return FOUND(CHECKUP_LIMITED, "raise `ulimit -l`, or add CAP_IPC_LOCK",
-		     "only %s, so more threads stay on the bridge",
-		     units_size(limit.rlim_max).text);
+	return FOUND(CHECKUP_LIMITED, "raise `ulimit -l`, or add CAP_IPC_LOCK", "only %s, so %s",
+		     units_size(limit.rlim_max).text, shortage_means());
 }
 
 static enum checkup_verdict check_mappings(struct error *finding)
@@ -202,21 +232,23 @@ static enum checkup_verdict check_mappings(struct error *finding)
 		return FINE("no limit is reported");
 	if (limit >= AMPLE_MAPPINGS)
 		return FINE("up to %s", units_count(limit).text);
-	return FOUND(CHECKUP_LIMITED, "`sysctl vm.max_map_count=65530`",
-		     "only %s, so more threads stay on the bridge", units_count(limit).text);
+	return FOUND(CHECKUP_LIMITED, "`sysctl vm.max_map_count=65530`", "only %s, so %s",
+		     units_count(limit).text, shortage_means());
 }
 
 static enum checkup_verdict check_tracefs(struct error *finding)
 {
 	CLEANUP(tracefs_names_deinit) struct tracefs_names all = { 0 };
 	AUTO_CLOSE int fd = tracefs_open(finding);
+	/* Whoever has no BPF is not promised tracepoints. */
+	enum checkup_verdict lack = find_fallback().reason ? CHECKUP_LIMITED : CHECKUP_FAILED;
 
 	if (fd < 0 && !*finding->hint)
 		error_hint(finding, "boot a kernel built with CONFIG_FTRACE=y");
 	if (fd < 0)
-		return CHECKUP_FAILED;
+		return lack;
 	if (tracefs_list(fd, "*", "*", &all) || !all.names.count)
-		return FOUND(CHECKUP_FAILED, "run as root or with CAP_DAC_READ_SEARCH",
+		return FOUND(lack, "run as root or with CAP_DAC_READ_SEARCH",
 			     "its tracepoints cannot be listed");
 	if (faccessat(fd, "events/syscalls", F_OK, AT_EACCESS))
 		return FOUND(CHECKUP_LIMITED, "boot a kernel built with CONFIG_FTRACE_SYSCALLS=y",
@@ -224,10 +256,17 @@ static enum checkup_verdict check_tracefs(struct error *finding)
 	return FINE("%s tracepoints", units_count(all.names.count).text);
 }
 
+static enum checkup_verdict if_bpf(struct error *finding, const char *text)
+{
+	if (find_fallback().reason)
+		return FOUND(CHECKUP_LIMITED, "", "%s, but of no use without BPF", text);
+	return FINE("%s", text);
+}
+
 static enum checkup_verdict check_kprobes(struct error *finding)
 {
 	if (!access(PMU_SOURCES "/kprobe", F_OK))
-		return FINE("available");
+		return if_bpf(finding, "available");
 	return FOUND(CHECKUP_LIMITED, "boot a kernel built with CONFIG_KPROBE_EVENTS=y",
 		     "kernel functions cannot be probed");
 }
@@ -235,7 +274,7 @@ static enum checkup_verdict check_kprobes(struct error *finding)
 static enum checkup_verdict check_uprobes(struct error *finding)
 {
 	if (!access(PMU_SOURCES "/uprobe", F_OK))
-		return FINE("available");
+		return if_bpf(finding, "available");
 	return FOUND(CHECKUP_LIMITED, "boot a kernel built with CONFIG_UPROBE_EVENTS=y",
 		     "functions of programs cannot be probed");
 }
@@ -259,7 +298,7 @@ static enum checkup_verdict check_cgroups(struct error *finding)
 	AUTO_CLOSE int fd = cgroup_open_root(finding);
 
 	if (fd >= 0)
-		return FINE("version 2 is there, for --cgroup and --container");
+		return if_bpf(finding, "version 2 is there, for --cgroup and --container");
 	return FOUND(CHECKUP_LIMITED,
 		     "mount cgroup2, or trace a container's first process with -p PID -f",
 		     "no version 2 hierarchy, which --cgroup and --container need");

@@ -7,6 +7,7 @@
 enum checkup_verdict {
 	CHECKUP_OK,
 	CHECKUP_LIMITED, /* an extra is missing, but no thread or event of the target is */
+	CHECKUP_NO_BPF,	 /* only perf events are left, which can miss the start of a thread */
 	CHECKUP_FAILED,
 };
 

@@ -38,5 +38,6 @@ struct engine {
 	uint64_t start_ns, end_ns; /* of tracing */
 };
 
-/* Borrows the host. Returns NULL if memory has run out. */
+/* Both borrow the host, and return NULL if memory has run out. */
 struct engine *bpf_engine_new(const struct engine_host *host);
+struct engine *plain_engine_new(const struct engine_host *host);

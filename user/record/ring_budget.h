@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "record/notes.h"
 
@@ -14,6 +15,8 @@ struct ring_budget_opts {
 	size_t sample_size;	/* of the largest event */
 	unsigned int fds_per_ring;
 	long fd_limit, fds_reserved;
+	uint64_t lockable_bytes; /* 0 to find the limit by meeting it */
+	bool has_no_bridge;
 };
 
 struct ring_budget {
@@ -22,6 +25,8 @@ struct ring_budget {
 	atomic_long bytes, rings; /* left */
 	struct notes *notes;
 	const char *ring_limit; /* what bounds their number */
+	const char *memory_limit;
+	bool has_no_bridge;
 };
 
 void ring_budget_init(struct ring_budget *budget, const struct ring_budget_opts *opts,

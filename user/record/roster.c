@@ -45,11 +45,10 @@ void roster_free(struct roster *roster)
 	free(roster);
 }
 
-bool roster_wants(const struct roster *roster, uint32_t type)
+uint64_t roster_wanted_types(const struct roster *roster)
 {
-	if (type == PERF_RECORD_FORK)
-		return SHARED_LOAD(roster->control->lost_notices);
-	return type == PERF_RECORD_MMAP2 || type == PERF_RECORD_COMM || type == PERF_RECORD_KSYMBOL;
+	return 1 << PERF_RECORD_MMAP2 | 1 << PERF_RECORD_COMM | 1 << PERF_RECORD_KSYMBOL |
+	       (SHARED_LOAD(roster->control->lost_notices) ? 1 << PERF_RECORD_FORK : 0);
 }
 
 static struct synth_trailer trailer_of(const struct hy_track_notice *notice)
@@ -158,6 +157,11 @@ void roster_repair(struct roster *roster, uint64_t time_ns)
 {
 	u64map_for_each(entry, &roster->processes)
 		describe(roster, &((struct process *)entry->value)->program, time_ns);
+}
+
+void roster_describe(struct roster *roster, const struct hy_track_notice *notice)
+{
+	describe(roster, notice, notice->time_ns);
 }
 
 void roster_take_notice(struct roster *roster, const struct hy_track_notice *notice)

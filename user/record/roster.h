@@ -18,8 +18,8 @@ int roster_new(struct sink *sink, struct keeper *keeper, const struct hy_control
 	       struct roster **out);
 void roster_free(struct roster *roster);
 
-/* Whether records of this type are of any use to it. */
-bool roster_wants(const struct roster *roster, uint32_t type);
+/* A bit for each type of record that is of any use to it. */
+uint64_t roster_wanted_types(const struct roster *roster);
 
 /* In time order. The record may be changed. */
 void roster_take_notice(struct roster *roster, const struct hy_track_notice *notice);
@@ -27,6 +27,8 @@ void roster_take_record(struct roster *roster, struct perf_event_header *record)
 
 /* After records were lost: has every process described again, as of this time. */
 void roster_repair(struct roster *roster, uint64_t time_ns);
+/* The same for one process, as of the notice's time. */
+void roster_describe(struct roster *roster, const struct hy_track_notice *notice);
 
 /* Writes what was kept to the sink, and gives the keeper its work. */
 int roster_flush(struct roster *roster);

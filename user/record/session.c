@@ -10,6 +10,7 @@
 #include "record/kernel_keeper.h"
 #include "sys/cpu_watch.h"
 #include "sys/perf_event.h"
+#include "sys/privilege.h"
 
 /* For the programs, their maps and links, and files that are open for a moment. */
 #define FIXED_FDS 48
@@ -46,7 +47,9 @@ static int start_keepers(struct session *session, struct error *err)
 	session->kernel = (struct kernel_keeper){ .sink = opts->sink,
 						  .dir = opts->dir,
 						  .notes = opts->notes };
-	ret = kernel_keeper_start(&session->kernel);
+	ret = opts->fallback && opts->fallback->is_user_only
+		      ? 0
+		      : kernel_keeper_start(&session->kernel);
 	if (ret)
 		return error_sys(err, ret, "cannot start a thread");
 	return keeper_new(&keeper, &session->host.keeper, err);
@@ -54,7 +57,8 @@ static int start_keepers(struct session *session, struct error *err)
 
 static int start_engine(struct session *session, struct error *err)
 {
-	session->engine = bpf_engine_new(&session->host);
+	session->engine =
+		(session->host.opts.fallback ? plain_engine_new : bpf_engine_new)(&session->host);
 	return session->engine ? session->engine->ops->start(session->engine, err)
 			       : error_no_memory(err);
 }
@@ -84,8 +88,7 @@ int session_new(const struct session_opts *opts, struct session **out, struct er
 	ret = open_descriptors(session);
 	if (ret)
 		return error_sys(err, ret, "cannot start");
-	ret = programs_check_machine(err)
-		      ?: start_keepers(session, err) ?: start_engine(session, err);
+	ret = start_keepers(session, err) ?: start_engine(session, err);
 	if (!ret)
 		*out = TAKE(session);
 	return ret;
@@ -211,15 +214,40 @@ void session_get_totals(struct session *session, struct session_totals *out)
 	}
 }
 
+/* A hit that would not fit its ring goes by the bridge, so with BPF only ticks overflow a ring. */
+const char *session_loss_remedy(const struct session *session)
+{
+	const struct session_opts *opts = &session->host.opts;
+	bool has_ticks = false;
+
+	vec_for_each(event, &opts->events->events)
+		has_ticks |= event->class == EVENT_SAMPLED;
+	if (opts->fallback)
+		return privilege_lockable_bytes() == UINT64_MAX
+			       ? "rings overflowed: record with a larger -m, or a lower rate"
+			       : "rings overflowed: record with a larger -m, which `ulimit -l` bounds, or a lower rate";
+	if (opts->ring_mode == RINGS_NEVER || !opts->events->ring_event_count)
+		return "BPF's ringbufs overflowed: record with more readers (--threads=N), a faster disk (-o), or fewer events";
+	if (opts->ring_size)
+		return "record with a larger -m, or none, so that rings can grow; for BPF's ringbufs, with more readers (--threads=N)";
+	if (has_ticks)
+		return "record with large rings from the start (-m 4M) or a lower -F; for BPF's ringbufs, with more readers (--threads=N)";
+	return "BPF's ringbufs overflowed: record with more readers (--threads=N), larger rings (-m 16M), a faster disk (-o), or fewer events";
+}
+
 int session_describe(struct session *session, struct manifest *manifest)
 {
 	struct session_totals totals;
 
 	session_get_totals(session, &totals);
+	manifest->without_bpf = session->host.opts.fallback;
 	manifest->lost_unplaced = totals.lost_unplaced;
 	manifest->lost_track = totals.lost_track;
 	manifest->lost_notices = totals.lost_notices;
 	manifest->missed_threads = totals.missed_threads;
+	manifest->loss_remedy = strdup(session_loss_remedy(session));
+	if (!manifest->loss_remedy)
+		return -ENOMEM;
 	return notes_copy_to(session->host.opts.notes, manifest)
 		       ?: keeper_copy_containers(session->host.keeper, manifest);
 }

@@ -2,12 +2,14 @@
 /* One tracing session: an engine that follows the target, and the keepers, feeding a sink. */
 #pragma once
 
+#include "record/fallback.h"
 #include "record/reader.h"
 
 /* The session borrows all of it. */
 struct session_opts {
 	const struct target *target;
 	const struct event_list *events;
+	const struct fallback *fallback; /* NULL with BPF; without, there is one reader */
 	struct sink *sink;
 	struct notes *notes;
 	const struct output_dir *dir; /* for symbols and binaries; may be NULL */
@@ -31,7 +33,7 @@ struct session_totals {
 
 struct session;
 
-/* On success the target is being traced, and nothing more of it can be missed. */
+/* On success the target is being traced and, with BPF, nothing more of it can be missed. */
 int session_new(const struct session_opts *opts, struct session **out, struct error *err);
 void session_free(struct session *session);
 
@@ -62,6 +64,8 @@ void session_save_assets(struct session *session);
 void session_stop(struct session *session);
 
 void session_get_totals(struct session *session, struct session_totals *out);
+/* The flags that would keep samples from being lost, for the buffers that this session has. */
+const char *session_loss_remedy(const struct session *session);
 /* Adds the losses, notes and containers. */
 int session_describe(struct session *session, struct manifest *manifest);
 /* As of that reader's last tick. */

@@ -12,7 +12,7 @@ struct track;
 
 /* Borrows all three. The rings start recording at once. */
 int track_new(struct programs *programs, struct sink *sink, struct keeper *keeper,
-	      struct track **out, struct error *err);
+	      size_t least_ring_size, struct track **out, struct error *err);
 void track_free(struct track *track);
 
 /* Adds its descriptors to an epoll set, with the track as data. */

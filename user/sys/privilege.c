@@ -5,6 +5,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/macros.h"
+#include "sys/perf_event.h"
+
 bool privilege_has(int capability)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
@@ -37,4 +40,16 @@ uint64_t privilege_raise_limits(void)
 {
 	raise_limit(RLIMIT_MEMLOCK);
 	return raise_limit(RLIMIT_NOFILE);
+}
+
+uint64_t privilege_lockable_bytes(void)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	if (privilege_has(CAP_IPC_LOCK) || limit.rlim_cur == RLIM_INFINITY ||
+	    perf_event_sysctl("perf_event_paranoid", 2) < 0)
+		return UINT64_MAX;
+	return limit.rlim_cur +
+	       perf_event_sysctl("perf_event_mlock_kb", 0) * KIB * sysconf(_SC_NPROCESSORS_ONLN);
 }

@@ -13,3 +13,6 @@ const char *privilege_missing_for_bpf(void);
 
 /* Raises the soft limits on descriptors and locked memory. Returns the one on descriptors. */
 uint64_t privilege_raise_limits(void);
+
+/* How much all of this user's perf rings may take; UINT64_MAX if there is no limit. */
+uint64_t privilege_lockable_bytes(void);
