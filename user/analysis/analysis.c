@@ -224,6 +224,8 @@ int analysis_visit_in_order(struct analysis *analysis, const struct visitor *vis
 	if (!worker_of(&visit, 0) || merge_new(analysis->index, &opts, &merge))
 		return error_no_memory(err);
 	while ((ret = merge_next(merge, &record, err)) > 0) {
+		if (record.callchain && merge_peek(merge))
+			resolver_expect(visit.workers[0]->resolver, merge_peek(merge));
 		ret = visit_record(&visit, 0, &record, err);
 		if (ret)
 			return ret;

@@ -363,6 +363,12 @@ static const struct frame *add_details(struct code_table *table, struct code_sou
 	return outer;
 }
 
+static bool is_in_libc(const struct code_object *object)
+{
+	return text_starts_with(object->name, "libc.so") ||
+	       text_starts_with(object->name, "libc-2");
+}
+
 static int find_locked(struct code_table *table, struct code_source *source, uint64_t offset,
 		       unsigned int wants, struct code_place *out)
 {
@@ -382,10 +388,17 @@ static int find_locked(struct code_table *table, struct code_source *source, uin
 			place->rule = binary_unwind_rule(source->binary, address);
 		place->has_rule = true;
 	}
-	out->frame = wants & PLACE_INLINES ? place->detailed : &place->plain;
-	out->rule = place->rule;
-	out->is_missing = source->kind == SOURCE_FILE && !source->binary;
-	return out->frame ? 0 : -ENOMEM;
+	*out = (struct code_place){
+		.frame = wants & PLACE_INLINES ? place->detailed : &place->plain,
+		.rule = place->rule,
+		.is_missing = source->kind == SOURCE_FILE && !source->binary,
+		.is_root = place->plain.function->is_root,
+		.is_in_libc = is_in_libc(&source->object),
+	};
+	if (!out->frame)
+		return -ENOMEM;
+	out->is_inlined = out->frame->outer;
+	return 0;
 }
 
 int code_table_find(struct code_table *table, struct code_source *source, uint64_t offset,
@@ -394,7 +407,9 @@ int code_table_find(struct code_table *table, struct code_source *source, uint64
 	int ret;
 
 	if (!source) {
-		*out = (struct code_place){ .frame = &table->unknown->whole, .is_missing = true };
+		*out = (struct code_place){ .frame = &table->unknown->whole,
+					    .is_missing = true,
+					    .is_unknown = true };
 		return 0;
 	}
 	pthread_mutex_lock(&table->lock);

@@ -35,6 +35,10 @@ struct code_place {
 	const struct frame *frame;	/* the innermost; follow outer for the rest */
 	const struct unwind_rule *rule; /* may be NULL */
 	bool is_missing;		/* its file was not found, so nothing can be unwound */
+
+	/* What a walk of a stack asks at each step, so that it need not fetch the frames. */
+	bool is_inlined;
+	bool is_unknown, is_root, is_in_libc; /* of the function that holds the code */
 };
 
 /* A NULL source gives the one frame "[unknown]". wants is a set of place_want. 0 or -ENOMEM. */

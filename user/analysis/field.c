@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "analysis/field.h"
 
-#include "base/cursor.h"
+#include <string.h>
 
 static bool is_number_size(size_t size)
 {
 	return size == 1 || size == 2 || size == 4 || size == 8;
 }
 
-static uint64_t read_number(const char *bytes, size_t size)
+static inline uint64_t read_number(const char *bytes, size_t size)
 {
 	uint64_t wide;
 	uint32_t middle;
@@ -29,14 +29,12 @@ static uint64_t read_number(const char *bytes, size_t size)
 	}
 }
 
-static const char *bytes_at(const struct decoded_record *record, uint64_t offset, uint64_t size)
+static inline const char *bytes_at(const struct decoded_record *record, uint64_t offset,
+				   uint64_t size)
 {
-	struct cursor in = cursor_over(record->raw, record->raw_size);
-
-	if (!record->raw)
+	if (!record->raw || offset > record->raw_size || size > record->raw_size - offset)
 		return NULL;
-	cursor_bytes(&in, offset);
-	return cursor_bytes(&in, size);
+	return (const char *)record->raw + offset;
 }
 
 /* The library takes every array of bytes for a string, addresses and hashes too. */

@@ -188,6 +188,11 @@ int merge_next(struct merge *merge, struct decoded_record *out, struct error *er
 	return 1;
 }
 
+const struct decoded_record *merge_peek(const struct merge *merge)
+{
+	return merge->runs.count ? &((struct run *)merge->runs.items[0].value)->next : NULL;
+}
+
 bool merge_gave_up_order(const struct merge *merge)
 {
 	return merge->gave_up_order;

@@ -29,5 +29,8 @@ DEFINE_AUTO(merge)
  */
 int merge_next(struct merge *merge, struct decoded_record *out, struct error *err);
 
+/* The record that is likely to come next, or NULL. Valid until merge_next(). */
+const struct decoded_record *merge_peek(const struct merge *merge);
+
 /* Whether MERGE_MAX_BYTES was reached. */
 bool merge_gave_up_order(const struct merge *merge);

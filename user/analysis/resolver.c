@@ -4,10 +4,13 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "base/text.h"
+#include "base/pages.h"
 
 #define CACHE_BITS 14
-#define TASK_CACHE_SIZE 16384
+#define TASK_CACHE_SIZE 16000 /* so that a resolver fits one huge page */
+#define CACHE_LINE 64
+/* The outer frames are much the same from one stack to the next. */
+#define MAX_EXPECTED_FRAMES 4
 #define MAX_UNWOUND_FRAMES 8192
 
 struct cached_place {
@@ -40,14 +43,14 @@ struct resolver {
 	unsigned int wants;
 	bool with_inlines;
 
-	struct cached_place cache[1 << CACHE_BITS];
+	_Alignas(CACHE_LINE) struct cached_place cache[1 << CACHE_BITS];
 	struct cached_task tasks[TASK_CACHE_SIZE];
 };
 
 int resolver_new(const struct machine *machine, const struct resolver_opts *opts,
 		 struct resolver **out)
 {
-	struct resolver *resolver = calloc(1, sizeof(*resolver));
+	struct resolver *resolver = pages_zeros(sizeof(*resolver));
 	struct utsname own = { 0 };
 
 	if (!resolver)
@@ -174,12 +177,38 @@ static const struct code_place *look_up(struct resolver *resolver,
 	return &slot->place;
 }
 
+static inline struct cached_place *slot_of(struct resolver *resolver,
+					   const struct address_space *space, uint64_t address)
+{
+	uint64_t hash = (address ^ (uintptr_t)space << 16) * 0x9e3779b97f4a7c15ULL;
+
+	return &resolver->cache[hash >> (64 - CACHE_BITS)];
+}
+
+void resolver_expect(struct resolver *resolver, const struct decoded_record *record)
+{
+	const struct address_space *user = resolver->tasks[record->tid % TASK_CACHE_SIZE].space;
+	const struct address_space *space = user;
+	bool is_return = false;
+
+	for (uint32_t i = 0; i < MIN(record->callchain_length, MAX_EXPECTED_FRAMES); i++) {
+		uint64_t address = record->callchain[i];
+
+		if (address >= PERF_CONTEXT_MAX)
+			space = address == PERF_CONTEXT_USER
+					? user
+					: machine_kernel_space(resolver->machine);
+		else
+			__builtin_prefetch(slot_of(resolver, space, address - is_return));
+		is_return = address < PERF_CONTEXT_MAX;
+	}
+}
+
 /* NULL when out of memory. */
 static inline const struct code_place *place_of(struct resolver *resolver,
 						const struct address_space *space, uint64_t address)
 {
-	uint64_t hash = (address ^ (uintptr_t)space << 16) * 0x9e3779b97f4a7c15ULL;
-	struct cached_place *slot = &resolver->cache[hash >> (64 - CACHE_BITS)];
+	struct cached_place *slot = slot_of(resolver, space, address);
 
 	if (likely(slot->address == address && slot->space == space &&
 		   resolver->time >= slot->first_ns && resolver->time <= slot->last_ns &&
@@ -188,22 +217,38 @@ static inline const struct code_place *place_of(struct resolver *resolver,
 	return look_up(resolver, space, address, slot);
 }
 
-static const struct code_place *push(struct resolver *resolver, const struct address_space *space,
-				     uint64_t address, bool is_return)
+static inline const struct code_place *
+push(struct resolver *resolver, const struct address_space *space, uint64_t address, bool is_return)
 {
 	const struct code_place *place = place_of(resolver, space, address - is_return);
+	const struct frame *frame;
 
-	for (const struct frame *frame = place ? place->frame : NULL; frame; frame = frame->outer)
-		if ((resolver->with_inlines || !frame->outer) &&
+	if (!place)
+		return NULL;
+	for (frame = place->frame; place->is_inlined && frame->outer; frame = frame->outer)
+		if (resolver->with_inlines &&
 		    vec_push(&resolver->stack, (struct stack_entry){ frame, address, is_return }))
 			return NULL;
-	return place;
+	return vec_push(&resolver->stack, (struct stack_entry){ frame, address, is_return })
+		       ? NULL
+		       : place;
 }
 
-static bool is_in_libc(const struct function *function)
+/* What the user part of a call chain has shown so far. */
+struct chain_shape {
+	size_t length, known;
+	bool has_root, starts_in_libc, ends_in_libc;
+};
+
+static inline void chain_shape_add(struct chain_shape *shape, const struct code_place *place)
 {
-	return text_starts_with(function->object->name, "libc.so") ||
-	       text_starts_with(function->object->name, "libc-2");
+	shape->length++;
+	if (place->is_unknown)
+		return;
+	if (!shape->known++)
+		shape->starts_in_libc = place->is_in_libc;
+	shape->ends_in_libc = place->is_in_libc;
+	shape->has_root |= place->is_root;
 }
 
 /*
@@ -211,32 +256,19 @@ static bool is_in_libc(const struct function *function)
  * short is whole only if it shows where the thread began, which in a stripped C library has no
  * name.
  */
-static void judge_frame_pointers(struct resolver *resolver, size_t first)
+static bool is_cut_short(const struct chain_shape *shape)
 {
-	const struct function *inner = NULL, *outer = NULL;
-	size_t known = 0;
-
-	resolver->tally.by_frame_pointer++;
-	for (size_t i = first; i < resolver->stack.count; i++) {
-		const struct function *function = resolver->stack.items[i].frame->function;
-
-		if (function->is_inlined || function->object->kind == CODE_UNKNOWN)
-			continue;
-		if (function->is_root || ++known > 2)
-			return;
-		inner = inner ?: function;
-		outer = function;
-	}
-	if (known < 2 || !is_in_libc(outer) || is_in_libc(inner))
-		resolver->tally.cut_short++;
+	if (shape->has_root || shape->known > 2)
+		return false;
+	return shape->known < 2 || !shape->ends_in_libc || shape->starts_in_libc;
 }
 
 static int push_callchain(struct resolver *resolver, const struct decoded_record *record,
 			  const struct address_space *space, const struct address_space *user,
 			  bool will_unwind)
 {
-	size_t user_from = SIZE_MAX;
-	bool is_return = false;
+	bool is_return = false, has_user_part = false;
+	struct chain_shape shape = { 0 };
 
 	for (uint32_t i = 0; i < record->callchain_length; i++) {
 		uint64_t address = record->callchain[i];
@@ -244,8 +276,10 @@ static int push_callchain(struct resolver *resolver, const struct decoded_record
 		if (address >= PERF_CONTEXT_MAX) {
 			if (address == PERF_CONTEXT_USER && will_unwind)
 				break;
-			if (address == PERF_CONTEXT_USER)
-				user_from = resolver->stack.count;
+			if (address == PERF_CONTEXT_USER) {
+				has_user_part = true;
+				shape = (struct chain_shape){ 0 };
+			}
 			space = address == PERF_CONTEXT_USER ? user
 				: address == PERF_CONTEXT_KERNEL
 					? machine_kernel_space(resolver->machine)
@@ -257,16 +291,18 @@ static int push_callchain(struct resolver *resolver, const struct decoded_record
 			if (!place)
 				return -ENOMEM;
 			is_return = true;
+			chain_shape_add(&shape, place);
 			/* A register that is no frame pointer can lead the kernel's walk round in a
 			 * circle. */
-			while (place->frame->function->object->kind == CODE_UNKNOWN &&
-			       i + 1 < record->callchain_length &&
+			while (place->is_unknown && i + 1 < record->callchain_length &&
 			       record->callchain[i + 1] == address)
 				i++;
 		}
 	}
-	if (user_from < resolver->stack.count)
-		judge_frame_pointers(resolver, user_from);
+	if (has_user_part && shape.length) {
+		resolver->tally.by_frame_pointer++;
+		resolver->tally.cut_short += is_cut_short(&shape);
+	}
 	return 0;
 }
 

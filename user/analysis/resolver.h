@@ -36,6 +36,8 @@ DEFINE_AUTO(resolver)
 /* Fills all but the stack, cheaply, so that a filter can come first. out borrows record. */
 void resolver_describe(struct resolver *resolver, const struct decoded_record *record,
 		       struct trace_event *out);
+/* A hint that record comes soon: what it will need starts on its way from memory. */
+void resolver_expect(struct resolver *resolver, const struct decoded_record *record);
 /* For a sample. Returns 0 or -ENOMEM. */
 int resolver_stack(struct resolver *resolver, struct trace_event *event);
 /* The same, with the callers whatever the options say. */

@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Memory that is about to be filled from end to end. */
+/* Large blocks in huge pages: a fault and a TLB miss for each 4 KiB can cost more than the work. */
 #pragma once
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "base/macros.h"
 
 #define HUGE_PAGE_SIZE (2 * MIB)
 
-/* As malloc(), but in huge pages where it can be: a fault for each 4 KiB costs more than the
- * filling. */
+/* As malloc(), for a block that is about to be filled. */
 static inline void *pages_alloc(size_t size)
 {
 	void *pages;
@@ -21,4 +21,12 @@ static inline void *pages_alloc(size_t size)
 		return NULL;
 	madvise(pages, size, MADV_HUGEPAGE);
 	return pages;
+}
+
+/* As calloc(), for a table that is read all over. It takes whole huge pages. */
+static inline void *pages_zeros(size_t size)
+{
+	void *pages = pages_alloc(ALIGN_UP(size, HUGE_PAGE_SIZE));
+
+	return pages ? memset(pages, 0, size) : NULL;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "base/writer.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <stdarg.h>
 
@@ -9,6 +10,8 @@
 
 /* More than any number needs, so that a fill of fixed size can pad it. */
 #define NUMBER_ROOM 32
+/* How far past its end a number may scribble. */
+#define NUMBER_SURPLUS 8
 
 void writer_init(struct writer *writer, int fd)
 {
@@ -70,7 +73,7 @@ static inline char *place_number(struct writer *writer, int length, int width, c
 		writer_repeat(writer, pad, width - NUMBER_ROOM);
 		width = NUMBER_ROOM;
 	}
-	if (unlikely(WRITER_BUFFER_SIZE - writer->used < NUMBER_ROOM))
+	if (unlikely(WRITER_BUFFER_SIZE - writer->used < NUMBER_ROOM + NUMBER_SURPLUS))
 		writer_flush(writer);
 	start = memset(writer->data + writer->used, pad, NUMBER_ROOM);
 	writer->used += MAX(length, width);
@@ -121,13 +124,32 @@ void writer_signed(struct writer *writer, int64_t value, int width)
 		first[-1] = '-';
 }
 
+/* Eight digits at once, a byte for each. */
+static inline uint64_t hex_digits(uint32_t value)
+{
+	const uint64_t ones = 0x0101010101010101ULL;
+	uint64_t word = value;
+
+	word = (word | word << 16) & 0x0000ffff0000ffffULL;
+	word = (word | word << 8) & 0x00ff00ff00ff00ffULL;
+	word = (word | word << 4) & 0x0f * ones;
+	return htobe64(word + '0' * ones + ((word + 6 * ones) >> 4 & ones) * ('a' - '0' - 10));
+}
+
 void writer_hex(struct writer *writer, uint64_t value, int width, char pad)
 {
-	char *end = place_number(writer, (67 - __builtin_clzll(value | 1)) / 4, width, pad);
+	int length = (67 - __builtin_clzll(value | 1)) / 4;
+	char *start = place_number(writer, length, width, pad) - length;
+	uint64_t digits;
 
-	do
-		*--end = "0123456789abcdef"[value & 15];
-	while (value >>= 4);
+	/* With the first digit at the top, the surplus falls beyond the number's end. */
+	value <<= 64 - 4 * length;
+	digits = hex_digits(value >> 32);
+	memcpy(start, &digits, sizeof(digits));
+	if (length <= 8)
+		return;
+	digits = hex_digits(value);
+	memcpy(start + sizeof(digits), &digits, sizeof(digits));
 }
 
 void writer_printf(struct writer *writer, const char *format, ...)

@@ -10,7 +10,8 @@
 #include "base/writer.h"
 
 #define PHRASE_CACHE_BITS 12
-#define PHRASE_MAX_SIZE 216
+/* A slot is an odd number of cache lines, so that their starts spread over a CPU's cache. */
+#define PHRASE_MAX_SIZE 408
 
 /* All that the text depends on. Not all zeros. */
 struct phrase_key {
@@ -19,13 +20,12 @@ struct phrase_key {
 
 struct phrase {
 	struct phrase_key key;
-	size_t size;
+	uint64_t size; /* while it is being learnt, the writer's position at its start */
 	char text[PHRASE_MAX_SIZE];
 };
 
 struct phrase_cache {
 	struct phrase slots[1 << PHRASE_CACHE_BITS];
-	uint64_t started_at; /* the writer's position at the last miss */
 };
 
 static inline struct phrase *phrase_cache_slot(struct phrase_cache *cache,
@@ -38,16 +38,25 @@ static inline struct phrase *phrase_cache_slot(struct phrase_cache *cache,
 	return &cache->slots[hash >> (64 - PHRASE_CACHE_BITS)];
 }
 
+static inline void phrase_cache_expect(struct phrase_cache *cache, const struct phrase_key *key)
+{
+	const char *slot = (const char *)phrase_cache_slot(cache, key);
+
+	__builtin_prefetch(slot);
+	__builtin_prefetch(slot + 64);
+}
+
 /* Writes the phrase if it is known. If not, the caller writes it and calls phrase_cache_learn(). */
 static inline bool phrase_cache_write(struct phrase_cache *cache, const struct phrase_key *key,
 				      struct writer *out)
 {
-	const struct phrase *slot = phrase_cache_slot(cache, key);
+	struct phrase *slot = phrase_cache_slot(cache, key);
 	const uint64_t *held = slot->key.words, *words = key->words;
 
 	if (unlikely(held[0] != words[0] || held[1] != words[1] || held[2] != words[2] ||
 		     held[3] != words[3])) {
-		cache->started_at = out->flushed + out->used;
+		slot->key = (struct phrase_key){ 0 };
+		slot->size = out->flushed + out->used;
 		return false;
 	}
 	writer_add(out, slot->text, slot->size);
@@ -58,7 +67,7 @@ static inline void phrase_cache_learn(struct phrase_cache *cache, const struct p
 				      const struct writer *out)
 {
 	struct phrase *slot = phrase_cache_slot(cache, key);
-	size_t size = out->flushed + out->used - cache->started_at;
+	size_t size = out->flushed + out->used - slot->size;
 
 	/* Part of it may have left the buffer. */
 	if (size > PHRASE_MAX_SIZE || size > out->used)

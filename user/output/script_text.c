@@ -2,9 +2,12 @@
 #include "output/script.h"
 
 #include "base/clock.h"
+#include "base/pages.h"
 #include "output/colour.h"
 #include "output/phrase_cache.h"
 #include "output/script_notes.h"
+
+#define EXPECTED_FRAMES 3
 
 /* The low bits of a key's last word. */
 enum phrase_kind {
@@ -22,7 +25,7 @@ int script_init(struct script *script, const struct script_opts *opts,
 	vec_for_each(entry, &events->entries)
 		if (!attr_entry_is_dummy(*entry))
 			script->name_width = MAX(script->name_width, (int)strlen((*entry)->name));
-	script->phrases = calloc(1, sizeof(*script->phrases));
+	script->phrases = pages_zeros(sizeof(*script->phrases));
 	return script->phrases ? 0 : -ENOMEM;
 }
 
@@ -86,6 +89,7 @@ static void write_start(const struct script *script, const struct trace_event *e
 	writer_text(out, ": ");
 }
 
+/* All but the address, which differs from one process to the next. */
 static void format_frame(const struct script *script, const struct stack_entry *entry,
 			 const struct frame *source, bool names_inlined)
 {
@@ -93,7 +97,6 @@ static void format_frame(const struct script *script, const struct stack_entry *
 	bool is_nameless = !function->is_named && function->object->kind != CODE_UNKNOWN;
 	struct writer *out = script->out;
 
-	writer_hex(out, entry->address, 16, ' ');
 	writer_char(out, ' ');
 	colour_set(out, script->opts.colour, colour_of_code(function->object->kind));
 	write_right(out, is_nameless ? function->object->name : function->name, 0);
@@ -117,18 +120,39 @@ static void format_frame(const struct script *script, const struct stack_entry *
 	writer_char(out, '\n');
 }
 
+static inline struct phrase_key frame_key(uint64_t generation, const struct stack_entry *entry,
+					  const struct frame *source, bool names_inlined)
+{
+	uint64_t form = generation << 2 | entry->is_return << 1 | names_inlined;
+
+	return (struct phrase_key){ { (uintptr_t)entry->frame, (uintptr_t)source, 0,
+				      form * PHRASE_KINDS + PHRASE_FRAME } };
+}
+
 static inline void write_frame(const struct script *script, uint64_t generation,
 			       const struct stack_entry *entry, const struct frame *source,
 			       bool names_inlined)
 {
-	uint64_t form = generation << 2 | entry->is_return << 1 | names_inlined;
-	struct phrase_key key = { { (uintptr_t)entry->frame, (uintptr_t)source, entry->address,
-				    form * PHRASE_KINDS + PHRASE_FRAME } };
+	struct phrase_key key = frame_key(generation, entry, source, names_inlined);
 
+	writer_hex(script->out, entry->address, 16, ' ');
 	if (phrase_cache_write(script->phrases, &key, script->out))
 		return;
 	format_frame(script, entry, source, names_inlined);
 	phrase_cache_learn(script->phrases, &key, script->out);
+}
+
+/* The innermost frames vary most. Their lines can come from memory while the first line is written.
+ */
+static void expect_frames(const struct script *script, uint64_t generation,
+			  const struct trace_event *event)
+{
+	for (size_t i = 0; i < MIN(event->depth, EXPECTED_FRAMES); i++) {
+		struct phrase_key key =
+			frame_key(generation, &event->stack[i], event->stack[i].frame, true);
+
+		phrase_cache_expect(script->phrases, &key);
+	}
 }
 
 static void write_event_name(const struct script *script, const struct attr_entry *event)
@@ -234,6 +258,8 @@ int script_write_text(const struct script *script, struct resolver *resolver,
 		return 0;
 	if (needs_stack(event) && resolver_stack(resolver, event))
 		return -ENOMEM;
+	if (event->has_stack)
+		expect_frames(script, resolver_generation(resolver), event);
 	write_start(script, event);
 	if (event->kind == TRACE_SAMPLE)
 		write_sample(script, resolver, event, &notes);
