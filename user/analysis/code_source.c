@@ -48,6 +48,7 @@ void code_source_deinit(struct code_source *source)
 	binary_free(source->binary);
 	symtab_deinit(&source->jit_symbols);
 	u64map_deinit(&source->places);
+	u64map_deinit(&source->functions);
 }
 
 /* An empty buffer with room for a file that knows its size; those in /proc do not. */

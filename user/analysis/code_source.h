@@ -38,7 +38,8 @@ struct code_source {
 	bool lacked_a_name;
 	struct binary *binary;
 	struct symtab jit_symbols;
-	struct u64map places; /* by offset */
+	struct u64map places;	 /* by offset */
+	struct u64map functions; /* of a file, by their start */
 };
 
 /* What all sources share. */

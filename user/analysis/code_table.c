@@ -309,24 +309,42 @@ struct code_source *code_table_source_of(struct code_table *table,
 	return user_source(table, record);
 }
 
+/* Many places lie in one function, whose name need be made only once. */
+static const struct function *function_at(struct code_table *table, struct code_source *source,
+					  uint64_t start, const struct code_name *found)
+{
+	/* In a JIT map, two names can share a start. */
+	bool is_settled = source->kind == SOURCE_FILE;
+	uint64_t key = start << 1 | !found->name;
+	const struct function *function = is_settled ? u64map_get(&source->functions, key) : NULL;
+	const struct code_source *owner = source;
+	char label[320];
+
+	if (function)
+		return function;
+	if (found->module)
+		owner = add_source(table, SOURCE_KALLSYMS, found->module, "", 0);
+	if (!found->name)
+		snprintf(label, sizeof(label), "%.255s+0x%" PRIx64, source->object.name, start);
+	if (owner)
+		function = add_function(table, &owner->object, found->name ?: label, found->name,
+					false);
+	return function && is_settled && u64map_put(&source->functions, key, (void *)function)
+		       ? NULL
+		       : function;
+}
+
 static struct place *add_place(struct code_table *table, struct code_source *source,
 			       uint64_t offset)
 {
 	struct code_name found = code_source_name(&table->context, source, offset);
 	struct place *place = arena_zeros(&table->places, sizeof(*place));
-	const struct code_source *owner =
-		found.module ? add_source(table, SOURCE_KALLSYMS, found.module, "", 0) : source;
-	char label[320];
 
-	if (!place || !owner)
+	if (!place)
 		return NULL;
 	table->place_count++;
-	if (!found.name)
-		snprintf(label, sizeof(label), "%.255s+0x%" PRIx64, source->object.name,
-			 offset - found.symbol_offset);
 	place->plain = (struct frame){
-		.function =
-			add_function(table, &owner->object, found.name ?: label, found.name, false),
+		.function = function_at(table, source, offset - found.symbol_offset, &found),
 		.offset = offset,
 		.symbol_offset = found.symbol_offset,
 	};
@@ -495,6 +513,7 @@ struct code_source *code_table_adopt(struct code_table *table, struct code_sourc
 	moved.function_name = source->function_name;
 	moved.target.path = source->object.path;
 	moved.places = source->places;
+	moved.functions = source->functions;
 	*source = moved;
 	old->binary = NULL;
 	old->jit_symbols = (struct symtab){ 0 };

@@ -225,6 +225,8 @@ push(struct resolver *resolver, const struct address_space *space, uint64_t addr
 
 	if (!place)
 		return NULL;
+	/* Whoever wants the stack is about to read it. */
+	__builtin_prefetch(place->frame);
 	for (frame = place->frame; place->is_inlined && frame->outer; frame = frame->outer)
 		if (resolver->with_inlines &&
 		    vec_push(&resolver->stack, (struct stack_entry){ frame, address, is_return }))

@@ -51,5 +51,5 @@ const struct frame *resolver_kernel_frame(struct resolver *resolver, uint64_t ad
 					  uint64_t time);
 
 const struct stack_tally *resolver_tally(const struct resolver *resolver);
-/* Of the last stack. While it stays the same, frames at equal addresses are the same frame. */
+/* Of the last stack. While it stays the same, no frame, function or object is freed. */
 uint32_t resolver_generation(const struct resolver *resolver);

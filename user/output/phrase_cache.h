@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Short pieces of output that come again and again, such as the line for a frame. Each is formatted
+ * Short pieces of output that come again and again, such as a function's name. Each is formatted
  * once and then copied, until another takes its slot. Zero-initialized, it is empty.
  */
 #pragma once
@@ -9,9 +9,9 @@
 
 #include "base/writer.h"
 
-#define PHRASE_CACHE_BITS 12
+#define PHRASE_CACHE_BITS 11
 /* A slot is an odd number of cache lines, so that their starts spread over a CPU's cache. */
-#define PHRASE_MAX_SIZE 408
+#define PHRASE_MAX_SIZE 280
 
 /* All that the text depends on. Not all zeros. */
 struct phrase_key {
@@ -36,14 +36,6 @@ static inline struct phrase *phrase_cache_slot(struct phrase_cache *cache,
 		(words[0] + 3 * words[1] + 5 * words[2] + (words[3] << 20)) * 0x9e3779b97f4a7c15ULL;
 
 	return &cache->slots[hash >> (64 - PHRASE_CACHE_BITS)];
-}
-
-static inline void phrase_cache_expect(struct phrase_cache *cache, const struct phrase_key *key)
-{
-	const char *slot = (const char *)phrase_cache_slot(cache, key);
-
-	__builtin_prefetch(slot);
-	__builtin_prefetch(slot + 64);
 }
 
 /* Writes the phrase if it is known. If not, the caller writes it and calls phrase_cache_learn(). */

@@ -2,18 +2,16 @@
 #include "output/script.h"
 
 #include "base/clock.h"
-#include "base/pages.h"
 #include "output/colour.h"
 #include "output/phrase_cache.h"
 #include "output/script_notes.h"
 
-#define EXPECTED_FRAMES 3
-
-/* The low bits of a key's last word. */
+/* The remainder of a key's last word. */
 enum phrase_kind {
 	PHRASE_TASK = 1,
 	PHRASE_EVENT,
-	PHRASE_FRAME,
+	PHRASE_FUNCTION,
+	PHRASE_OBJECT,
 	PHRASE_KINDS,
 };
 
@@ -25,7 +23,7 @@ int script_init(struct script *script, const struct script_opts *opts,
 	vec_for_each(entry, &events->entries)
 		if (!attr_entry_is_dummy(*entry))
 			script->name_width = MAX(script->name_width, (int)strlen((*entry)->name));
-	script->phrases = pages_zeros(sizeof(*script->phrases));
+	script->phrases = calloc(1, sizeof(*script->phrases));
 	return script->phrases ? 0 : -ENOMEM;
 }
 
@@ -89,28 +87,61 @@ static void write_start(const struct script *script, const struct trace_event *e
 	writer_text(out, ": ");
 }
 
-/* All but the address, which differs from one process to the next. */
-static void format_frame(const struct script *script, const struct stack_entry *entry,
-			 const struct frame *source, bool names_inlined)
+/* A function's name and then its object are written around the offset. */
+static void write_function_name(const struct script *script, uint64_t generation,
+				const struct function *function)
 {
-	const struct function *function = entry->frame->function;
-	bool is_nameless = !function->is_named && function->object->kind != CODE_UNKNOWN;
+	struct phrase_key key = { { (uintptr_t)function, generation, 0, PHRASE_FUNCTION } };
+	enum code_kind kind;
 	struct writer *out = script->out;
 
+	if (phrase_cache_write(script->phrases, &key, out))
+		return;
+	kind = function->object->kind;
 	writer_char(out, ' ');
-	colour_set(out, script->opts.colour, colour_of_code(function->object->kind));
-	write_right(out, is_nameless ? function->object->name : function->name, 0);
-	colour_set(out, script->opts.colour, COLOUR_OFF);
-	if (function->is_named || is_nameless) {
-		uint64_t offset = is_nameless ? entry->frame->offset : entry->frame->symbol_offset;
-
-		writer_text(out, "+0x");
-		writer_hex(out, offset + entry->is_return, 0, ' ');
-	}
-	writer_text(out, " (");
-	write_right(out, names_inlined && function->is_inlined ? "inlined" : function->object->path,
+	colour_set(out, script->opts.colour, colour_of_code(kind));
+	write_right(out,
+		    function->is_named || kind == CODE_UNKNOWN ? function->name
+							       : function->object->name,
 		    0);
+	colour_set(out, script->opts.colour, COLOUR_OFF);
+	writer_text(out, kind == CODE_UNKNOWN ? "" : "+0x");
+	phrase_cache_learn(script->phrases, &key, out);
+}
+
+static void write_object(const struct script *script, uint64_t generation,
+			 const struct code_object *object)
+{
+	struct phrase_key key = { { (uintptr_t)object, generation, 0, PHRASE_OBJECT } };
+	struct writer *out = script->out;
+
+	if (phrase_cache_write(script->phrases, &key, out))
+		return;
+	writer_text(out, " (");
+	write_right(out, object->path, 0);
 	writer_text(out, ")\n");
+	phrase_cache_learn(script->phrases, &key, out);
+}
+
+static void write_frame(const struct script *script, uint64_t generation,
+			const struct stack_entry *entry, const struct frame *source,
+			bool names_inlined)
+{
+	const struct frame *frame = entry->frame;
+	const struct function *function = frame->function;
+	struct writer *out = script->out;
+
+	writer_hex(out, entry->address, 16, ' ');
+	write_function_name(script, generation, function);
+	if (function->object->kind != CODE_UNKNOWN)
+		writer_hex(out,
+			   (function->is_named ? frame->symbol_offset : frame->offset) +
+				   entry->is_return,
+			   0, ' ');
+	if (names_inlined && function->is_inlined)
+		writer_text(out, " (inlined)\n");
+	else
+		write_object(script, generation, function->object);
 	if (!script->opts.source_lines || !source->file)
 		return;
 	writer_text(out, "  ");
@@ -118,41 +149,6 @@ static void format_frame(const struct script *script, const struct stack_entry *
 	writer_char(out, ':');
 	writer_unsigned(out, source->line, 0, ' ');
 	writer_char(out, '\n');
-}
-
-static inline struct phrase_key frame_key(uint64_t generation, const struct stack_entry *entry,
-					  const struct frame *source, bool names_inlined)
-{
-	uint64_t form = generation << 2 | entry->is_return << 1 | names_inlined;
-
-	return (struct phrase_key){ { (uintptr_t)entry->frame, (uintptr_t)source, 0,
-				      form * PHRASE_KINDS + PHRASE_FRAME } };
-}
-
-static inline void write_frame(const struct script *script, uint64_t generation,
-			       const struct stack_entry *entry, const struct frame *source,
-			       bool names_inlined)
-{
-	struct phrase_key key = frame_key(generation, entry, source, names_inlined);
-
-	writer_hex(script->out, entry->address, 16, ' ');
-	if (phrase_cache_write(script->phrases, &key, script->out))
-		return;
-	format_frame(script, entry, source, names_inlined);
-	phrase_cache_learn(script->phrases, &key, script->out);
-}
-
-/* The innermost frames vary most. Their lines can come from memory while the first line is written.
- */
-static void expect_frames(const struct script *script, uint64_t generation,
-			  const struct trace_event *event)
-{
-	for (size_t i = 0; i < MIN(event->depth, EXPECTED_FRAMES); i++) {
-		struct phrase_key key =
-			frame_key(generation, &event->stack[i], event->stack[i].frame, true);
-
-		phrase_cache_expect(script->phrases, &key);
-	}
 }
 
 static void write_event_name(const struct script *script, const struct attr_entry *event)
@@ -258,8 +254,6 @@ int script_write_text(const struct script *script, struct resolver *resolver,
 		return 0;
 	if (needs_stack(event) && resolver_stack(resolver, event))
 		return -ENOMEM;
-	if (event->has_stack)
-		expect_frames(script, resolver_generation(resolver), event);
 	write_start(script, event);
 	if (event->kind == TRACE_SAMPLE)
 		write_sample(script, resolver, event, &notes);
