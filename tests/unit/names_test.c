@@ -99,6 +99,44 @@ static void debug_files_are_found_and_checked(UNUSED void **state)
 	assert_contains(run_ok("hytrace script --symfs root"), "by_id");
 }
 
+static void compressed_dwarf_gives_the_same_frames(UNUSED void **state)
+{
+	const char *library, *plain;
+
+	run_ok("printf 'int puts(const char *);\\nstatic inline __attribute__((always_inline)) "
+	       "void folded(void) { puts(\"\"); }\\nvoid entry(void) { folded(); }' >source.c && "
+	       "gcc -g -shared -fPIC -Wl,--build-id -o lib.so source.c");
+	library = test_keep(realpath("lib.so", NULL));
+	forge_hits(library, library, STACK(address_of(library, "entry") + 4));
+	plain = run_ok("hytrace export --format folded --inline; hytrace script --srcline");
+	assert_contains(plain, "app;entry;folded 1");
+	assert_contains(plain, "source.c:2\n");
+	run_ok("objcopy --compress-debug-sections=zlib lib.so && readelf -t lib.so | grep ZLIB");
+	assert_string_equal(
+		run_ok("hytrace export --format folded --inline; hytrace script --srcline"), plain);
+
+	/* Past the section's own header, the stream is made corrupt. */
+	run_ok("at=$(objdump -h lib.so | awk '/debug_info/ { print $6 }'); "
+	       "echo corrupt | dd of=lib.so bs=1 seek=$((0x$at + 30)) conv=notrunc");
+	assert_string_equal(run_ok("hytrace export --format folded --inline"), "app;entry 1\n");
+}
+
+/* Short names are copied from a cache and long ones are not; the output spans many buffers. */
+static void repeated_names_are_printed_whole(UNUSED void **state)
+{
+	const char *long_name = test_format("%0500d", 7);
+
+	forge_begin(false);
+	forge_process(10, "app", NAMES("brief", long_name));
+	for (int i = 0; i < 3000; i++)
+		SAMPLE(.pid = 10, .time = 10, .stack = STACK(USER(0), USER(1)));
+	forge_file("10");
+	assert_string_equal(
+		run_ok("hytrace script --hide-task-events | sort | uniq -c | awk '{ print $1 }'"),
+		"3000\n3000\n3000\n3000\n");
+	assert_contains(run_ok("hytrace script | tail"), test_format(" %s+0x", long_name));
+}
+
 static void a_later_copy_of_a_map_supplies_the_file(UNUSED void **state)
 {
 	const char *library = build_library("lib.so", "hidden", "");
@@ -141,6 +179,8 @@ int main(int argc, char **argv)
 		TEST(plt_entries_are_named),
 		TEST(stripped_code_is_grouped_by_function),
 		TEST(debug_files_are_found_and_checked),
+		TEST(compressed_dwarf_gives_the_same_frames),
+		TEST(repeated_names_are_printed_whole),
 		TEST(a_later_copy_of_a_map_supplies_the_file),
 		TEST(kernel_modules_bpf_and_rust_are_named),
 	};

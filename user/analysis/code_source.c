@@ -2,19 +2,14 @@
 #include "analysis/code_source.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/io.h"
-#include "base/pages.h"
 #include "perfdata/layout.h"
 #include "symbols/jit_map.h"
 
-#define KERNEL_NOTES_LIMIT (64 * KIB)
-/* What io_read_fd() may ask for beyond the end of a file. */
-#define READ_AHEAD (MIB + 1)
 #define RETRY_AFTER_NS (500 * NS_PER_MS)
 /* A JIT map that grows is read again, at no more than 10 MB/s. */
 #define JIT_REST_NS_PER_BYTE 100
@@ -25,6 +20,8 @@ int code_context_init(struct code_context *context, const struct recording *reco
 		      const struct symbol_opts *opts)
 {
 	*context = (struct code_context){ .recording = recording, .opts = *opts };
+	context->kernel =
+		(struct kernel_names){ .recording = recording, .kallsyms = opts->kallsyms };
 	if (recording && recording->dir_fd >= 0 &&
 	    asprintf(&context->kept_dir, "%s/" RECORDING_BUILDID_DIR, recording->path) < 0) {
 		context->kept_dir = NULL;
@@ -38,8 +35,7 @@ int code_context_init(struct code_context *context, const struct recording *reco
 
 void code_context_deinit(struct code_context *context)
 {
-	kernel_symbols_deinit(&context->kernel);
-	buf_deinit(&context->kernel_text);
+	kernel_names_deinit(&context->kernel);
 	free(context->kept_dir);
 }
 
@@ -49,105 +45,6 @@ void code_source_deinit(struct code_source *source)
 	symtab_deinit(&source->jit_symbols);
 	u64map_deinit(&source->places);
 	u64map_deinit(&source->functions);
-}
-
-/* An empty buffer with room for a file that knows its size; those in /proc do not. */
-static struct buf room_for(int fd)
-{
-	struct stat status;
-	struct buf room = { 0 };
-
-	if (!fstat(fd, &status) && (uint64_t)status.st_size <= KERNEL_SYMBOLS_MAX_SIZE)
-		room.data = pages_alloc(status.st_size + READ_AHEAD);
-	if (room.data)
-		room.capacity = status.st_size + READ_AHEAD;
-	return room;
-}
-
-static bool read_kernel_symbols(struct code_context *context, int dir_fd, const char *path)
-{
-	AUTO_CLOSE int fd = io_open_regular(dir_fd, path);
-	struct buf *text = &context->kernel_text;
-
-	if (fd < 0)
-		return false;
-	*text = room_for(fd);
-	if (!io_read_fd(fd, KERNEL_SYMBOLS_MAX_SIZE, text) &&
-	    !kernel_symbols_parse(text->data, text->size, &context->kernel) &&
-	    context->kernel.lines.count)
-		return true;
-	kernel_symbols_deinit(&context->kernel);
-	buf_deinit(text);
-	return false;
-}
-
-static bool is_running_kernel(const struct build_id *recorded)
-{
-	AUTO_BUF notes = { 0 };
-	struct build_id running;
-
-	return !io_read_file(AT_FDCWD, "/sys/kernel/notes", KERNEL_NOTES_LIMIT, &notes) &&
-	       !build_id_from_notes(notes.data, notes.size, &running) &&
-	       build_id_equal(recorded, &running);
-}
-
-/* Returns why there are none, or NULL. */
-static const char *find_kernel_symbols(struct code_context *context)
-{
-	const struct recording *recording = context->recording;
-	char cached[PATH_MAX];
-
-	if (context->opts.kallsyms)
-		return read_kernel_symbols(context, AT_FDCWD, context->opts.kallsyms)
-			       ? NULL
-			       : "the file of --kallsyms lists no addresses";
-	context->kernel_is_exact =
-		!recording || (recording->dir_fd >= 0 &&
-			       read_kernel_symbols(context, recording->dir_fd,
-						   RECORDING_KCORE_DIR "/" RECORDING_KALLSYMS));
-	if (recording && context->kernel_is_exact)
-		return NULL;
-	if (recording && (!context->kernel_id.size || !context->recorded_text_at))
-		return "the recording does not say which kernel it ran on";
-	if (recording &&
-	    locate_in_home_cache(&context->kernel_id, "kallsyms", cached, sizeof(cached)) &&
-	    read_kernel_symbols(context, AT_FDCWD, cached))
-		return NULL;
-	if (recording && !is_running_kernel(&context->kernel_id))
-		return "the running kernel is not the recorded one";
-	return read_kernel_symbols(context, AT_FDCWD, "/proc/kallsyms")
-		       ? NULL
-		       : "/proc/kallsyms hides its addresses from this user";
-}
-
-static void load_kernel(struct code_context *context)
-{
-	uint64_t listed;
-
-	context->kernel_is_loaded = true;
-	context->kernel_problem = find_kernel_symbols(context);
-	listed = context->recorded_stext ? context->kernel.stext_at : context->kernel.text_at;
-	/* Each boot puts the kernel somewhere else. */
-	if (listed && context->recorded_text_at)
-		context->kernel_shift = listed - context->recorded_text_at;
-}
-
-static struct code_name name_in_kernel(struct code_context *context,
-				       const struct code_source *source, uint64_t address)
-{
-	struct kernel_function found;
-
-	if (!context->kernel_is_loaded)
-		load_kernel(context);
-	address += context->kernel_shift;
-	if (!kernel_symbols_find(&context->kernel, address, &found))
-		return (struct code_name){ 0 };
-	/* Modules move apart from the kernel, so a list from another time must agree on the module.
-	 */
-	if (found.module && (context->kernel_shift || (!context->kernel_is_exact &&
-						       strcmp(found.module, source->object.path))))
-		return (struct code_name){ 0 };
-	return (struct code_name){ found.name, found.module, address - found.start };
 }
 
 static int read_live_jit_map(const struct locate_live *live, struct code_source *source,
@@ -217,13 +114,16 @@ struct code_name code_source_name(struct code_context *context, struct code_sour
 				  uint64_t offset)
 {
 	const struct symbol *symbol;
+	struct kernel_function found;
 	uint64_t address = offset;
 
 	switch (source->kind) {
 	case SOURCE_KSYMBOL:
 		return (struct code_name){ source->function_name, NULL, offset };
 	case SOURCE_KALLSYMS:
-		return name_in_kernel(context, source, offset);
+		if (!kernel_names_find(&context->kernel, source->object.path, offset, &found))
+			break;
+		return (struct code_name){ found.name, found.module, offset - found.start };
 	case SOURCE_FILE:
 	case SOURCE_JIT_MAP:
 		symbol = find_symbol(context, source, &address);

@@ -3,10 +3,10 @@
 #pragma once
 
 #include "analysis/frame.h"
+#include "analysis/kernel_names.h"
 #include "base/warnings.h"
 #include "perfdata/recording.h"
 #include "symbols/binary.h"
-#include "symbols/kernel_symbols.h"
 
 struct symbol_opts {
 	const char *symfs;    /* may be NULL */
@@ -49,16 +49,7 @@ struct code_context {
 	struct locate_opts locate;
 	char *kept_dir;
 	size_t binaries_loaded;
-
-	uint64_t recorded_text_at; /* of _text or _stext, from the kernel's MMAP record; or 0 */
-	bool recorded_stext;
-	struct build_id kernel_id;
-	bool kernel_is_loaded;
-	bool kernel_is_exact;  /* the list is of the recorded boot, so its modules are right too */
-	uint64_t kernel_shift; /* from a recorded address to a listed one */
-	const char *kernel_problem;
-	struct buf kernel_text;
-	struct kernel_symbols kernel;
+	struct kernel_names kernel;
 };
 
 int code_context_init(struct code_context *context, const struct recording *recording,

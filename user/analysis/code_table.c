@@ -4,8 +4,9 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/sysmacros.h>
 
+#include "analysis/known_names.h"
+#include "analysis/map_record.h"
 #include "base/intern.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
@@ -72,32 +73,6 @@ static struct code_source *add_source(struct code_table *table, enum source_kind
 	return source;
 }
 
-static bool is_root_name(const char *name)
-{
-	static const char *const roots[] = {
-		"main",	   "_start",   "__libc_start_call_main", "start_thread", "clone", "clone3",
-		"__clone", "__clone3", "runtime.goexit.abi0",	 "runtime.main",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(roots); i++)
-		if (!strcmp(name, roots[i]))
-			return true;
-	return false;
-}
-
-static bool is_interrupt_name(const char *name)
-{
-	static const char *const parts[] = {
-		"sysvec_", "common_interrupt", "do_softirq",	"handle_softirqs", "el0_irq",
-		"el1_irq", "el0_interrupt",    "el1_interrupt", "el0t_64_irq",	   "el1h_64_irq",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-		if (strstr(name, parts[i]))
-			return true;
-	return false;
-}
-
 static const struct function *add_function(struct code_table *table,
 					   const struct code_object *object, const char *name,
 					   bool is_named, bool is_inlined)
@@ -115,8 +90,9 @@ static const struct function *add_function(struct code_table *table,
 			.object = object,
 			.is_named = is_named,
 			.is_inlined = is_inlined,
-			.is_root = is_root_name(name),
-			.is_interrupt = object->kind == CODE_KERNEL && is_interrupt_name(name),
+			.is_root = known_names_is_root(name),
+			.is_interrupt =
+				object->kind == CODE_KERNEL && known_names_is_interrupt(name),
 			.whole.function = function,
 		};
 	return function;
@@ -161,7 +137,7 @@ int code_table_new(const struct recording *recording, const struct symbol_opts *
 	pthread_mutex_init(&table->lock, NULL);
 	if (code_context_init(&table->context, recording, opts))
 		return -ENOMEM;
-	table->context.kernel_id = listed_build_id(table, KERNEL_OBJECT_PATH);
+	table->context.kernel.id = listed_build_id(table, KERNEL_OBJECT_PATH);
 	if (add_fixtures(table))
 		return -ENOMEM;
 	*out = TAKE(table);
@@ -188,69 +164,21 @@ struct code_source *code_table_kernel(struct code_table *table)
 	return table->kernel;
 }
 
-static struct locate_target target_of(const struct decoded_record *record)
-{
-	const struct perf_record_mmap2 *map = (const void *)record->header;
-	struct locate_target target = { .path = record->name };
-
-	if (record->header->type != PERF_RECORD_MMAP2)
-		return target;
-	target.origin = (struct locate_origin){ record->pid, record->time, map->start,
-						map->start + map->length, 0 };
-	if (record->header->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-		target.id.size = MIN(map->build_id_size, sizeof(target.id.bytes));
-		memcpy(target.id.bytes, map->build_id, target.id.size);
-	} else {
-		target.inode = map->inode;
-		target.origin.device = makedev(map->major, map->minor);
-	}
-	return target;
-}
-
 static struct code_source *kernel_source(struct code_table *table,
 					 const struct decoded_record *record)
 {
 	const struct perf_record_mmap *map = (const void *)record->header;
-	struct build_id id = target_of(record).id;
-	const char *file = basename(record->name);
-	char module[128];
+	struct build_id id = map_record_target(record).id;
+	char module[MODULE_NAME_SIZE];
 
 	if (text_starts_with(record->name, KERNEL_OBJECT_PATH)) {
-		table->context.recorded_text_at = map->offset;
-		table->context.recorded_stext = text_ends_with(record->name, "_stext");
+		table->context.kernel.recorded_text_at = map->offset;
+		table->context.kernel.recorded_stext = text_ends_with(record->name, "_stext");
 		if (id.size)
-			table->context.kernel_id = id;
+			table->context.kernel.id = id;
 		return table->kernel;
 	}
-	if (file[0] == '[')
-		return add_source(table, SOURCE_KALLSYMS, file, "", 0);
-	/* The file snd-hda.ko.xz holds the module [snd_hda]. */
-	snprintf(module, sizeof(module), "[%.*s]", (int)MIN(strcspn(file, "."), 100), file);
-	for (char *dash = module; (dash = strchr(dash, '-'));)
-		*dash = '_';
-	return add_source(table, SOURCE_KALLSYMS, module, "", 0);
-}
-
-static bool is_generated_code(const struct locate_target *target)
-{
-	static const char *const prefixes[] = { "//anon", "/dev/zero", "/anon_hugepage",
-						"/SYSV",  "[heap]",    "[uprobes]",
-						"[stack", "[anon",     "/memfd:" };
-
-	for (size_t i = 0; !target->id.size && i < ARRAY_SIZE(prefixes); i++)
-		if (text_starts_with(target->path, prefixes[i]))
-			return true;
-	return !target->path[0];
-}
-
-/* The recorder tells different files at one path apart by a prefix of "/." and "/./" pieces. */
-static const char *plain_path(const char *path)
-{
-	if (!text_starts_with(path, "/./"))
-		return path;
-	while (text_starts_with(path, "/./") || text_starts_with(path, "//"))
-		path += path[1] == '.' ? 2 : 1;
-	return path;
+	return add_source(table, SOURCE_KALLSYMS, map_record_module(record->name, module), "", 0);
 }
 
 static struct code_source *user_source(struct code_table *table,
@@ -258,7 +186,7 @@ static struct code_source *user_source(struct code_table *table,
 {
 	const struct recording *recording = table->context.recording;
 	const struct perf_record_mmap *map = (const void *)record->header;
-	struct locate_target target = target_of(record);
+	struct locate_target target = map_record_target(record);
 	char text[BUILD_ID_TEXT_SIZE];
 	struct code_source *source;
 	uint64_t number;
@@ -266,7 +194,7 @@ static struct code_source *user_source(struct code_table *table,
 	/* hytrace's targets may have different files at one path, so a path does not give an id. */
 	if (!target.id.size && recording && (!recording->is_hytrace || target.path[0] == '['))
 		target.id = listed_build_id(table, target.path);
-	if (is_generated_code(&target)) {
+	if (map_record_is_generated(&target)) {
 		snprintf(text, sizeof(text), "/tmp/perf-%u.map", record->pid);
 		return add_source(table, SOURCE_JIT_MAP, text, "", record->pid);
 	}
@@ -281,7 +209,7 @@ static struct code_source *user_source(struct code_table *table,
 	number = table->context.opts.live
 			 ? record->time ^ (uint64_t)record->pid << 40 ^ target.inode
 			 : target.inode;
-	source = add_source(table, SOURCE_FILE, plain_path(target.path),
+	source = add_source(table, SOURCE_FILE, map_record_plain_path(target.path),
 			    build_id_format(&target.id, text), target.id.size ? 0 : number);
 	if (source)
 		source->target.origin = target.origin;
@@ -381,12 +309,6 @@ static const struct frame *add_details(struct code_table *table, struct code_sou
 	return outer;
 }
 
-static bool is_in_libc(const struct code_object *object)
-{
-	return text_starts_with(object->name, "libc.so") ||
-	       text_starts_with(object->name, "libc-2");
-}
-
 static int find_locked(struct code_table *table, struct code_source *source, uint64_t offset,
 		       unsigned int wants, struct code_place *out)
 {
@@ -411,7 +333,7 @@ static int find_locked(struct code_table *table, struct code_source *source, uin
 		.rule = place->rule,
 		.is_missing = source->kind == SOURCE_FILE && !source->binary,
 		.is_root = place->plain.function->is_root,
-		.is_in_libc = is_in_libc(&source->object),
+		.is_in_libc = known_names_is_libc(source->object.name),
 	};
 	if (!out->frame)
 		return -ENOMEM;
@@ -441,11 +363,11 @@ void code_table_explain(const struct code_table *table, struct warnings *warning
 	size_t missing = 0, stripped = 0;
 	AUTO_BUF names = { 0 };
 
-	if (table->context.kernel_problem)
+	if (table->context.kernel.problem)
 		warnings_add(
 			warnings,
 			"kernel code has no names: %s; give a copy of its /proc/kallsyms as --kallsyms",
-			table->context.kernel_problem);
+			table->context.kernel.problem);
 	vec_for_each(entry, &table->sources.entries) {
 		const struct code_source *source = (const void *)(*entry)->value;
 

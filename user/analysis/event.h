@@ -34,9 +34,3 @@ struct trace_event {
 	size_t depth;
 	bool has_stack; /* its event records callers */
 };
-
-/* What a sample counts for in a total: nanoseconds if it is off-CPU, else 1. */
-static inline uint64_t trace_event_weight(const struct trace_event *event)
-{
-	return event->record->event->is_off_cpu ? event->record->period : 1;
-}

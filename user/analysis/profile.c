@@ -37,7 +37,7 @@ static int add_counts(struct profile *profile, const void *key, size_t size, uin
 	return 0;
 }
 
-int profile_add(struct profile *profile, const struct trace_event *event)
+static int add_sample(struct profile *profile, const struct trace_event *event)
 {
 	const struct decoded_record *record = event->record;
 	size_t size = sizeof(struct profile_key) + event->depth * sizeof(struct frame *);
@@ -69,7 +69,7 @@ static int add_to_part(void *context, unsigned int worker, UNUSED struct resolve
 {
 	struct part *parts = context;
 
-	return profile_add(&parts[worker].profile, event);
+	return add_sample(&parts[worker].profile, event);
 }
 
 static int absorb(struct profile *profile, const struct profile *part)

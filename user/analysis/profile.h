@@ -37,9 +37,6 @@ struct profile {
 void profile_init(struct profile *profile, unsigned int details);
 void profile_deinit(struct profile *profile);
 
-/* A sample whose stack is resolved. Returns 0 or -ENOMEM. */
-int profile_add(struct profile *profile, const struct trace_event *event);
-
 /* Adds every selected sample of a recording, in parallel. */
 int profile_add_all(struct profile *profile, struct analysis *analysis,
 		    const struct resolver_opts *resolve, struct error *err);
