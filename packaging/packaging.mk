@@ -12,7 +12,7 @@ bashcompdir ?= $(datadir)/bash-completion/completions
 zshcompdir ?= $(datadir)/zsh/$(if $(filter /usr,$(prefix)),vendor-completions,site-functions)
 INSTALL ?= install
 
-.PHONY: install uninstall deb man check-arm64 arm64-objects check-packaging test-packaging FORCE
+.PHONY: install uninstall deb man check-arm64 arm64-objects test-arm64 check-packaging test-packaging FORCE
 
 MAN_PAGES := $(notdir $(wildcard packaging/man/*.1))
 DOCUMENTS := README.md $(wildcard docs/*.md docs/images/*)
@@ -82,6 +82,11 @@ check-arm64:
 	$(Q)scripts/packages check arm64
 	$(Q)$(MAKE) O=$(O)/arm64 CC='$(CLANG) --target=aarch64-linux-gnu' \
 		CFLAGS='-O0 -Wno-missing-field-initializers' CPPFLAGS='$(ARM64_CPPFLAGS)' arm64-objects
+
+# Takes minutes, so CI leaves it out.
+test-arm64:
+	$(Q)scripts/packages install build arm64 arm64-vm
+	$(Q)MAKEFLAGS= tests/vm/arm64 $(O)/arm64-vm
 
 # `check-packaging` installs nothing; `test-packaging` first installs the packages that are missing.
 check-packaging: deb $(O)/hytrace-static check-arm64 $(O)/tests/workloads/known_stack
