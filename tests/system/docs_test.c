@@ -45,7 +45,7 @@ static void prepare_files(void)
 	setenv("SERVICE_LOCK", test_format("%s/lock", here), 1);
 	setenv("MAKE_TARGETS", test_format("%s/targets", here), 1);
 	unsetenv("MAKEFLAGS");
-	run_ok("make -C $SOURCE -pq FORCE | grep '^[a-z-]*:' >targets; mkdir bin files && "
+	run_ok("make -C $SOURCE -pq FORCE | grep '^[a-z0-9-]*:' >targets; mkdir bin files && "
 	       "printf '#!/bin/sh\\necho $CONTAINER_ID\\n' >bin/docker && "
 	       "printf '#!/bin/sh\\nexec /bin/sleep 0.1\\n' >bin/sleep && chmod +x bin/* && cd files && "
 	       "printf 'all:\\n\\tservice 5\\n' >Makefile && "
