@@ -5,6 +5,7 @@
 #include "base/io.h"
 #include "perfdata/header_read.h"
 #include "support/forge.h"
+#include "symbols/demangle.h"
 
 #define HEADER "hytrace.data/data"
 
@@ -83,12 +84,24 @@ static void a_file_past_its_limit_is_not_read(UNUSED void **state)
 	assert_int_equal(content.capacity, 0);
 }
 
+static void a_rust_name_is_right_or_stays_mangled(UNUSED void **state)
+{
+	const char *endless = "_RNvMINtC1a1bFGZZZZZZZZZZ_EuEu1f", *shown = "_RNvC1a8UDGraph_";
+	char out[DEMANGLE_SIZE];
+
+	assert_ptr_equal(demangle(endless, out), endless);
+	assert_ptr_equal(demangle(shown, out), shown);
+	assert_string_equal(demangle("_RNvCs7FGabcdefg_3app4main", out), "app::main");
+	assert_string_equal(demangle("_RINvC1a1fFG_RL0_hEuE", out), "a::f::<for<'a> fn(&'a u8)>");
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(seeds_and_past_findings_pass),
 		TEST(sizes_in_a_header_are_limited),
 		TEST(a_file_past_its_limit_is_not_read),
+		TEST(a_rust_name_is_right_or_stays_mangled),
 	};
 
 	return RUN_TESTS(tests, argc, argv);
