@@ -20,6 +20,28 @@ struct {
 	__type(value, struct bpf_perf_event_value);
 } last_readings SEC(".maps");
 
+/*
+ * Some 6.12 releases lack the helper that tells the times. The counters are then pinned, so each is
+ * either running or unreadable.
+ */
+static __always_inline long read_counter(__u32 number, const struct bpf_perf_event_value *last,
+					 struct bpf_perf_event_value *now)
+{
+	__u32 key = bpf_get_smp_processor_id() * config.counters + number;
+	__u64 value;
+
+	if (!config.pins_counters)
+		return bpf_perf_event_read_value(&counters, key, now, sizeof(*now));
+	value = bpf_perf_event_read(&counters, key);
+	*now = *last;
+	now->enabled = bpf_ktime_get_ns();
+	if (value < -4095ULL) {
+		now->counter = value;
+		now->running += now->enabled - last->enabled;
+	}
+	return 0;
+}
+
 static __noinline void charge_counter(void *ctx, struct task_struct *task, struct member *member,
 				      __u32 number)
 {
@@ -27,9 +49,7 @@ static __noinline void charge_counter(void *ctx, struct task_struct *task, struc
 	struct hy_counter_record record = { 0 };
 	struct hit hit = { .task = task, .member = member, .raw = (__u64)&record };
 
-	if (!last || bpf_perf_event_read_value(
-			     &counters, bpf_get_smp_processor_id() * OPTION(counters) + number,
-			     &now, sizeof(now)))
+	if (!last || read_counter(number, last, &now))
 		return;
 	hit.period = now.counter - last->counter;
 	record.enabled_ns = now.enabled - last->enabled;

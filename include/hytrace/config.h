@@ -45,6 +45,7 @@ struct hy_config {
 	__u32 off_cpu_event;		       /* its index; the waker's is the next */
 	__u16 counter_events[HY_MAX_COUNTERS]; /* the indexes of those that are read, not sampled */
 	__u32 counters;
+	__u8 pins_counters;
 	__u8 off_cpu;
 	__u8 has_filters, has_triggers, triggers_on_crash;
 	__u8 scope;

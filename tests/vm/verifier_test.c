@@ -70,9 +70,6 @@ static void counters_read_at_each_switch(UNUSED void **state)
 {
 	char *counts = run_ok("hytrace stat -q -e msr/tsc/ " MARKS SWARM " 2>&1 | tr -s ' '");
 
-	if (strstr(counts, "cannot load") && strstr(run("hytrace stat -v -e msr/tsc/ -- true").err,
-						    "cannot use helper bpf_perf_event_read_value"))
-		test_skip_without("the BPF helper bpf_perf_event_read_value");
 	assert_contains(counts, " 20 syscalls:sys_enter_lseek");
 	assert_contains(counts, " msr/tsc/");
 	assert_lacks(counts, " 0 msr/tsc/");

@@ -44,6 +44,7 @@ static int open_source(struct bridge *bridge, size_t index, int cpu)
 		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
 		attr.exclude_callchain_user = 0;
 	}
+	attr.pinned = event->class == EVENT_READ && bridge->programs->config.pins_counters;
 	attr.exclude_idle = event_is_clock(event);
 	/* A tracepoint or probe runs its programs on all CPUs, even while the event is disabled. */
 	attr.disabled = !event_is_per_cpu(event) || (is_timer && !bridge->holds);

@@ -1,7 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "record/programs_config.h"
 
+#include <bpf/bpf.h>
+
+#include "base/cleanup.h"
+
 #define TOTAL_BUCKETS 4096
+
+/*
+ * A call with no arguments is refused with EACCES if the helper is there. libbpf 1.1's probe goes
+ * by the verifier's words, which have changed since.
+ */
+static bool lacks_helper(enum bpf_func_id helper)
+{
+	const struct bpf_insn code[] = { { .code = BPF_JMP | BPF_CALL, .imm = helper },
+					 { .code = BPF_JMP | BPF_EXIT } };
+	AUTO_CLOSE int fd = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", code,
+					  ARRAY_SIZE(code), NULL);
+
+	return fd == -EINVAL;
+}
 
 struct hy_config programs_config(const struct programs_opts *opts)
 {
@@ -45,6 +63,7 @@ struct hy_config programs_config(const struct programs_opts *opts)
 		config.max_user_stack_size =
 			MAX(config.max_user_stack_size, event->attr.sample_stack_user);
 	}
+	config.pins_counters = config.counters && lacks_helper(BPF_FUNC_perf_event_read_value);
 	return config;
 }
 
