@@ -27,6 +27,12 @@ static __always_inline void store_arguments(__u64 to[6], const struct pt_regs *r
 	to[5] = regs->r9;
 }
 
+/* C libraries keep a thread's control block just above its stack. */
+static __always_inline __u64 thread_pointer_of(struct task_struct *task)
+{
+	return task->thread.fsbase;
+}
+
 /* Those have other numbers, and no syscalls:* events. */
 static __always_inline bool in_32_bit_syscall(struct task_struct *task)
 {
@@ -75,6 +81,11 @@ static __always_inline void store_arguments(__u64 to[6], const struct pt_regs *r
 #pragma unroll
 	for (int i = 0; i < 6; i++)
 		to[i] = regs->regs[i];
+}
+
+static __always_inline __u64 thread_pointer_of(struct task_struct *task)
+{
+	return task->thread.uw.tp_value;
 }
 
 static __always_inline bool in_32_bit_syscall(struct task_struct *task)

@@ -53,6 +53,17 @@ static __always_inline int birthright_of(struct task_struct *child, struct task_
 	return flags;
 }
 
+/* A child that was given no stack of its own carries on in its creator's frames. */
+static __always_inline __u64 first_stack_top(struct task_struct *child, struct task_struct *creator)
+{
+	__u64 sp = REGS_SP((struct pt_regs *)bpf_task_pt_regs(child));
+	struct member *elder = member_of(creator);
+
+	if (sp != REGS_SP((struct pt_regs *)bpf_task_pt_regs(creator)))
+		return sp;
+	return elder ? elder->stack_top : 0;
+}
+
 static __always_inline int on_birth(struct task_struct *child)
 {
 	struct task_struct *creator = bpf_get_current_task_btf();
@@ -66,6 +77,8 @@ static __always_inline int on_birth(struct task_struct *child)
 		return 0;
 	member->ids.creator_tid = visible_id(creator);
 	member->creator_pid = visible_id(creator->group_leader);
+	if (OPTION(max_user_stack_size))
+		member->stack_top = first_stack_top(child, creator);
 	start_member(child, member, flags, false);
 	return 0;
 }
@@ -99,6 +112,7 @@ int BPF_PROG(hytrace_exec, struct task_struct *task)
 		start_member(task, member, HY_THREAD_SUCCESSOR | HY_THREAD_WHOLE_PROCESS, false);
 		COUNT(control.members, -1);
 	}
+	find_stack_top(task, member);
 	notify_track(task, member, HY_NOTICE_NEW_PROGRAM, bpf_ktime_get_ns());
 	slot = slot_of(member);
 	if (slot)

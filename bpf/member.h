@@ -2,6 +2,7 @@
 /* Who is traced: starting and ending a thread's membership. */
 #pragma once
 
+#include "arch.h"
 #include "handover.h"
 
 /* In off_cpu.h. */
@@ -44,6 +45,14 @@ static __noinline void read_ids(struct task_struct *task, struct member *member)
 	member->ids.ppid = visible_id(task->real_parent->group_leader);
 	member->inner_tid = innermost_id(task);
 	member->inner_pid = innermost_id(task->group_leader);
+}
+
+/* For a thread whose start was not seen, or that has just started a program. */
+static __always_inline void find_stack_top(struct task_struct *task, struct member *member)
+{
+	if (OPTION(max_user_stack_size) && task->mm)
+		member->stack_top =
+			task->pid == task->tgid ? task->mm->start_stack : thread_pointer_of(task);
 }
 
 /* Sends whichever of the member's first notices are still due. Returns whether none is left. */
@@ -100,6 +109,8 @@ static __noinline void start_member(struct task_struct *task, struct member *mem
 	member->ids.creator_tid = flags & HY_THREAD_PREEXISTING ? 0 : member->ids.creator_tid;
 	member->flags = flags | (task->flags & PF_KTHREAD ? HY_THREAD_KERNEL : 0);
 	member->exec_id = task->self_exec_id;
+	if (flags & HY_THREAD_PREEXISTING)
+		find_stack_top(task, member);
 	COUNT(control.members, 1);
 	if (dormant) {
 		member->start_ns = bpf_ktime_get_ns();

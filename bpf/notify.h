@@ -90,6 +90,7 @@ static __noinline bool notify_thread(struct task_struct *task, struct member *me
 	notice->time_ns = bpf_ktime_get_ns();
 	notice->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
 	notice->dropped = member->dropped_total;
+	notice->stack_top = member->stack_top;
 	read_usage(task, &notice->usage);
 	usage_since(&notice->usage, &member->at_start);
 	bpf_core_read(notice->comm, sizeof(notice->comm), &task->comm);

@@ -171,8 +171,9 @@ static __always_inline __u64 put_no_stack_copy(char *out, __u64 at)
 	return at + 16;
 }
 
-/* The registers, then the stack as far as it is mapped. */
-static __noinline __u64 put_stack_copy(struct task_struct *task, char *out, __u64 at, __u32 flags)
+/* The registers, then the stack as far as it is mapped and in use. */
+static __noinline __u64 put_stack_copy(struct task_struct *task, __u64 stack_top, char *out,
+				       __u64 at, __u32 flags)
 {
 	const __u64 regs_size = 8 * (1 + USER_REG_COUNT);
 	__u64 copied = 0, sp, wanted;
@@ -187,13 +188,16 @@ static __noinline __u64 put_stack_copy(struct task_struct *task, char *out, __u6
 	bpf_probe_read_kernel(regs, sizeof(*regs), (void *)bpf_task_pt_regs(task));
 	sp = REGS_SP(regs);
 	store_user_regs((__u64 *)(out + at), regs);
-	wanted = at_most(HY_MAX_RECORD_SIZE - at - regs_size, config.max_user_stack_size);
+	wanted = at_most(hy_stack_in_use(sp, stack_top, HY_MAX_RECORD_SIZE - at - regs_size),
+			 config.max_user_stack_size);
 	for (__u32 i = 0; i <= config.max_user_stack_size / HY_STACK_CHUNK + 1; i++) {
 		__u64 size = HY_STACK_CHUNK - (sp + copied) % HY_STACK_CHUNK;
 
 		if (copied >= wanted)
 			break;
-		size = at_most(at_most(size, wanted - copied), HY_STACK_CHUNK);
+		/* A mask: Linux 6.1 follows impossible paths, on which comparisons bound nothing.
+		 */
+		size = (at_most(size, wanted - copied) - 1) % HY_STACK_CHUNK + 1;
 		copied = at_most(copied, config.max_user_stack_size);
 		if (bpf_probe_read_user(stack + copied, size, (void *)(sp + copied)))
 			break;
@@ -252,7 +256,7 @@ static __always_inline __u64 build_sample(void *ctx, const struct hit *hit)
 	if (config.max_raw_size && hit->raw)
 		at = put_raw(hit, at_most(at, STACKS_LIMIT));
 	if (OPTION(max_user_stack_size) && hit->flags & HY_EVENT_STACK_COPY)
-		at = put_stack_copy(hit->task, hit->out, at, hit->flags);
+		at = put_stack_copy(hit->task, hit->member->stack_top, hit->out, at, hit->flags);
 	return at_most(finish_sample(hit, at), HY_SCRATCH_SIZE(config));
 }
 

@@ -71,6 +71,7 @@ struct member {
 	__s32 global_tid;
 	__u64 start_ns;
 	__u64 exec_id;
+	__u64 stack_top; /* 0 unless stacks are copied */
 	__u64 dropped_total, dropped_told;
 	struct hy_usage at_start;
 	struct wait wait;

@@ -169,6 +169,16 @@ struct thread_info {
 	__u32 status;
 };
 
+struct thread_struct {
+#if defined(__TARGET_ARCH_x86)
+	unsigned long fsbase;
+#else
+	struct {
+		unsigned long tp_value;
+	} uw;
+#endif
+};
+
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state;
@@ -188,6 +198,7 @@ struct task_struct {
 	__u64 self_exec_id;
 	struct css_set *cgroups;
 	struct nsproxy *nsproxy;
+	struct thread_struct thread;
 };
 
 struct bpf_iter__task {

@@ -67,9 +67,22 @@ struct hy_thread_notice {
 	__u64 start_ns, time_ns;
 	__u64 cgroup_id;
 	__u64 dropped;	       /* samples that did not fit the ringbuf */
+	__u64 stack_top;       /* see hy_stack_in_use() */
 	struct hy_usage usage; /* since start_ns */
 	char comm[16];
 };
+
+/*
+ * How much of `size` bytes from sp on is worth copying. Above the place where a thread's stack
+ * began lie its thread-local data or the program's environment, and no frame. A thread on another
+ * stack never has that place within reach. The margin is for what clone()'s caller pushes.
+ */
+static inline __u64 hy_stack_in_use(__u64 sp, __u64 stack_top, __u64 size)
+{
+	__u64 in_use = stack_top + 64 - sp;
+
+	return stack_top && in_use < size ? in_use : size;
+}
 
 /* Drops are counted by event; events from the last bucket on share it. */
 #define HY_LOSS_BUCKETS 8
@@ -101,7 +114,7 @@ struct hy_track_notice {
 };
 
 _Static_assert(sizeof(struct hy_notice) == 16, "shared with BPF");
-_Static_assert(sizeof(struct hy_thread_notice) == 144, "shared with BPF");
+_Static_assert(sizeof(struct hy_thread_notice) == 152, "shared with BPF");
 _Static_assert(sizeof(struct hy_track_notice) == 88, "shared with BPF");
 
 /* How every sample starts, on a ring and on the bridge. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* report, script and export on real recordings, with stock perf as the second opinion. */
-#include "support/test.h"
+#include "support/recording.h"
 
 /* perf mounts tracefs and leaves it. */
 #define PERF_RECORD "unshare -m perf record -q --no-bpf-event -o perf.data "
@@ -33,6 +33,31 @@ static void dwarf_stacks_are_whole(UNUSED void **state)
 	}
 	assert_contains(run_ok("hytrace report --tree callers --function leaf"), "    outer\n");
 	assert_contains(run_ok("hytrace report --sort srcline"), "known_stack.c:");
+}
+
+static void assert_small_and_whole(const char *outermost)
+{
+	const struct recording *recording = recording_read_finished();
+
+	assert_true(recording->samples > 50);
+	assert_true(atol(run_ok("cat " RECORDING "/data.[0-9]* | wc -c")) <
+		    recording->samples * 1500);
+	assert_true(weight("", outermost) * 100 >= recording->samples * 90);
+}
+
+/* Above a stack lie the environment, or thread-local data and the next mapping. */
+static void only_the_stack_in_use_is_copied(UNUSED void **state)
+{
+	static const char *const modes[] = { "always", "never" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
+		run_ok("hytrace --call-graph dwarf --rings %s -- known_stack 1 200", modes[i]);
+		assert_small_and_whole("clone.*;start_thread;");
+		run_ok("hytrace --call-graph dwarf --rings %s -- crunch 200", modes[i]);
+		assert_small_and_whole(";_start;.*;main");
+		run_ok("hytrace --call-graph dwarf --rings %s -- swarm -p -c 200000", modes[i]);
+		assert_small_and_whole(";_start;.*;swarm_task");
+	}
 }
 
 static void brief_processes_are_named(UNUSED void **state)
@@ -129,6 +154,7 @@ int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(dwarf_stacks_are_whole),
+		TEST(only_the_stack_in_use_is_copied),
 		TEST(brief_processes_are_named),
 		TEST(functions_agree_with_perf),
 		TEST(perf_layouts_are_read_in_full),

@@ -248,7 +248,7 @@ static void take_sample(struct handover *handover, struct thread *thread,
 		ring->sample_size = MAX(ring->sample_size, size);
 	}
 	if (description->bpf.flags & HY_EVENT_STACK_COPY)
-		sample_trim_stack(sample, description);
+		sample_trim_stack(sample, description, thread->stack_top);
 	thread->batch.records.size += sample->size;
 	thread->batch.tally.samples++;
 	event->kept++;

@@ -180,8 +180,8 @@ static void on_thread_notice(struct reader *reader, struct thread *thread,
 	bool is_end = notice->head.kind == HY_NOTICE_END;
 
 	if (thread) {
-		/* Its losses come after its samples. */
-		if (is_end && thread->ring)
+		/* Its losses come after its samples, and so does a new program's stack. */
+		if (thread->ring)
 			handover_drain(&reader->policy.handover, thread, notice->time_ns);
 		thread_apply_notice(thread, notice);
 	} else if (!(notice->flags & HY_THREAD_ANNOUNCED)) {

@@ -19,7 +19,7 @@ struct switch_count {
 struct thread {
 	struct stream stream;
 	struct batch batch; /* not yet given to the sink */
-	uint64_t sampled_ns;
+	uint64_t sampled_ns, stack_top;
 	uint64_t dropped[HY_LOSS_BUCKETS]; /* the bridge's drops that are on record */
 	struct buf departure;		   /* the sample of where it last left the CPU */
 	bool row_changed, is_dirty;
