@@ -136,7 +136,7 @@ static void take_sample(struct plain_ring *ring, struct thread *thread, size_t s
 	if (event->class != EVENT_SAMPLED)
 		*sample_period(sample, event) = hits_per_sample(event);
 	if (event->bpf.flags & HY_EVENT_STACK_COPY)
-		sample_trim_stack(sample, event);
+		sample_trim_stack(sample, event, 0);
 	thread->batch.records.size += sample->size;
 	thread->batch.tally.samples++;
 }
