@@ -20,7 +20,7 @@ static void invite_user(void)
 {
 	if (perf_event_sysctl("perf_event_paranoid", 2) > 2)
 		test_skip_without("perf events for ordinary users");
-	run_ok("mkdir bin && cp %s bin && (cd %s && cp puppet swarm life $OLDPWD/bin) && chmod -R a+rX bin && chown 65534 .",
+	run_ok("mkdir bin && cp %s bin && (cd %s && cp puppet swarm relay $OLDPWD/bin) && chmod -R a+rX bin && chown 65534 .",
 	       test_built("hytrace"), test_built("tests/workloads"));
 }
 
@@ -154,6 +154,26 @@ static void the_scope_is_kept(UNUSED void **state)
 		recorder_wait(recorder);
 		assert_int_equal(recording_read(test_format("run%zu", i))->thread_count,
 				 cases[i / 2].threads);
+	}
+}
+
+/* It may outrun the search, but a task that was found must not keep the recorder waiting for ever.
+ */
+static void an_attach_during_churn_ends_with_its_target(UNUSED void **state)
+{
+	invite_user();
+	for (int i = 0; i < 4; i++) {
+		struct process *workload =
+			workload_start(USER "relay %s", i % 2 ? "threads" : "processes");
+		struct process *recorder =
+			start_recorder(USER "hytrace -f -p %d", process_pid(workload));
+		struct recording *recording;
+
+		process_wait(workload);
+		recorder_wait(recorder);
+		recording = recording_read_finished();
+		recording_for_each(thread, recording)
+			assert_string_equal(thread->end, "exited");
 	}
 }
 
@@ -371,6 +391,7 @@ int main(int argc, char **argv)
 		TEST(a_user_attaches_and_new_threads_get_rings),
 		TEST(missed_threads_are_counted_and_have_rows),
 		TEST(the_scope_is_kept),
+		TEST(an_attach_during_churn_ends_with_its_target),
 		TEST(hits_add_up_as_a_ring_overflows),
 		TEST(filters_counts_and_control_work),
 		TEST(system_calls_need_no_capability),

@@ -189,7 +189,7 @@ static void ensure_followed(struct family *family, struct plain_thread *creator,
 		return;
 	follow(family, row_of(child)->tid, false);
 	child->followed_ns = clock_now_ns();
-	family->may_have_strays = true;
+	family->may_have_strays = family->has_new_strays = true;
 }
 
 static void take_birth(struct family *family, const struct perf_record_task *birth,

@@ -25,6 +25,7 @@ struct family {
 	struct u64map processes;   /* by pid */
 	size_t most_followers;	   /* descriptors */
 	bool may_have_strays;	   /* members that are neither known nor followed */
+	bool has_new_strays;	   /* the same, since a search began */
 	bool is_blind;		   /* some members cannot be followed */
 	uint64_t lost_at_scan, next_scan_ns, next_repair_ns;
 };

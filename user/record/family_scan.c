@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 
-#define MOST_PASSES 50
+#define MOST_PASSES 200
 #define LONGEST_SEARCH_NS (500 * NS_PER_MS)
 #define SCAN_EVERY_NS (200 * NS_PER_MS)
 #define REST_PER_SCAN 10
@@ -29,26 +29,49 @@ static bool consider_process(struct family *family, pid_t pid)
 	CLEANUP(task_list_deinit) struct task_list threads = { 0 };
 	bool found = false;
 
-	task_list_read(pid, &threads);
+	/* One that has come and gone unseen may have left children. */
+	if (task_list_read(pid, &threads) || !threads.ids.count)
+		return true;
 	vec_for_each(tid, &threads.ids)
 		found |= consider(family, *tid, true);
 	return found;
 }
 
-static bool is_child(const struct family *family, pid_t pid)
+static bool is_known(const struct family *family, pid_t pid)
 {
-	const struct family_process *parent;
-	struct task_state state;
+	return pid == getpid() || u64map_get(&family->processes, pid);
+}
 
-	if (pid == getpid() || u64map_get(&family->processes, pid) || task_state_read(pid, &state))
-		return false;
-	parent = u64map_get(&family->processes, state.ppid);
-	if (!parent || parent->is_whole)
-		return parent;
-	vec_for_each(tid, &family->opts->target->tids)
-		if (task_is_parent_of(*tid, pid))
-			return true;
-	return false;
+static bool consider_children(struct family *family, pid_t tid)
+{
+	CLEANUP(task_list_deinit) struct task_list children = { 0 };
+	bool found = false;
+
+	task_list_read_children(tid, &children);
+	/* The youngest first: they are the ones that hand on to others. */
+	for (size_t i = children.ids.count; i--;)
+		found |= !is_known(family, children.ids.items[i]) &&
+			 consider_process(family, children.ids.items[i]);
+	return found;
+}
+
+/* For a kernel that lists no children. It cannot tell which thread is the parent. */
+static bool consider_every_process(struct family *family)
+{
+	CLEANUP(task_list_deinit) struct task_list all = { 0 };
+	bool found = false;
+
+	task_list_read(0, &all);
+	vec_for_each(pid, &all.ids) {
+		const struct family_process *parent;
+		struct task_state state;
+
+		if (is_known(family, *pid) || task_state_read(*pid, &state))
+			continue;
+		parent = u64map_get(&family->processes, state.ppid);
+		found |= parent && parent->is_whole && consider_process(family, *pid);
+	}
+	return found;
 }
 
 /* The tables change while they are looked at, so their keys are copied first. */
@@ -58,26 +81,27 @@ static void list_keys(struct family *family, const struct u64map *map, struct ta
 		plain_threads_check(family->threads, vec_push(&out->ids, entry->key));
 }
 
-static bool search_once(struct family *family, bool with_targets)
+/* Returns whether another search could find more. */
+static bool search_once(struct family *family)
 {
-	CLEANUP(task_list_deinit) struct task_list known = { 0 };
-	CLEANUP(task_list_deinit) struct task_list all = { 0 };
-	bool found = false;
+	CLEANUP(task_list_deinit) struct task_list pids = { 0 };
+	CLEANUP(task_list_deinit) struct task_list tids = { 0 };
+	bool follows_forks = family->opts->target->follow_forks, found = false;
 
-	list_keys(family, &family->processes, &known);
-	vec_for_each(pid, &family->opts->target->pids)
-		found |= with_targets && !u64map_get(&family->processes, *pid) &&
-			 consider_process(family, *pid);
-	vec_for_each(pid, &known.ids) {
+	family->has_new_strays = false;
+	list_keys(family, &family->processes, &pids);
+	vec_for_each(pid, &pids.ids) {
 		const struct family_process *process = u64map_get(&family->processes, *pid);
 
 		found |= process && process->is_whole && consider_process(family, *pid);
 	}
-	if (family->opts->target->follow_forks)
-		task_list_read(0, &all);
-	vec_for_each(pid, &all.ids)
-		found |= is_child(family, *pid) && consider_process(family, *pid);
-	return found;
+	if (follows_forks && access("/proc/thread-self/children", R_OK))
+		found |= consider_every_process(family);
+	else if (follows_forks)
+		list_keys(family, &family->threads->by_tid, &tids);
+	vec_for_each(tid, &tids.ids)
+		found |= consider_children(family, *tid);
+	return found || family->has_new_strays;
 }
 
 int family_attach(struct family *family, struct error *err)
@@ -92,14 +116,15 @@ int family_attach(struct family *family, struct error *err)
 		return ret ? error_sys(err, ret, "cannot trace %s", target->command[0]) : 0;
 	}
 	family->may_have_strays = true;
-	/* A listing is no snapshot, so it is repeated until it finds nobody new. */
 	vec_for_each(pid, &target->pids)
-		consider_process(family, *pid);
+		for (unsigned int pass = 0; pass < MOST_PASSES && !is_known(family, *pid); pass++)
+			consider_process(family, *pid);
 	vec_for_each(tid, &target->tids)
 		consider(family, *tid, false);
+	/* A listing is no snapshot, so it is repeated until it finds nobody new. */
 	for (unsigned int pass = 0;
 	     found && pass < MOST_PASSES && (pass < 2 || clock_now_ns() < deadline_ns); pass++)
-		found = search_once(family, true);
+		found = search_once(family);
 	family->may_have_strays = found;
 	if (!family->threads->stats.threads)
 		return error_set(err, -ESRCH, "cannot trace the target: it has already exited");
@@ -178,7 +203,7 @@ void family_repair(struct family *family)
 	     family->threads->first_hang_up_ns > start_ns - EXIT_GRACE_NS))
 		return;
 	/* Before any process is given up: its last known thread may have left others. */
-	if (!search_once(family, false) && !family->is_blind)
+	if (!search_once(family) && !family->is_blind)
 		family->may_have_strays = false;
 	list_keys(family, &family->threads->by_tid, &tids);
 	vec_for_each(tid, &tids.ids)

@@ -302,7 +302,9 @@ static bool open_ring(struct plain_threads *threads, struct plain_thread *thread
 			return size > threads->budget.smallest;
 	}
 	stop_waiting(threads, thread);
-	if (ret && ret != -ESRCH)
+	if (ret == -ESRCH)
+		thread->hung_up_ns = clock_now_ns();
+	else if (ret)
 		notes_add(threads->opts->notes,
 			  "thread %u, and perhaps others, cannot be traced: %s", row->tid,
 			  strerrordesc_np(-ret));

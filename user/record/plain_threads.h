@@ -15,7 +15,7 @@ struct plain_thread {
 	struct plain_ring *ring;
 	struct task_state at_start; /* the usage that its row does not count */
 	uint64_t cpu_off_ring_ns;   /* what its row has beyond the ring's count */
-	uint64_t hung_up_ns;	    /* when its ring was found detached */
+	uint64_t hung_up_ns;	    /* when its ring was found detached, or too late to open */
 	bool is_waiting, had_ring;
 	bool is_dormant; /* a launched command, before its exec */
 	TAILQ_ENTRY(plain_thread) waiting;

@@ -119,17 +119,17 @@ uint32_t task_foreign_mounts(pid_t tid)
 	return theirs.st_ino;
 }
 
-bool task_is_parent_of(pid_t tid, pid_t child)
+int task_list_read_children(pid_t tid, struct task_list *out)
 {
 	AUTO_BUF children = { 0 };
-	char *rest;
+	int ret = read_own(tid, "children", &children);
 
-	if (read_own(tid, "children", &children))
-		return false;
-	for (rest = children.data; rest;)
-		if (atoi(strsep(&rest, " ")) == child)
-			return true;
-	return false;
+	for (char *rest = children.data; !ret && rest;) {
+		pid_t child = atoi(strsep(&rest, " "));
+
+		ret = child > 0 ? vec_push(&out->ids, child) : 0;
+	}
+	return ret;
 }
 
 int task_list_read(pid_t pid, struct task_list *out)

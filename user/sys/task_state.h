@@ -29,13 +29,12 @@ int task_state_read_times(pid_t tid, struct task_state *out);
 /* The inode of its mount namespace; 0 if that is this process's own, or unknown. */
 uint32_t task_foreign_mounts(pid_t tid);
 
-/* Whether this very thread is the parent of that process. */
-bool task_is_parent_of(pid_t tid, pid_t child);
-
 struct task_list {
 	VEC(pid_t) ids;
 };
 
 /* Appends the threads of a process or, for pid 0, all processes. */
 int task_list_read(pid_t pid, struct task_list *out);
+/* Appends the processes whose parent is this very thread. It takes CONFIG_PROC_CHILDREN. */
+int task_list_read_children(pid_t tid, struct task_list *out);
 void task_list_deinit(struct task_list *list);
