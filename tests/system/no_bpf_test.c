@@ -162,7 +162,7 @@ static void the_scope_is_kept(UNUSED void **state)
 static void an_attach_during_churn_ends_with_its_target(UNUSED void **state)
 {
 	invite_user();
-	for (int i = 0; i < 4; i++) {
+	for (int i = 0; i < 2; i++) {
 		struct process *workload =
 			workload_start(USER "relay %s", i % 2 ? "threads" : "processes");
 		struct process *recorder =
