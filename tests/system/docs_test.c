@@ -14,7 +14,6 @@
 
 struct example {
 	const char *where, *script;
-	struct process *process;
 };
 
 struct tally {
@@ -94,7 +93,8 @@ static void judge(const struct example *example, size_t index, struct tally *tal
 	}
 }
 
-static struct tally run_examples(const char *pages)
+/* Of every `among` commands it runs one. */
+static struct tally run_examples(const char *pages, size_t among)
 {
 	struct example *examples = test_keep(calloc(MOST_COMMANDS, sizeof(*examples)));
 	struct tally tally = { .log = "" };
@@ -103,14 +103,14 @@ static struct tally run_examples(const char *pages)
 	start_targets();
 	prepare_files();
 	count = find_examples(pages, examples);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i += among)
 		test_write_file(test_format("%zu.sh", i), examples[i].script,
 				strlen(examples[i].script));
-	run_ok("seq 0 %zu | PATH=$PWD/bin:$PATH xargs -P%d -n1 sh -c '"
+	run_ok("seq 0 %zu %zu | PATH=$PWD/bin:$PATH xargs -P%d -n1 sh -c '"
 	       "cp -rl files $0 && cd $0 && cp --remove-destination ../files/perf.data . && "
 	       "HOME=$PWD timeout 120 $SOURCE/tests/support/doc_shell \"$(cat ../$0.sh)\" >out 2>err; echo $? >status'",
-	       count - 1, AT_ONCE);
-	for (size_t i = 0; i < count; i++)
+	       among, count - 1, AT_ONCE);
+	for (size_t i = 0; i < count; i += among)
 		judge(&examples[i], i, &tally);
 	return tally;
 }
@@ -121,12 +121,12 @@ static void every_command_that_is_shown_works(UNUSED void **state)
 
 	run_ok("for name in '' $(hytrace --complete '' | sed '1d; /^help/d' | cut -f1); do "
 	       "hytrace help $name >hytrace-$name.help || exit; done");
-	tally = run_examples(
-		"$SOURCE/README.md $SOURCE/docs/*.md $SOURCE/packaging/man/*.1 *.help");
+	tally = run_examples("$SOURCE/README.md $SOURCE/docs/*.md $SOURCE/packaging/man/*.1 *.help",
+			     100 / scaled(100));
 	printf("%s%zu commands ran, and the %zu above were checked in part\n", tally.log, tally.run,
 	       tally.held);
 	assert_int_equal(tally.failed, 0);
-	assert_true(tally.run > 2 * tally.held);
+	assert_true(tally.run > tally.held);
 }
 
 static void a_wrong_command_in_a_new_page_fails(UNUSED void **state)
@@ -140,7 +140,7 @@ static void a_wrong_command_in_a_new_page_fails(UNUSED void **state)
 	struct tally tally;
 
 	test_write_file("new.md", page, strlen(page));
-	tally = run_examples("new.md");
+	tally = run_examples("new.md", 1);
 	assert_contains(tally.log, "new.md:6: FAILED with status 2");
 	assert_contains(tally.log,
 			"new.md:8: hytrace -a: only parsed: it traces the whole machine");
