@@ -6,6 +6,7 @@
 #pragma once
 
 #include "record/policy.h"
+#include "record/reader_stats.h"
 #include "record/track.h"
 
 /* Shared by all readers, which only borrow it. */
@@ -20,25 +21,6 @@ struct reader_opts {
 	enum ring_mode mode;
 	bool overwrites;
 	int attention_fd; /* an eventfd: the target is gone, or a reader has failed */
-};
-
-#define READER_FULLEST 4
-
-struct reader_stats {
-	/* Since the start. */
-	struct tally tally;
-	uint64_t threads, bytes, wakeups;
-	uint64_t cpu_ns, sampled_ns; /* of threads that have ended */
-	int error;
-	uint64_t harvested_ns; /* the sink has all from before this, overwriting rings included */
-	/* Now. */
-	uint64_t live_threads, rings, ring_bytes;
-	/* Peaks in percent, since they were last taken. */
-	unsigned int ringbuf_fill;
-	struct {
-		uint32_t tid;
-		unsigned int fill;
-	} fullest[READER_FULLEST];
 };
 
 struct reader;

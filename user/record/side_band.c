@@ -4,11 +4,11 @@
 #include <bpf/libbpf.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <sys/epoll.h>
 #include <sys/mman.h>
 
 #include "base/io.h"
 #include "perfdata/synth.h"
+#include "sys/epoll_set.h"
 #include "sys/perf_event.h"
 #include "sys/privilege.h"
 
@@ -177,10 +177,9 @@ void side_band_deinit(struct side_band *band)
 
 static int watch_cpu(const struct side_band *band, const struct side_band_cpu *cpu)
 {
-	struct epoll_event event = { EPOLLIN | EPOLLET, { band->epoll_data } };
-
-	return cpu->fd >= 0 && epoll_ctl(band->epoll_fd, EPOLL_CTL_ADD, cpu->fd, &event) ? -errno
-											 : 0;
+	if (cpu->fd < 0)
+		return 0;
+	return epoll_set_add(band->epoll_fd, cpu->fd, EPOLLIN | EPOLLET, band->epoll_data);
 }
 
 int side_band_watch(struct side_band *band, int epoll_fd, void *data)

@@ -130,3 +130,29 @@ void thread_add_interval(struct thread *thread, const struct event *event,
 	thread->batch.tally.samples++;
 	thread->batch.tally.bridged++;
 }
+
+void thread_write_batch(struct thread *thread, struct sink *sink, unsigned int lane,
+			struct reader_stats *stats)
+{
+	struct batch *batch = &thread->batch;
+
+	if (batch->records.failed)
+		reader_stats_check(stats, -ENOMEM);
+	if (!batch->records.size)
+		return;
+	tally_add(&stats->tally, &batch->tally);
+	stats->bytes += batch->records.size;
+	reader_stats_check(stats, sink->ops->write(sink, lane, &thread->stream, batch));
+	batch->records.size = 0;
+	batch->tally = (struct tally){ 0 };
+}
+
+void thread_flush(struct thread *thread, struct sink *sink, unsigned int lane,
+		  struct reader_stats *stats)
+{
+	thread_write_batch(thread, sink, lane, stats);
+	buf_deinit(&thread->batch.records);
+	if (thread->row_changed)
+		reader_stats_check(stats, sink->ops->note(sink, lane, &thread->stream));
+	thread->row_changed = false;
+}

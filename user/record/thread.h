@@ -6,7 +6,7 @@
 
 #include "hytrace/notice.h"
 #include "record/event.h"
-#include "record/sink.h"
+#include "record/reader_stats.h"
 
 TAILQ_HEAD(thread_queue, thread);
 
@@ -56,3 +56,10 @@ void thread_apply_losses(struct thread *thread, const struct hy_loss_notice *not
 /* Adds an off-CPU sample to the batch. */
 void thread_add_interval(struct thread *thread, const struct event *event,
 			 const struct hy_interval_notice *notice);
+
+/* Gives the batch to a lane of the sink. What was written, or a failure, is counted in stats. */
+void thread_write_batch(struct thread *thread, struct sink *sink, unsigned int lane,
+			struct reader_stats *stats);
+/* The same, and then frees the batch's memory, and passes on the row if it has changed. */
+void thread_flush(struct thread *thread, struct sink *sink, unsigned int lane,
+		  struct reader_stats *stats);
