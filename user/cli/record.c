@@ -293,7 +293,9 @@ const struct command record_command = {
 			{ 0 },
 		},
 	.examples = "hytrace -p 1234 --follow-forks -d 10\nhytrace -- make -j8\n"
-		    "hytrace -e sched:sched_switch,syscalls:sys_enter_openat -g -p 1234",
+		    "hytrace -e sched:sched_switch,syscalls:sys_enter_openat -g -p 1234\n"
+		    "hytrace --container web -d 30\nhytrace --off-cpu -- make\n"
+		    "hytrace --overwrite --snapshot-on crash -f -p 1234",
 	.runs_command = true,
 	.run = run,
 };

@@ -73,6 +73,7 @@ static struct plain_thread *add(struct family *family, const struct thread_row *
 		process->program.ids =
 			(struct hy_ids){ .pid = row->pid, .tid = row->tid, .ppid = row->ppid };
 		process->program.inner_pid = row->inner_pid;
+		memcpy(process->program.comm, row->comm, sizeof(row->comm));
 	}
 	thread = plain_threads_add(family->threads, row);
 	process->threads += !!thread;
@@ -126,7 +127,6 @@ static struct plain_thread *add_existing(struct family *family, pid_t tid,
 	struct plain_thread *thread;
 
 	memcpy(row.comm, state->comm, sizeof(row.comm));
-	memcpy(model.program.comm, state->comm, sizeof(row.comm));
 	if (!u64map_get(&family->processes, state->pid))
 		model.program.foreign_mounts = task_foreign_mounts(tid);
 	thread = add(family, &row, &model);
@@ -283,6 +283,8 @@ static void take_name(struct family *family, struct perf_record_comm *record, ui
 		return;
 	snprintf(row_of(thread)->comm, sizeof(row_of(thread)->comm), "%s", record->comm);
 	thread->base.row_changed = true;
+	if (record->tid == record->pid)
+		memcpy(process->program.comm, row_of(thread)->comm, sizeof(process->program.comm));
 	if (thread->is_dormant) {
 		thread->is_dormant = false;
 		row_of(thread)->start_ns = time_ns - 1;
@@ -294,7 +296,6 @@ static void take_name(struct family *family, struct perf_record_comm *record, ui
 	/* The new program's stack is not there yet. */
 	process->program.stack_start = 0;
 	process->is_whole = true;
-	memcpy(process->program.comm, row_of(thread)->comm, sizeof(process->program.comm));
 	tell(family, HY_NOTICE_NEW_PROGRAM, thread, 0, time_ns);
 }
 

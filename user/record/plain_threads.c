@@ -10,7 +10,7 @@
 #define GUESSED_PERIOD_NS (250 * NS_PER_US)
 /* The larger the ring, the longer it takes to make, and the more of a new thread is missed. */
 #define LARGEST_NEWBORN_RING MIB
-/* Each ring leaves the same room for this many threads that are yet to come. */
+/* Each ring leaves the same room for as many threads as there are, and this many more. */
 #define THREADS_TO_COME 12
 /* Between two looks at births and exits. */
 #define OPENINGS_AT_ONCE 16
@@ -42,11 +42,11 @@ static void write_batch(struct plain_threads *threads, struct plain_thread *thre
 
 	if (batch->records.failed)
 		plain_threads_check(threads, -ENOMEM);
+	threads->stats.bytes += batch->records.size;
 	if (batch->records.size)
 		plain_threads_check(threads,
 				    sink->ops->write(sink, 0, &thread->base.stream, batch));
 	tally_add(&threads->stats.tally, &batch->tally);
-	threads->stats.bytes += batch->records.size;
 	batch->records.size = 0;
 	batch->tally = (struct tally){ 0 };
 }
@@ -261,7 +261,7 @@ struct plain_thread *plain_threads_renumber(struct plain_threads *threads,
 static size_t wanted_size(const struct plain_threads *threads, bool is_newborn)
 {
 	size_t size = 0,
-	       share = MAX(threads->budget.bytes, 0) / (threads->waiting_count + THREADS_TO_COME);
+	       share = MAX(threads->budget.bytes, 0) / (threads->by_tid.count + THREADS_TO_COME);
 
 	vec_for_each(event, &threads->opts->events->events)
 		size += event->class != EVENT_SAMPLED
