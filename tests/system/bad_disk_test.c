@@ -73,6 +73,17 @@ static void the_disk_dies(UNUSED void **state)
 	assert_false(fail_with(EIO, "DISK_DIES=1", "")->finished);
 }
 
+static void a_failure_shows_only_at_close(UNUSED void **state)
+{
+	struct process *recorder = start_on_bad_disk(test_format("DISK_CLOSE_ERRNO=%d", EDQUOT),
+						     "--max-files 1 -- swarm -n 3 -m 10");
+	struct outcome outcome = process_wait(recorder);
+
+	assert_int_equal(outcome.status, 1);
+	assert_contains(outcome.err, "Disk quota exceeded");
+	assert_contains(recording_read(OUTPUT)->notes, "Disk quota exceeded");
+}
+
 static void dive(struct process *diver, long marks)
 {
 	process_send(diver, test_format("%ld\n", marks));
@@ -149,6 +160,7 @@ int main(int argc, char **argv)
 		TEST(a_quota_is_reached),
 		TEST(a_write_fails),
 		TEST(the_disk_dies),
+		TEST(a_failure_shows_only_at_close),
 		TEST(deep_stacks_on_a_stalled_disk),
 	};
 

@@ -177,7 +177,10 @@ void code_source_explain(const struct code_source *source, struct warnings *warn
 			  : source->load_error == -ENOMEM ? "does not fit in memory"
 							  : "was not found";
 
-	if (source->kind == SOURCE_JIT_MAP)
+	if (source->kind == SOURCE_JIT_MAP && source->load_error == -EFBIG)
+		warnings_add(warnings, "perf-%u.map is over %llu GiB, so its code has no names",
+			     source->pid, JIT_MAP_MAX_SIZE / GIB);
+	else if (source->kind == SOURCE_JIT_MAP)
 		warnings_add(
 			warnings,
 			"process %u ran generated code but left no perf-%u.map; run node with --perf-basic-prof, and Java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",

@@ -281,3 +281,12 @@ uint64_t dir_sink_size(const struct dir_sink *sink)
 {
 	return sink->size;
 }
+
+int dir_sink_check(const struct dir_sink *sink)
+{
+	int ret = record_file_check(&sink->track) ?: record_file_check(&sink->table);
+
+	for (unsigned int i = 0; !ret && i < sink->opts.lanes; i++)
+		ret = record_file_check(&sink->lanes[i].shared);
+	return ret;
+}

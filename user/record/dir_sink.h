@@ -27,3 +27,5 @@ struct sink *dir_sink_as_sink(struct dir_sink *sink);
 
 /* Bytes in its files. Any thread. */
 uint64_t dir_sink_size(const struct dir_sink *sink);
+/* After the last write: a failure that a network file system has kept back until now, or 0. */
+int dir_sink_check(const struct dir_sink *sink);

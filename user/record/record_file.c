@@ -52,3 +52,10 @@ int record_file_append(struct record_file *file, const void *data, size_t size)
 		log_debug("cannot cut %s back to a whole record", file->name);
 	return ret;
 }
+
+int record_file_check(const struct record_file *file)
+{
+	struct record_file copy = { .fd = file->fd < 0 ? -1 : fcntl(file->fd, F_DUPFD_CLOEXEC, 0) };
+
+	return record_file_close(&copy);
+}

@@ -23,3 +23,5 @@ int record_file_close(struct record_file *file);
 
 /* On failure, none of the data stays. */
 int record_file_append(struct record_file *file, const void *data, size_t size);
+/* Returns the failure that closing it would report, and leaves it open. */
+int record_file_check(const struct record_file *file);

@@ -308,7 +308,7 @@ static int rotate(struct store *store, struct session *session, const char *path
 	session_sync(session);
 	session_save_assets(session);
 	rotor_sink_end_turn(store->rotor);
-	ret = spool_sink_drain(other.spool) ?: ret;
+	ret = spool_sink_drain(other.spool) ?: dir_sink_check(other.sink) ?: ret;
 	store->earlier_size += dir_sink_size(other.sink);
 	ret = ret ?: share_assets(other.dir, next.dir) ?: share_assets(next.dir, other.dir) ?: write_headers(store, &other, session, clock_now_ns());
 	if (output_dir_hand_name_on(other.dir, next.dir, err))
@@ -373,6 +373,7 @@ int store_finish(struct store *store, struct session *session, struct session_to
 	if (store->current.spool)
 		ret = spool_sink_drain(store->current.spool);
 	close_at(&store->reserve_fd);
+	ret = ret ?: dir_sink_check(store->current.sink);
 	store->write_error = totals->error ?: ret;
 	/* With a wrong table it stays unfinished, so that readers count for themselves. */
 	if (store->write_error && recount_part(&store->current, totals))
