@@ -11,12 +11,10 @@
 #include "record/matcher.h"
 #include "record/programs_config.h"
 #include "sys/perf_event.h"
-#include "sys/privilege.h"
 
 #include <basic.skel.h>
 #include <hytrace.skel.h>
 
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define TRACK_RINGBUF_SIZE (4 * MIB)
 
 DEFINE_AUTO(programs)
@@ -33,26 +31,6 @@ static int log_libbpf(enum libbpf_print_level level, const char *format, va_list
 	for (rest = text; rest && *rest;)
 		log_debug("%s", strsep(&rest, "\n"));
 	return 0;
-}
-
-int programs_check_machine(struct error *err)
-{
-	const char *missing = privilege_missing_for_bpf();
-	int ret;
-
-	if (missing) {
-		ret = error_set(err, -EPERM, "cannot load BPF programs without %s", missing);
-		error_hint(
-			err,
-			"run hytrace with sudo or, in a container, add the capabilities (--cap-add)");
-		return ret;
-	}
-	if (!access(KERNEL_BTF, R_OK))
-		return 0;
-	ret = error_sys(err, -errno, "cannot read the kernel's BTF at " KERNEL_BTF);
-	error_hint(err,
-		   "hytrace needs a kernel built with CONFIG_DEBUG_INFO_BTF=y, and /sys mounted");
-	return ret;
 }
 
 static struct bpf_program *program_for(const struct hytrace_bpf *skeleton,

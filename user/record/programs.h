@@ -31,9 +31,6 @@ struct programs {
 	int anchor_fd;
 };
 
-/* Whether this process and this kernel can load them at all. */
-int programs_check_machine(struct error *err);
-
 /* Loads the programs, and attaches none. */
 int programs_new(const struct programs_opts *opts, struct programs **out, struct error *err);
 void programs_free(struct programs *programs);

@@ -303,6 +303,7 @@ static int rotate(struct store *store, struct session *session, const char *path
 	count_losses_from_now(&next, session);
 	other = store->current;
 	store->current = next;
+	store->described = 0;
 	ret = point_assets_at(store, next.dir);
 	session_sync(session);
 	session_sync(session);
