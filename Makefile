@@ -128,4 +128,4 @@ lint: $(GENERATED)
 clean:
 	$(Q)rm -rf $(O)
 
--include $(shell find $(O) -name '*.d' 2>/dev/null)
+-include $(shell find $(O) -name sysroot -prune -o -type f -name '*.d' -print 2>/dev/null)
