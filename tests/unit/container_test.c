@@ -96,10 +96,20 @@ static void runc_takes_any_name_as_an_id(UNUSED void **state)
 	assert_false(is_awaited("db", "/docker/db0123"));
 }
 
+/* Unlike a file's name, a cgroup's may be longer than NAME_MAX, and anybody may choose it. */
+static void a_very_long_name_is_cut(UNUSED void **state)
+{
+	char id[CONTAINER_ID_SIZE];
+
+	container_id_in_name(test_format("docker-%01000d.scope", 0), id);
+	assert_string_equal(id, test_format("%0*d", CONTAINER_ID_SIZE - 1, 0));
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(every_layout_gives_its_id_and_nothing_else_does),
+		TEST(a_very_long_name_is_cut),
 		TEST(runc_takes_any_name_as_an_id),
 	};
 

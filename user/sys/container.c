@@ -40,13 +40,13 @@ enum container_certainty container_id_in_name(const char *name, char id[CONTAINE
 	/* SLICE:PREFIX:ID is meant for the systemd driver, but cgroupfs takes it literally. */
 	const char *colon = strrchr(name, ':');
 	bool is_scope = text_ends_with(name, ".scope");
+	size_t length = strlen(name) - (is_scope ? strlen(".scope") : 0);
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes) && !strstr(name, "-conmon-"); i++) {
 		if (!text_starts_with(name, prefixes[i]))
 			continue;
-		snprintf(id, CONTAINER_ID_SIZE, "%s", name + strlen(prefixes[i]));
-		if (is_scope)
-			*strrchr(id, '.') = '\0';
+		snprintf(id, CONTAINER_ID_SIZE, "%.*s", (int)(length - strlen(prefixes[i])),
+			 name + strlen(prefixes[i]));
 		if (*id && (is_scope || is_full_id(id)))
 			return CONTAINER_YES;
 	}
