@@ -38,7 +38,7 @@ static inline const char *bytes_at(const struct decoded_record *record, uint64_t
 }
 
 /* The library takes every array of bytes for a string, addresses and hashes too. */
-static bool is_text(const struct tep_format_field *field)
+bool field_is_text(const struct tep_format_field *field)
 {
 	return field->flags & TEP_FIELD_IS_STRING && field->type && strstr(field->type, "char") &&
 	       !strstr(field->type, "unsigned");
@@ -62,7 +62,7 @@ struct field_value field_read(const struct tep_format_field *field,
 	}
 	if (!value.bytes)
 		return (struct field_value){ .kind = FIELD_MISSING };
-	if (is_text(field)) {
+	if (field_is_text(field)) {
 		value.kind = FIELD_TEXT;
 		value.size = strnlen(value.bytes, value.size);
 	} else if (field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC) ||

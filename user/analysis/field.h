@@ -22,6 +22,7 @@ struct field_value {
 	size_t size, element_size; /* in bytes */
 };
 
+bool field_is_text(const struct tep_format_field *field);
 struct field_value field_read(const struct tep_format_field *field,
 			      const struct decoded_record *record);
 

@@ -11,7 +11,6 @@
 #include "perfdata/layout.h"
 #include "symbols/locate.h"
 
-#define KERNEL_NOTES_LIMIT (64 * KIB)
 /* What io_read_fd() may ask for beyond the end of a file. */
 #define READ_AHEAD (MIB + 1)
 
@@ -53,12 +52,10 @@ static bool read_list(struct kernel_names *kernel, int dir_fd, const char *path)
 
 static bool is_running_kernel(const struct build_id *recorded)
 {
-	AUTO_BUF notes = { 0 };
 	struct build_id running;
 
-	return !io_read_file(AT_FDCWD, "/sys/kernel/notes", KERNEL_NOTES_LIMIT, &notes) &&
-	       !build_id_from_notes(notes.data, notes.size, &running) &&
-	       build_id_equal(recorded, &running);
+	build_id_of_kernel(&running);
+	return build_id_equal(recorded, &running);
 }
 
 /* Returns why there are none, or NULL. */

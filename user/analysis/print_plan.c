@@ -29,8 +29,6 @@ static const struct tep_format_field *plain_field(const struct tep_event *format
 /* at follows a '%'. Returns what follows the conversion, or NULL. */
 static const char *parse_conversion(const char *at, struct print_step *step)
 {
-	bool is_text = step->field->flags & TEP_FIELD_IS_STRING &&
-		       strstr(step->field->type, "char") && !strstr(step->field->type, "unsigned");
 	unsigned int width = 0;
 
 	step->pad = *at == '0' ? '0' : ' ';
@@ -41,7 +39,7 @@ static const char *parse_conversion(const char *at, struct print_step *step)
 	at += text_starts_with(at, "ll") ? 2 : step->bits == 64;
 	step->conversion = *at;
 	if (*at == 's')
-		return is_text && !width ? at + 1 : NULL;
+		return field_is_text(step->field) && !width ? at + 1 : NULL;
 	if (width > MAX_WIDTH || step->field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC))
 		return NULL;
 	return *at == 'u' || *at == 'x' || *at == 'd' ? at + 1 : NULL;

@@ -60,8 +60,3 @@ void top_table_deinit(struct top_table *table);
 /* Replaces what out held. The slices come oldest first. Returns 0 or -ENOMEM. */
 int top_table_build(struct top_slice *const *slices, size_t count, const struct top_query *query,
 		    struct top_table *out);
-
-static inline double top_percent(uint64_t part, uint64_t all)
-{
-	return all ? 100.0 * part / all : 0;
-}

@@ -9,12 +9,17 @@
 #define NS_PER_MS 1000000ULL
 #define NS_PER_SEC 1000000000ULL
 
+static inline uint64_t clock_timespec_ns(struct timespec time)
+{
+	return time.tv_sec * NS_PER_SEC + time.tv_nsec;
+}
+
 static inline uint64_t clock_read_ns(clockid_t clock)
 {
 	struct timespec now;
 
 	clock_gettime(clock, &now);
-	return now.tv_sec * NS_PER_SEC + now.tv_nsec;
+	return clock_timespec_ns(now);
 }
 
 static inline uint64_t clock_now_ns(void)

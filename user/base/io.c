@@ -141,7 +141,7 @@ int io_replace_file(int dir_fd, const char *name, const void *data, size_t size)
 
 DIR *io_open_dir(int dir_fd, const char *path)
 {
-	int fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	int fd = openat(dir_fd, path, IO_DIR_FLAGS);
 	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
 
 	if (!dir && fd >= 0)
@@ -190,13 +190,17 @@ int io_empty_dir(int dir_fd)
 int io_remove_tree(int dir_fd, const char *name)
 {
 	AUTO_CLOSE int fd = -1;
+	int ret;
 
 	if (!unlinkat(dir_fd, name, 0) || errno == ENOENT)
 		return 0;
 	if (errno != EISDIR)
 		return -errno;
-	fd = openat(dir_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	fd = openat(dir_fd, name, IO_DIR_FLAGS);
 	if (fd < 0)
 		return -errno;
-	return io_empty_dir(fd) ?: unlinkat(dir_fd, name, AT_REMOVEDIR) ? -errno : 0;
+	ret = io_empty_dir(fd);
+	if (ret)
+		return ret;
+	return unlinkat(dir_fd, name, AT_REMOVEDIR) ? -errno : 0;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -27,6 +28,9 @@ int io_read_long(int dir_fd, const char *path, long *out);
 
 /* Writes a temporary file beside name and renames it, so that name is always whole. */
 int io_replace_file(int dir_fd, const char *name, const void *data, size_t size);
+
+/* For opening a directory that must not be a symlink. */
+#define IO_DIR_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
 /* A listing of dir_fd/path with a position of its own; NULL and errno on failure. */
 DIR *io_open_dir(int dir_fd, const char *path);

@@ -19,3 +19,14 @@ struct units_text {
 struct units_text units_count(uint64_t count); /* 1,234,567 */
 struct units_text units_size(uint64_t bytes);  /* 1.2 MiB */
 struct units_text units_duration(uint64_t ns); /* 340 us, 1.25 s */
+
+static inline double units_percent(uint64_t part, uint64_t all)
+{
+	return all ? 100.0 * part / all : 0;
+}
+
+/* The ending of a noun after that count. */
+static inline const char *units_plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}

@@ -100,7 +100,7 @@ static void write_weight(const struct graph *graph, uint64_t weight)
 		writer_text(graph->out, units_duration(weight).text);
 	else
 		writer_printf(graph->out, "%s sample%s", units_count(weight).text,
-			      weight == 1 ? "" : "s");
+			      units_plural(weight));
 }
 
 static void write_measure_name(const struct graph *graph)

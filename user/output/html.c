@@ -36,11 +36,6 @@ static void page_deinit(struct page *page)
 	lanes_deinit(&page->lanes);
 }
 
-static bool is_timed(const struct attr_entry *entry)
-{
-	return entry->is_off_cpu || attr_entry_counts_time(entry);
-}
-
 static int pack_start(struct page *page, unsigned int tag, const struct trace_event *event)
 {
 	const struct lane *lane = lanes_use(&page->lanes, event);
@@ -68,7 +63,7 @@ static int pack_sample(struct page *page, const struct trace_event *event)
 	if (!node || pack_start(page, TAG_FIRST_EVENT + record->event->index, event))
 		return -ENOMEM;
 	packed_unsigned(page->packed, node->number);
-	if (is_timed(record->event))
+	if (attr_entry_counts_time(record->event))
 		packed_unsigned(page->packed, record->period);
 	if (record->event->is_off_cpu) {
 		struct wait wait = wake_log_wait(&(struct wake_log){ 0 }, record);
@@ -136,7 +131,7 @@ static void write_events(const struct analysis *analysis, struct json *json)
 		json_begin_object(json, NULL);
 		json_string(json, "name", (*entry)->name);
 		json_string(json, "role", role_of(analysis, *entry));
-		json_bool(json, "isTimed", is_timed(*entry));
+		json_bool(json, "isTimed", attr_entry_counts_time(*entry));
 		json_end_object(json);
 	}
 	json_end_array(json);

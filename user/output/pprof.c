@@ -314,7 +314,7 @@ static void add_mappings(struct pprof *pprof)
 
 static const char *unit_of(const struct attr_entry *event)
 {
-	return event->is_off_cpu || attr_entry_counts_time(event) ? "nanoseconds" : "count";
+	return attr_entry_counts_time(event) ? "nanoseconds" : "count";
 }
 
 static void add_default_type(struct pprof *pprof, const struct attr_entry *event, const char *type)

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "output/colour.h"
 #include "output/top_text.h"
 
@@ -196,14 +197,14 @@ static void draw_function_titles(const struct top_view *view, struct pen *pen)
 static void draw_function(const struct top_view *view, size_t index, struct pen *pen)
 {
 	const struct top_function_row *row = view->table.functions.items[index];
-	double self = top_percent(row->self, view->table.function_weight);
+	double self = units_percent(row->self, view->table.function_weight);
 	attr_t style = row->kind == CODE_KERNEL ? hue(HUE_CYAN)
 		       : row->kind == CODE_JIT	? hue(HUE_GREEN)
 						: A_NORMAL;
 
 	put_percent(pen, self);
 	put_bar(pen, self);
-	put_percent(pen, top_percent(row->total, view->table.function_weight));
+	put_percent(pen, units_percent(row->total, view->table.function_weight));
 	pen->x += 2;
 	put(pen, object_width(), A_DIM, row->object);
 	pen->x += !!object_width();
@@ -229,7 +230,7 @@ static void draw_thread_titles(const struct top_view *view, struct pen *pen)
 static void draw_thread(const struct top_view *view, size_t index, struct pen *pen)
 {
 	const struct top_thread_row *row = view->table.threads.items[index];
-	double share = top_percent(row->weight, view->table.weight);
+	double share = units_percent(row->weight, view->table.weight);
 	attr_t style = row->thread.id == view->query.thread ? A_BOLD
 		       : row->thread.end_ns		    ? A_DIM
 							    : A_NORMAL;
@@ -261,7 +262,7 @@ static void draw_caption(const struct top_view *view, enum top_pane_id id, int y
 	mvhline(y, 0, ACS_HLINE | A_DIM, COLS);
 	buf_printf(&text, " %s %s%s", units_count(top_view_rows(view, id)).text,
 		   id == TOP_FUNCTIONS ? "function" : "thread",
-		   top_view_rows(view, id) == 1 ? "" : "s");
+		   units_plural(top_view_rows(view, id)));
 	if (id == TOP_FUNCTIONS && view->query.thread)
 		buf_printf(&text, " of %s (%u)", view->picked.comm, view->picked.tid);
 	if (*filter)

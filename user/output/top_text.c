@@ -3,6 +3,7 @@
 
 #include "analysis/wait.h"
 #include "base/clock.h"
+#include "base/units.h"
 
 bool top_shows_event(const struct attr_entry *event)
 {
@@ -22,7 +23,7 @@ struct units_text top_load(const struct attr_entry *event, uint64_t weight, uint
 		return units_duration(weight);
 	if (!attr_entry_counts_time(event))
 		return units_count(weight);
-	snprintf(percent.text, sizeof(percent.text), "%.1f%%", top_percent(weight, span_ns));
+	snprintf(percent.text, sizeof(percent.text), "%.1f%%", units_percent(weight, span_ns));
 	return percent;
 }
 
@@ -35,7 +36,7 @@ void top_describe_totals(const struct top_table *table, const struct attr_entry 
 			 struct buf *out)
 {
 	buf_printf(out, "%s sample%s", units_count(table->samples).text,
-		   table->samples == 1 ? "" : "s");
+		   units_plural(table->samples));
 	if (attr_entry_counts_time(event))
 		buf_printf(out, ", %s %s", top_load(event, table->weight, table->span_ns).text,
 			   event->is_off_cpu ? "waited" : "CPU");
@@ -63,8 +64,8 @@ static void write_functions(const struct top_table *table, size_t rows, struct w
 	for (size_t i = 0; i < MIN(rows, table->functions.count); i++) {
 		const struct top_function_row *row = table->functions.items[i];
 
-		writer_printf(out, "%6.1f%% %6.1f%% %9s  ", top_percent(row->self, table->weight),
-			      top_percent(row->total, table->weight),
+		writer_printf(out, "%6.1f%% %6.1f%% %9s  ", units_percent(row->self, table->weight),
+			      units_percent(row->total, table->weight),
 			      units_count(row->samples).text);
 		write_name(out, row->name, " (");
 		write_name(out, row->object, ")\n");
@@ -81,7 +82,7 @@ static void write_threads(const struct top_table *table, const struct attr_entry
 		const struct top_thread_row *row = table->threads.items[i];
 
 		writer_printf(out, "%6.1f%% %11s %9s %8u %8u  %-5s  ",
-			      top_percent(row->weight, table->weight),
+			      units_percent(row->weight, table->weight),
 			      top_load(event, row->weight, table->span_ns).text,
 			      units_count(row->samples).text, row->thread.pid, row->thread.tid,
 			      *top_thread_state(row) ? top_thread_state(row) : "-");

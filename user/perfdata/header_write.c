@@ -5,8 +5,6 @@
 #include <sys/utsname.h>
 #include <time.h>
 
-#include "base/clock.h"
-
 #define NAME_ALIGNMENT 64
 #define COMPRESSION_ZSTD 1
 

@@ -42,6 +42,16 @@ void manifest_deinit(struct manifest *manifest)
 	*manifest = (struct manifest){ 0 };
 }
 
+int manifest_add_note(struct manifest *manifest, const char *text)
+{
+	char *copy = strdup(text);
+
+	if (copy && !vec_push(&manifest->notes, copy))
+		return 0;
+	free(copy);
+	return -ENOMEM;
+}
+
 static json_object *member(json_object *object, const char *key, json_type type)
 {
 	json_object *value = json_object_object_get(object, key);
@@ -60,12 +70,10 @@ static int read_lists(json_object *root, struct manifest *out)
 	json_object *containers = member(root, "containers", json_type_array);
 
 	for (size_t i = 0; notes && i < json_object_array_length(notes); i++) {
-		char *note = copy_text(json_object_array_get_idx(notes, i));
+		const char *note = json_object_get_string(json_object_array_get_idx(notes, i));
 
-		if (!note || vec_push(&out->notes, note)) {
-			free(note);
+		if (manifest_add_note(out, note ?: ""))
 			return -ENOMEM;
-		}
 	}
 	for (size_t i = 0; containers && i < json_object_array_length(containers); i++) {
 		json_object *item = json_object_array_get_idx(containers, i);

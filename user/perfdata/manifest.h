@@ -43,6 +43,8 @@ static inline const char *remedy_for_missed_threads(bool without_bpf)
 	return without_bpf ? REMEDY_FOR_NO_BPF : REMEDY_FOR_NOTICES;
 }
 
+/* Adds a copy. Returns 0 or -ENOMEM. */
+int manifest_add_note(struct manifest *manifest, const char *text);
 void manifest_deinit(struct manifest *manifest);
 
 /*

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -51,6 +52,12 @@ struct thread_row {
 };
 
 _Static_assert(sizeof(struct thread_row) == 160, "rows are stored as they are");
+
+/* Whether end_ns and the usage counts are known. */
+static inline bool thread_row_has_usage(const struct thread_row *row)
+{
+	return row->flags & THREAD_ROW_FINAL && !(row->flags & THREAD_ROW_INCOMPLETE);
+}
 
 struct thread_table {
 	VEC(struct thread_row) rows; /* one per thread, by start time */

@@ -218,7 +218,7 @@ static void remove_below(int fd, const struct entry_path *path, int level)
 		io_remove_tree(fd, path->names[level]);
 		return;
 	}
-	below = openat(fd, path->names[level], O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	below = openat(fd, path->names[level], IO_DIR_FLAGS);
 	if (below >= 0)
 		remove_below(below, path, level + 1);
 	if (level == LEVELS - 2)

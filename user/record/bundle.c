@@ -4,12 +4,13 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/queue.h>
-#include <sys/statvfs.h>
+#include <sys/stat.h>
 
 #include "base/hash.h"
 #include "base/text.h"
 #include "base/u64map.h"
 #include "record/binary_cache.h"
+#include "record/output_dir.h"
 #include "sys/privilege.h"
 
 #define TOTAL_LIMIT (8 * GIB)
@@ -88,12 +89,7 @@ static uint64_t key_of_id(const struct build_id *id)
 
 static bool has_room(const struct bundle *bundle, uint64_t size, uint64_t limit)
 {
-	struct statvfs disk;
-
-	/* Samples come first, so a copy never takes more than a quarter of what is free. */
-	return bundle->size + size <= limit &&
-	       (fstatvfs(bundle->opts.dir_fd, &disk) || !disk.f_blocks ||
-		size <= disk.f_bavail * disk.f_frsize / 4);
+	return bundle->size + size <= limit && output_can_spare(bundle->opts.dir_fd, size);
 }
 
 static int copy_binary(struct bundle *bundle, const struct binary *binary)

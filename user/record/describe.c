@@ -6,25 +6,22 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "base/io.h"
 #include "perfdata/synth.h"
 #include "sys/procfs.h"
+#include "sys/task_state.h"
 
 /* A thread that has exited shows no maps, even while its process lives on. */
 static int read_maps(const struct describe_request *request, struct buf *maps, uint32_t *tid)
 {
-	AUTO_CLOSEDIR DIR *threads = NULL;
+	CLEANUP(task_list_deinit) struct task_list threads = { 0 };
 	int ret = procfs_read(request->tid, "maps", maps);
-	struct dirent *entry;
-	char path[32];
 
 	*tid = request->tid;
-	if (maps->size || ret == -EACCES)
+	if (maps->size || ret == -EACCES || !request->pid)
 		return ret;
-	snprintf(path, sizeof(path), "/proc/%u/task", request->pid);
-	threads = io_open_dir(AT_FDCWD, path);
-	while (threads && !maps->size && (entry = io_next_entry(threads))) {
-		*tid = atoi(entry->d_name);
+	task_list_read(request->pid, &threads);
+	for (size_t i = 0; !maps->size && i < threads.ids.count; i++) {
+		*tid = threads.ids.items[i];
 		procfs_read(*tid, "maps", maps);
 	}
 	return 0;

@@ -252,8 +252,8 @@ static int add_request(struct event_list *list, const struct event_request *requ
 		if (!list->events.items[i].format)
 			continue;
 		filtered++;
-		ret = tracepoints_filter(&sources->tracepoints, list, &list->events.items[i],
-					 request->filter, err);
+		ret = tracepoint_catalog_filter(&sources->catalog, list, &list->events.items[i],
+						request->filter, err);
 	}
 	if (!ret && request->filter && !filtered)
 		return error_set(err, -EINVAL,
@@ -321,7 +321,7 @@ static int count_instead_of_sampling(struct event_list *list, bool is_default, s
 int event_list_init(struct event_list *list, const struct event_opts *opts, struct error *err)
 {
 	CLEANUP(event_sources_deinit)
-	struct event_sources sources = { TRACEPOINTS_INIT, opts->root_tid };
+	struct event_sources sources = { { .tracefs_fd = -1 }, opts->root_tid };
 	int ret = 0;
 
 	*list = (struct event_list){ .off_cpu_min_ns = opts->off_cpu_min_ns };
@@ -351,7 +351,7 @@ int event_list_init(struct event_list *list, const struct event_opts *opts, stru
 	if (ret)
 		return ret;
 	choose_ring_events(list);
-	return opts->counts ? 0 : tracepoints_describe(&sources.tracepoints, list, err);
+	return opts->counts ? 0 : tracepoint_catalog_describe(&sources.catalog, list, err);
 }
 
 void event_list_deinit(struct event_list *list)

@@ -12,7 +12,7 @@
 
 void event_sources_deinit(struct event_sources *sources)
 {
-	tracepoints_deinit(&sources->tracepoints);
+	tracepoint_catalog_deinit(&sources->catalog);
 }
 
 char *event_names_split(char **rest)
@@ -57,7 +57,7 @@ static void consider(const char *name, UNUSED const char *kind, void *context)
 	}
 }
 
-static int unknown_event(const char *name, struct tracepoints *tracepoints, struct error *err)
+static int unknown_event(const char *name, struct tracepoint_catalog *catalog, struct error *err)
 {
 	CLEANUP(tracefs_names_deinit) struct tracefs_names all = { 0 };
 	struct suggestions best = { .typed = name };
@@ -65,8 +65,8 @@ static int unknown_event(const char *name, struct tracepoints *tracepoints, stru
 	int ret;
 
 	counter_for_each(consider, &best);
-	if (!tracepoints_open(tracepoints, err))
-		tracefs_list(tracepoints->tracefs_fd, "*", "*", &all);
+	if (!tracepoint_catalog_open(catalog, err))
+		tracefs_list(catalog->tracefs_fd, "*", "*", &all);
 	vec_for_each(known, &all.names)
 		consider(*known, "tracepoint", &best);
 	for (int i = 0; i < SUGGESTIONS && best.names[i][0]; i++)
@@ -90,6 +90,6 @@ int event_names_add(struct event_list *list, const char *name, struct event_sour
 		return probe_add(list, name, sources->root_tid, err);
 	ret = counter_add(list, name, err);
 	if (ret == -ENOENT && strchr(name, ':'))
-		ret = tracepoints_add(&sources->tracepoints, list, name, err);
-	return ret == -ENOENT ? unknown_event(name, &sources->tracepoints, err) : ret;
+		ret = tracepoint_catalog_add(&sources->catalog, list, name, err);
+	return ret == -ENOENT ? unknown_event(name, &sources->catalog, err) : ret;
 }

@@ -6,7 +6,7 @@
 
 /* Where names are looked up. */
 struct event_sources {
-	struct tracepoints tracepoints;
+	struct tracepoint_catalog catalog;
 	pid_t root_tid;
 };
 

@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/queue.h>
 
-#include "base/clock.h"
 #include "hytrace/notice.h"
 #include "perfdata/synth.h"
 #include "record/track_log.h"
@@ -57,12 +56,6 @@ struct flight_sink {
 static struct flight_sink *from_sink(struct sink *sink)
 {
 	return container_of(sink, struct flight_sink, sink);
-}
-
-static uint64_t time_of(const struct perf_event_header *record)
-{
-	return record->type == PERF_RECORD_SAMPLE ? ((const struct hy_sample *)record)->time_ns
-						  : synth_trailer_of(record)->time_ns;
 }
 
 static void chunk_put(struct chunk *chunk)
@@ -158,8 +151,8 @@ static int add_chunks(struct lane *lane, struct history *history, const struct b
 		chunk = malloc(sizeof(*chunk) + (next - start));
 		if (!chunk)
 			return -ENOMEM;
-		*chunk = (struct chunk){ 1,	next - start,	 !!batch->tally.bridged,
-					 false, time_of(record), .history = history };
+		*chunk = (struct chunk){ 1,	next - start,	       !!batch->tally.bridged,
+					 false, synth_time_of(record), .history = history };
 		memcpy(chunk->data, start, chunk->size);
 		TAILQ_INSERT_TAIL(&history->chunks, chunk, in_history);
 		TAILQ_INSERT_TAIL(&lane->recent, chunk, in_lane);
@@ -343,7 +336,7 @@ static int put_in_order(struct frozen *frozen, const struct frozen_thread *threa
 		const struct buf records = { .data = (char *)chunk->data, .size = chunk->size };
 
 		for_each_record(record, &records) {
-			uint64_t time_ns = time_of(record);
+			uint64_t time_ns = synth_time_of(record);
 
 			if (time_ns < thread->unbroken_from_ns || time_ns > until_ns)
 				continue;

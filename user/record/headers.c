@@ -8,7 +8,7 @@
 #include "perfdata/compress.h"
 #include "perfdata/header_write.h"
 #include "perfdata/layout.h"
-#include "record/kernel_code.h"
+#include "symbols/build_id.h"
 
 /*
  * perf refuses a header that belongs neither to its reader nor to root. So this one file stays
@@ -40,7 +40,7 @@ int headers_write(const struct output_dir *dir, const struct headers_opts *opts,
 	for (size_t i = 0; i < list->events.count; i++)
 		events[i] = (struct header_event){ list->events.items[i].name,
 						   event_recorded_attr(&list->events.items[i]) };
-	kernel_code_id(&kernel);
+	build_id_of_kernel(&kernel);
 	header_write(&(struct header_content){ .events = events,
 					       .event_count = list->events.count,
 					       .tracing_data = &list->tracing_data,

@@ -11,13 +11,14 @@
 #include "perfdata/layout.h"
 #include "record/output_dir.h"
 #include "record/record_file.h"
-#include "sys/procfs.h"
+#include "sys/task_state.h"
 #include "sys/untrusted_path.h"
 
 #define READ_LIMIT (256 * MIB) /* of one process's map */
 #define TOTAL_LIMIT GIB
 #define CHUNK_SIZE (256 * KIB)
-#define CLOCK_SLACK_NS (2 * NS_PER_SEC)
+/* /proc gives the birth of a process only roughly. */
+#define BIRTH_SLACK_NS (2 * NS_PER_SEC)
 
 struct source {
 	uint32_t pid, inner_pid;
@@ -46,28 +47,25 @@ void jit_maps_deinit(struct jit_maps *maps)
 	u64map_deinit(&maps->sources);
 }
 
+bool jit_map_is_own(const struct stat *status, uid_t owner, uint64_t birth_wall_ns)
+{
+	return (!status->st_uid || status->st_uid == owner) &&
+	       clock_timespec_ns(status->st_mtim) + BIRTH_SLACK_NS >= birth_wall_ns;
+}
+
+/* Both give 0 for a task that is gone. */
 static uint64_t birth_wall_ns(uint32_t pid)
 {
-	AUTO_BUF stat = { 0 };
-	const char *field = procfs_read(pid, "stat", &stat) ? NULL : strrchr(stat.data, ')');
+	struct task_state state;
 
-	for (int i = 2; field && i < 22; i++)
-		field = strchr(field + 1, ' ');
-	if (!field)
-		return 0;
-	return clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_BOOTTIME) +
-	       strtoull(field, NULL, 10) * (NS_PER_SEC / sysconf(_SC_CLK_TCK));
+	return task_state_read(pid, &state) ? 0 : state.birth_wall_ns;
 }
 
 static uid_t owner_of(uint32_t tid)
 {
-	AUTO_BUF status = { 0 };
-	const char *ids = procfs_read(tid, "status", &status)
-				  ? NULL
-				  : procfs_status_value(status.data, "Uid");
-	unsigned int effective = 0;
+	struct task_state state;
 
-	return ids && sscanf(ids, "%*u %u", &effective) == 1 ? effective : 0;
+	return task_state_read_all(tid, &state) ? 0 : state.owner;
 }
 
 void jit_maps_add(struct jit_maps *maps, uint32_t pid, uint32_t tid, uint32_t inner_pid)
@@ -100,14 +98,12 @@ void jit_maps_add(struct jit_maps *maps, uint32_t pid, uint32_t tid, uint32_t in
 		source_free(source);
 }
 
-/* Another user's file, or one left by an earlier process with this pid, would give wrong names. */
 static bool is_its_own(struct source *source, const struct stat *status)
 {
+	/* It may have changed its user since. */
 	if (status->st_uid && status->st_uid != source->owner)
 		source->owner = owner_of(source->pid) ?: source->owner;
-	return (!status->st_uid || status->st_uid == source->owner) &&
-	       status->st_mtim.tv_sec * NS_PER_SEC + status->st_mtim.tv_nsec + CLOCK_SLACK_NS >=
-		       source->born_wall_ns;
+	return jit_map_is_own(status, source->owner, source->born_wall_ns);
 }
 
 /* The file that is open stays in use if its name is gone. */

@@ -3,6 +3,8 @@
  * time. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include <stdint.h>
 
 #include "base/u64map.h"
@@ -26,3 +28,6 @@ void jit_maps_remove(struct jit_maps *maps, uint32_t pid);
 
 /* Copies what has been added to any of them. */
 void jit_maps_update(struct jit_maps *maps);
+
+/* Another user's file, or one left by an earlier process with this pid, would give wrong names. */
+bool jit_map_is_own(const struct stat *status, uid_t owner, uint64_t birth_wall_ns);

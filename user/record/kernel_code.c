@@ -17,15 +17,6 @@
 
 static const struct synth_trailer kernel_trailer = { .id = 1 };
 
-void kernel_code_id(struct build_id *out)
-{
-	AUTO_BUF notes = { 0 };
-
-	if (io_read_file(AT_FDCWD, "/sys/kernel/notes", MIB, &notes) ||
-	    build_id_from_notes(notes.data, notes.size, out))
-		*out = (struct build_id){ 0 };
-}
-
 const void *kernel_code_vdso(size_t *size)
 {
 	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);

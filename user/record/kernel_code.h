@@ -7,8 +7,7 @@
 #include "record/notes.h"
 #include "symbols/build_id.h"
 
-/* Each leaves an empty id if there is none. */
-void kernel_code_id(struct build_id *out);
+/* Leaves an empty id if there is none. */
 void kernel_code_vdso_id(struct build_id *out);
 
 /* This process's vDSO, which is that of every 64-bit process. NULL if it has none. */

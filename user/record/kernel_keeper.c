@@ -2,20 +2,16 @@
 #include "record/kernel_keeper.h"
 
 #include <string.h>
-#include <sys/statvfs.h>
 
 #include "base/units.h"
 #include "perfdata/layout.h"
 
-/* On a small disk, samples are worth more. */
 static void save_symbols(const struct kernel_keeper *keeper, const struct buf *symbols)
 {
 	int dir_fd = keeper->dir->fd, ret = -ENOSPC;
 	AUTO_CLOSE int fd = -1;
-	struct statvfs disk;
 
-	if (fstatvfs(dir_fd, &disk) || !disk.f_blocks ||
-	    symbols->size <= disk.f_bavail * disk.f_frsize / 4) {
+	if (output_can_spare(dir_fd, symbols->size)) {
 		fd = output_make_dir(dir_fd, RECORDING_KCORE_DIR);
 		ret = fd < 0 ? fd
 			     : output_replace_file(fd, RECORDING_KALLSYMS, symbols->data,
@@ -90,7 +86,9 @@ void kernel_keeper_sync(struct kernel_keeper *keeper)
 int kernel_keeper_finish(struct kernel_keeper *keeper)
 {
 	kernel_keeper_sync(keeper);
-	return keeper->error ?: keeper->has_started ? record_late_modules(keeper) : 0;
+	if (keeper->error || !keeper->has_started)
+		return keeper->error;
+	return record_late_modules(keeper);
 }
 
 void kernel_keeper_deinit(struct kernel_keeper *keeper)

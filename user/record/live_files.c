@@ -7,18 +7,10 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "base/io.h"
 #include "perfdata/layout.h"
-#include "sys/procfs.h"
+#include "record/jit_maps.h"
+#include "sys/task_state.h"
 #include "sys/untrusted_path.h"
-
-/* /proc gives the birth of a process only roughly. */
-#define BIRTH_SLACK_NS (2 * NS_PER_SEC)
-
-static uint64_t ns_of(struct timespec time)
-{
-	return time.tv_sec * NS_PER_SEC + time.tv_nsec;
-}
 
 /*
  * Without a build id, the file must be the mapped inode and unchanged since. Overlayfs and btrfs
@@ -35,7 +27,8 @@ static bool is_the_file(int fd, const struct locate_target *target, bool through
 		return !build_id_read_fd(fd, &id) && build_id_equal(&id, &target->id);
 	return !fstat(fd, &status) && status.st_ino == target->inode &&
 	       (through_its_user || status.st_dev == origin->device) &&
-	       (!origin->time_ns || !status.st_nlink || ns_of(status.st_ctim) <= mapped_wall_ns);
+	       (!origin->time_ns || !status.st_nlink ||
+		clock_timespec_ns(status.st_ctim) <= mapped_wall_ns);
 }
 
 static int open_in_root_of(uint32_t pid, const char *path)
@@ -83,47 +76,19 @@ static int open_binary(const struct locate_live *locate, const struct locate_tar
 	return -ENOENT;
 }
 
-static uint64_t birth_wall_ns(uint32_t pid)
-{
-	AUTO_BUF stat = { 0 };
-	const char *field = procfs_read(pid, "stat", &stat) ? NULL : strrchr(buf_text(&stat), ')');
-
-	for (int i = 2; field && i < 22; i++)
-		field = strchr(field + 1, ' ');
-	if (!field)
-		return UINT64_MAX;
-	return clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_BOOTTIME) +
-	       strtoull(field, NULL, 10) * (NS_PER_SEC / sysconf(_SC_CLK_TCK));
-}
-
-/* The last of the ids is the one that the process knows. */
-static uint32_t inner_pid_of(const char *status, uint32_t pid)
-{
-	const char *ids = procfs_status_value(status, "NSpid");
-
-	for (char *end; ids && *ids >= '0' && *ids <= '9'; ids = end + (*end == '\t'))
-		pid = strtoul(ids, &end, 10);
-	return pid;
-}
-
-/* Another user's file, or one left by an earlier process with this pid, would give wrong names. */
 static int open_own_jit_map(uint32_t pid)
 {
-	AUTO_BUF text = { 0 };
+	struct task_state process;
 	AUTO_CLOSE int fd = -1;
-	unsigned int owner;
 	struct stat status;
-	const char *uids;
 	char path[48];
 
-	uids = procfs_read(pid, "status", &text) ? NULL
-						 : procfs_status_value(buf_text(&text), "Uid");
-	if (!uids || sscanf(uids, "%*u %u", &owner) != 1)
+	if (task_state_read_all(pid, &process))
 		return -ENOENT;
-	snprintf(path, sizeof(path), "/tmp/perf-%u.map", inner_pid_of(text.data, pid));
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", process.inner_pid);
 	fd = open_in_root_of(pid, path);
-	if (fd < 0 || fstat(fd, &status) || (status.st_uid && status.st_uid != owner) ||
-	    ns_of(status.st_mtim) + BIRTH_SLACK_NS < birth_wall_ns(pid))
+	if (fd < 0 || fstat(fd, &status) ||
+	    !jit_map_is_own(&status, process.owner, process.birth_wall_ns))
 		return -ENOENT;
 	return take_fd(&fd);
 }

@@ -40,18 +40,11 @@ void notes_add(struct notes *notes, const char *format, ...)
 
 int notes_copy_to(struct notes *notes, struct manifest *manifest)
 {
-	int ret;
+	int ret = 0;
 
 	pthread_mutex_lock(&notes->lock);
-	ret = vec_reserve(&manifest->notes, manifest->notes.count + notes->items.count);
-	for (size_t i = 0; !ret && i < notes->items.count; i++) {
-		char *copy = strdup(notes->items.items[i].text);
-
-		if (copy)
-			manifest->notes.items[manifest->notes.count++] = copy;
-		else
-			ret = -ENOMEM;
-	}
+	vec_for_each(note, &notes->items)
+		ret = ret ?: manifest_add_note(manifest, note->text);
 	pthread_mutex_unlock(&notes->lock);
 	return ret;
 }

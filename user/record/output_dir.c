@@ -7,13 +7,13 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include "base/io.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "perfdata/layout.h"
 
-#define DIR_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 #define LONGEST_NAME (NAME_MAX - 32)
 
 DEFINE_AUTO(output_dir)
@@ -54,7 +54,7 @@ int output_create_file(int dir_fd, const char *name)
 int output_make_dir(int dir_fd, const char *name)
 {
 	bool is_new = !mkdirat(dir_fd, name, 0700);
-	int fd = is_new || errno == EEXIST ? openat(dir_fd, name, DIR_FLAGS) : -1;
+	int fd = is_new || errno == EEXIST ? openat(dir_fd, name, IO_DIR_FLAGS) : -1;
 
 	if (fd < 0)
 		return -errno;
@@ -72,6 +72,14 @@ int output_replace_file(int dir_fd, const char *name, const void *data, size_t s
 	return ret;
 }
 
+bool output_can_spare(int dir_fd, uint64_t size)
+{
+	struct statvfs disk;
+
+	return fstatvfs(dir_fd, &disk) || !disk.f_blocks ||
+	       size <= disk.f_bavail * disk.f_frsize / 4;
+}
+
 /* Returns 1 for a recording that may be moved or removed, and 0 if the name is free. */
 static int check_name(const struct output_dir *dir, const char *suffix, struct error *err)
 {
@@ -81,7 +89,7 @@ static int check_name(const struct output_dir *dir, const char *suffix, struct e
 	int ret;
 
 	snprintf(name, sizeof(name), "%s%s", dir->name, suffix);
-	fd = openat(dir->parent_fd, name, DIR_FLAGS);
+	fd = openat(dir->parent_fd, name, IO_DIR_FLAGS);
 	if (fd < 0 && errno == ENOENT)
 		return 0;
 	if (fd < 0 && errno != ENOTDIR && errno != ELOOP)
@@ -162,7 +170,7 @@ static int create_hidden(struct output_dir *dir)
 	snprintf(name, sizeof(name), ".%s.%08x", dir->name, arc4random());
 	if (mkdirat(dir->parent_fd, name, 0700))
 		return -errno;
-	fd = openat(dir->parent_fd, name, DIR_FLAGS);
+	fd = openat(dir->parent_fd, name, IO_DIR_FLAGS);
 	ret = fd < 0 ? -errno : check_is_fresh(fd);
 	dir->current_name = ret ? NULL : strdup(name);
 	if (!dir->current_name) {

@@ -8,6 +8,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
@@ -43,3 +44,6 @@ int output_create_file(int dir_fd, const char *name);
 int output_make_dir(int dir_fd, const char *name);
 int output_replace_file(int dir_fd, const char *name, const void *data, size_t size);
 void output_hand_over(int dir_fd, const char *name);
+
+/* Samples come first, so nothing else may take more than a quarter of what is free. */
+bool output_can_spare(int dir_fd, uint64_t size);

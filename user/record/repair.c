@@ -12,7 +12,6 @@
 #include "perfdata/manifest.h"
 #include "perfdata/recount.h"
 
-#define DIR_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 #define REPAIRED_NOTE                                                                             \
 	"this recording was repaired: its end may be missing and is not counted as lost, and of " \
 	"threads whose end is unknown, CPU time and the bridge's share are too low"
@@ -64,13 +63,13 @@ static int open_recording(struct repair *repair, struct error *err)
 
 	if (is_symlink(AT_FDCWD, path))
 		return refuse_link(repair, "", err);
-	repair->fd = open(path, DIR_FLAGS);
+	repair->fd = open(path, IO_DIR_FLAGS);
 	if (repair->fd < 0 && errno != ENOTDIR)
 		return error_sys(err, -errno, "cannot open %s", path);
 	for (size_t i = 0; i < ARRAY_SIZE(own); i++)
 		if (is_symlink(repair->fd, own[i] + 1))
 			return refuse_link(repair, own[i], err);
-	repair->own_fd = openat(repair->fd, RECORDING_OWN_DIR, DIR_FLAGS);
+	repair->own_fd = openat(repair->fd, RECORDING_OWN_DIR, IO_DIR_FLAGS);
 	if (repair->own_fd < 0 || fstat(repair->own_fd, &repair->own_status)) {
 		if (errno == EACCES)
 			return error_sys(err, -errno, "cannot open %s/" RECORDING_OWN_DIR, path);
@@ -135,16 +134,10 @@ static int save_manifest(struct repair *repair, bool finished, struct error *err
 
 static int add_note(struct manifest *manifest)
 {
-	char *copy;
-
 	vec_for_each(note, &manifest->notes)
 		if (!strcmp(*note, REPAIRED_NOTE))
 			return 0;
-	copy = strdup(REPAIRED_NOTE);
-	if (copy && !vec_push(&manifest->notes, copy))
-		return 0;
-	free(copy);
-	return -ENOMEM;
+	return manifest_add_note(manifest, REPAIRED_NOTE);
 }
 
 static int mend(struct repair *repair, struct error *err)

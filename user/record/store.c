@@ -50,17 +50,12 @@ static void part_deinit(struct part *part)
 
 static int note_write_error(struct manifest *manifest, int error)
 {
-	char *note;
+	char note[256];
 
-	if (asprintf(
-		    &note,
-		    "recording stopped early (%s); what could not be written is not counted as lost",
-		    strerrordesc_np(-error)) < 0)
-		return -ENOMEM;
-	if (!vec_push(&manifest->notes, note))
-		return 0;
-	free(note);
-	return -ENOMEM;
+	snprintf(note, sizeof(note),
+		 "recording stopped early (%s); what could not be written is not counted as lost",
+		 strerrordesc_np(-error));
+	return manifest_add_note(manifest, note);
 }
 
 static int write_headers(const struct store *store, const struct part *part,

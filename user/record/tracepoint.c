@@ -6,29 +6,28 @@
 #include <string.h>
 
 #include "base/io.h"
-#include "base/text.h"
 #include "perfdata/tracing_data_write.h"
 #include "sys/tracefs.h"
 
 #define FILE_SIZE_LIMIT (16 * MIB)
 #define COMMON_FIELDS_SIZE 8
 
-void tracepoints_deinit(struct tracepoints *tracepoints)
+void tracepoint_catalog_deinit(struct tracepoint_catalog *catalog)
 {
-	close_at(&tracepoints->tracefs_fd);
-	if (tracepoints->parser)
-		tep_free(TAKE(tracepoints->parser));
+	close_at(&catalog->tracefs_fd);
+	if (catalog->parser)
+		tep_free(TAKE(catalog->parser));
 }
 
-int tracepoints_open(struct tracepoints *tracepoints, struct error *err)
+int tracepoint_catalog_open(struct tracepoint_catalog *catalog, struct error *err)
 {
-	if (tracepoints->tracefs_fd < 0)
-		tracepoints->tracefs_fd = tracefs_open(err);
-	if (tracepoints->tracefs_fd < 0)
-		return tracepoints->tracefs_fd;
-	if (!tracepoints->parser)
-		tracepoints->parser = tep_alloc();
-	return tracepoints->parser ? 0 : error_no_memory(err);
+	if (catalog->tracefs_fd < 0)
+		catalog->tracefs_fd = tracefs_open(err);
+	if (catalog->tracefs_fd < 0)
+		return catalog->tracefs_fd;
+	if (!catalog->parser)
+		catalog->parser = tep_alloc();
+	return catalog->parser ? 0 : error_no_memory(err);
 }
 
 /* The field "__NAME_val" of a system call holds what its argument NAME points to. */
@@ -95,7 +94,7 @@ static void spell_out_dynamic_array(struct event *event)
 	event->format = text;
 }
 
-static int add_one(struct tracepoints *tracepoints, struct event_list *list, const char *name,
+static int add_one(struct tracepoint_catalog *catalog, struct event_list *list, const char *name,
 		   struct error *err)
 {
 	struct event *event = event_list_add(list, name, EVENT_TRACEPOINT);
@@ -109,10 +108,10 @@ static int add_one(struct tracepoints *tracepoints, struct event_list *list, con
 	if (!event || !(event->system = strndup(name, colon - name)))
 		return error_no_memory(err);
 	snprintf(path, sizeof(path), "events/%s/%s/format", event->system, colon + 1);
-	ret = io_read_file(tracepoints->tracefs_fd, path, FILE_SIZE_LIMIT, &format);
+	ret = io_read_file(catalog->tracefs_fd, path, FILE_SIZE_LIMIT, &format);
 	if (ret)
 		return error_sys(err, ret, "cannot read the format of %s", name);
-	tep_parse_format(tracepoints->parser, &parsed, format.data, format.size, event->system);
+	tep_parse_format(catalog->parser, &parsed, format.data, format.size, event->system);
 	if (!parsed)
 		return error_set(err, -EBADMSG, "cannot parse the format of %s", name);
 	event->format = TAKE(format.data);
@@ -122,45 +121,45 @@ static int add_one(struct tracepoints *tracepoints, struct event_list *list, con
 	read_layout(event, parsed);
 	spell_out_dynamic_array(event);
 	if (event->bpf.tails[0].kind >= HY_TAIL_USER_STRING)
-		io_read_long(tracepoints->tracefs_fd, "syscall_user_buf_size", &user_data_limit);
+		io_read_long(catalog->tracefs_fd, "syscall_user_buf_size", &user_data_limit);
 	for (size_t i = 0; i < HY_MAX_TAILS; i++)
 		event->bpf.tails[i].limit = MIN(user_data_limit, HY_MAX_USER_STRING);
 	return 0;
 }
 
-int tracepoints_add(struct tracepoints *tracepoints, struct event_list *list, const char *pattern,
-		    struct error *err)
+int tracepoint_catalog_add(struct tracepoint_catalog *catalog, struct event_list *list,
+			   const char *pattern, struct error *err)
 {
 	CLEANUP(tracefs_names_deinit) struct tracefs_names found = { 0 };
 	const char *colon = strchrnul(pattern, ':');
 	AUTO_FREE char *system = strndup(pattern, colon - pattern);
-	int ret = system ? tracepoints_open(tracepoints, err) : error_no_memory(err);
+	int ret = system ? tracepoint_catalog_open(catalog, err) : error_no_memory(err);
 
 	if (ret)
 		return ret;
-	ret = tracefs_list(tracepoints->tracefs_fd, system, colon + 1, &found);
+	ret = tracefs_list(catalog->tracefs_fd, system, colon + 1, &found);
 	if (ret)
 		return error_sys(err, ret, "cannot list the tracepoints");
 	if (!found.names.count)
 		return -ENOENT;
 	for (size_t i = 0; !ret && i < found.names.count; i++)
-		ret = add_one(tracepoints, list, found.names.items[i], err);
+		ret = add_one(catalog, list, found.names.items[i], err);
 	return ret;
 }
 
-int tracepoints_filter(struct tracepoints *tracepoints, struct event_list *list,
-		       struct event *event, const char *filter, struct error *err)
+int tracepoint_catalog_filter(struct tracepoint_catalog *catalog, struct event_list *list,
+			      struct event *event, const char *filter, struct error *err)
 {
-	int ret = tracepoints_open(tracepoints, err);
+	int ret = tracepoint_catalog_open(catalog, err);
 	struct filter_result result;
 	struct tep_event *parsed;
 	char hint[sizeof(err->hint)];
 
 	if (ret)
 		return ret;
-	parsed = tep_find_event(tracepoints->parser, event->bpf.tracepoint_id);
+	parsed = tep_find_event(catalog->parser, event->bpf.tracepoint_id);
 	if (!parsed)
-		tep_parse_format(tracepoints->parser, &parsed, event->format, strlen(event->format),
+		tep_parse_format(catalog->parser, &parsed, event->format, strlen(event->format),
 				 event->system);
 	ret = parsed ? filter_compile(&list->filters, filter, parsed, &result, err)
 		     : error_no_memory(err);
@@ -176,8 +175,8 @@ int tracepoints_filter(struct tracepoints *tracepoints, struct event_list *list,
 	return 0;
 }
 
-int tracepoints_describe(struct tracepoints *tracepoints, struct event_list *list,
-			 struct error *err)
+int tracepoint_catalog_describe(struct tracepoint_catalog *catalog, struct event_list *list,
+				struct error *err)
 {
 	AUTO_FREE struct tracing_format *formats = calloc(list->events.count + 1, sizeof(*formats));
 	AUTO_BUF page = { 0 };
@@ -193,16 +192,16 @@ int tracepoints_describe(struct tracepoints *tracepoints, struct event_list *lis
 			formats[count++] = (struct tracing_format){ event->system, event->format };
 	if (!count)
 		return 0;
-	ret = tracepoints_open(tracepoints, err);
+	ret = tracepoint_catalog_open(catalog, err);
 	if (ret)
 		return ret;
-	ret = io_read_file(tracepoints->tracefs_fd, "events/header_page", FILE_SIZE_LIMIT, &page)
-		      ?: io_read_file(tracepoints->tracefs_fd, "events/header_event",
-				      FILE_SIZE_LIMIT, &header);
+	ret = io_read_file(catalog->tracefs_fd, "events/header_page", FILE_SIZE_LIMIT, &page)
+		      ?: io_read_file(catalog->tracefs_fd, "events/header_event", FILE_SIZE_LIMIT,
+				      &header);
 	if (ret)
 		return error_sys(err, ret, "cannot read tracefs's record headers");
 	/* Without these, which a locked-down kernel hides, some strings show as addresses. */
-	io_read_file(tracepoints->tracefs_fd, "printk_formats", FILE_SIZE_LIMIT, &strings);
+	io_read_file(catalog->tracefs_fd, "printk_formats", FILE_SIZE_LIMIT, &strings);
 	tracing_data_write(&(struct tracing_content){ buf_text(&page), buf_text(&header),
 						      buf_text(&strings), formats, count },
 			   &list->tracing_data);

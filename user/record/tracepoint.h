@@ -4,28 +4,24 @@
 
 #include "record/event.h"
 
-/* tracefs is opened when it is first needed. */
-struct tracepoints {
+/* tracefs is opened when it is first needed; until then its fd is -1. */
+struct tracepoint_catalog {
 	int tracefs_fd;
 	struct tep_handle *parser;
 };
 
-#define TRACEPOINTS_INIT         \
-	{                        \
-		.tracefs_fd = -1 \
-	}
-void tracepoints_deinit(struct tracepoints *tracepoints);
-int tracepoints_open(struct tracepoints *tracepoints, struct error *err);
+void tracepoint_catalog_deinit(struct tracepoint_catalog *catalog);
+int tracepoint_catalog_open(struct tracepoint_catalog *catalog, struct error *err);
 
 /* Adds those that match "SYSTEM:EVENT", two globs. Returns -ENOENT, and leaves err, if none does.
  */
-int tracepoints_add(struct tracepoints *tracepoints, struct event_list *list, const char *pattern,
-		    struct error *err);
+int tracepoint_catalog_add(struct tracepoint_catalog *catalog, struct event_list *list,
+			   const char *pattern, struct error *err);
 
 /* Gives a filter, which it borrows, to an event that has a format. */
-int tracepoints_filter(struct tracepoints *tracepoints, struct event_list *list,
-		       struct event *event, const char *filter, struct error *err);
+int tracepoint_catalog_filter(struct tracepoint_catalog *catalog, struct event_list *list,
+			      struct event *event, const char *filter, struct error *err);
 
 /* Fills list->tracing_data from the formats of its events. */
-int tracepoints_describe(struct tracepoints *tracepoints, struct event_list *list,
-			 struct error *err);
+int tracepoint_catalog_describe(struct tracepoint_catalog *catalog, struct event_list *list,
+				struct error *err);

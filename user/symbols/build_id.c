@@ -121,6 +121,15 @@ int build_id_read_fd(int fd, struct build_id *out)
 #undef FIELD
 }
 
+void build_id_of_kernel(struct build_id *out)
+{
+	AUTO_BUF notes = { 0 };
+
+	if (io_read_file(AT_FDCWD, "/sys/kernel/notes", MIB, &notes) ||
+	    build_id_from_notes(notes.data, notes.size, out))
+		*out = (struct build_id){ 0 };
+}
+
 char *build_id_format(const struct build_id *id, char out[BUILD_ID_TEXT_SIZE])
 {
 	static const char digits[] = "0123456789abcdef";

@@ -22,6 +22,9 @@ int build_id_read_fd(int fd, struct build_id *out);
 /* notes is the content of a note segment, or of /sys/kernel/notes. Returns 0 or -ENOENT. */
 int build_id_from_notes(const void *notes, size_t size, struct build_id *out);
 
+/* That of the running kernel; empty if it has none. */
+void build_id_of_kernel(struct build_id *out);
+
 /* Lower-case hex. Returns out. */
 char *build_id_format(const struct build_id *id, char out[BUILD_ID_TEXT_SIZE]);
 

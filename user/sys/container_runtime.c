@@ -6,10 +6,11 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
-#include "base/cleanup.h"
 #include "base/macros.h"
 
 #define TIMEOUT_MS 5000

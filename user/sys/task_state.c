@@ -61,6 +61,8 @@ int task_state_read(pid_t tid, struct task_state *out)
 	suspended_ns = -clock_now_ns();
 	suspended_ns += clock_read_ns(CLOCK_BOOTTIME);
 	out->birth_ns = since_boot_ns - MIN(since_boot_ns, suspended_ns);
+	out->birth_wall_ns =
+		clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_BOOTTIME) + since_boot_ns;
 	return 0;
 }
 
@@ -91,6 +93,14 @@ static uint64_t status_number(const struct buf *status, const char *key)
 	return number;
 }
 
+static uid_t effective_uid(const struct buf *status)
+{
+	const char *ids = procfs_status_value(buf_text(status), "Uid");
+	unsigned int effective;
+
+	return ids && sscanf(ids, "%*u %u", &effective) == 1 ? effective : 0;
+}
+
 int task_state_read_all(pid_t tid, struct task_state *out)
 {
 	AUTO_BUF status = { 0 };
@@ -101,6 +111,7 @@ int task_state_read_all(pid_t tid, struct task_state *out)
 	out->pid = status_number(&status, "Tgid");
 	out->inner_pid = status_number(&status, "NStgid") ?: (uint64_t)out->pid;
 	out->inner_tid = status_number(&status, "NSpid") ?: (uint64_t)tid;
+	out->owner = effective_uid(&status);
 	out->voluntary_switches = status_number(&status, "voluntary_ctxt_switches");
 	out->involuntary_switches = status_number(&status, "nonvoluntary_ctxt_switches");
 	/* Not every kernel keeps them. */

@@ -12,11 +12,13 @@ struct task_state {
 	char comm[16]; /* untrusted */
 	pid_t ppid;
 	bool is_kernel, is_exiting, is_zombie;
-	uint64_t birth_ns;    /* rounded down to a clock tick */
-	uint64_t stack_start; /* changes at exec; 0 if it is not ours to see */
+	uint64_t birth_ns;	/* rounded down to a clock tick */
+	uint64_t birth_wall_ns; /* the same by CLOCK_REALTIME */
+	uint64_t stack_start;	/* changes at exec; 0 if it is not ours to see */
 	uint64_t minor_faults, major_faults;
 	/* Only from task_state_read_all(). */
 	pid_t pid, inner_pid, inner_tid;
+	uid_t owner; /* effective */
 	uint64_t cpu_ns, run_delay_ns;
 	uint64_t voluntary_switches, involuntary_switches;
 };
