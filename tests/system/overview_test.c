@@ -124,6 +124,30 @@ static void a_terminal_gets_one_live_status_line(UNUSED void **state)
 	recorder_wait(recorder);
 }
 
+static void a_crash_is_pointed_out(UNUSED void **state)
+{
+	static const char script[] =
+		"ulimit -c 0\n./doomed -c 'kill -SEGV $$'\n./ended -c 'kill $$'\nexit 0\n";
+	const char *text;
+	long pid;
+
+	test_write_file("script", script, strlen(script));
+	run_ok("ln -s /bin/sh doomed && ln -s /bin/sh ended");
+	run_ok("hytrace -o run.data -e syscalls:sys_enter_kill -- sh script");
+	pid = recording_named(recording_read("run.data"), "doomed")->pid;
+	text = run_ok("hytrace report run.data");
+	assert_contains(
+		text,
+		test_format(
+			"process %ld (doomed) was killed by SIGSEGV; for its last events: hytrace script --pid %ld run.data | tail\n",
+			pid, pid));
+	assert_lacks(text, "SIGTERM");
+	assert_contains(run_ok("hytrace script --pid %ld run.data | tail -1", pid),
+			") killed by SIGSEGV\n");
+	assert_string_equal(run_ok("hytrace script --json run.data | grep -o '\"signal\":[0-9]*'"),
+			    "\"signal\":11\n\"signal\":15\n");
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -131,6 +155,7 @@ int main(int argc, char **argv)
 		TEST(cpu_time_is_exact_and_counts_from_attach),
 		TEST(the_summary_says_what_was_recorded_and_what_is_next),
 		TEST(a_terminal_gets_one_live_status_line),
+		TEST(a_crash_is_pointed_out),
 	};
 
 	return RUN_TESTS(tests, argc, argv);

@@ -100,6 +100,7 @@ static void a_thread_asleep_throughout_is_shown(UNUSED void **state)
 	assert_lives_add_up(1);
 	assert_true(atol(json_query(WALL, "it[0]['wall']['blocked_ns'] // 10**6")) >= 475);
 	assert_contains(run_ok("hytrace report --wall"), "pipe_read");
+	assert_contains(run_ok("hytrace report"), ", 1 since before the start, 1 still waiting");
 	assert_contains(run_ok("hytrace script"), "still waiting at the end");
 }
 

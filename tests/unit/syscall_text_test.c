@@ -77,6 +77,30 @@ static void a_32_bit_program_gets_no_wrong_names(UNUSED void **state)
 	assert_string_equal(run_ok(CALLS, ""), "syscall_4(...) = 1\n");
 }
 
+static void report_counts_calls_errors_and_time(UNUSED void **state)
+{
+	const char *text;
+
+	forge_begin(false);
+	CALL(FORGED_RAW_ENTER, 10, 1, SYS_read, { 0 });
+	CALL(FORGED_RAW_ENTER, 11, 2, SYS_read, { 0 });
+	CALL(FORGED_RAW_EXIT, 10, 11, SYS_read, { -EAGAIN });
+	CALL(FORGED_RAW_EXIT, 11, 32, SYS_read, { 1 });
+	CALL(FORGED_RAW_ENTER, 10, 40, SYS_clone, { 0 });
+	CALL(FORGED_RAW_EXIT, 10, 45, SYS_clone, { 12 });
+	CALL(FORGED_RAW_EXIT, 12, 46, SYS_clone, { 0 });
+	CALL(FORGED_RAW_ENTER, 12, 50, SYS_exit, { 0 });
+	forge_file("10");
+	text = run_ok("hytrace report | tr -s ' '");
+	assert_contains(text, "system calls: 4, of which 1 failed;");
+	assert_contains(text, " 2 1 40.0 us 20.0 us read (last error: EAGAIN)\n"
+			      " 1 0 5.00 us 5.00 us clone\n"
+			      " 1 - - - exit\n");
+	assert_lacks(text, "matches none");
+	assert_contains(run_ok("hytrace report --tid 11"), "system calls: 1, of which 0 failed;");
+	assert_contains(run_ok("hytrace report -e sys_exit"), "raw_syscalls:sys_exit: 4 samples");
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -84,6 +108,7 @@ int main(int argc, char **argv)
 		TEST(each_exit_is_joined_to_its_own_entry),
 		TEST(raw_calls_are_named),
 		TEST(a_32_bit_program_gets_no_wrong_names),
+		TEST(report_counts_calls_errors_and_time),
 	};
 
 	return RUN_TESTS(tests, argc, argv);

@@ -98,7 +98,8 @@ static void many_events_fit_one_screen(UNUSED void **state)
 		for (int i = 0; i < 3 * event; i++)
 			SAMPLE(event, 10, .time = 1, RAW(forged_syscall, 0, { 0 }));
 	forge_file("11");
-	assert_contains(run_ok("hytrace report"), "event\n           15  raw_syscalls:sys_exit\n");
+	assert_contains(run_ok("hytrace report"),
+			"event\n            9  syscalls:sys_exit_lseek\n");
 	assert_string_equal(run_ok("hytrace report | grep ': .* sample' | cut -d: -f1"),
 			    "hytrace.data\ncpu-clock\n");
 	assert_string_equal(run_ok("hytrace report -e '*' | grep -c ' self '"), "6\n");
@@ -245,7 +246,7 @@ static void loss_and_short_stacks_are_stated_first(UNUSED void **state)
 		forge_file("10");
 		top = run_ok("hytrace report | head -3");
 		assert_contains(top, "warning: 10 samples were lost (25.0% of all)");
-		assert_int_equal(!strstr(top, "--call-graph dwarf"), is_whole);
+		assert_int_equal(!strstr(top, "-XX:+PreserveFramePointer"), is_whole);
 	}
 }
 
@@ -272,6 +273,27 @@ static void bad_recordings_are_named(UNUSED void **state)
 	}
 }
 
+static void the_first_screen_sums_up_by_comm(UNUSED void **state)
+{
+	forge_small();
+	SAMPLE(.pid = 20, .time = 6, .stack = STACK(KERNEL(0)));
+	SAMPLE(.pid = 10, .time = 7, .stack = STACK(KERNEL(0)));
+	forge_kernel(NAMES("shared"));
+	forge_file("20");
+	assert_contains(run_ok("hytrace report"), "\nby comm: first 66.7%, second 33.3%\n");
+	assert_contains(run_ok("hytrace report"), " 2  [kernel.kallsyms]  shared\n");
+	assert_lacks(run_ok("hytrace report --pid 10"), "by comm");
+}
+
+static void generated_code_without_a_map_is_one_row(UNUSED void **state)
+{
+	forge_small();
+	run_ok("rm hytrace.data/hytrace/jit/perf-10.map");
+	assert_string_equal(rows("--pid 10", "symbol"), "[generated code]:3/3");
+	assert_contains(run_ok("hytrace report"), "`jcmd 10 Compiler.perfmap`");
+	assert_contains(run_ok("hytrace script"), "perf-10.map+0x7f0000000208");
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -286,6 +308,8 @@ int main(int argc, char **argv)
 		TEST(overlapping_files_come_out_in_order),
 		TEST(loss_and_short_stacks_are_stated_first),
 		TEST(bad_recordings_are_named),
+		TEST(the_first_screen_sums_up_by_comm),
+		TEST(generated_code_without_a_map_is_one_row),
 	};
 
 	return RUN_TESTS(tests, argc, argv);

@@ -125,12 +125,38 @@ static void the_view_needs_off_cpu_records(UNUSED void **state)
 	assert_int_equal(run("hytrace report --wall --sort comm").status, 2);
 }
 
+static void workers_and_their_named_callers_come_first(UNUSED void **state)
+{
+	const char *text;
+
+	forge_begin(true);
+	forge_kernel(NAMES("schedule_timeout", "pipe_read", "do_syscall_64", "ksys_read"));
+	forge_process(10, "server", NAMES("main", "wait"));
+	forge_life(10, 10, "idle", 1000 * MS, 3000 * MS, 0);
+	forge_life(10, 11, "worker", 1000 * MS, 2000 * MS, 100 * MS);
+	SAMPLE(FORGED_OFF_CPU, 10, .time = 3000 * MS, .period = 2000 * MS,
+	       .stack = STACK(KERNEL(0), KERNEL(1), KERNEL(3), KERNEL(2), USER(1), USER(7), 0x1234,
+			      USER(0)));
+	forge_file("10");
+	assert_string_equal(json_query("hytrace report --wall --json",
+				       "[t['tid'] for t in it[0]['wall']['threads']]"),
+			    "[11, 10]");
+	assert_contains(run_ok("hytrace report"), "\n    pipe_read < wait < ? < main\n");
+	text = run_ok("hytrace report --wall");
+	assert_contains(
+		text, "\n    pipe_read < ksys_read < wait < [generated code] < [unknown] < main\n");
+	assert_lacks(text, "before the start");
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(script_describes_each_wait),	 TEST(times_add_up_and_are_clipped),
-		TEST(stacks_show_their_wakers),		 TEST(the_view_needs_off_cpu_records),
+		TEST(script_describes_each_wait),
+		TEST(times_add_up_and_are_clipped),
+		TEST(stacks_show_their_wakers),
+		TEST(the_view_needs_off_cpu_records),
 		TEST(an_export_prefers_waits_to_wakers),
+		TEST(workers_and_their_named_callers_come_first),
 	};
 
 	return RUN_TESTS(tests, argc, argv);

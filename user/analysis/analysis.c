@@ -15,6 +15,7 @@ void analysis_free(struct analysis *analysis)
 	machine_free(analysis->machine);
 	chunk_index_free(analysis->index);
 	recording_free(analysis->recording);
+	deaths_deinit(&analysis->deaths);
 	warnings_deinit(&analysis->warnings);
 	free(analysis);
 }
@@ -50,7 +51,7 @@ static void note_loss(struct analysis *analysis)
 }
 
 /* The thread table also knows of losses for which no record could be written. */
-static void count_table_loss(struct analysis *analysis)
+static int read_thread_table(struct analysis *analysis)
 {
 	CLEANUP(thread_table_deinit) struct thread_table table = { 0 };
 	const struct recording *recording = analysis->recording;
@@ -62,6 +63,7 @@ static void count_table_loss(struct analysis *analysis)
 	vec_for_each(row, &table.rows)
 		lost += row->lost;
 	analysis->index->totals.lost = MAX(analysis->index->totals.lost, lost);
+	return deaths_init(&analysis->deaths, &table);
 }
 
 int analysis_open(const char *path, const struct symbol_opts *symbols, struct selection *selection,
@@ -86,9 +88,8 @@ int analysis_open(const char *path, const struct symbol_opts *symbols, struct se
 			     totals->last_ns, err);
 	if (ret)
 		return ret;
-	if (build_machine(analysis, symbols))
+	if (build_machine(analysis, symbols) || read_thread_table(analysis))
 		return error_no_memory(err);
-	count_table_loss(analysis);
 	note_loss(analysis);
 	*out = TAKE(analysis);
 	return 0;
@@ -109,8 +110,11 @@ void analysis_explain(struct analysis *analysis)
 	    tally->cut_short > tally->by_frame_pointer / 2)
 		warnings_add(
 			warnings,
-			"%.0f%% of user stacks are cut short by code without frame pointers; record with --call-graph dwarf",
-			100.0 * tally->cut_short / tally->by_frame_pointer);
+			"%.0f%% of user stacks are cut short by code without frame pointers; %s",
+			100.0 * tally->cut_short / tally->by_frame_pointer,
+			tally->cut_in_jit > tally->cut_short / 2
+				? "it is generated code, so start Java with -XX:+PreserveFramePointer"
+				: "record with --call-graph dwarf");
 	if (tally->by_dwarf >= MIN_STACKS_TO_JUDGE && tally->out_of_stack > tally->by_dwarf / 10)
 		warnings_add(
 			warnings,

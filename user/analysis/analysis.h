@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/chunk_index.h"
+#include "analysis/deaths.h"
 #include "analysis/resolver.h"
 #include "analysis/selection.h"
 
@@ -11,6 +12,7 @@ struct analysis {
 	struct chunk_index *index; /* its totals count all records, selected or not */
 	struct machine *machine;   /* complete: it has seen every record */
 	struct selection *selection;
+	struct deaths deaths;
 	struct warnings warnings; /* for the command to show */
 
 	/* Of the last visit. */

@@ -183,7 +183,7 @@ void code_source_explain(const struct code_source *source, struct warnings *warn
 	else if (source->kind == SOURCE_JIT_MAP)
 		warnings_add(
 			warnings,
-			"process %u ran generated code but left no perf-%u.map; run node with --perf-basic-prof, and Java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
+			"process %u ran generated code but wrote no map of its names; start node with --perf-basic-prof, or for Java run `jcmd %u Compiler.perfmap` before the recording ends",
 			source->pid, source->pid);
 	else
 		warnings_add(

@@ -252,7 +252,11 @@ static const struct function *function_at(struct code_table *table, struct code_
 		return function;
 	if (found->module)
 		owner = add_source(table, SOURCE_KALLSYMS, found->module, "", 0);
-	if (!found->name)
+	/* Nothing tells where its functions start, and a row for each address would hide their sum.
+	 */
+	if (!found->name && source->kind == SOURCE_JIT_MAP)
+		strcpy(label, "[generated code]");
+	else if (!found->name)
 		snprintf(label, sizeof(label), "%.255s+0x%" PRIx64, source->object.name, start);
 	if (owner)
 		function = add_function(table, &owner->object, found->name ?: label, found->name,

@@ -34,8 +34,9 @@ struct frame {
 };
 
 struct function {
-	const char
-		*name; /* demangled; unless is_named, "[unknown]" or "lib+0xoffset" of its start */
+	/* Demangled; unless is_named, "[unknown]", "[generated code]" or its start as
+	 * "lib+0xoffset". */
+	const char *name;
 	const struct code_object *object;
 	bool is_named, is_inlined;
 	bool is_root;	    /* such as main: a stack that reaches it is whole */

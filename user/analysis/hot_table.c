@@ -40,6 +40,8 @@ static struct hot_key key_of(const struct profile_stack *stack, const struct sor
 {
 	struct hot_key key = { .task = stack->key };
 
+	if (!sort_keys_has(keys, SORT_COMM))
+		memset(key.task.comm, 0, sizeof(key.task.comm));
 	if (sort_keys_has(keys, SORT_DSO))
 		key.dso = holder->object->name;
 	if (sort_keys_has(keys, SORT_SYMBOL))

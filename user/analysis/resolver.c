@@ -239,7 +239,7 @@ push(struct resolver *resolver, const struct address_space *space, uint64_t addr
 /* What the user part of a call chain has shown so far. */
 struct chain_shape {
 	size_t length, known;
-	bool has_root, starts_in_libc, ends_in_libc;
+	bool has_root, starts_in_libc, ends_in_libc, starts_in_jit;
 };
 
 static inline void chain_shape_add(struct chain_shape *shape, const struct code_place *place)
@@ -247,8 +247,10 @@ static inline void chain_shape_add(struct chain_shape *shape, const struct code_
 	shape->length++;
 	if (place->is_unknown)
 		return;
-	if (!shape->known++)
+	if (!shape->known++) {
 		shape->starts_in_libc = place->is_in_libc;
+		shape->starts_in_jit = place->frame->function->object->kind == CODE_JIT;
+	}
 	shape->ends_in_libc = place->is_in_libc;
 	shape->has_root |= place->is_root;
 }
@@ -304,6 +306,7 @@ static int push_callchain(struct resolver *resolver, const struct decoded_record
 	if (has_user_part && shape.length) {
 		resolver->tally.by_frame_pointer++;
 		resolver->tally.cut_short += is_cut_short(&shape);
+		resolver->tally.cut_in_jit += shape.starts_in_jit && is_cut_short(&shape);
 	}
 	return 0;
 }

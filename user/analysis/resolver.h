@@ -21,7 +21,7 @@ struct resolver_opts {
 
 /* How the user part of stacks fared. */
 struct stack_tally {
-	uint64_t by_frame_pointer, cut_short;
+	uint64_t by_frame_pointer, cut_short, cut_in_jit;
 	uint64_t by_dwarf, out_of_stack;
 };
 

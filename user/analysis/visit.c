@@ -56,6 +56,7 @@ static void end_visit(struct visit *visit)
 		analysis->selected_samples += worker->selected_samples;
 		analysis->tally.by_frame_pointer += tally->by_frame_pointer;
 		analysis->tally.cut_short += tally->cut_short;
+		analysis->tally.cut_in_jit += tally->cut_in_jit;
 		analysis->tally.by_dwarf += tally->by_dwarf;
 		analysis->tally.out_of_stack += tally->out_of_stack;
 		resolver_free(worker->resolver);

@@ -3,6 +3,10 @@
 
 #include "perfdata/thread_table.h"
 
+/* A thread that is found asleep gets its row and its first interval by two readings of the clock.
+ */
+#define ATTACH_SLACK_NS 10000
+
 /* Those that have had one tid, by start. */
 struct tid_owners {
 	VEC(struct wall_thread *) threads;
@@ -115,6 +119,7 @@ static int add_table(struct builder *builder, struct analysis *analysis)
 		if (!thread)
 			return -ENOMEM;
 		thread->start_ns = row->start_ns;
+		thread->is_preexisting = row->flags & THREAD_ROW_PREEXISTING;
 		if (!(row->flags & THREAD_ROW_FINAL) || row->flags & THREAD_ROW_INCOMPLETE)
 			continue;
 		thread->life_ns = clip(builder, row->start_ns, row->end_ns);
@@ -222,6 +227,9 @@ static int add_wait(struct builder *builder, struct wall_thread *thread, struct 
 	stack = add_stack(builder, resolver, event, state_of(&wait), times);
 	if (!stack)
 		return -ENOMEM;
+	stack->inherited +=
+		thread->is_preexisting && !wait.is_summed &&
+		end_ns - MIN(end_ns, event->record->period) <= thread->start_ns + ATTACH_SLACK_NS;
 	stack->unended += wait.is_unended;
 	return wait.wake ? add_waker(builder->wall, stack, wait.wake, times.blocked_ns) : 0;
 }
@@ -257,8 +265,11 @@ static int compare_threads(const void *left, const void *right)
 {
 	const struct wall_thread *a = *(struct wall_thread *const *)left;
 	const struct wall_thread *b = *(struct wall_thread *const *)right;
-	int order = COMPARE(wall_times_sum(b->times), wall_times_sum(a->times));
+	/* By life span, a server's idle helpers would come before its workers. */
+	int order = COMPARE(b->times.running_ns + b->times.runnable_ns,
+			    a->times.running_ns + a->times.runnable_ns);
 
+	order = order ?: COMPARE(b->times.blocked_ns, a->times.blocked_ns);
 	return order ?: COMPARE(a->tid, b->tid) ?: COMPARE(a->start_ns, b->start_ns);
 }
 

@@ -20,7 +20,7 @@ struct wall_thread {
 	uint64_t start_ns;
 	uint64_t life_ns; /* within the selected time; 0 if it is unknown */
 	bool is_exact;	  /* running_ns is the kernel's count, not an estimate from samples */
-	bool is_selected;
+	bool is_selected, is_preexisting;
 	struct wall_times times;
 };
 
@@ -54,7 +54,8 @@ enum wall_state {
 struct wall_stack {
 	struct wall_party party;
 	struct wall_times times;
-	uint64_t unended; /* intervals that lasted to the end of the recording */
+	uint64_t inherited; /* intervals that had begun before the recording */
+	uint64_t unended;   /* intervals that lasted to the end of the recording */
 	struct wall_waker *wakers;
 	struct wall_stack_key {
 		const struct function_stack *stack;
@@ -65,7 +66,7 @@ struct wall_stack {
 
 /* Zero-initialized, it is empty. */
 struct wall {
-	VEC(struct wall_thread *) threads; /* the selected ones, longest first */
+	VEC(struct wall_thread *) threads; /* the selected ones, busiest first */
 	VEC(struct wall_stack *) stacks;   /* heaviest first */
 	struct wall_times all;		   /* of the threads */
 	uint64_t life_ns;

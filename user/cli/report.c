@@ -176,9 +176,10 @@ static void leave_out_events(struct analysis *analysis, bool has_wall)
 }
 
 static int add_up(struct settings *settings, struct analysis *analysis, struct profile *profile,
-		  struct wall *wall, struct error *err)
+		  struct wall *wall, struct syscall_table *syscalls, struct error *err)
 {
 	const struct resolver_opts *resolve = &settings->reading.resolve;
+	uint64_t selected = 0;
 	int ret = 0;
 
 	if (settings->report.is_wall && !wall) {
@@ -188,14 +189,19 @@ static int add_up(struct settings *settings, struct analysis *analysis, struct p
 		return ret;
 	}
 	leave_out_events(analysis, wall);
-	if (!settings->report.is_wall)
-		ret = profile_add_all(profile, analysis, resolve, err);
-	if (!ret && wall) {
-		uint64_t in_tables = analysis->selected_samples;
-
-		ret = wall_build(analysis, resolve, wall, err);
-		analysis->selected_samples = MAX(analysis->selected_samples, in_tables);
+	if (settings->is_default_view && !settings->report.is_wall) {
+		ret = syscall_table_take(analysis, syscalls, err);
+		selected += analysis->selected_samples;
 	}
+	if (!ret && !settings->report.is_wall) {
+		ret = profile_add_all(profile, analysis, resolve, err);
+		selected += analysis->selected_samples;
+	}
+	if (!ret && wall) {
+		ret = wall_build(analysis, resolve, wall, err);
+		selected += analysis->selected_samples;
+	}
+	analysis->selected_samples = selected;
 	return ret;
 }
 
@@ -203,19 +209,23 @@ static int write_report(struct settings *settings, struct analysis *analysis)
 {
 	CLEANUP(profile_deinit) struct profile profile;
 	CLEANUP(wall_deinit) struct wall wall = { 0 };
+	CLEANUP(syscall_table_deinit) struct syscall_table syscalls = { 0 };
 	bool has_wall = (settings->report.is_wall || settings->is_default_view) &&
 			wall_is_recorded(analysis);
 	struct writer out;
-	struct report report = { &settings->report, analysis, &profile, &out,
-				 has_wall ? &wall : NULL };
+	struct report report = { &settings->report,	  analysis, &profile, &out,
+				 has_wall ? &wall : NULL, &syscalls };
 	struct error err;
 	int ret;
 
 	writer_init(&out, STDOUT_FILENO);
-	profile_init(&profile, sort_keys_details(&settings->report.keys));
-	ret = add_up(settings, analysis, &profile, has_wall ? &wall : NULL, &err);
+	profile_init(&profile, sort_keys_details(&settings->report.keys) |
+				       (settings->report.fits_screen ? PROFILE_COMM : 0));
+	ret = add_up(settings, analysis, &profile, has_wall ? &wall : NULL, &syscalls, &err);
 	if (ret)
 		return command_fail(&err);
+	if (settings->is_default_view && !selection_is_narrowed(analysis->selection))
+		deaths_explain(&analysis->deaths, analysis->recording->path, &analysis->warnings);
 	analysis_explain(analysis);
 	ret = report_write(&report, settings->json ? &report_json_format : &report_text_format,
 			   &err);
@@ -248,7 +258,7 @@ const struct command report_command = {
 	.usage = "[FLAG...] [RECORDING]",
 	.description =
 		"Shows where the samples fell. \"self\" is the share that was sampled in a function itself;\n"
-		"\"total\" adds all that it called.",
+		"\"total\" adds all that it called. Recorded system calls are counted, as by `strace -c`.",
 	.groups = groups,
 	.examples = "hytrace report\n"
 		    "hytrace report --sort comm,tid\n"

@@ -116,6 +116,7 @@ static int write_events(struct settings *settings, struct analysis *analysis)
 			    &tracepoints))
 		return reading_finish(&out, "standard output", error_no_memory(&err), &err);
 	warnings_flush(&analysis->warnings);
+	settings->script.deaths = &analysis->deaths;
 	settings->script.colour = colour_suits(STDOUT_FILENO);
 	ret = script_init(&script, &settings->script, &header->events, tracepoints, &out)
 		      ? error_no_memory(&err)

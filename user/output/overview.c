@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
+#include "analysis/deaths.h"
 #include "analysis/process_tree.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -112,10 +113,8 @@ static void print_fate(const struct thread_row *row, struct writer *out)
 		snprintf(text, sizeof(text), "%s", fate_of(row));
 	else if (!WIFSIGNALED(row->wait_status))
 		snprintf(text, sizeof(text), "exit %u", WEXITSTATUS(row->wait_status));
-	else if (sigabbrev_np(signal))
-		snprintf(text, sizeof(text), "SIG%s", sigabbrev_np(signal));
 	else
-		snprintf(text, sizeof(text), "signal %d", signal);
+		snprintf(text, sizeof(text), "%s", deaths_signal_name(signal).text);
 	writer_printf(out, "  %-8s", text);
 }
 

@@ -7,10 +7,15 @@ static int write_table(const struct report *report, const struct report_format *
 		       size_t number, const struct attr_entry *event)
 {
 	CLEANUP(hot_table_deinit) struct hot_table table = { 0 };
+	CLEANUP(hot_table_deinit) struct hot_table comms = { 0 };
+	const struct sort_keys by_comm = { { SORT_COMM }, 1 };
 	const struct report_opts *opts = report->opts;
 	size_t shown = 0;
 
 	if (hot_table_build(report->profile, event->index, &opts->keys, opts->by_total, &table))
+		return -ENOMEM;
+	if (opts->fits_screen &&
+	    hot_table_build(report->profile, event->index, &by_comm, false, &comms))
 		return -ENOMEM;
 	vec_for_each(row, &table.rows) {
 		if ((opts->row_limit && shown == opts->row_limit) ||
@@ -20,6 +25,8 @@ static int write_table(const struct report *report, const struct report_format *
 		shown++;
 	}
 	format->table(report, number, event, &table, shown);
+	if (comms.rows.count > 1)
+		format->comms(report, &comms);
 	return 0;
 }
 
@@ -107,7 +114,7 @@ int report_write(const struct report *whole, const struct report_format *format,
 		return -ENOENT;
 	report.opts = &opts;
 	count = count_events(&report, counts);
-	parts = MIN(count + !!report.wall, MAX_TABLES);
+	parts = MIN(count + !!report.wall + !!report.syscalls->rows.count, MAX_TABLES);
 	if (opts.fits_screen && parts)
 		opts.row_limit /= parts;
 	format->begin(&report);

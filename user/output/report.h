@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/call_tree.h"
+#include "analysis/syscall_table.h"
 #include "analysis/wall.h"
 #include "base/writer.h"
 
@@ -11,7 +12,8 @@ struct report_opts {
 	bool by_total;
 	size_t row_limit; /* 0 for all */
 	double min_percent;
-	bool fits_screen; /* the tables share row_limit, and many events are only counted */
+	bool fits_screen; /* the tables share row_limit and are summed up by comm; many events are
+			     only counted */
 	bool is_tree;
 	bool is_wall; /* the wall-clock view in full, and nothing else */
 	enum tree_direction direction;
@@ -25,7 +27,8 @@ struct report {
 	const struct analysis *analysis;
 	const struct profile *profile;
 	struct writer *out;
-	const struct wall *wall; /* may be NULL */
+	const struct wall *wall;	      /* may be NULL */
+	const struct syscall_table *syscalls; /* has rows only as text */
 };
 
 struct event_count {
@@ -37,6 +40,8 @@ struct report_format {
 	void (*begin)(const struct report *report);
 	/* Most samples first. Needed only for fits_screen. */
 	void (*counts)(const struct report *report, const struct event_count *counts, size_t count);
+	/* Follows a table, if it has samples of several names. Needed only for fits_screen. */
+	void (*comms)(const struct report *report, const struct hot_table *comms);
 	/* number counts the events shown so far; shown is how many rows pass the limits. */
 	void (*table)(const struct report *report, size_t number, const struct attr_entry *event,
 		      const struct hot_table *table, size_t shown);

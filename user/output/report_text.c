@@ -11,6 +11,7 @@
 #define MIN_CUT_WIDTH 20
 #define SHARES_WIDTH 27 /* of the three columns of numbers */
 #define SHOWN_EVENTS 12
+#define SHOWN_COMMS 4
 #define HOT_PERCENT 5.0
 
 /* Characters, not bytes. */
@@ -217,6 +218,26 @@ static void write_table(const struct report *report, UNUSED size_t number,
 			      shown == report->opts->row_limit ? "; --limit 0 shows all" : "");
 }
 
+/* Where many programs share the time, no function stands out, and this is the answer. */
+static void write_comms(const struct report *report, const struct hot_table *comms)
+{
+	size_t shown = MIN(comms->rows.count, SHOWN_COMMS);
+
+	writer_text(report->out, "by comm:");
+	for (size_t i = 0; i < shown; i++) {
+		const struct hot_row *row = comms->rows.items[i];
+
+		writer_text(report->out, i ? ", " : " ");
+		writer_escaped(report->out, row->key.task.comm,
+			       strnlen(row->key.task.comm, COMM_SIZE));
+		writer_printf(report->out, " %.1f%%", share_percent(row->self, comms->all));
+	}
+	if (shown < comms->rows.count)
+		writer_printf(report->out, "; --sort comm lists %s",
+			      units_count(comms->rows.count).text);
+	writer_char(report->out, '\n');
+}
+
 static void write_tree(const struct report *report, UNUSED size_t number,
 		       const struct attr_entry *event, const struct call_tree *tree)
 {
@@ -247,8 +268,52 @@ static void write_tree(const struct report *report, UNUSED size_t number,
 	}
 }
 
+static void write_syscall(struct writer *out, const struct syscall_row *row)
+{
+	const char *error = syscall_error_name(row->last_error);
+
+	writer_printf(out, "%11s %9s %9s %9s  ", units_count(syscall_row_calls(row)).text,
+		      row->exits ? units_count(row->errors).text : "-",
+		      row->timed ? units_duration(row->time_ns).text : "-",
+		      row->timed ? units_duration(row->time_ns / row->timed).text : "-");
+	writer_escaped(out, row->name, strlen(row->name));
+	if (error)
+		writer_printf(out, "  (last error: %s)", error);
+	writer_char(out, '\n');
+}
+
+static void write_syscalls(const struct report *report)
+{
+	const struct syscall_table *table = report->syscalls;
+	size_t shown = MIN(table->rows.count, report->opts->row_limit ?: SIZE_MAX);
+	struct writer *out = report->out;
+	uint64_t calls = 0, errors = 0;
+
+	vec_for_each(row, &table->rows) {
+		calls += syscall_row_calls(*row);
+		errors += (*row)->errors;
+	}
+	writer_char(out, '\n');
+	paint(report, COLOUR_BOLD);
+	writer_text(out, "system calls");
+	paint(report, COLOUR_OFF);
+	writer_printf(out, ": %s, of which %s failed; `hytrace script` prints each\n",
+		      units_count(calls).text, units_count(errors).text);
+	paint(report, COLOUR_DIM);
+	writer_text(out, "      calls    errors      time      each  name");
+	paint(report, COLOUR_OFF);
+	writer_char(out, '\n');
+	for (size_t i = 0; i < shown; i++)
+		write_syscall(out, table->rows.items[i]);
+	if (shown < table->rows.count)
+		writer_printf(out, "  and %s more; --limit 0 shows all\n",
+			      units_count(table->rows.count - shown).text);
+}
+
 static void write_end(const struct report *report)
 {
+	if (report->syscalls->rows.count)
+		write_syscalls(report);
 	if (report->wall)
 		wall_view_text(report);
 }
@@ -256,6 +321,7 @@ static void write_end(const struct report *report)
 const struct report_format report_text_format = {
 	.begin = write_begin,
 	.counts = write_counts,
+	.comms = write_comms,
 	.table = write_table,
 	.tree = write_tree,
 	.end = write_end,

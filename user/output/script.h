@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "analysis/deaths.h"
 #include "analysis/tracepoint.h"
 
 struct script_opts {
@@ -10,6 +11,7 @@ struct script_opts {
 	bool source_lines;
 	bool hides_tasks; /* births, execs, renames and exits */
 	bool colour;
+	const struct deaths *deaths; /* may be NULL */
 };
 
 struct script {

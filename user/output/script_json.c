@@ -178,6 +178,8 @@ int script_write_json(const struct script *script, struct resolver *resolver,
 	} else if (event->kind == TRACE_FORK || event->kind == TRACE_EXIT) {
 		json_signed(&json, "ppid", (int32_t)task->ppid);
 		json_signed(&json, "ptid", (int32_t)task->ptid);
+		if (notes.fatal_signal)
+			json_unsigned(&json, "signal", notes.fatal_signal);
 	}
 	json_end_object(&json);
 	json_end_line(&json);

@@ -4,6 +4,16 @@
 #include "base/clock.h"
 #include "output/colour.h"
 
+static int fatal_signal(const struct script *script, const struct trace_event *exit)
+{
+	uint64_t end_ns = exit->record->time;
+
+	if (!script->opts.deaths)
+		return 0;
+	return deaths_signal(script->opts.deaths, exit->record->tid,
+			     exit->task ? exit->task->start_ns : end_ns, end_ns);
+}
+
 int script_take_notes(const struct script *script, struct resolver *resolver,
 		      struct trace_event *event, struct script_notes *out)
 {
@@ -11,6 +21,7 @@ int script_take_notes(const struct script *script, struct resolver *resolver,
 	int ret = syscall_log_note(tracepoints_syscalls(script->tracepoints), resolver, event,
 				   &out->syscall);
 
+	out->fatal_signal = event->kind == TRACE_EXIT ? fatal_signal(script, event) : 0;
 	out->is_syscall = ret > 0;
 	out->is_wait = event->kind == TRACE_SAMPLE && event->record->event->is_off_cpu;
 	if (out->is_wait)

@@ -8,6 +8,7 @@ struct script_notes {
 	bool is_syscall, is_wait;
 	struct syscall_end syscall;
 	struct wait wait;
+	int fatal_signal;	 /* of an exit; 0 if none is known */
 	const struct wake *wake; /* if it is a wake-up */
 };
 

@@ -204,7 +204,8 @@ static void write_ids(struct writer *out, uint32_t pid, char between, uint32_t t
 	writer_signed(out, (int32_t)tid, 0);
 }
 
-static void write_notice(const struct script *script, const struct trace_event *event)
+static void write_notice(const struct script *script, const struct trace_event *event,
+			 const struct script_notes *notes)
 {
 	const struct decoded_record *record = event->record;
 	const struct perf_record_task *task = (const void *)record->header;
@@ -223,6 +224,9 @@ static void write_notice(const struct script *script, const struct trace_event *
 		writer_text(out, "):(");
 		write_ids(out, task->ppid, ':', task->ptid);
 		writer_char(out, ')');
+		if (notes->fatal_signal)
+			writer_printf(out, " killed by %s",
+				      deaths_signal_name(notes->fatal_signal).text);
 	} else {
 		writer_text(out, event->kind == TRACE_EXEC ? "PERF_RECORD_COMM exec: "
 							   : "PERF_RECORD_COMM: ");
@@ -258,6 +262,6 @@ int script_write_text(const struct script *script, struct resolver *resolver,
 	if (event->kind == TRACE_SAMPLE)
 		write_sample(script, resolver, event, &notes);
 	else
-		write_notice(script, event);
+		write_notice(script, event, &notes);
 	return script->out->error;
 }

@@ -7,6 +7,7 @@
 #define BRIEF_THREADS 4
 #define BRIEF_STACKS 3
 #define SHOWN_WAKERS 3
+#define MIN_WAKER_PERCENT 5
 #define DEFAULT_COLUMNS 100
 #define INDENT 4
 #define NAME_SIZE 4096
@@ -106,12 +107,28 @@ static void write_threads(const struct report *report, size_t shown)
 			      plural(rest));
 }
 
-/* Every wait starts in the scheduler and in the tracer, which says nothing about it. */
+/* What every wait, wake-up or system call goes through says nothing about this one. */
 static bool is_plumbing(const struct function *function)
 {
 	static const char *const prefixes[] = {
-		"bpf_",	      "__bpf_",	     "__traceiter_",   "perf_trace_",
-		"__schedule", "__switch_to", "try_to_wake_up", "ttwu_",
+		"bpf_",
+		"__bpf_",
+		"__traceiter_",
+		"perf_trace_",
+		"__schedule",
+		"schedule_hrtimeout",
+		"schedule_timeout",
+		"__switch_to",
+		"try_to_wake_up",
+		"ttwu_",
+		"__wake_up",
+		"do_syscall_",
+		"entry_SYSCALL_",
+		"x64_sys_call",
+		"invoke_syscall",
+		"do_el0_svc",
+		"el0_svc",
+		"el0t_64_sync",
 	};
 
 	if (function->object->kind != CODE_KERNEL)
@@ -119,39 +136,58 @@ static bool is_plumbing(const struct function *function)
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		if (text_starts_with(function->name, prefixes[i]))
 			return true;
-	return !strcmp(function->name, "schedule");
+	return !strcmp(function->name, "schedule") ||
+	       text_ends_with(function->name, "_wake_function");
 }
 
-/* In brief, one line has the first function in the kernel and then user code. */
+enum stack_form {
+	STACK_WHOLE,
+	STACK_PLAIN, /* without plumbing */
+	STACK_BRIEF, /* one line: the first function in the kernel, and then user code that has
+			names */
+};
+
 static void write_functions(const struct report *report, const struct function_stack *stack,
-			    bool skips_plumbing, size_t indent)
+			    enum stack_form form, size_t indent)
 {
-	size_t columns = report->opts->columns ?: DEFAULT_COLUMNS, used = indent, first = 0;
-	bool is_brief = !report->opts->is_wall;
+	size_t columns = report->opts->columns ?: DEFAULT_COLUMNS, used = indent, last_named = 0;
+	bool has_user_code = false, is_in_gap = false;
 	struct writer *out = report->out;
 	char name[NAME_SIZE];
 
 	if (!stack->depth)
 		return;
-	while (skips_plumbing && first + 1 < stack->depth && is_plumbing(stack->functions[first]))
-		first++;
+	for (size_t i = 0; i < stack->depth; i++) {
+		last_named = stack->functions[i]->is_named ? i : last_named;
+		has_user_code |= stack->functions[i]->object->kind != CODE_KERNEL;
+	}
 	writer_repeat(out, ' ', indent);
-	for (size_t i = first; i < stack->depth; i++) {
-		enum code_kind kind = stack->functions[i]->object->kind;
-		size_t size = strlen(text_escape(stack->functions[i]->name, name, sizeof(name)));
+	for (size_t i = 0; i < stack->depth; i++) {
+		const struct function *function = stack->functions[i];
+		bool is_first = used == indent, was_in_gap = is_in_gap;
+		enum code_kind kind = function->object->kind;
+		size_t size;
 
-		if (is_brief && i > first && kind == CODE_KERNEL &&
-		    stack->functions[stack->depth - 1]->object->kind != CODE_KERNEL)
+		if (form != STACK_WHOLE && is_plumbing(function) &&
+		    (!is_first || i + 1 < stack->depth))
 			continue;
-		if (i > first && used + size + strlen(" <  < ..") > columns) {
-			if (is_brief) {
+		if (form == STACK_BRIEF && !is_first && kind == CODE_KERNEL && has_user_code)
+			continue;
+		is_in_gap =
+			form == STACK_BRIEF && !is_first && !function->is_named && i < last_named;
+		if (is_in_gap && was_in_gap)
+			continue;
+		size = strlen(text_escape(is_in_gap ? "?" : function->name, name, sizeof(name)));
+		if (!is_first && used + size + strlen(" < ..") > columns) {
+			if (form == STACK_BRIEF) {
 				writer_text(out, " < ..");
 				break;
 			}
 			writer_char(out, '\n');
-			writer_repeat(out, ' ', used = indent);
+			writer_repeat(out, ' ', indent);
+			used = indent + strlen(" < ");
 		}
-		writer_text(out, i > first ? " < " : "");
+		writer_text(out, is_first ? "" : " < ");
 		paint(report, colour_of_code(kind));
 		writer_text(out, name);
 		paint(report, COLOUR_OFF);
@@ -181,13 +217,27 @@ static void write_waker_name(struct writer *out, const struct wall_waker *waker)
 	writer_text(out, waker->key.kind == WAKER_UNSURE ? " or an interrupt" : "");
 }
 
-static void write_wakers(const struct report *report, const struct wall_waker *waker)
+/* Other than in their stacks. */
+static bool has_other_wakers(const struct wall_waker *first)
 {
+	for (const struct wall_waker *waker = first->next; waker; waker = waker->next)
+		if (waker->key.kind != first->key.kind ||
+		    (waker->key.kind != WAKER_INTERRUPT && waker->party.tid != first->party.tid))
+			return true;
+	return false;
+}
+
+static void write_wakers(const struct report *report, const struct wall_stack *stack)
+{
+	const struct wall_waker *waker = stack->wakers;
+	bool shows_all = !report->opts->row_limit;
 	struct writer *out = report->out;
 	uint64_t rest = 0, rest_ns = 0;
 
 	for (size_t i = 0; waker; waker = waker->next, i++) {
-		if (i >= SHOWN_WAKERS && report->opts->row_limit) {
+		if (i && !shows_all &&
+		    (i >= SHOWN_WAKERS ||
+		     percent(waker->blocked_ns, stack->times.blocked_ns) < MIN_WAKER_PERCENT)) {
 			rest++;
 			rest_ns += waker->blocked_ns;
 			continue;
@@ -196,7 +246,8 @@ static void write_wakers(const struct report *report, const struct wall_waker *w
 		write_waker_name(out, waker);
 		writer_printf(out, ": %s time%s, after %s\n", units_count(waker->party.count).text,
 			      plural(waker->party.count), units_duration(waker->blocked_ns).text);
-		write_functions(report, waker->key.stack, true, 2 * INDENT);
+		write_functions(report, waker->key.stack, shows_all ? STACK_PLAIN : STACK_BRIEF,
+				2 * INDENT);
 	}
 	if (rest)
 		writer_printf(out, "%*sand by %s other%s, after %s\n", INDENT, "",
@@ -221,17 +272,24 @@ static void write_stack(const struct report *report, const struct wall_stack *st
 	if (state >= WALL_BLOCKED && report->opts->is_wall)
 		writer_printf(out, ", %s of it runnable",
 			      units_duration(stack->times.runnable_ns).text);
+	if (stack->inherited)
+		writer_printf(out, ", %s since before the start",
+			      units_count(stack->inherited).text);
 	if (stack->unended)
 		writer_printf(out, ", %s still waiting at the end",
 			      units_count(stack->unended).text);
 	if (stack->wakers && !report->opts->is_wall) {
-		writer_text(out, stack->wakers->next ? ", most " : ", ");
+		writer_text(out, has_other_wakers(stack->wakers) ? ", most " : ", ");
 		write_waker_name(out, stack->wakers);
 	}
 	writer_char(out, '\n');
-	write_functions(report, stack->key.stack, state != WALL_RUNNING, INDENT);
+	write_functions(report, stack->key.stack,
+			!report->opts->is_wall	? STACK_BRIEF
+			: state == WALL_RUNNING ? STACK_WHOLE
+						: STACK_PLAIN,
+			INDENT);
 	if (report->opts->is_wall)
-		write_wakers(report, stack->wakers);
+		write_wakers(report, stack);
 }
 
 /* The tables before it have shown what was running. */
@@ -243,7 +301,9 @@ static void write_brief(const struct report *report)
 	vec_for_each(stack, &report->wall->stacks)
 		if ((*stack)->key.state != WALL_RUNNING && shown++ < BRIEF_STACKS)
 			write_stack(report, *stack);
-	writer_text(report->out, "--wall shows whole stacks, and those of the wakers\n");
+	writer_text(
+		report->out,
+		"--wall shows more waits, their whole stacks, and what the wakers were doing\n");
 }
 
 void wall_view_text(const struct report *report)
