@@ -95,7 +95,7 @@ static int parse_bound(char *text, struct time_bound *out)
 						    : units_parse_duration(text, &out->value);
 	out->kind = TIME_PERMILLION;
 	out->value /= 100 * NS_PER_SEC / MILLION;
-	return ret ?: out->value > MILLION ? -ERANGE : 0;
+	return !ret && out->value > MILLION ? -ERANGE : ret;
 }
 
 int selection_set_time(struct selection *selection, const char *range, struct error *err)

@@ -121,8 +121,8 @@ static const struct intern_entry *add_function(struct top_counter *counter,
 
 static int charge(struct top_slice *slice, struct top_cell_key key, uint64_t period, bool is_self)
 {
-	size_t room = !key.thread ? SIZE_MAX : key.function ? ROOM_FOR_DETAIL : ROOM_FOR_THREADS;
-	bool has_room = slice->cells.entries.count < room;
+	size_t room = key.function ? ROOM_FOR_DETAIL : ROOM_FOR_THREADS;
+	bool has_room = !key.thread || slice->cells.entries.count < room;
 	struct intern_entry *entry = has_room ? intern_add(&slice->cells, &key, sizeof(key))
 					      : intern_find(&slice->cells, &key, sizeof(key));
 	struct top_cell *cell;

@@ -93,8 +93,12 @@ static int compare_functions(const void *left, const void *right, void *query)
 		[TOP_BY_FUNCTION] = strcmp(a->name, b->name),
 		[TOP_BY_OBJECT] = strcmp(a->object, b->object),
 	};
+	int order = firsts[((const struct top_query *)query)->function_order];
 
-	return firsts[((const struct top_query *)query)->function_order] ?: COMPARE(b->self, a->self) ?: COMPARE(b->total, a->total) ?: firsts[TOP_BY_FUNCTION] ?: firsts[TOP_BY_OBJECT];
+	order = order ?: COMPARE(b->self, a->self);
+	order = order ?: firsts[TOP_BY_TOTAL];
+	order = order ?: firsts[TOP_BY_FUNCTION];
+	return order ?: firsts[TOP_BY_OBJECT];
 }
 
 static int compare_threads(const void *left, const void *right, void *query)
@@ -106,8 +110,12 @@ static int compare_threads(const void *left, const void *right, void *query)
 		[TOP_BY_TID] = COMPARE(a->thread.tid, b->thread.tid),
 		[TOP_BY_COMM] = strcmp(a->thread.comm, b->thread.comm),
 	};
+	int order = firsts[((const struct top_query *)query)->thread_order];
 
-	return firsts[((const struct top_query *)query)->thread_order] ?: COMPARE(b->weight, a->weight) ?: COMPARE(!!a->thread.end_ns, !!b->thread.end_ns) ?: firsts[TOP_BY_AGE] ?: firsts[TOP_BY_TID];
+	order = order ?: COMPARE(b->weight, a->weight);
+	order = order ?: COMPARE(!!a->thread.end_ns, !!b->thread.end_ns);
+	order = order ?: firsts[TOP_BY_AGE];
+	return order ?: firsts[TOP_BY_TID];
 }
 
 static bool thread_matches(const struct top_thread *thread, const char *filter)

@@ -28,7 +28,7 @@ size_t text_printable_length(const char *text)
 		return bytes[0] >= 0x20 && bytes[0] != 0x7f;
 	if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
 		return 0;
-	length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+	length = 2 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
 	code = bytes[0] & (0x7f >> length);
 	for (size_t i = 1; i < length; i++) {
 		if ((bytes[i] & 0xc0) != 0x80)

@@ -110,13 +110,12 @@ struct units_text units_duration(uint64_t ns)
 	struct units_text out;
 	double value = ns;
 	size_t unit = 0;
+	int decimals;
 
 	for (; value >= 999.5 && unit + 1 < ARRAY_SIZE(names); unit++)
 		value /= 1000;
-	snprintf(out.text, sizeof(out.text), "%.*f %s",
-		 !unit || value >= 99.95 ? 0
-		 : value >= 9.995	 ? 1
-					 : 2,
-		 value, names[unit]);
+	/* Three significant digits. */
+	decimals = unit ? (value < 99.95) + (value < 9.995) : 0;
+	snprintf(out.text, sizeof(out.text), "%.*f %s", decimals, value, names[unit]);
 	return out;
 }

@@ -1,18 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * JSON written as it goes, with the commas put in. In strings, each byte that is a control
- *character or invalid UTF-8 becomes the text \xNN, and <, > and & become \u escapes, so that the
- *result is harmless on a terminal and inside HTML.
+ * character or invalid UTF-8 becomes the text \xNN, and <, > and & become \u escapes, so that the
+ * result is harmless on a terminal and inside HTML.
  *
- *	struct json json = { .out = &writer };
+ *     struct json json = { .out = &writer };
  *
- *	json_begin_object(&json, NULL);
- *	json_unsigned(&json, "samples", 12);
- *	json_end_object(&json);
- *	json_end_line(&json);
+ *     json_begin_object(&json, NULL);
+ *     json_unsigned(&json, "samples", 12);
+ *     json_end_object(&json);
+ *     json_end_line(&json);
  *
- * key is NULL inside an array and at the top. Keys are written as they are, so they must be
- *trusted.
+ * key is NULL inside an array and at the top. Keys are written as they are: trusted text only.
  */
 #pragma once
 

@@ -95,14 +95,9 @@ const struct lane *lanes_use(struct lanes *lanes, const struct trace_event *even
 
 static bool is_selected(const struct selection *selection, const struct thread_row *row)
 {
-	if (row->start_ns > selection->to_ns || (row->end_ns && row->end_ns < selection->from_ns) ||
-	    (selection->pids.count && !u64map_get(&selection->pids, row->pid)) ||
-	    (selection->tids.count && !u64map_get(&selection->tids, row->tid)))
+	if (row->start_ns > selection->to_ns || (row->end_ns && row->end_ns < selection->from_ns))
 		return false;
-	vec_for_each(comm, &selection->comms)
-		if (!strcmp(*comm, row->comm))
-			return true;
-	return !selection->comms.count;
+	return selection_matches_thread(selection, row->pid, row->tid, row->comm);
 }
 
 static void write_lane(const struct lane *lane, const struct process_tree_line *line,

@@ -106,10 +106,21 @@ static void start_samples(struct perfetto *trace, struct perfetto_sequence *sequ
 				defaults);
 }
 
+static unsigned int mode_of(const struct perf_event_header *header)
+{
+	switch (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) {
+	case PERF_RECORD_MISC_KERNEL:
+		return MODE_KERNEL;
+	case PERF_RECORD_MISC_USER:
+		return MODE_USER;
+	default:
+		return MODE_UNKNOWN;
+	}
+}
+
 static int add_sampled(struct perfetto *trace, const struct trace_event *event)
 {
 	const struct decoded_record *record = event->record;
-	unsigned int mode = record->header->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	uint32_t cpu = record->cpu == DECODED_NONE ? 0 : record->cpu;
 	const uint32_t key[] = { record->event->index, cpu };
 	struct intern_entry *entry = intern_add(&trace->counts, key, sizeof(key));
@@ -130,10 +141,7 @@ static int add_sampled(struct perfetto *trace, const struct trace_event *event)
 	protobuf_number(sample, PERF_TID, record->tid);
 	protobuf_number(sample, PERF_CALLSTACK,
 			perfetto_sequence_stack(sequence, event->stack, event->depth));
-	protobuf_number(sample, PERF_MODE,
-			mode == PERF_RECORD_MISC_KERNEL ? MODE_KERNEL
-			: mode == PERF_RECORD_MISC_USER ? MODE_USER
-							: MODE_UNKNOWN);
+	protobuf_number(sample, PERF_MODE, mode_of(record->header));
 	protobuf_number(sample, PERF_COUNT, *count);
 	perfetto_sequence_write(sequence, record->time, PACKET_PERF_SAMPLE, sample);
 	return 0;

@@ -159,7 +159,9 @@ int perfetto_calls_note(struct perfetto_calls *calls, struct resolver *resolver,
 	struct syscall_end end;
 	int ret = follow(calls, resolver, event, &end);
 
-	return ret <= 0 ? ret : add_end(calls, event, &end) ?: 1;
+	if (ret <= 0)
+		return ret;
+	return add_end(calls, event, &end) ?: 1;
 }
 
 int perfetto_calls_skip(struct perfetto_calls *calls, struct resolver *resolver,

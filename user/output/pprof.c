@@ -329,12 +329,27 @@ static void add_default_type(struct pprof *pprof, const struct attr_entry *event
 	protobuf_number(&pprof->pending, TOP_PERIOD, period ?: 1);
 }
 
-/* A column for each event that has samples. CPU time comes first as the default, then off-CPU. */
+/* Of the events that have samples, the highest is the default. */
+enum rank {
+	RANK_NONE,
+	RANK_OTHER,
+	RANK_OFF_CPU,
+	RANK_CPU
+};
+
+static enum rank rank_of(const struct attr_entry *event)
+{
+	if (event->is_off_cpu)
+		return RANK_OFF_CPU;
+	return attr_entry_counts_time(event) ? RANK_CPU : RANK_OTHER;
+}
+
+/* A column for each event that has samples. */
 static void add_sample_types(struct pprof *pprof)
 {
 	const struct attr_entry *preferred = NULL;
 	const char *preferred_type = NULL;
-	int best = -1;
+	enum rank best = RANK_NONE;
 
 	add_pair(pprof, &pprof->pending, TOP_SAMPLE_TYPE, "samples", "count");
 	pprof->column_count = 1;
@@ -342,13 +357,15 @@ static void add_sample_types(struct pprof *pprof)
 		pprof->columns[profile_at(&pprof->profile, i)->key.event] = 1;
 	vec_for_each(entry, &pprof->job->analysis->recording->header.events.entries) {
 		const struct attr_entry *event = *entry;
-		int rank = event->is_off_cpu ? 1 : attr_entry_counts_time(event) ? 2 : 0;
-		const char *type = rank == 1		   ? "off_cpu"
-				   : rank == 2 && best < 2 ? "cpu"
-							   : event->name;
+		enum rank rank = rank_of(event);
+		const char *type = event->name;
 
 		if (!pprof->columns[event->index])
 			continue;
+		if (rank == RANK_OFF_CPU)
+			type = "off_cpu";
+		else if (rank == RANK_CPU && best != RANK_CPU)
+			type = "cpu";
 		pprof->columns[event->index] = pprof->column_count++;
 		add_pair(pprof, &pprof->pending, TOP_SAMPLE_TYPE, type, unit_of(event));
 		if (rank > best) {

@@ -161,7 +161,10 @@ static void put_bar(struct pen *pen, double percent)
 	if (COLS < COLUMNS_FOR_BARS)
 		return;
 	for (int left = MIN(percent, 100) * BAR_WIDTH * 8 / 100; left > 0; left -= 8)
-		end = stpcpy(end, speaks_utf8() ? eighths[MIN(left, 8)] : left >= 4 ? "#" : "");
+		if (speaks_utf8())
+			end = stpcpy(end, eighths[MIN(left, 8)]);
+		else if (left >= 4)
+			end = stpcpy(end, "#");
 	pen->x++;
 	put(pen, BAR_WIDTH, hue(percent >= 20 ? HUE_RED : HUE_YELLOW), bar);
 }
@@ -276,6 +279,15 @@ static void draw_caption(const struct top_view *view, enum top_pane_id id, int y
 	put_words(&pen, view->focus == id ? A_BOLD : A_NORMAL, buf_text(&text));
 }
 
+static const char *why_empty(const struct top_view *view, enum top_pane_id id)
+{
+	if (!view->slice_count)
+		return "waiting for the first interval";
+	if (*top_view_filter(view, id))
+		return "nothing matches; Esc clears the filter";
+	return id == TOP_FUNCTIONS ? "no samples" : "no threads";
+}
+
 /* height counts the rows, which come after a caption and the titles. */
 static void draw_pane(struct top_view *view, enum top_pane_id id, int y, size_t height)
 {
@@ -298,11 +310,7 @@ static void draw_pane(struct top_view *view, enum top_pane_id id, int y, size_t 
 		return;
 	pen = start_line(y + 2, A_NORMAL);
 	pen.x += 2;
-	put(&pen, REST, A_DIM,
-	    !view->slice_count		 ? "waiting for the first interval"
-	    : *top_view_filter(view, id) ? "nothing matches; Esc clears the filter"
-	    : id == TOP_FUNCTIONS	 ? "no samples"
-					 : "no threads");
+	put(&pen, REST, A_DIM, why_empty(view, id));
 }
 
 static void draw_heading(const struct top_view *view, const struct top_status *status)

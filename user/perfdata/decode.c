@@ -112,7 +112,7 @@ static inline void read_fixed_fields(struct cursor *in, const struct perf_event_
 	if (type & PERF_SAMPLE_PERIOD)
 		out->period = cursor_u64(in);
 	else
-		out->period = attr->freq ? 1 : attr->sample_period ?: 1;
+		out->period = attr->freq ? 1 : MAX(attr->sample_period, 1);
 }
 
 /* The same with one check of bounds, for the fields that most of hytrace's samples have. */

@@ -23,7 +23,9 @@ static int read_exactly(int fd, void *to, size_t size, uint64_t offset)
 {
 	ssize_t got = offset > INT64_MAX / 2 ? 0 : io_pread_all(fd, to, size, offset);
 
-	return got < 0 ? got : (size_t)got == size ? 0 : -EBADMSG;
+	if (got < 0)
+		return got;
+	return (size_t)got == size ? 0 : -EBADMSG;
 }
 
 static int append_section(int fd, struct perf_file_section section, struct buf *out)

@@ -238,7 +238,7 @@ static int read_feature(const struct source *source, unsigned int feature, uint6
 	in = cursor_over(content.data, content.size);
 	ret = parse_feature(feature, &in, source->out);
 	*offset = section.offset + in.at;
-	return ret ?: in.failed ? -EBADMSG : 0;
+	return !ret && in.failed ? -EBADMSG : ret;
 }
 
 static int read_features(const struct source *source, const struct perf_file_header *header,

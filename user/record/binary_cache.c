@@ -28,10 +28,10 @@ static Elf64_Shdr *read_sections(int fd, const Elf64_Ehdr *header)
 	ssize_t size = header->e_shnum * sizeof(Elf64_Shdr);
 	AUTO_FREE Elf64_Shdr *sections = malloc(size);
 
-	return sections && header->e_shoff <= INT64_MAX &&
-			       io_pread_all(fd, sections, size, header->e_shoff) == size
-		       ? TAKE(sections)
-		       : NULL;
+	if (!sections || header->e_shoff > INT64_MAX ||
+	    io_pread_all(fd, sections, size, header->e_shoff) != size)
+		return NULL;
+	return TAKE(sections);
 }
 
 uint64_t binary_useful_size(const struct mapped_file *file)
@@ -55,13 +55,17 @@ static int for_each_chunk(const struct mapped_file *file, int (*take)(void *, co
 {
 	uint64_t size = binary_useful_size(file);
 	AUTO_FREE char *chunk = malloc(CHUNK_SIZE);
-	int ret = !chunk ? -ENOMEM : size > BINARY_SIZE_LIMIT ? -EFBIG : 0;
+	int ret = chunk ? 0 : -ENOMEM;
 
+	if (size > BINARY_SIZE_LIMIT)
+		return -EFBIG;
 	for (uint64_t offset = 0; !ret && offset < size; offset += CHUNK_SIZE) {
 		ssize_t wanted = MIN(size - offset, CHUNK_SIZE),
 			got = io_pread_all(file->fd, chunk, wanted, offset);
 
-		ret = got == wanted ? take(context, chunk, got) : got < 0 ? got : -ESTALE;
+		if (got != wanted)
+			return got < 0 ? got : -ESTALE;
+		ret = take(context, chunk, got);
 	}
 	return ret;
 }
@@ -187,7 +191,9 @@ static int fill_entry(int entry_fd, const struct mapped_file *file, const struct
 		ret = add_note(fd, lseek(fd, 0, SEEK_CUR), id);
 	else if (!ret && (build_id_read_fd(fd, &copied) || !build_id_equal(&copied, id)))
 		ret = -ESTALE; /* it was overwritten meanwhile */
-	return ret ?: renameat(entry_fd, PARTIAL_NAME, entry_fd, "elf") ? -errno : 0;
+	if (ret)
+		return ret;
+	return renameat(entry_fd, PARTIAL_NAME, entry_fd, "elf") ? -errno : 0;
 }
 
 int binary_cache_add(int dir_fd, const struct mapped_file *file, const struct build_id *id,

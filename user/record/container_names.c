@@ -37,6 +37,17 @@ static enum container_certainty look_up(struct container_names *names, uint64_t 
 	return container_id_in_name(basename(path), id);
 }
 
+/* "" if it is in none. */
+static const char *choose_id(enum container_certainty certainty, const char *found,
+			     bool has_namespaces, const char *given)
+{
+	if (certainty == CONTAINER_YES)
+		return found;
+	if (*given)
+		return given;
+	return certainty == CONTAINER_MAYBE && has_namespaces ? found : "";
+}
+
 void container_names_learn(struct container_names *names, uint64_t cgroup_id, pid_t tid,
 			   bool has_namespaces, const char *given)
 {
@@ -48,10 +59,7 @@ void container_names_learn(struct container_names *names, uint64_t cgroup_id, pi
 	known = u64map_get(&names->ids, cgroup_id);
 	if (cgroup_id != ROOT_CGROUP_ID && (!known || (!*known && has_namespaces))) {
 		certainty = look_up(names, cgroup_id, tid, found);
-		id = strdup(certainty == CONTAINER_YES	  ? found
-			    : *given			  ? given
-			    : certainty && has_namespaces ? found
-							  : "");
+		id = strdup(choose_id(certainty, found, has_namespaces, given));
 		if (id && !u64map_put(&names->ids, cgroup_id, id))
 			id = (char *)known;
 		free(id);

@@ -150,10 +150,9 @@ static const char *encode_breakpoint(char *text, struct perf_event_attr *attr)
 			return NULL;
 	}
 	letters = *at == ':' ? strspn(at + 1, "rwx") : 0;
-	for (size_t i = 1; i <= letters; i++)
-		attr->bp_type |= at[i] == 'r'	? HW_BREAKPOINT_R
-				 : at[i] == 'w' ? HW_BREAKPOINT_W
-						: HW_BREAKPOINT_X;
+	attr->bp_type |= memchr(at + 1, 'r', letters) ? HW_BREAKPOINT_R : 0;
+	attr->bp_type |= memchr(at + 1, 'w', letters) ? HW_BREAKPOINT_W : 0;
+	attr->bp_type |= memchr(at + 1, 'x', letters) ? HW_BREAKPOINT_X : 0;
 	at += letters + !!letters;
 	attr->bp_type = attr->bp_type ?: HW_BREAKPOINT_RW;
 #ifdef __x86_64__
@@ -161,7 +160,9 @@ static const char *encode_breakpoint(char *text, struct perf_event_attr *attr)
 		attr->bp_len = sizeof(long);
 #endif
 	attr->bp_len = attr->bp_len ?: HW_BREAKPOINT_LEN_4;
-	return !*at ? at : *at == ':' ? at + 1 : NULL;
+	if (*at == ':')
+		return at + 1;
+	return *at ? NULL : at;
 }
 
 /* Cuts text up. */

@@ -327,7 +327,8 @@ int event_list_init(struct event_list *list, const struct event_opts *opts, stru
 	*list = (struct event_list){ .off_cpu_min_ns = opts->off_cpu_min_ns };
 	list->triggers_on_crash = opts->triggers_on_crash;
 	vec_for_each(request, &opts->requests)
-		ret = ret ?: request->is_trigger ? 0 : add_request(list, request, &sources, err);
+		if (!ret && !request->is_trigger)
+			ret = add_request(list, request, &sources, err);
 	if (!ret && !list->events.count)
 		ret = add_request(list,
 				  &(struct event_request){ .names = opts->counts
@@ -335,7 +336,8 @@ int event_list_init(struct event_list *list, const struct event_opts *opts, stru
 									    : EVENT_DEFAULT },
 				  &sources, err);
 	vec_for_each(request, &opts->requests)
-		ret = ret ?: request->is_trigger ? add_request(list, request, &sources, err) : 0;
+		if (!ret && request->is_trigger)
+			ret = add_request(list, request, &sources, err);
 	if (!ret && opts->counts)
 		ret = count_instead_of_sampling(list, !opts->requests.count, err);
 	if (!ret && opts->off_cpu)

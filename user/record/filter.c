@@ -132,7 +132,10 @@ static int parse_text_test(struct parser *parser, struct hy_test *test, bool *in
 		end = strchr(parser->at, parser->at[-1]);
 		if (!end)
 			return error_set(parser->err, -EINVAL, "a quote is never closed");
-		*inverted |= is_glob && *parser->at == '!' && parser->at++;
+		if (is_glob && *parser->at == '!') {
+			*inverted = true;
+			parser->at++;
+		}
 	} else {
 		return expected(parser, "a quoted string");
 	}
@@ -224,7 +227,9 @@ static int parse_term(struct parser *parser, struct exits *out)
 	} else if (++parser->nesting > MAX_NESTING) {
 		return error_set(parser->err, -EINVAL, "its parentheses are nested too deeply");
 	} else {
-		ret = parse_any(parser, out) ?: skip(parser, ")") ? 0 : expected(parser, "')'");
+		ret = parse_any(parser, out);
+		if (!ret && !skip(parser, ")"))
+			ret = expected(parser, "')'");
 		parser->nesting--;
 	}
 	if (!ret && inverted)

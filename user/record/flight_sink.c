@@ -399,5 +399,6 @@ int flight_sink_dump(struct flight_sink *sink, uint64_t until_ns, struct sink *t
 	track_log_dump(sink->log, &frozen.track);
 	vec_for_each(thread, &frozen.threads)
 		ret = ret ?: write_thread(&frozen, thread, until_ns, to, written);
-	return ret ?: to->ops->write_track(to, &frozen.track) ?: to->ops->flush(to, 0, until_ns);
+	ret = ret ?: to->ops->write_track(to, &frozen.track);
+	return ret ?: to->ops->flush(to, 0, until_ns);
 }

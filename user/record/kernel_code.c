@@ -89,6 +89,14 @@ void kernel_code_add_maps(const struct buf *symbols, struct buf *out)
 		end - start, start);
 }
 
+/* NULL if the program's BTF does not name it. */
+static const char *function_name(const struct btf *btf, const struct bpf_func_info *function)
+{
+	const struct btf_type *type = btf__type_by_id(btf, function->type_id);
+
+	return type ? btf__name_by_offset(btf, type->name_off) : NULL;
+}
+
 static void add_bpf_program(int fd, struct buf *out)
 {
 	uint64_t addresses[MAX_BPF_FUNCTIONS] = { 0 };
@@ -112,12 +120,8 @@ static void add_bpf_program(int fd, struct buf *out)
 		return;
 	btf = info.btf_id ? btf__load_from_kernel_by_id(info.btf_id) : NULL;
 	for (uint32_t i = 0; i < MIN(info.nr_jited_ksyms, MAX_BPF_FUNCTIONS) && addresses[i]; i++) {
-		const struct btf_type *type = btf && i < info.nr_func_info
-						      ? btf__type_by_id(btf, functions[i].type_id)
-						      : NULL;
-		const char *function = type ? btf__name_by_offset(btf, type->name_off)
-				       : i  ? "F"
-					    : info.name;
+		const char *function =
+			btf && i < info.nr_func_info ? function_name(btf, &functions[i]) : NULL;
 		struct perf_record_ksymbol record = {
 			{ PERF_RECORD_KSYMBOL, 0, 0 },
 			addresses[i],
@@ -128,6 +132,9 @@ static void add_bpf_program(int fd, struct buf *out)
 		char name[256];
 		uint64_t tag;
 
+		/* As the kernel names them. */
+		if (!function)
+			function = i ? "F" : info.name;
 		memcpy(&tag, tags[i], sizeof(tag));
 		snprintf(name, sizeof(name), "bpf_prog_%016" PRIx64 "%s%s", be64toh(tag),
 			 *function ? "_" : "", function);

@@ -56,15 +56,19 @@ void kernel_modules_read_new(const struct kernel_modules *before, struct kernel_
 	out->list.count = kept;
 }
 
-/* Since Linux 6.4 a module's size counts data that lies elsewhere, so only one that has gone can
- * be said to overlap another. */
-static bool was_replaced(const struct kernel_module *old, const struct kernel_module *new,
+/*
+ * Since Linux 6.4 a module's size counts data that lies elsewhere, so only one that has gone can
+ * be said to overlap another.
+ */
+static bool was_replaced(const struct kernel_module *old, const struct kernel_module *module,
 			 const struct kernel_modules *now)
 {
 	const struct kernel_module *same = find(now, old->label, strlen(old->label));
 
-	return (!same || same->start != old->start || same->size != old->size) &&
-	       old->start < new->start + new->size &&new->start < old->start + old->size;
+	if (same && same->start == old->start && same->size == old->size)
+		return false;
+	return MAX(old->start, module->start) <
+	       MIN(old->start + old->size, module->start + module->size);
 }
 
 enum line_kind {
@@ -102,17 +106,17 @@ void kernel_modules_merge_symbols(const struct kernel_modules *before, const str
 	CLEANUP(kernel_modules_deinit) struct kernel_modules fresh = { 0 };
 
 	kernel_modules_read(&now);
-	vec_for_each(new, &added->list) {
+	vec_for_each(module, &added->list) {
 		bool is_ambiguous = false;
 
 		vec_for_each(old, &before->list) {
-			if (!was_replaced(old, new, &now))
+			if (!was_replaced(old, module, &now))
 				continue;
 			is_ambiguous = true;
 			out->failed |= !!vec_push(&stale.list, *old);
 		}
 		if (!is_ambiguous)
-			out->failed |= !!vec_push(&fresh.list, *new);
+			out->failed |= !!vec_push(&fresh.list, *module);
 	}
 	copy_lines(last, &fresh, LINE_KERNEL, out);
 	copy_lines(first, &stale, LINE_UNLISTED, out);

@@ -118,11 +118,12 @@ int mapped_file_open_there(const struct perf_record_mmap2 *record, pid_t parent,
 	    accept_if_same(untrusted_open_link(program), record, out) ||
 	    find_in_root(untrusted_open_root(parent), record, out))
 		return 0;
-	if (text_ends_with(record->path, " (deleted)"))
-		return find_among_descriptors(record->tid, record, out) ||
-				       find_among_descriptors(parent, record, out)
-			       ? 0
-			       : -ENOENT;
+	if (text_ends_with(record->path, " (deleted)")) {
+		bool found = find_among_descriptors(record->tid, record, out) ||
+			     find_among_descriptors(parent, record, out);
+
+		return found ? 0 : -ENOENT;
+	}
 	for (size_t i = roots->held.count; i--;)
 		if (find_in_root(roots_open(roots->held.items[i].fd), record, out))
 			return 0;

@@ -136,9 +136,9 @@ static int open_parent(struct output_dir *dir, struct error *err)
 		return error_sys(err, -ENAMETOOLONG, "cannot record to %s", dir->path);
 	parent = dirname(for_parent);
 	dir->parent_fd = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	return dir->parent_fd < 0
-		       ? error_sys(err, -errno, "cannot record to %s: %s", dir->path, parent)
-		       : 0;
+	if (dir->parent_fd < 0)
+		return error_sys(err, -errno, "cannot record to %s: %s", dir->path, parent);
+	return 0;
 }
 
 /* Whoever can write to the parent could have put another directory there since the mkdir. */
@@ -266,10 +266,10 @@ int output_link_tree(int from_fd, int to_fd, const char *name)
 	struct dirent *entry;
 	int ret = 0;
 
-	if (!from && errno == ENOTDIR)
-		return linkat(from_fd, name, to_fd, name, 0) && errno != EEXIST && errno != ENOENT
-			       ? -errno
-			       : 0;
+	if (!from && errno == ENOTDIR) {
+		ret = linkat(from_fd, name, to_fd, name, 0) ? -errno : 0;
+		return ret == -EEXIST || ret == -ENOENT ? 0 : ret;
+	}
 	if (!from)
 		return errno == ENOENT ? 0 : -errno;
 	to = output_make_dir(to_fd, name);

@@ -116,7 +116,8 @@ static int turn(struct lane *lane, unsigned int index, struct sink *next, uint64
 		ret = ret ?: noted ?: next->ops->note(next, index, refresh(stream));
 	}
 	lane->part = next;
-	return ret ?: earlier->ops->flush(earlier, index, time_ns) ?: next->ops->write_track(next, &names);
+	ret = ret ?: earlier->ops->flush(earlier, index, time_ns);
+	return ret ?: next->ops->write_track(next, &names);
 }
 
 static int sink_flush(struct sink *base, unsigned int index, uint64_t up_to_ns)

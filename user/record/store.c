@@ -8,23 +8,12 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "perfdata/layout.h"
-#include "perfdata/recount.h"
 #include "record/flight_sink.h"
-#include "record/headers.h"
+#include "record/part.h"
 #include "record/rotor_sink.h"
-#include "record/spool_sink.h"
 
 #define RESERVE_NAME ".reserve"
 #define RESERVE_SIZE (128 * KIB)
-
-struct part {
-	struct output_dir *dir;
-	struct dir_sink *sink;
-	struct spool_sink *spool; /* in front of it, if readers write there */
-	uint64_t start_ns;
-	struct manifest losses_before;
-};
 
 struct store {
 	struct store_opts opts;
@@ -35,69 +24,10 @@ struct store {
 	uint64_t earlier_size;
 	size_t described;
 	int reserve_fd;
-	int write_error;	 /* what ended the recording early */
 	VEC(char *) split_names; /* oldest first */
 };
 
 DEFINE_AUTO(store)
-
-static void part_deinit(struct part *part)
-{
-	spool_sink_free(TAKE(part->spool));
-	dir_sink_free(TAKE(part->sink));
-	output_dir_free(TAKE(part->dir));
-}
-
-static int note_write_error(struct manifest *manifest, int error)
-{
-	char note[256];
-
-	snprintf(note, sizeof(note),
-		 "recording stopped early (%s); what could not be written is not counted as lost",
-		 strerrordesc_np(-error));
-	return manifest_add_note(manifest, note);
-}
-
-static int write_headers(const struct store *store, const struct part *part,
-			 struct session *session, uint64_t end_ns)
-{
-	struct headers_opts headers = { store->opts.events, store->opts.command_line,
-					store->opts.files.compression };
-	CLEANUP(manifest_deinit)
-	struct manifest manifest = {
-		.finished = end_ns,
-		.start_ns = part->start_ns,
-		.end_ns = end_ns,
-		.wall_start_ns = clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - part->start_ns),
-		.target = strdup(store->opts.target),
-	};
-	int ret = session ? session_describe(session, &manifest) : 0;
-
-	if (!ret && store->write_error)
-		ret = note_write_error(&manifest, store->write_error);
-	manifest.lost_unplaced -= part->losses_before.lost_unplaced;
-	manifest.lost_track -= part->losses_before.lost_track;
-	manifest.lost_notices -= part->losses_before.lost_notices;
-	manifest.missed_threads -= part->losses_before.missed_threads;
-	return ret ?: headers_write(part->dir, &headers, &manifest);
-}
-
-static int part_init(struct part *part, const struct store *store, const char *path,
-		     struct error *err)
-{
-	int ret;
-
-	*part = (struct part){ .start_ns = clock_now_ns() };
-	ret = output_dir_new(path, &part->dir, err)
-		      ?: dir_sink_new(part->dir, &store->opts.files, &part->sink, err);
-	if (ret)
-		return ret;
-	ret = write_headers(store, part, NULL, 0);
-	if (!ret && !store->opts.budget)
-		ret = spool_sink_new(store->opts.files.lanes, dir_sink_as_sink(part->sink),
-				     &part->spool);
-	return ret ? error_sys(err, ret, "cannot write to %s", part->dir->path) : 0;
-}
 
 /* The numbers stay the same, so that other threads can go on using them. */
 static int point_at(int *fd, int dir_fd)
@@ -143,7 +73,7 @@ int store_new(const struct store_opts *opts, struct store **out, struct error *e
 	store->assets = (struct output_dir){
 		.path = (char *)opts->path, .parent_fd = -1, .fd = -1, .own_fd = -1
 	};
-	ret = part_init(&store->current, store, opts->path, err);
+	ret = part_init(&store->current, &store->opts, opts->path, err);
 	if (ret)
 		return ret;
 	reserve_room(store);
@@ -216,14 +146,7 @@ void store_refresh(struct store *store, struct session *session)
 	    news.notes.count + news.containers.count == store->described)
 		return;
 	store->described = news.notes.count + news.containers.count;
-	write_headers(store, &store->current, session, 0);
-}
-
-/* By hard links, so that they take no more room. */
-static int share_assets(const struct output_dir *from, const struct output_dir *to)
-{
-	return output_link_tree(from->fd, to->fd, RECORDING_KCORE_DIR) ?: output_link_tree(from->fd, to->fd, RECORDING_BUILDID_DIR)
-	       ?: output_link_tree(from->own_fd, to->own_fd, RECORDING_JIT_DIR);
+	part_write_headers(&store->current, session, 0);
 }
 
 static void remember(struct store *store, const struct output_dir *dir, const char *name)
@@ -249,14 +172,15 @@ static int write_snapshot(struct store *store, struct session *session, const ch
 	CLEANUP(part_deinit) struct part part = { 0 };
 	uint64_t until_ns = session_collect(session);
 	struct tally written = { 0 };
-	int ret = part_init(&part, store, path, err);
+	int ret = part_init(&part, &store->opts, path, err);
 
 	if (ret)
 		return ret;
 	part.start_ns = store->current.start_ns;
 	ret = flight_sink_dump(store->flight, until_ns, dir_sink_as_sink(part.sink), &written);
 	session_save_assets(session);
-	ret = ret ?: share_assets(store->current.dir, part.dir) ?: write_headers(store, &part, session, until_ns);
+	ret = ret ?: part_share_assets(&store->current, &part);
+	ret = ret ?: part_write_headers(&part, session, until_ns);
 	if (ret)
 		return error_sys(err, ret, "cannot write the snapshot %s", path);
 	ret = output_dir_commit(part.dir, err);
@@ -269,44 +193,35 @@ static int write_snapshot(struct store *store, struct session *session, const ch
 	return 0;
 }
 
-static void count_losses_from_now(struct part *part, struct session *session)
-{
-	struct session_totals totals;
-
-	session_get_totals(session, &totals);
-	part->losses_before = (struct manifest){ .lost_unplaced = totals.lost_unplaced,
-						 .lost_track = totals.lost_track,
-						 .lost_notices = totals.lost_notices,
-						 .missed_threads = totals.missed_threads };
-}
-
 /* The part that is being written always has the plain name. */
 static int rotate(struct store *store, struct session *session, const char *path, struct error *err)
 {
 	CLEANUP(part_deinit) struct part other = { 0 };
-	int ret = part_init(&other, store, path, err);
+	int ret = part_init(&other, &store->opts, path, err);
 	struct part next = other;
 
 	if (ret)
 		return ret;
 	session_save_assets(session);
 	session_collect(session);
-	ret = share_assets(store->current.dir, next.dir)
+	ret = part_share_assets(&store->current, &next)
 		      ?: rotor_sink_begin_turn(store->rotor, spool_sink_as_sink(next.spool));
 	if (ret)
 		return error_sys(err, ret, "cannot start the next part of %s", store->opts.path);
-	count_losses_from_now(&next, session);
+	part_count_losses_from_now(&next, session);
 	other = store->current;
 	store->current = next;
 	store->described = 0;
 	ret = point_assets_at(store, next.dir);
+	/* Every lane turns at its flush, and then the track catches up with them. */
 	session_sync(session);
 	session_sync(session);
 	session_save_assets(session);
 	rotor_sink_end_turn(store->rotor);
 	ret = spool_sink_drain(other.spool) ?: dir_sink_check(other.sink) ?: ret;
 	store->earlier_size += dir_sink_size(other.sink);
-	ret = ret ?: share_assets(other.dir, next.dir) ?: share_assets(next.dir, other.dir) ?: write_headers(store, &other, session, clock_now_ns());
+	ret = ret ?: part_share_assets(&other, &next) ?: part_share_assets(&next, &other);
+	ret = ret ?: part_write_headers(&other, session, clock_now_ns());
 	if (output_dir_hand_name_on(other.dir, next.dir, err))
 		return -EIO;
 	if (ret)
@@ -333,29 +248,6 @@ int store_split(struct store *store, struct session *session, struct error *err)
 			     : rotate(store, session, path.data, err);
 }
 
-/* After a failed write, rows are missing or count too much. The files know what was kept. */
-static int recount_part(const struct part *part, struct session_totals *totals)
-{
-	CLEANUP(recount_deinit) struct recount recount = { 0 };
-	uint64_t traced = totals->tally.samples;
-	struct error ignored;
-	int ret =
-		recount_read(part->dir->fd, part->dir->path, RECOUNT_READABLE, &recount, &ignored);
-
-	if (ret)
-		return ret;
-	totals->threads = recount.table.rows.count;
-	totals->tally = (struct tally){ 0 };
-	vec_for_each(row, &recount.table.rows)
-		tally_add(&totals->tally, &(struct tally){ row->samples, row->bridged, row->lost });
-	if (traced > totals->tally.samples)
-		totals->sampled_ns *= (double)totals->tally.samples / traced;
-	ret = thread_table_write(&recount.table, part->dir->own_fd);
-	if (!ret)
-		output_hand_over(part->dir->own_fd, RECORDING_THREADS);
-	return ret;
-}
-
 int store_finish(struct store *store, struct session *session, struct session_totals *totals)
 {
 	uint64_t end_ns = totals->end_ns;
@@ -370,9 +262,9 @@ int store_finish(struct store *store, struct session *session, struct session_to
 		ret = spool_sink_drain(store->current.spool);
 	close_at(&store->reserve_fd);
 	ret = ret ?: dir_sink_check(store->current.sink);
-	store->write_error = totals->error ?: ret;
+	store->current.write_error = totals->error ?: ret;
 	/* With a wrong table it stays unfinished, so that readers count for themselves. */
-	if (store->write_error && recount_part(&store->current, totals))
+	if (store->current.write_error && part_recount(&store->current, totals))
 		end_ns = 0;
-	return write_headers(store, &store->current, session, end_ns) ?: ret;
+	return part_write_headers(&store->current, session, end_ns) ?: ret;
 }

@@ -119,17 +119,27 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 	return NULL;
 }
 
+static enum symbol_binding binding_of(const GElf_Sym *entry)
+{
+	switch (GELF_ST_BIND(entry->st_info)) {
+	case STB_WEAK:
+		return SYMBOL_WEAK;
+	case STB_LOCAL:
+		return SYMBOL_LOCAL;
+	default:
+		return SYMBOL_GLOBAL;
+	}
+}
+
 static int add_symbol(Elf *elf, const GElf_Shdr *table, const GElf_Sym *entry, uint64_t number,
 		      struct symtab *out)
 {
-	unsigned int type = GELF_ST_TYPE(entry->st_info), binding = GELF_ST_BIND(entry->st_info);
+	unsigned int type = GELF_ST_TYPE(entry->st_info);
 	struct symbol symbol = {
 		.start = entry->st_value,
 		.end = entry->st_value + entry->st_size,
 		.tag = number,
-		.binding = binding == STB_WEAK	  ? SYMBOL_WEAK
-			   : binding == STB_LOCAL ? SYMBOL_LOCAL
-						  : SYMBOL_GLOBAL,
+		.binding = binding_of(entry),
 		.unsized = !entry->st_size,
 	};
 	GElf_Shdr home;

@@ -57,9 +57,9 @@ PRINTF_LIKE(2) static int try_path(struct search *search, const char *format, ..
 	va_start(args, format);
 	ret = vsnprintf(path, sizeof(path), format, args);
 	va_end(args);
-	ret = ret >= (int)sizeof(path) ? -ENAMETOOLONG
-	      : search->is_live	       ? elf_file_load(path, &file)
-				       : elf_file_open(path, &file);
+	if (ret >= (int)sizeof(path))
+		return -ENAMETOOLONG;
+	ret = search->is_live ? elf_file_load(path, &file) : elf_file_open(path, &file);
 	if (ret)
 		return ret;
 	if (!fits(search, file)) {

@@ -3,6 +3,8 @@
 
 #include <dwarf.h>
 
+#include "base/macros.h"
+
 #define MAX_NESTING 128
 
 void source_map_deinit(struct source_map *map)
@@ -108,7 +110,7 @@ static const char *name_of(Dwarf_Die *die)
 	Dwarf_Attribute attribute;
 
 	/* A mangled name holds the namespace and class. In C, a linkage name is a private alias. */
-	for (size_t i = 0; i < sizeof(kinds) / sizeof(*kinds); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		const char *name =
 			dwarf_formstring(dwarf_attr_integrate(die, kinds[i], &attribute));
 

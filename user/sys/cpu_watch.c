@@ -15,8 +15,9 @@ int cpu_watch_open(void)
 				   NETLINK_KOBJECT_UEVENT);
 	struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = KERNEL_EVENTS };
 
-	return fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) ? -errno
-										: take_fd(&fd);
+	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)))
+		return -errno;
+	return take_fd(&fd);
 }
 
 int cpu_watch_next(int fd)
