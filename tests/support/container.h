@@ -12,7 +12,8 @@ int container_teardown(void **state);
 /* runc, with its state in the test's directory. */
 #define RUNC "runc --root state"
 
-/* The test's own cgroup: its path in the hierarchy, and the v2 directory of that or one below it.
+/*
+ * The test's own cgroup: its path in the hierarchy, and the v2 directory of that or one below it.
  */
 const char *cgroup_base(void);
 char *cgroup_dir(const char *below);

@@ -60,7 +60,8 @@ void forge_sample(struct forged_sample sample);
 #define RAW(type, ...) .raw = &(struct type){ 0, __VA_ARGS__ }, .raw_size = sizeof(struct type)
 
 struct synth_trailer *forge_at(uint32_t pid, uint32_t tid, uint64_t time);
-/* Maps 256 MiB of path, from its start. The file of build_id_of may be another, or NULL for none.
+/*
+ * Maps 256 MiB of path, from its start. The file of build_id_of may be another, or NULL for none.
  */
 void forge_map(uint32_t pid, uint64_t time, uint64_t start, const char *path,
 	       const char *build_id_of);

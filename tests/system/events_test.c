@@ -80,8 +80,10 @@ static void page_faults_are_all_recorded(UNUSED void **state)
 	record("-e page-faults -- swarm -n 50");
 	faults = atol(run_ok(
 		"hytrace info --json | grep -o 'minor_faults\":[0-9]*' | awk -F: '{ n += $2 } END { print n }'"));
-	/* The kernel's count also has the faults that it takes on the thread's behalf, without a
-	 * trap. */
+	/*
+	 * The kernel's count also has the faults that it takes on the thread's behalf, without a
+	 * trap.
+	 */
 	assert_in_range(perf_script_count(RECORDING, "-F event,addr", "page-faults"),
 			faults * 3 / 4, faults + 10);
 }

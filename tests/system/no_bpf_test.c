@@ -157,7 +157,8 @@ static void the_scope_is_kept(UNUSED void **state)
 	}
 }
 
-/* It may outrun the search, but a task that was found must not keep the recorder waiting for ever.
+/*
+ * It may outrun the search, but a task that was found must not keep the recorder waiting for ever.
  */
 static void an_attach_during_churn_ends_with_its_target(UNUSED void **state)
 {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Targets that only a machine of our own can offer: all of it, a kernel thread, a v2-only cgroup.
+/*
+ * Targets that only a machine of our own can offer: all of it, a kernel thread, a v2-only cgroup.
  */
 #include <unistd.h>
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Flags decide which BPF code the verifier sees. These few runs show it all, and check each source.
+/*
+ * Flags decide which BPF code the verifier sees. These few runs show it all, and check each source.
  */
 #include "support/guest.h"
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* usage: bpf_spin MS. Loads a BPF program named late_spin, runs it for MS of CPU time, unloads it.
+/*
+ * usage: bpf_spin MS. Loads a BPF program named late_spin, runs it for MS of CPU time, unloads it.
  */
 #include <linux/bpf.h>
 #include <stdint.h>

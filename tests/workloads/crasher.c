@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* A child makes marks and dies of SIGSEGV among flooding siblings, which go on until stdin closes.
+/*
+ * A child makes marks and dies of SIGSEGV among flooding siblings, which go on until stdin closes.
  */
 #include <signal.h>
 #include <sys/resource.h>

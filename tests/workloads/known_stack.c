@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* usage: known_stack THREADS MS. Each thread in turn spends MS of CPU time in outer, middle, leaf.
+/*
+ * usage: known_stack THREADS MS. Each thread in turn spends MS of CPU time in outer, middle, leaf.
  */
 #include <pthread.h>
 #include <stdlib.h>

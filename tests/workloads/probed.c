@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* usage: probed THREADS. Each brief thread calls a function ten times, which writes a variable
- * once. */
+/*
+ * usage: probed THREADS. Each brief thread calls a function ten times, which writes a variable
+ * once.
+ */
 #include "workload.h"
 
 #define CALLS 10

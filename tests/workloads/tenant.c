@@ -100,7 +100,8 @@ static void run_generated(const char *name, int map_fd)
 	dprintf(map_fd, "%lx %zx %s\n", (unsigned long)code, sizeof(count_down), name);
 }
 
-/* The last entry is written just before the exit. If the map cannot be made, it runs all the same.
+/*
+ * The last entry is written just before the exit. If the map cannot be made, it runs all the same.
  */
 static void act_as_jit(void)
 {

@@ -45,7 +45,8 @@ int analysis_visit_samples(struct analysis *analysis, const struct visitor *visi
 int analysis_visit_in_order(struct analysis *analysis, const struct visitor *visitor,
 			    struct error *err);
 
-/* Adds to warnings what the visits lacked: files, stack bytes, frame pointers, samples. Call it
+/*
+ * Adds to warnings what the visits lacked: files, stack bytes, frame pointers, samples. Call it
  * once.
  */
 void analysis_explain(struct analysis *analysis);

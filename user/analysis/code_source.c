@@ -169,13 +169,24 @@ bool code_source_refresh(const struct code_context *context, struct code_source 
 	return is_stale;
 }
 
+static const char *why_not_loaded(int error)
+{
+	switch (error) {
+	case -ESTALE:
+		return "is not the file that was recorded";
+	case -EACCES:
+		return "may not be read";
+	case -ENOMEM:
+		return "does not fit in memory";
+	default:
+		return "was not found";
+	}
+}
+
 void code_source_explain(const struct code_source *source, struct warnings *warnings)
 {
 	const struct code_object *object = &source->object;
-	const char *why = source->load_error == -ESTALE	  ? "is not the file that was recorded"
-			  : source->load_error == -EACCES ? "may not be read"
-			  : source->load_error == -ENOMEM ? "does not fit in memory"
-							  : "was not found";
+	const char *why = why_not_loaded(source->load_error);
 
 	if (source->kind == SOURCE_JIT_MAP && source->load_error == -EFBIG)
 		warnings_add(warnings, "perf-%u.map is over %llu GiB, so its code has no names",

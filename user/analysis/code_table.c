@@ -252,7 +252,8 @@ static const struct function *function_at(struct code_table *table, struct code_
 		return function;
 	if (found->module)
 		owner = add_source(table, SOURCE_KALLSYMS, found->module, "", 0);
-	/* Nothing tells where its functions start, and a row for each address would hide their sum.
+	/*
+	 * Nothing tells where its functions start, and a row for each address would hide their sum.
 	 */
 	if (!found->name && source->kind == SOURCE_JIT_MAP)
 		strcpy(label, "[generated code]");

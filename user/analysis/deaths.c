@@ -18,7 +18,8 @@ static int compare_rows(const void *left, const void *right)
 	return COMPARE(a->tid, b->tid) ?: COMPARE(a->start_ns, b->start_ns);
 }
 
-/* Lives that overlap are the same: the table and the records read the clock at different moments.
+/*
+ * Lives that overlap are the same: the table and the records read the clock at different moments.
  */
 static int compare_lives(const void *left, const void *right)
 {

@@ -28,7 +28,8 @@ struct trace_event {
 	const struct machine_task *task;     /* may be NULL */
 	const char *comm; /* at that time; 16 bytes padded with zeros; untrusted */
 
-	/* Of a sample, after resolver_stack(): innermost first, with the sampled address at least.
+	/*
+	 * Of a sample, after resolver_stack(): innermost first, with the sampled address at least.
 	 */
 	const struct stack_entry *stack;
 	size_t depth;

@@ -34,8 +34,10 @@ struct frame {
 };
 
 struct function {
-	/* Demangled; unless is_named, "[unknown]", "[generated code]" or its start as
-	 * "lib+0xoffset". */
+	/*
+	 * Demangled; unless is_named, "[unknown]", "[generated code]" or its start as
+	 * "lib+0xoffset".
+	 */
 	const char *name;
 	const struct code_object *object;
 	bool is_named, is_inlined;

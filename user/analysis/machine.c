@@ -27,7 +27,8 @@ struct machine {
 	struct arena memory;
 };
 
-/* Of a vector whose items start with a time: the last that is not after `time`, or else the first.
+/*
+ * Of a vector whose items start with a time: the last that is not after `time`, or else the first.
  */
 #define index_at(vec, time) search_times((vec)->items, (vec)->count, sizeof(*(vec)->items), time)
 #define last_of(vec) (&(vec)->items[(vec)->count - 1])

@@ -296,8 +296,10 @@ static int push_callchain(struct resolver *resolver, const struct decoded_record
 				return -ENOMEM;
 			is_return = true;
 			chain_shape_add(&shape, place);
-			/* A register that is no frame pointer can lead the kernel's walk round in a
-			 * circle. */
+			/*
+			 * A register that is no frame pointer can lead the kernel's walk round in a
+			 * circle.
+			 */
 			while (place->is_unknown && i + 1 < record->callchain_length &&
 			       record->callchain[i + 1] == address)
 				i++;

@@ -26,7 +26,7 @@ int summary_read(const char *path, struct summary *out, struct error *err)
 	if (fd < 0 && errno != ENOTDIR) {
 		ret = error_sys(err, -errno, "cannot open %s", path);
 		if (ret == -ENOENT)
-			error_hint(err, "name a recording, or make one with `hytrace -- COMMAND`");
+			error_hint(err, HINT_FOR_NO_RECORDING);
 		return ret;
 	}
 	ret = fd < 0 ? -ENOENT : manifest_read(fd, path, &out->manifest, err);

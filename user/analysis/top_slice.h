@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A live stream cut into slices of time, each added up by function and thread. Each has a size
- * limit. */
+/*
+ * A live stream cut into slices of time, each added up by function and thread. Each has a size
+ * limit.
+ */
 #pragma once
 
 #include "analysis/resolver.h"

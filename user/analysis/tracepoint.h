@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The fields of tracepoint samples, as values and as text. It needs no files. One thread at a time.
+/*
+ * The fields of tracepoint samples, as values and as text. It needs no files. One thread at a time.
  */
 #pragma once
 

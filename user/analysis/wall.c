@@ -3,7 +3,8 @@
 
 #include "perfdata/thread_table.h"
 
-/* A thread that is found asleep gets its row and its first interval by two readings of the clock.
+/*
+ * A thread that is found asleep gets its row and its first interval by two readings of the clock.
  */
 #define ATTACH_SLACK_NS 10000
 
@@ -120,7 +121,7 @@ static int add_table(struct builder *builder, struct analysis *analysis)
 			return -ENOMEM;
 		thread->start_ns = row->start_ns;
 		thread->is_preexisting = row->flags & THREAD_ROW_PREEXISTING;
-		if (!(row->flags & THREAD_ROW_FINAL) || row->flags & THREAD_ROW_INCOMPLETE)
+		if (!thread_row_has_usage(row))
 			continue;
 		thread->life_ns = clip(builder, row->start_ns, row->end_ns);
 		thread->is_exact = thread->life_ns == row->end_ns - row->start_ns;
@@ -279,7 +280,8 @@ static int compare_stacks(const void *left, const void *right)
 	const struct wall_stack *b = *(struct wall_stack *const *)right;
 	int order = COMPARE(wall_times_sum(b->times), wall_times_sum(a->times));
 
-	return order ?: COMPARE(a->party.tid, b->party.tid) ?: function_stack_compare(a->key.stack, b->key.stack);
+	order = order ?: COMPARE(a->party.tid, b->party.tid);
+	return order ?: function_stack_compare(a->key.stack, b->key.stack);
 }
 
 static int compare_lightest_waker(const void *left, const void *right)

@@ -15,7 +15,8 @@ int io_pwrite_all(int fd, const void *data, size_t size, off_t offset);
 /* Returns the bytes read, fewer than size only at the end of the file. */
 ssize_t io_pread_all(int fd, void *data, size_t size, off_t offset);
 
-/* Opens for reading without ever waiting on a FIFO. Returns the fd; -EINVAL if not a regular file.
+/*
+ * Opens for reading without ever waiting on a FIFO. Returns the fd; -EINVAL if not a regular file.
  */
 int io_open_regular(int dir_fd, const char *path);
 

@@ -27,7 +27,8 @@ static const struct {
 	{ "arm64_personality", "personality" },
 };
 
-/* Since Linux 5.1 new calls have one number everywhere. These are newer than Debian 12's headers.
+/*
+ * Since Linux 5.1 new calls have one number everywhere. These are newer than Debian 12's headers.
  */
 #define FIRST_NEWER 451
 static const char *const newer[] = {

@@ -38,7 +38,8 @@ size_t text_printable_length(const char *text)
 	return code >= smallest[length] && is_printable(code) ? length : 0;
 }
 
-/* Whether eight bytes are all from ' ' to '~'. A carry or borrow comes only from one that is not.
+/*
+ * Whether eight bytes are all from ' ' to '~'. A carry or borrow comes only from one that is not.
  */
 static bool is_plain_word(const char *text)
 {

@@ -119,8 +119,10 @@ static const char *role_of(const struct analysis *analysis, const struct attr_en
 		return "wait";
 	if (entry == wall.clock)
 		return "clock";
-	/* A wake-up's stack is often not that of the thread that it is filed under, so it is drawn
-	 * only on request. */
+	/*
+	 * A wake-up's stack is often not that of the thread that it is filed under, so it is drawn
+	 * only on request.
+	 */
 	return event_is_waker(entry) && !analysis->selection->event_names.count ? "wake" : "hit";
 }
 

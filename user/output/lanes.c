@@ -58,8 +58,7 @@ int lanes_init(struct lanes *lanes, struct analysis *analysis)
 
 		if (!lane)
 			return -ENOMEM;
-		lane->has_usage = row->flags & THREAD_ROW_FINAL &&
-				  !(row->flags & (THREAD_ROW_INCOMPLETE | THREAD_ROW_ROUGH));
+		lane->has_usage = thread_row_has_usage(row) && !(row->flags & THREAD_ROW_ROUGH);
 	}
 	return table.rows.count ? 0 : add_tasks(lanes);
 }

@@ -12,7 +12,7 @@
 struct lane {
 	struct thread_row row; /* serial is the lane's number */
 	struct lane *earlier;  /* the last before it to have its tid */
-	bool has_usage;	       /* it is from the thread table */
+	bool has_usage;	       /* the thread table has its exact CPU time */
 	bool is_used;
 };
 

@@ -20,16 +20,11 @@ static const char *fate_of(const struct thread_row *row)
 {
 	if (row->flags & THREAD_ROW_EXITED)
 		return WIFSIGNALED(row->wait_status) ? "killed" : "exited";
-	if (!(row->flags & THREAD_ROW_FINAL) || row->flags & THREAD_ROW_INCOMPLETE)
+	if (!thread_row_has_usage(row))
 		return "unknown";
 	if (row->flags & THREAD_ROW_RENUMBERED)
 		return "exec";
 	return row->flags & THREAD_ROW_LEFT ? "left" : "running";
-}
-
-static bool has_usage(const struct thread_row *row)
-{
-	return row->flags & THREAD_ROW_FINAL && !(row->flags & THREAD_ROW_INCOMPLETE);
 }
 
 /* Without BPF, /proc has forgotten a thread by the time that its exit is known. */
@@ -128,13 +123,14 @@ static void print_line(const struct summary *summary, const struct process_tree_
 
 	if (!(row->flags & THREAD_ROW_PREEXISTING))
 		snprintf(start, sizeof(start), "%.3f s", (double)since_ns / NS_PER_SEC);
-	if (has_usage(row) && !(row->flags & THREAD_ROW_MISSED))
+	if (thread_row_has_usage(row) && !(row->flags & THREAD_ROW_MISSED))
 		snprintf(cpu, sizeof(cpu), "%s%s", row->flags & THREAD_ROW_ROUGH ? "~" : "",
 			 units_duration(row->cpu_ns).text);
-	writer_printf(out, "%7u %7u %9s %8s %8s %9s %6s", row->pid, row->tid, start,
-		      has_usage(row) ? units_duration(row->end_ns - row->start_ns).text : "?", cpu,
-		      row->flags & THREAD_ROW_MISSED ? "missed" : units_count(row->samples).text,
-		      units_count(row->lost).text);
+	writer_printf(
+		out, "%7u %7u %9s %8s %8s %9s %6s", row->pid, row->tid, start,
+		thread_row_has_usage(row) ? units_duration(row->end_ns - row->start_ns).text : "?",
+		cpu, row->flags & THREAD_ROW_MISSED ? "missed" : units_count(row->samples).text,
+		units_count(row->lost).text);
 	print_fate(row, out);
 	writer_printf(out, " %-13s ", *thread_row_file(row, file) ? file : "-");
 	writer_repeat(out, ' ', 2 * MIN(line->depth + !line->starts_process, DEEPEST_INDENT));
@@ -190,7 +186,7 @@ static void print_json_row(const struct summary *summary, const struct thread_ro
 	json_string(json, "file", *thread_row_file(row, file) ? file : NULL);
 	json_bool(json, "preexisting", row->flags & THREAD_ROW_PREEXISTING);
 	json_unsigned(json, "start_ns", row->start_ns);
-	json_if(json, "end_ns", has_usage(row), row->end_ns);
+	json_if(json, "end_ns", thread_row_has_usage(row), row->end_ns);
 	json_string(json, "end", fate_of(row));
 	json_if(json, "exit_status", exited && !WIFSIGNALED(row->wait_status),
 		WEXITSTATUS(row->wait_status));

@@ -7,7 +7,8 @@
 #define ENTER ":sys_enter"
 #define EXIT ":sys_exit"
 
-/* One thread's calls of one family. An entry is held until its exit shows that it begins a slice.
+/*
+ * One thread's calls of one family. An entry is held until its exit shows that it begins a slice.
  */
 struct lane {
 	uint64_t thread_track, track;

@@ -19,7 +19,8 @@ void perfetto_calls_init(struct perfetto_calls *calls, struct timeline *timeline
 			 struct tracepoints *tracepoints, const struct analysis *analysis);
 void perfetto_calls_deinit(struct perfetto_calls *calls);
 
-/* Takes selected events of any kind, by time. Returns 1 if it was a call's, 0 if not, or -ENOMEM.
+/*
+ * Takes selected events of any kind, by time. Returns 1 if it was a call's, 0 if not, or -ENOMEM.
  */
 int perfetto_calls_note(struct perfetto_calls *calls, struct resolver *resolver,
 			const struct trace_event *event);

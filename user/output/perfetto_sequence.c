@@ -54,7 +54,8 @@ void perfetto_sequence_write(struct perfetto_sequence *sequence, uint64_t time_n
 	sequence->remembered_bytes = 0;
 }
 
-/* For the entry of table that sequence->key stands for. Returns whether it has yet to be defined.
+/*
+ * For the entry of table that sequence->key stands for. Returns whether it has yet to be defined.
  */
 static bool take_id_of_key(struct perfetto_sequence *sequence, enum perfetto_table table,
 			   uint64_t *out)

@@ -52,6 +52,7 @@ struct report_format {
 
 extern const struct report_format report_text_format, report_json_format;
 
-/* Shows the analysis's warnings too. Fails, having written nothing, if opts->function is not there.
+/*
+ * Shows the analysis's warnings too. Fails, having written nothing, if opts->function is not there.
  */
 int report_write(const struct report *whole, const struct report_format *format, struct error *err);

@@ -44,7 +44,9 @@ static size_t room_after(const struct report *report, size_t used)
 {
 	size_t columns = report->opts->columns;
 
-	return !columns ? 0 : columns > used + MIN_CUT_WIDTH ? columns - used : MIN_CUT_WIDTH;
+	if (!columns)
+		return 0;
+	return columns > used + MIN_CUT_WIDTH ? columns - used : MIN_CUT_WIDTH;
 }
 
 static void paint(const struct report *report, const char *colour)
@@ -65,7 +67,7 @@ static void write_begin(const struct report *report)
 
 	target = target && *target ? target : recording->header.command_line;
 	snprintf(line, sizeof(line), "%s: %s sample%s over %s%s%s", recording->path,
-		 units_count(totals->samples).text, totals->samples == 1 ? "" : "s",
+		 units_count(totals->samples).text, units_plural(totals->samples),
 		 units_duration(span_ns).text, target ? " from " : "", target ?: "");
 	paint(report, COLOUR_BOLD);
 	write_cut(report->out, text_escape(line, safe, sizeof(safe)), room_after(report, 0) ?: 200);
@@ -107,7 +109,7 @@ static void write_title(const struct report *report, const struct attr_entry *ev
 	writer_escaped(report->out, event->name, strlen(event->name));
 	paint(report, COLOUR_OFF);
 	writer_printf(report->out, ": %s sample%s", units_count(all.samples).text,
-		      all.samples == 1 ? "" : "s");
+		      units_plural(all.samples));
 	if (attr_entry_counts_time(event))
 		writer_printf(report->out, ", %s %s", units_duration(all.period).text,
 			      event->is_off_cpu ? "of waiting" : "of CPU time");

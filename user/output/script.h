@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Events one by one, as text or as JSON Lines. It needs no files, so a live stream can use it too.
+/*
+ * Events one by one, as text or as JSON Lines. It needs no files, so a live stream can use it too.
  */
 #pragma once
 

@@ -40,7 +40,8 @@ struct spool {
 	pthread_cond_t changed;
 	STAILQ_HEAD(, chunk) chunks;
 
-	/* The producer's. An item that overflows the writer lands in the file in memory behind it.
+	/*
+	 * The producer's. An item that overflows the writer lands in the file in memory behind it.
 	 */
 	size_t items;
 	struct writer writer;

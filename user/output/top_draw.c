@@ -60,7 +60,8 @@ static bool speaks_utf8(void)
 	return !strcmp(nl_langinfo(CODESET), "UTF-8");
 }
 
-/* Spells the character at text harmlessly. Returns its length there, and its width on the screen.
+/*
+ * Spells the character at text harmlessly. Returns its length there, and its width on the screen.
  */
 static size_t spell(const char *text, bool is_first, char out[8], int *width)
 {
@@ -98,7 +99,8 @@ static struct pen start_line(int y, attr_t bar)
 	return (struct pen){ y, 1, bar };
 }
 
-/* Untrusted text in a cell of this width, or of the REST of the line. What is cut ends in a tilde.
+/*
+ * Untrusted text in a cell of this width, or of the REST of the line. What is cut ends in a tilde.
  */
 static void put(struct pen *pen, int width, attr_t style, const char *text)
 {

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What `top` says in words: whole snapshots for a file or pipe, and the parts that the screen
- * shares. */
+/*
+ * What `top` says in words: whole snapshots for a file or pipe, and the parts that the screen
+ * shares.
+ */
 #pragma once
 
 #include "analysis/top_table.h"

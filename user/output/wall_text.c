@@ -12,17 +12,12 @@
 #define INDENT 4
 #define NAME_SIZE 4096
 
-static double percent(uint64_t part, uint64_t all)
-{
-	return all ? 100.0 * part / all : 0;
-}
-
 static bool is_shown(const struct report *report, size_t index, struct wall_times times)
 {
 	const struct report_opts *opts = report->opts;
 
 	return (!opts->row_limit || index < opts->row_limit) &&
-	       percent(wall_times_sum(times), wall_times_sum(report->wall->all)) >=
+	       units_percent(wall_times_sum(times), wall_times_sum(report->wall->all)) >=
 		       opts->min_percent;
 }
 
@@ -53,11 +48,6 @@ static void paint(const struct report *report, const char *colour)
 	colour_set(report->out, report->opts->colour, colour);
 }
 
-static const char *plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
 static void write_totals(const struct report *report)
 {
 	const struct wall *wall = report->wall;
@@ -70,8 +60,9 @@ static void write_totals(const struct report *report)
 	writer_printf(report->out,
 		      ": %s in %s thread%s; %.1f%% running, %.1f%% runnable, %.1f%% blocked\n",
 		      units_duration(sum).text, units_count(wall->threads.count).text,
-		      plural(wall->threads.count), percent(wall->all.running_ns, sum),
-		      percent(wall->all.runnable_ns, sum), percent(wall->all.blocked_ns, sum));
+		      units_plural(wall->threads.count), units_percent(wall->all.running_ns, sum),
+		      units_percent(wall->all.runnable_ns, sum),
+		      units_percent(wall->all.blocked_ns, sum));
 }
 
 static void write_thread(struct writer *out, const struct wall_thread *thread)
@@ -84,7 +75,8 @@ static void write_thread(struct writer *out, const struct wall_thread *thread)
 		      units_duration(times.runnable_ns).text,
 		      units_duration(times.blocked_ns).text);
 	if (thread->life_ns)
-		writer_printf(out, "%7.1f%%", percent(wall_times_sum(times), thread->life_ns));
+		writer_printf(out, "%7.1f%%",
+			      units_percent(wall_times_sum(times), thread->life_ns));
 	else
 		writer_printf(out, "%8s", "?");
 	writer_printf(out, " %8d  ", (int32_t)thread->tid);
@@ -104,7 +96,7 @@ static void write_threads(const struct report *report, size_t shown)
 		write_thread(report->out, report->wall->threads.items[i]);
 	if (rest)
 		writer_printf(report->out, "  and %s more thread%s\n", units_count(rest).text,
-			      plural(rest));
+			      units_plural(rest));
 }
 
 /* What every wait, wake-up or system call goes through says nothing about this one. */
@@ -237,7 +229,8 @@ static void write_wakers(const struct report *report, const struct wall_stack *s
 	for (size_t i = 0; waker; waker = waker->next, i++) {
 		if (i && !shows_all &&
 		    (i >= SHOWN_WAKERS ||
-		     percent(waker->blocked_ns, stack->times.blocked_ns) < MIN_WAKER_PERCENT)) {
+		     units_percent(waker->blocked_ns, stack->times.blocked_ns) <
+			     MIN_WAKER_PERCENT)) {
 			rest++;
 			rest_ns += waker->blocked_ns;
 			continue;
@@ -245,13 +238,15 @@ static void write_wakers(const struct report *report, const struct wall_stack *s
 		writer_repeat(out, ' ', INDENT);
 		write_waker_name(out, waker);
 		writer_printf(out, ": %s time%s, after %s\n", units_count(waker->party.count).text,
-			      plural(waker->party.count), units_duration(waker->blocked_ns).text);
+			      units_plural(waker->party.count),
+			      units_duration(waker->blocked_ns).text);
 		write_functions(report, waker->key.stack, shows_all ? STACK_PLAIN : STACK_BRIEF,
 				2 * INDENT);
 	}
 	if (rest)
 		writer_printf(out, "%*sand by %s other%s, after %s\n", INDENT, "",
-			      units_count(rest).text, plural(rest), units_duration(rest_ns).text);
+			      units_count(rest).text, units_plural(rest),
+			      units_duration(rest_ns).text);
 }
 
 static void write_stack(const struct report *report, const struct wall_stack *stack)
@@ -262,13 +257,14 @@ static void write_stack(const struct report *report, const struct wall_stack *st
 
 	paint(report, COLOUR_BOLD);
 	writer_printf(out, "%s (%.1f%%) %s", units_duration(sum).text,
-		      percent(sum, wall_times_sum(report->wall->all)), wall_state_name(state));
+		      units_percent(sum, wall_times_sum(report->wall->all)),
+		      wall_state_name(state));
 	paint(report, COLOUR_OFF);
 	writer_text(out, ": ");
 	write_party(out, stack->key.comm, &stack->party);
 	if (state != WALL_SHORT)
 		writer_printf(out, ", %s %s%s", units_count(count).text,
-			      state == WALL_RUNNING ? "sample" : "time", plural(count));
+			      state == WALL_RUNNING ? "sample" : "time", units_plural(count));
 	if (state >= WALL_BLOCKED && report->opts->is_wall)
 		writer_printf(out, ", %s of it runnable",
 			      units_duration(stack->times.runnable_ns).text);
@@ -328,6 +324,7 @@ void wall_view_text(const struct report *report)
 	}
 	if (rest)
 		writer_printf(report->out, "\n%s in %s more stack%s%s\n",
-			      units_duration(rest_ns).text, units_count(rest).text, plural(rest),
+			      units_duration(rest_ns).text, units_count(rest).text,
+			      units_plural(rest),
 			      shown == report->opts->row_limit ? "; --limit 0 shows all" : "");
 }

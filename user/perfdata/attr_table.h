@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The events of a recording, and the sample ids that stand for each. Zero-initialized, it is empty.
+/*
+ * The events of a recording, and the sample ids that stand for each. Zero-initialized, it is empty.
  */
 #pragma once
 
@@ -21,7 +22,8 @@ struct attr_entry {
 struct attr_table {
 	VEC(struct attr_entry *) entries;
 	struct u64map by_id;
-	/* In words: from the start of a sample, from the end of other records. 0 if there is none.
+	/*
+	 * In words: from the start of a sample, from the end of other records. 0 if there is none.
 	 */
 	unsigned int sample_id_at, trailer_id_at;
 };

@@ -29,6 +29,8 @@ struct manifest {
 	VEC(struct manifest_container) containers;
 };
 
+#define HINT_FOR_NO_RECORDING "make a recording with `hytrace record`, or name one with -i"
+
 /* What would have avoided each kind of loss. They follow a semicolon or "hint: ". */
 #define REMEDY_FOR_TRACK \
 	"record with -m 4M or more, which enlarges the rings for maps and names too"

@@ -132,7 +132,7 @@ static int fail_to_open(const char *path, int code, struct error *err)
 	if (code == -EACCES)
 		error_hint(err, "a recording is private to its owner; read it as that user");
 	else
-		error_hint(err, "make a recording with `hytrace record`, or name one with -i");
+		error_hint(err, HINT_FOR_NO_RECORDING);
 	return ret;
 }
 

@@ -88,7 +88,8 @@ int binary_content_id(const struct mapped_file *file, struct build_id *out)
 	return ret;
 }
 
-/* Appends the note, longer section names and a longer section table, and points the header at them.
+/*
+ * Appends the note, longer section names and a longer section table, and points the header at them.
  */
 static int add_note(int fd, uint64_t size, const struct build_id *id)
 {

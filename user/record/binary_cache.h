@@ -8,7 +8,8 @@
 
 #define BINARY_SIZE_LIMIT GIB
 
-/* How much of the file a copy needs: all of it, unless it is large and its ELF content ends early.
+/*
+ * How much of the file a copy needs: all of it, unless it is large and its ELF content ends early.
  */
 uint64_t binary_useful_size(const struct mapped_file *file);
 

@@ -36,7 +36,8 @@ static int open_source(struct bridge *bridge, size_t index, int cpu)
 	AUTO_CLOSE int link_fd = -1;
 	int ret;
 
-	/* The program collects all that a sample needs; with these the kernel would, for any task.
+	/*
+	 * The program collects all that a sample needs; with these the kernel would, for any task.
 	 */
 	attr.sample_type = PERF_SAMPLE_PERIOD;
 	/* But a precise event has to: its registers are no place to start unwinding from. */

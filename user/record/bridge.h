@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The perf events that run the bridge's programs: one for each tracepoint, one per CPU otherwise.
+/*
+ * The perf events that run the bridge's programs: one for each tracepoint, one per CPU otherwise.
  */
 #pragma once
 

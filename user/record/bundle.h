@@ -42,6 +42,8 @@ bool bundle_copy_next(struct bundle *bundle);
  */
 void bundle_review(struct bundle *bundle, struct buf *renamed);
 
-/* After a last review: drops the copies of binaries that are still in place, and notes what is
- * missing. */
+/*
+ * After a last review: drops the copies of binaries that are still in place, and notes what is
+ * missing.
+ */
 void bundle_finish(struct bundle *bundle);

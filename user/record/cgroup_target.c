@@ -14,7 +14,8 @@
 #define SHORT_ID_LENGTH 12
 #define PATTERN_NAME_LENGTH 44
 
-/* A process that this PID namespace cannot see is listed as 0. Returns -1 if there is none at all.
+/*
+ * A process that this PID namespace cannot see is listed as 0. Returns -1 if there is none at all.
  */
 static pid_t first_process(int fd, int depth)
 {

@@ -43,7 +43,8 @@ static const struct {
 	HARDWARE("ref-cycles", NULL, REF_CPU_CYCLES),
 };
 
-/* In the order of the kernel's numbers: caches, then operations, each with its access and its miss.
+/*
+ * In the order of the kernel's numbers: caches, then operations, each with its access and its miss.
  */
 static const char *const caches[] = { "L1-dcache", "L1-icache", "LLC", "dTLB",
 				      "iTLB",	   "branch",	"node" };

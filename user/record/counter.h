@@ -7,7 +7,8 @@
 /* Returns -ENOENT, and leaves err, if the name is none of them. */
 int counter_add(struct event_list *list, const char *name, struct error *err);
 
-/* Calls visit with each name that needs no parameters, whether or not this machine has the event.
+/*
+ * Calls visit with each name that needs no parameters, whether or not this machine has the event.
  */
 void counter_for_each(void (*visit)(const char *name, const char *kind, void *context),
 		      void *context);

@@ -176,7 +176,8 @@ int family_await_exec(struct family *family, pid_t pid)
 	return 0;
 }
 
-/* A fork that was under way while its thread came to be followed passes on only some CPUs' events.
+/*
+ * A fork that was under way while its thread came to be followed passes on only some CPUs' events.
  */
 static void ensure_followed(struct family *family, struct plain_thread *creator,
 			    struct plain_thread *child, uint64_t time_ns)

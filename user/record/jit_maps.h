@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Copies of the /tmp/perf-PID.map files in which JIT compilers name their code. One thread at a
- * time. */
+/*
+ * Copies of the /tmp/perf-PID.map files in which JIT compilers name their code. One thread at a
+ * time.
+ */
 #pragma once
 
 #include <sys/stat.h>
@@ -20,7 +22,8 @@ struct jit_maps {
 
 void jit_maps_deinit(struct jit_maps *maps);
 
-/* The process has mapped anonymous code, so it may write a map. inner_pid is what it calls itself.
+/*
+ * The process has mapped anonymous code, so it may write a map. inner_pid is what it calls itself.
  */
 void jit_maps_add(struct jit_maps *maps, uint32_t pid, uint32_t tid, uint32_t inner_pid);
 /* Copies its last entries, and forgets it. */

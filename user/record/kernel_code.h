@@ -13,8 +13,10 @@ void kernel_code_vdso_id(struct build_id *out);
 /* This process's vDSO, which is that of every 64-bit process. NULL if it has none. */
 const void *kernel_code_vdso(size_t *size);
 
-/* Reads /proc/kallsyms, which takes a while. Leaves out empty, with a note, if addresses are
- * hidden. */
+/*
+ * Reads /proc/kallsyms, which takes a while. Leaves out empty, with a note, if addresses are
+ * hidden.
+ */
 void kernel_code_read_symbols(struct notes *notes, struct buf *out);
 
 /* Append MMAP records: for the kernel itself, and for modules. */

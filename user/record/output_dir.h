@@ -29,8 +29,10 @@ void output_dir_free(struct output_dir *dir);
 /* Gives it its name. A recording of that name moves to NAME.old. */
 int output_dir_commit(struct output_dir *dir, struct error *err);
 
-/* Swaps two siblings' names: `from`, which is in place, gets the one meant for `to`, and `to` takes
- * its place. */
+/*
+ * Swaps two siblings' names: `from`, which is in place, gets the one meant for `to`, and `to` takes
+ * its place.
+ */
 int output_dir_hand_name_on(struct output_dir *from, struct output_dir *to, struct error *err);
 
 /* Hard-links all that is below from_fd/name and not yet below to_fd/name. */

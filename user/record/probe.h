@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* kprobes and uprobes as events. They are made through perf's own PMUs, so each ends with its fd.
+/*
+ * kprobes and uprobes as events. They are made through perf's own PMUs, so each ends with its fd.
  */
 #pragma once
 

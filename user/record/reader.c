@@ -96,7 +96,8 @@ static void drain(struct reader *reader, const struct wakeup *wakeup, bool is_ti
 	struct bpf_threads *threads = &reader->threads;
 	size_t had_threads = threads->by_serial.count, seen = threads->stats.threads;
 
-	/* Sequentially consistent: whoever still sees the bell rung has reserved before the drain.
+	/*
+	 * Sequentially consistent: whoever still sees the bell rung has reserved before the drain.
 	 */
 	__atomic_store_n(&reader->doorbell->rung, 0, __ATOMIC_SEQ_CST);
 	bpf_threads_drain_notices(threads, reader->ringbuf);

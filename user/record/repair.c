@@ -64,8 +64,12 @@ static int open_recording(struct repair *repair, struct error *err)
 	if (is_symlink(AT_FDCWD, path))
 		return refuse_link(repair, "", err);
 	repair->fd = open(path, IO_DIR_FLAGS);
-	if (repair->fd < 0 && errno != ENOTDIR)
-		return error_sys(err, -errno, "cannot open %s", path);
+	if (repair->fd < 0 && errno != ENOTDIR) {
+		ret = error_sys(err, -errno, "cannot open %s", path);
+		if (ret == -ENOENT)
+			error_hint(err, HINT_FOR_NO_RECORDING);
+		return ret;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(own); i++)
 		if (is_symlink(repair->fd, own[i] + 1))
 			return refuse_link(repair, own[i], err);

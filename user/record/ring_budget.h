@@ -32,7 +32,8 @@ struct ring_budget {
 void ring_budget_init(struct ring_budget *budget, const struct ring_budget_opts *opts,
 		      struct notes *notes);
 
-/* Takes a ring of at most the wanted size. Returns its size, or 0 having noted which limit is met.
+/*
+ * Takes a ring of at most the wanted size. Returns its size, or 0 having noted which limit is met.
  */
 size_t ring_budget_take(struct ring_budget *budget, size_t wanted);
 void ring_budget_give_back(struct ring_budget *budget, size_t size);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A sink that feeds one other sink after another, so that each gets a recording that reads alone.
+/*
+ * A sink that feeds one other sink after another, so that each gets a recording that reads alone.
  */
 #pragma once
 

@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Where a session's records end up: one recording, a rotation of them, or snapshots. Main thread.
+/*
+ * Where a session's records end up: one recording, a rotation of them, or snapshots. Main thread.
  */
 #pragma once
 
 #include "record/dir_sink.h"
 #include "record/session.h"
 
-/* How --budget is shared out. The rest is for history that a snapshot holds on to, and for sorting
- * it. */
+/*
+ * How --budget is shared out. The rest is for history that a snapshot holds on to, and for sorting
+ * it.
+ */
 #define STORE_RING_SHARE(budget) ((budget) / 4)
 #define STORE_HISTORY_SHARE(budget) ((budget) / 4)
 
@@ -44,10 +47,14 @@ uint64_t store_total_size(const struct store *store);
 /* Rewrites the manifest if the session has news for it, so that those outlast a kill. */
 void store_refresh(struct store *store, struct session *session);
 
-/* Writes a snapshot, or ends the current part, as PATH.TIMESTAMP. The store stays usable on
- * failure. */
+/*
+ * Writes a snapshot, or ends the current part, as PATH.TIMESTAMP. The store stays usable on
+ * failure.
+ */
 int store_split(struct store *store, struct session *session, struct error *err);
 
-/* After the session has stopped. Lowers its totals to what was kept, where that is less: by a
- * flight recorder, or after a failed write. */
+/*
+ * After the session has stopped. Lowers its totals to what was kept, where that is less: by a
+ * flight recorder, or after a failed write.
+ */
 int store_finish(struct store *store, struct session *session, struct session_totals *totals);

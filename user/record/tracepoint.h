@@ -13,7 +13,8 @@ struct tracepoint_catalog {
 void tracepoint_catalog_deinit(struct tracepoint_catalog *catalog);
 int tracepoint_catalog_open(struct tracepoint_catalog *catalog, struct error *err);
 
-/* Adds those that match "SYSTEM:EVENT", two globs. Returns -ENOENT, and leaves err, if none does.
+/*
+ * Adds those that match "SYSTEM:EVENT", two globs. Returns -ENOENT, and leaves err, if none does.
  */
 int tracepoint_catalog_add(struct tracepoint_catalog *catalog, struct event_list *list,
 			   const char *pattern, struct error *err);

@@ -18,7 +18,8 @@ int track_log_add(struct track_log *log, const struct buf *records);
 
 int track_log_hold(struct track_log *log, uint32_t pid);
 void track_log_release(struct track_log *log, uint32_t pid);
-/* Forgets the processes that nobody holds. Every thread born before settled_ns has made its hold.
+/*
+ * Forgets the processes that nobody holds. Every thread born before settled_ns has made its hold.
  */
 void track_log_prune(struct track_log *log, uint64_t settled_ns);
 

@@ -73,8 +73,10 @@ const char *demangle(const char *name, char out[DEMANGLE_SIZE])
 	mangled[length] = '\0';
 	if (name[1] == 'Z' || !spoil_binders(name, mangled, 'H'))
 		return expand(mangled, name + length, &sink) ? out : name;
-	/* Mostly it is part of a crate's hash, which is not shown: then any letter gives one
-	 * result. */
+	/*
+	 * Mostly it is part of a crate's hash, which is not shown: then any letter gives one
+	 * result.
+	 */
 	if (!expand(mangled, name + length, &(struct sink){ .out = other }))
 		return name;
 	spoil_binders(name, mangled, 'J');

@@ -4,6 +4,7 @@
 
 #define DEMANGLE_SIZE 8192
 
-/* Returns out, or name itself if it is not mangled or would not fit. A suffix from "@" on is kept.
+/*
+ * Returns out, or name itself if it is not mangled or would not fit. A suffix from "@" on is kept.
  */
 const char *demangle(const char *name, char out[DEMANGLE_SIZE]);

@@ -18,7 +18,8 @@ static Elf_Data *find_versions(Elf *elf)
 	return NULL;
 }
 
-/* Of several with the name, a global one of the default version wins. Returns whether there is any.
+/*
+ * Of several with the name, a global one of the default version wins. Returns whether there is any.
  */
 static bool find_symbol(Elf *elf, const char *name, GElf_Sym *out)
 {

@@ -20,7 +20,8 @@ static inline bool text_lines_next(struct cursor *in, struct cursor *line)
 	return true;
 }
 
-/* The high bit of each byte that lies from low to high. No byte of word has its own high bit set.
+/*
+ * The high bit of each byte that lies from low to high. No byte of word has its own high bit set.
  */
 static inline uint64_t text_lines_between(uint64_t word, char low, char high)
 {

@@ -298,7 +298,8 @@ static enum unwind_result follow_rule(const struct unwind_state *state,
 		} else if (is_vital) {
 			return outcome == ABOVE_STACK ? UNWIND_OUT_OF_STACK : UNWIND_STUCK;
 		} else if (outcome != BELOW_STACK) {
-			/* A slot below the stack pointer has been popped: the register has it back.
+			/*
+			 * A slot below the stack pointer has been popped: the register has it back.
 			 */
 			caller->known &= ~(1U << op->column);
 		}

@@ -47,6 +47,8 @@ enum unwind_result {
 	UNWIND_STUCK,
 };
 
-/* A NULL rule follows the frame pointer, as suits JIT code. Only UNWIND_STEPPED leaves state
- * usable. */
+/*
+ * A NULL rule follows the frame pointer, as suits JIT code. Only UNWIND_STEPPED leaves state
+ * usable.
+ */
 enum unwind_result unwind_step(struct unwind_state *state, const struct unwind_rule *rule);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The kernel's event sources, as sysfs describes them. sources_fd is a directory like PMU_SOURCES.
+/*
+ * The kernel's event sources, as sysfs describes them. sources_fd is a directory like PMU_SOURCES.
  */
 #pragma once
 
