@@ -14,6 +14,7 @@
 #include "sys/container.h"
 #include "sys/pmu.h"
 #include "sys/procfs.h"
+#include "sys/task_state.h"
 
 WRAP(int, untrusted_open_root, UNUSED pid_t tid)
 {
@@ -59,6 +60,19 @@ static void read_status(void)
 	jit_maps_deinit(&maps);
 	live_files_init(&files, NULL);
 	fd = files.locate.open_jit_map(&files.locate, 1);
+}
+
+/* And here as stat, status, schedstat and children. */
+static void read_task(void)
+{
+	CLEANUP(task_list_deinit) struct task_list children = { 0 };
+	struct task_state state;
+
+	if (!task_state_read_all(1, &state))
+		REQUIRE(state.pid && memchr(state.comm, '\0', sizeof(state.comm)));
+	REQUIRE(!task_list_read_children(1, &children));
+	vec_for_each(child, &children.ids)
+		REQUIRE(*child > 0);
 }
 
 static void read_cgroup(void)
@@ -122,6 +136,8 @@ void target_run(char mode, char *data, size_t size)
 		read_maps();
 	else if (mode == 's')
 		read_status();
+	else if (mode == 't')
+		read_task();
 	else if (mode == 'c')
 		read_cgroup();
 	else if (mode == 'k')
