@@ -148,6 +148,19 @@ static void workers_and_their_named_callers_come_first(UNUSED void **state)
 	assert_lacks(text, "before the start");
 }
 
+static void a_waker_that_ended_little_is_not_blamed(UNUSED void **state)
+{
+	forge_begin(true);
+	forge_process(10, "server", NAMES("main"));
+	SAMPLE(FORGED_WAKER, 10, 11, .time = 2 * MS, RAW(forged_waker, 10, 10, 11, 1, "helper"));
+	SAMPLE(FORGED_OFF_CPU, 10, .time = 2 * MS, .period = MS, .stack = STACK(USER(MAIN)));
+	SAMPLE(FORGED_OFF_CPU, 10, .time = 1000 * MS, .period = 900 * MS,
+	       .address = OFF_CPU_UNENDED, .stack = STACK(USER(MAIN)));
+	forge_file("10");
+	assert_lacks(run_ok("hytrace report"), "woken by");
+	assert_contains(run_ok("hytrace report --wall"), ": 1 time, after 1.00 ms");
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -157,6 +170,7 @@ int main(int argc, char **argv)
 		TEST(the_view_needs_off_cpu_records),
 		TEST(an_export_prefers_waits_to_wakers),
 		TEST(workers_and_their_named_callers_come_first),
+		TEST(a_waker_that_ended_little_is_not_blamed),
 	};
 
 	return RUN_TESTS(tests, argc, argv);

@@ -219,6 +219,11 @@ static bool has_other_wakers(const struct wall_waker *first)
 	return false;
 }
 
+static bool is_main_waker(const struct wall_stack *stack, const struct wall_waker *waker)
+{
+	return units_percent(waker->blocked_ns, stack->times.blocked_ns) >= MIN_WAKER_PERCENT;
+}
+
 static void write_wakers(const struct report *report, const struct wall_stack *stack)
 {
 	const struct wall_waker *waker = stack->wakers;
@@ -227,10 +232,7 @@ static void write_wakers(const struct report *report, const struct wall_stack *s
 	uint64_t rest = 0, rest_ns = 0;
 
 	for (size_t i = 0; waker; waker = waker->next, i++) {
-		if (i && !shows_all &&
-		    (i >= SHOWN_WAKERS ||
-		     units_percent(waker->blocked_ns, stack->times.blocked_ns) <
-			     MIN_WAKER_PERCENT)) {
+		if (i && !shows_all && (i >= SHOWN_WAKERS || !is_main_waker(stack, waker))) {
 			rest++;
 			rest_ns += waker->blocked_ns;
 			continue;
@@ -274,7 +276,8 @@ static void write_stack(const struct report *report, const struct wall_stack *st
 	if (stack->unended)
 		writer_printf(out, ", %s still waiting at the end",
 			      units_count(stack->unended).text);
-	if (stack->wakers && !report->opts->is_wall) {
+	if (stack->wakers && !report->opts->is_wall &&
+	    (!stack->unended || is_main_waker(stack, stack->wakers))) {
 		writer_text(out, has_other_wakers(stack->wakers) ? ", most " : ", ");
 		write_waker_name(out, stack->wakers);
 	}
