@@ -63,7 +63,7 @@ perf_events() {
 }
 
 hytrace_events() {
-	hytrace info --json | python3 -c 'import json, sys; i = json.load(sys.stdin); print(i["samples"], i["lost"])'
+	hytrace info --json | jq -r '"\(.samples) \(.lost)"'
 	rm -r hytrace.data
 }
 

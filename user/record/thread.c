@@ -72,7 +72,8 @@ void thread_apply_notice(struct thread *thread, const struct hy_thread_notice *n
 	row->flags = row_flags(notice);
 	/* A renumbered thread already has the name of its successor's program. */
 	if (!(notice->flags & HY_THREAD_RENUMBERED) || !row->comm[0])
-		snprintf(row->comm, sizeof(row->comm), "%.15s", notice->comm);
+		*(char *)mempcpy(row->comm, notice->comm,
+				 strnlen(notice->comm, sizeof(row->comm) - 1)) = '\0';
 	thread->stack_top = notice->stack_top;
 	thread->row_changed = true;
 	if (notice->head.kind != HY_NOTICE_END)

@@ -51,6 +51,9 @@ static inline bool perf_ring_peek(const struct perf_ring *ring, struct perf_even
 {
 	if (ring->head == ring->tail)
 		return false;
+	/* Another CPU wrote it, so every line is a cache miss. */
+	__builtin_prefetch(ring->data + ((ring->tail + 1024) & (ring->size - 1)));
+	__builtin_prefetch(ring->data + ((ring->tail + 1088) & (ring->size - 1)));
 	memcpy(header, ring->data + (ring->tail & (ring->size - 1)), sizeof(*header));
 	return true;
 }
