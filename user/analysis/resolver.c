@@ -267,6 +267,16 @@ static bool is_cut_short(const struct chain_shape *shape)
 	return shape->known < 2 || !shape->ends_in_libc || shape->starts_in_libc;
 }
 
+/* Where the addresses after one of a call chain's PERF_CONTEXT_ marks belong. */
+static const struct address_space *space_of_context(const struct resolver *resolver,
+						    uint64_t context,
+						    const struct address_space *user)
+{
+	if (context == PERF_CONTEXT_KERNEL)
+		return machine_kernel_space(resolver->machine);
+	return context == PERF_CONTEXT_USER ? user : &resolver->nothing;
+}
+
 static int push_callchain(struct resolver *resolver, const struct decoded_record *record,
 			  const struct address_space *space, const struct address_space *user,
 			  bool will_unwind)
@@ -284,10 +294,7 @@ static int push_callchain(struct resolver *resolver, const struct decoded_record
 				has_user_part = true;
 				shape = (struct chain_shape){ 0 };
 			}
-			space = address == PERF_CONTEXT_USER ? user
-				: address == PERF_CONTEXT_KERNEL
-					? machine_kernel_space(resolver->machine)
-					: &resolver->nothing;
+			space = space_of_context(resolver, address, user);
 			is_return = false;
 		} else if (address) {
 			const struct code_place *place = push(resolver, space, address, is_return);
@@ -369,10 +376,11 @@ static int resolve(struct resolver *resolver, struct trace_event *event, bool le
 	bool will_unwind = is_dwarf && record->user_registers;
 	unsigned int mode = record->header->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	const struct address_space *user = task_of(resolver, record)->space;
-	const struct address_space *sampled = mode == PERF_RECORD_MISC_KERNEL
-						      ? machine_kernel_space(resolver->machine)
-					      : mode == PERF_RECORD_MISC_USER ? user
-									      : &resolver->nothing;
+	const struct address_space *sampled =
+		mode == PERF_RECORD_MISC_USER ? user : &resolver->nothing;
+
+	if (mode == PERF_RECORD_MISC_KERNEL)
+		sampled = machine_kernel_space(resolver->machine);
 
 	resolver->stack.count = 0;
 	prepare(resolver, record->time, is_dwarf);

@@ -162,9 +162,8 @@ static void write_cells(const struct report *report, const struct hot_row *row,
 		enum sort_key key = keys->keys[i];
 		const char *text = row ? format_cell(row, key, cell) : sort_key_names[key];
 		bool is_last = i + 1 == keys->count;
-		size_t room = is_last		      ? room_after(report, used)
-			      : report->opts->columns ? widths[i]
-						      : 0;
+		size_t inner_room = report->opts->columns ? widths[i] : 0;
+		size_t room = is_last ? room_after(report, used) : inner_room;
 		size_t width;
 
 		if (row && key == SORT_SYMBOL)

@@ -15,30 +15,6 @@ enum phrase_kind {
 	PHRASE_KINDS,
 };
 
-int script_init(struct script *script, const struct script_opts *opts,
-		const struct attr_table *events, struct tracepoints *tracepoints,
-		struct writer *out)
-{
-	*script = (struct script){ .opts = *opts, .out = out, .tracepoints = tracepoints };
-	vec_for_each(entry, &events->entries)
-		if (!attr_entry_is_dummy(*entry))
-			script->name_width = MAX(script->name_width, (int)strlen((*entry)->name));
-	script->phrases = calloc(1, sizeof(*script->phrases));
-	return script->phrases ? 0 : -ENOMEM;
-}
-
-void script_deinit(struct script *script)
-{
-	free(TAKE(script->phrases));
-}
-
-bool script_shows(const struct script *script, const struct trace_event *event)
-{
-	if (event->kind == TRACE_SAMPLE || event->kind == TRACE_LOST)
-		return true;
-	return event->kind != TRACE_OTHER && !script->opts.hides_tasks && event->record->time;
-}
-
 static void write_right(struct writer *out, const char *text, int width)
 {
 	size_t size = strlen(text);
