@@ -179,7 +179,7 @@ static void prepare_recording(int argc, char **argv, bool counts)
 		return;
 	record_settings_finish(&settings, &record_command, operands);
 	settings.trace.events.counts = counts;
-	if (event_list_init(&list, &settings.trace.events, &err))
+	if (event_plan(&settings.trace.events, &list, &err))
 		REQUIRE(err.message[0]);
 	else
 		require_sound(&list.filters);

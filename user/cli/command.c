@@ -2,14 +2,12 @@
 #include "cli/command.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "base/buf.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "cli/help.h"
 
 static int apply_quiet(UNUSED void *settings, UNUSED const char *value, UNUSED struct error *err)
@@ -195,52 +193,4 @@ int command_fail(const struct error *err)
 {
 	error_print(err);
 	return EXIT_FAILURE;
-}
-
-int flag_count(const char *value, uint64_t min, uint64_t max, uint64_t *out, struct error *err)
-{
-	if (!units_parse_count(value, out) && *out >= min && *out <= max)
-		return 0;
-	return error_set(err, -EINVAL, "expected a whole number from %" PRIu64 " to %" PRIu64, min,
-			 max);
-}
-
-int flag_duration(const char *value, uint64_t *out_ns, struct error *err)
-{
-	if (!units_parse_duration(value, out_ns))
-		return 0;
-	return error_set(err, -EINVAL, "expected a time such as 10, 1.5s, 200ms or 2m");
-}
-
-int flag_delay(const char *value, uint64_t *out_ns, struct error *err)
-{
-	int ret = flag_duration(value, out_ns, err);
-
-	if (!ret && !value[strspn(value, "0123456789.")])
-		*out_ns /= 1000;
-	return ret;
-}
-
-int flag_size(const char *value, uint64_t *out, struct error *err)
-{
-	if (!units_parse_size(value, out))
-		return 0;
-	return error_set(err, -EINVAL, "expected a size such as 512K, 64M or 2G");
-}
-
-int flag_ignore(UNUSED void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	return 0;
-}
-
-int flag_choice(const char *value, const char *const *choices, struct error *err)
-{
-	AUTO_BUF list = { 0 };
-
-	for (int i = 0; choices[i]; i++) {
-		if (!strcmp(value, choices[i]))
-			return i;
-		buf_printf(&list, "%s%s", !i ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
-	}
-	return error_set(err, -EINVAL, "expected %s", buf_text(&list));
 }

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A command and its flags, declared once: parsing, --help, completion and the lists of options in
- * the man pages all work from these tables. */
+/*
+ * A command and its flags, declared once: parsing, --help, completion and the lists of options in
+ * the man pages all work from these tables.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -70,14 +72,3 @@ struct flag_match command_find_flag(const struct command *command, const char *n
 /* Both print an error, and return the exit status: EXIT_USAGE and EXIT_FAILURE. */
 int command_usage_error(const struct command *command, const char *format, ...) PRINTF_LIKE(2);
 int command_fail(const struct error *err);
-
-/* For apply(): the value as a number, or the reason why it is none. */
-int flag_count(const char *value, uint64_t min, uint64_t max, uint64_t *out, struct error *err);
-int flag_duration(const char *value, uint64_t *out_ns, struct error *err);
-/* As a duration, but a bare number counts milliseconds, as in perf's -D and -I. */
-int flag_delay(const char *value, uint64_t *out_ns, struct error *err);
-int flag_size(const char *value, uint64_t *out, struct error *err);
-/* For a flag of perf's that asks for what hytrace does anyway. */
-int flag_ignore(void *settings, const char *value, struct error *err);
-/* Returns the index of value in the NULL-terminated choices, or -EINVAL having listed them. */
-int flag_choice(const char *value, const char *const *choices, struct error *err);

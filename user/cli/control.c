@@ -39,6 +39,7 @@ int control_open(struct control *control, const char *spec, struct error *err)
 	bool is_fifo = text_starts_with(spec, "fifo:");
 	AUTO_FREE char *copy = NULL;
 	char *ack;
+	int ret;
 
 	if ((!is_fifo && !text_starts_with(spec, "fd:")) || control->fd >= 0)
 		return error_set(err, -EINVAL, "expected fifo:CTL[,ACK] or fd:CTL[,ACK], once");
@@ -46,9 +47,8 @@ int control_open(struct control *control, const char *spec, struct error *err)
 	if (!copy)
 		return error_no_memory(err);
 	strsep(&ack, ",");
-	return open_end(copy, is_fifo, &control->fd, err)
-		       ?: ack ? open_end(ack, is_fifo, &control->ack_fd, err)
-			      : 0;
+	ret = open_end(copy, is_fifo, &control->fd, err);
+	return !ret && ack ? open_end(ack, is_fifo, &control->ack_fd, err) : ret;
 }
 
 void control_deinit(struct control *control)

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/export_file.h"
+#include "cli/flag_value.h"
 #include "cli/reading.h"
 #include "output/export.h"
 #include "perfdata/layout.h"

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 
 #include "base/cleanup.h"
 #include "cli/commands.h"
+#include "cli/reading.h"
 #include "output/overview.h"
-#include "perfdata/layout.h"
 
 struct settings {
 	const char *path;
@@ -39,21 +40,16 @@ static int run(int argc, char **argv)
 	char **operands;
 	int status = command_parse(&info_command, argc, argv, &settings, &operands), ret;
 
+	if (status == COMMAND_CONTINUE)
+		status = reading_take_path(&info_command, operands, &settings.path);
 	if (status != COMMAND_CONTINUE)
 		return status;
-	if (*operands && !settings.path)
-		settings.path = *operands++;
-	if (*operands)
-		return command_usage_error(&info_command, "unexpected argument '%s'", *operands);
-	if (summary_read(settings.path ?: RECORDING_DEFAULT_PATH, &summary, &err))
+	signal(SIGPIPE, SIG_IGN);
+	if (summary_read(settings.path, &summary, &err))
 		return command_fail(&err);
 	writer_init(&out, STDOUT_FILENO);
 	ret = settings.json ? overview_print_json(&summary, &out) : overview_print(&summary, &out);
-	ret = ret ?: writer_flush(&out);
-	if (!ret || ret == -EPIPE)
-		return EXIT_SUCCESS;
-	error_sys(&err, ret, "cannot write the output");
-	return command_fail(&err);
+	return reading_finish(&out, "standard output", ret ? error_no_memory(&err) : 0, &err);
 }
 
 const struct command info_command = {

@@ -56,16 +56,17 @@ int live_feed_new(const struct live_feed_opts *opts, struct live_feed **out, str
 	struct live_sink_opts sink = { opts->inner, opts->tracer->settings->readers,
 				       opts->queue_size };
 	AUTO(live_feed) *feed = calloc(1, sizeof(*feed));
+	struct live_opts live;
 	int ret;
 
 	if (!feed)
 		return error_no_memory(err);
 	feed->opts = *opts;
 	live_files_init(&feed->files, opts->dir);
-	ret = add_events(&feed->events, &opts->tracer->events)
-		      ?: live_sink_new(&sink, &feed->sink)
-		      ?: live_new(&(struct live_opts){ &feed->events, &feed->files.locate, visit, feed },
-				  &feed->live);
+	live = (struct live_opts){ &feed->events, &feed->files.locate, visit, feed };
+	ret = add_events(&feed->events, &opts->tracer->events);
+	ret = ret ?: live_sink_new(&sink, &feed->sink);
+	ret = ret ?: live_new(&live, &feed->live);
 	if (ret)
 		return error_sys(err, ret, "cannot start the live view");
 	*out = TAKE(feed);
@@ -115,14 +116,14 @@ static void *run(void *argument)
 	pthread_setname_np(pthread_self(), "hytrace-live");
 	for (uint64_t passed_ns = IN_FLIGHT_NS; passed_ns != UINT64_MAX && !feed->error;) {
 		uint64_t up_to_ns = passed_ns = live_sink_wait(feed->sink, passed_ns);
+		int ret;
 
 		if (passed_ns != UINT64_MAX) {
 			usleep(KEEPER_GRACE_US);
 			up_to_ns -= IN_FLIGHT_NS;
 		}
-		feed->error = take_records(feed)
-				      ?: live_advance(feed->live, up_to_ns)
-				      ?: feed->opts.caught_up(feed->opts.context, up_to_ns);
+		ret = take_records(feed) ?: live_advance(feed->live, up_to_ns);
+		feed->error = ret ?: feed->opts.caught_up(feed->opts.context, up_to_ns);
 		feed->late = live_late_samples(feed->live);
 	}
 	return NULL;

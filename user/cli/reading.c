@@ -118,18 +118,25 @@ const struct flag reading_name_flags[] = {
 	{ 0 },
 };
 
+int reading_take_path(const struct command *command, char **operands, const char **path)
+{
+	if (!*path)
+		*path = *operands ? *operands++ : RECORDING_DEFAULT_PATH;
+	if (*operands)
+		return command_usage_error(command, "unexpected argument '%s'", *operands);
+	return COMMAND_CONTINUE;
+}
+
 int reading_open(const struct command *command, struct reading_settings *settings, char **operands,
 		 struct analysis **out)
 {
+	int status = reading_take_path(command, operands, &settings->input);
 	struct error err;
 
-	if (*operands && !settings->input)
-		settings->input = *operands++;
-	if (*operands)
-		return command_usage_error(command, "unexpected argument '%s'", *operands);
+	if (status != COMMAND_CONTINUE)
+		return status;
 	signal(SIGPIPE, SIG_IGN);
-	if (analysis_open(settings->input ?: RECORDING_DEFAULT_PATH, &settings->symbols,
-			  &settings->selection, out, &err))
+	if (analysis_open(settings->input, &settings->symbols, &settings->selection, out, &err))
 		return command_fail(&err);
 	return COMMAND_CONTINUE;
 }

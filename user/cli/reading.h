@@ -24,6 +24,12 @@ extern const struct flag reading_selection_flags[], reading_name_flags[];
 		"Names", reading_name_flags, offsetof(type, member)          \
 	}
 
+/*
+ * Settles *path, which -i may have set: else it is the one operand, or the default. Returns
+ * COMMAND_CONTINUE or an exit status.
+ */
+int reading_take_path(const struct command *command, char **operands, const char **path);
+
 /* Opens the recording that operands or -i name. Returns COMMAND_CONTINUE or an exit status. */
 int reading_open(const struct command *command, struct reading_settings *settings, char **operands,
 		 struct analysis **out);

@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/commands.h"
-#include "cli/live.h"
+#include "cli/live_print.h"
 #include "cli/record_flags.h"
 #include "cli/record_status.h"
 #include "record/store.h"
@@ -45,7 +45,7 @@ static int open_descriptors(struct recorder *recorder, struct error *err)
 	recorder->alarm_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	recorder->wake_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (epoll_ctl(recorder->wake_fd, EPOLL_CTL_ADD, recorder->alarm_fd, &readable))
-		return error_sys(err, -errno, "cannot start");
+		return error_sys(err, -errno, "cannot start tracing");
 	/* Without this, as for a plain file, commands are still read ten times a second. */
 	epoll_ctl(recorder->wake_fd, EPOLL_CTL_ADD, recorder->settings->control.fd, &readable);
 	return 0;
@@ -83,7 +83,8 @@ static int attach(struct recorder *recorder, char *const *command_line, struct e
 	if (settings->print)
 		ret = live_print_new(tracer, store_assets(recorder->store), &sink, &recorder->print,
 				     err);
-	return ret ?: tracer_attach(tracer, sink, fds, store_assets(recorder->store), err) ?: live_print_start(recorder->print, err);
+	ret = ret ?: tracer_attach(tracer, sink, fds, store_assets(recorder->store), err);
+	return ret ?: live_print_start(recorder->print, err);
 }
 
 static int go(struct recorder *recorder, struct error *err)

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "cli/flag_value.h"
 #include "perfdata/layout.h"
 #include "record/store.h"
 
@@ -122,9 +123,11 @@ APPLY(apply_overwrite)
 
 APPLY(apply_budget)
 {
-	return flag_size(value, &settings->budget, err)
-		       ?: settings->budget >= MIB ? 0
-						  : error_set(err, -EINVAL, "expected at least 1M");
+	int ret = flag_size(value, &settings->budget, err);
+
+	if (!ret && settings->budget < MIB)
+		return error_set(err, -EINVAL, "expected at least 1M");
+	return ret;
 }
 
 APPLY(apply_trigger)
@@ -183,10 +186,11 @@ APPLY(apply_max_parts)
 
 APPLY(apply_max_size)
 {
-	return flag_size(value, &settings->max_size, err)
-		       ?: settings->max_size
-			  ? 0
-			  : error_set(err, -EINVAL, "expected a size above zero");
+	int ret = flag_size(value, &settings->max_size, err);
+
+	if (!ret && !settings->max_size)
+		return error_set(err, -EINVAL, "expected a size above zero");
+	return ret;
 }
 
 const struct flag control_flags[] = {
@@ -235,8 +239,10 @@ int record_settings_finish(struct record_settings *settings, const struct comman
 			return command_usage_error(command, "%s", mistakes[i].message);
 	if (settings->overwrite && !settings->budget)
 		settings->budget = DEFAULT_BUDGET;
-	/* A busy thread's ring would overwrite what led up to the trigger before anyone could pause
-	 * it. */
+	/*
+	 * A busy thread's ring would overwrite what led up to the trigger before anyone could pause
+	 * it.
+	 */
 	vec_for_each(request, &settings->trace.events.requests)
 		if (request->is_trigger && settings->trace.ring_mode == RINGS_AUTO)
 			settings->trace.stays_on_bridge = true;

@@ -13,11 +13,6 @@
 /* With fewer expected samples, the share of CPU time is mostly chance. */
 #define STEADY_SAMPLES 20
 
-static const char *plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
 void record_status_init(struct record_status *status, const struct tracer *tracer)
 {
 	*status = (struct record_status){ .terminal_watch = -1 };
@@ -95,8 +90,10 @@ void record_status_show_readers(struct record_status *status, struct tracer *tra
 	}
 }
 
-/* There is no share to tell: the missed threads' time is unknown, and the kernel's may be
- * unsampled. */
+/*
+ * There is no share to tell: the missed threads' time is unknown, and the kernel's may be
+ * unsampled.
+ */
 static void summarize_rough_cpu(const struct tracer *tracer, const struct session_totals *totals)
 {
 	size_t clocks = 0;
@@ -176,8 +173,8 @@ void record_status_summarize(const struct tracer *tracer, const struct session_t
 		snprintf(bridged, sizeof(bridged), " (%s by the bridge)",
 			 units_count(totals->tally.bridged).text);
 	log_info("%s thread%s, %s sample%s%s, %s lost, in %s", units_count(totals->threads).text,
-		 plural(totals->threads), units_count(totals->tally.samples).text,
-		 plural(totals->tally.samples), bridged,
+		 units_plural(totals->threads), units_count(totals->tally.samples).text,
+		 units_plural(totals->tally.samples), bridged,
 		 units_count(totals->tally.lost + totals->lost_unplaced).text,
 		 units_duration(tracer->end_ns - tracer->start_ns).text);
 	(tracer->fallback.reason ? summarize_rough_cpu : summarize_cpu)(tracer, totals);

@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/commands.h"
-#include "perfdata/layout.h"
+#include "cli/reading.h"
 #include "record/repair.h"
 
 static int apply_input(void *path, const char *value, UNUSED struct error *err)
@@ -26,23 +26,20 @@ static int run(int argc, char **argv)
 	char **operands;
 	int status = command_parse(&repair_command, argc, argv, &path, &operands);
 
+	if (status == COMMAND_CONTINUE)
+		status = reading_take_path(&repair_command, operands, &path);
 	if (status != COMMAND_CONTINUE)
 		return status;
-	if (*operands && !path)
-		path = *operands++;
-	if (*operands)
-		return command_usage_error(&repair_command, "unexpected argument '%s'", *operands);
-	path = path ?: RECORDING_DEFAULT_PATH;
 	if (repair_recording(path, &result, &err))
 		return command_fail(&err);
 	if (result.cut_files)
 		log_info("cut %s off %s file%s that did not end on a whole record",
 			 units_size(result.cut_bytes).text, units_count(result.cut_files).text,
-			 result.cut_files == 1 ? "" : "s");
+			 units_plural(result.cut_files));
 	log_info("%s %s: %s thread%s, %s sample%s, %s lost", path,
 		 result.was_whole ? "needs no repair" : "is repaired",
-		 units_count(result.threads).text, result.threads == 1 ? "" : "s",
-		 units_count(result.samples).text, result.samples == 1 ? "" : "s",
+		 units_count(result.threads).text, units_plural(result.threads),
+		 units_count(result.samples).text, units_plural(result.samples),
 		 units_count(result.lost).text);
 	return EXIT_SUCCESS;
 }

@@ -2,6 +2,7 @@
 #include <sys/ioctl.h>
 
 #include "cli/commands.h"
+#include "cli/flag_value.h"
 #include "cli/reading.h"
 #include "output/colour.h"
 #include "output/report.h"

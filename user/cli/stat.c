@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/flag_value.h"
 #include "cli/stat_output.h"
 #include "cli/tracer.h"
 
@@ -120,6 +121,26 @@ static int count_until_the_end(struct counting *counting)
 	return ret;
 }
 
+static int start(struct counting *counting, struct error *err)
+{
+	const char *path = counting->settings->path;
+	struct tracer *tracer = &counting->tracer;
+	int ret;
+
+	if (count_sink_new(&tracer->events, counting->settings->per_thread, &counting->sink))
+		return error_no_memory(err);
+	ret = tracer_attach(tracer, count_sink_as_sink(counting->sink), 1, NULL, err);
+	if (ret)
+		return ret;
+	if (path) {
+		counting->file_fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+		if (counting->file_fd < 0)
+			return error_sys(err, -errno, "cannot write to %s", path);
+	}
+	writer_init(&counting->out, path ? counting->file_fd : STDOUT_FILENO);
+	return tracer_go(tracer, err);
+}
+
 static int count(struct settings *settings)
 {
 	CLEANUP(counting_deinit) struct counting counting = { .settings = settings, .file_fd = -1 };
@@ -130,17 +151,8 @@ static int count(struct settings *settings)
 
 	if (status != COMMAND_CONTINUE)
 		return status;
-	ret = count_sink_new(&tracer->events, settings->per_thread, &counting.sink)
-		      ? error_no_memory(&err)
-		      : 0;
-	ret = ret ?: tracer_attach(tracer, count_sink_as_sink(counting.sink), 1, NULL, &err);
-	if (!ret && settings->path &&
-	    (counting.file_fd =
-		     open(settings->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) < 0)
-		ret = error_sys(&err, -errno, "cannot write to %s", settings->path);
-	if (ret || tracer_go(tracer, &err))
+	if (start(&counting, &err))
 		return command_fail(&err);
-	writer_init(&counting.out, settings->path ? counting.file_fd : STDOUT_FILENO);
 	ret = count_until_the_end(&counting);
 	status = tracer_stop(tracer);
 	session_get_totals(tracer->session, &totals);
@@ -148,10 +160,14 @@ static int count(struct settings *settings)
 		log_warn("%s threads and %s hits are missing from the counts",
 			 units_count(totals.missed_threads).text,
 			 units_count(totals.lost_unplaced).text);
-	ret = ret ?: totals.error ?: print(&counting, tracer->end_ns);
+	ret = ret ?: totals.error;
+	ret = ret ?: print(&counting, tracer->end_ns);
 	if (!ret || ret == -EPIPE)
 		return status;
-	error_sys(&err, ret, "cannot print the counts");
+	if (counting.out.error)
+		error_sys(&err, ret, "cannot write to %s", settings->path ?: "standard output");
+	else
+		error_sys(&err, ret, "cannot add up the counts");
 	return command_fail(&err);
 }
 

@@ -61,7 +61,7 @@ void stat_print_text(const struct event_list *events, const struct counts *count
 	print_counts(events, counts->totals, counts->threads.count ? "all" : NULL, period, out);
 	if (!period->is_interval)
 		writer_printf(out, "\n%s thread%s in %s\n", units_count(counts->thread_count).text,
-			      counts->thread_count == 1 ? "" : "s",
+			      units_plural(counts->thread_count),
 			      units_duration(period->length_ns).text);
 }
 

@@ -6,7 +6,8 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/commands.h"
-#include "cli/live.h"
+#include "cli/flag_value.h"
+#include "cli/live_print.h"
 #include "output/spool.h"
 #include "output/top_screen.h"
 #include "output/top_text.h"
@@ -177,10 +178,13 @@ static int print_snapshot(struct top *top, struct top_slice *const *slices, size
 					 top->settings->rows,
 					 slices,
 					 count };
+	int ret;
 
 	if (!count || !spool_admit(top->spool))
 		return 0;
-	return top_write_snapshot(&snapshot, spool_writer(top->spool)) ?: spool_end_item(top->spool) ?: spool_flush(top->spool);
+	ret = top_write_snapshot(&snapshot, spool_writer(top->spool));
+	ret = ret ?: spool_end_item(top->spool);
+	return ret ?: spool_flush(top->spool);
 }
 
 /* Returns whether there were any, or a negative errno. */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "cli/flag_value.h"
 
 #define CPUS_PER_READER 4
 #define DEFAULT_MOST_READERS 16
@@ -93,11 +94,11 @@ static int apply_no_follow(void *data, UNUSED const char *value, UNUSED struct e
 static int apply_duration(void *data, const char *value, struct error *err)
 {
 	struct trace_settings *settings = data;
+	int ret = flag_duration(value, &settings->duration_ns, err);
 
-	return flag_duration(value, &settings->duration_ns, err)
-		       ?: settings->duration_ns
-			  ? 0
-			  : error_set(err, -EINVAL, "expected a time above zero");
+	if (!ret && !settings->duration_ns)
+		return error_set(err, -EINVAL, "expected a time above zero");
+	return ret;
 }
 
 static int apply_dry_run(void *settings, UNUSED const char *value, UNUSED struct error *err)

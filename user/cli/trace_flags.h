@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "record/bundle.h"
 #include "record/event.h"
+#include "record/event_plan.h"
 #include "record/policy.h"
 #include "record/target.h"
 

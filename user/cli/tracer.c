@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "record/event_plan.h"
 #include "sys/privilege.h"
 
 #define EVENTS_NAMED 3
@@ -63,7 +64,7 @@ int tracer_init(struct tracer *tracer, struct trace_settings *settings)
 	if (choose_engine(tracer, &err) || target_resolve(target, &err))
 		return command_fail(&err);
 	settings->events.root_tid = target_any_task(target);
-	ret = event_list_init(&tracer->events, &settings->events, &err);
+	ret = event_plan(&settings->events, &tracer->events, &err);
 	if (ret == -EINVAL) {
 		error_print(&err);
 		return EXIT_USAGE;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What every command that traces does around its session: the launched command, signals and time.
+/*
+ * What every command that traces does around its session: the launched command, signals and time.
  */
 #pragma once
 
@@ -37,8 +38,10 @@ int tracer_attach(struct tracer *tracer, struct sink *sink, long sink_fds,
 /* Says that tracing has begun, lets the command run, and starts the clock. */
 int tracer_go(struct tracer *tracer, struct error *err);
 
-/* Waits for at most timeout_ms, or until other_fd (-1 for none) is readable. Returns false once it
- * is time to stop. */
+/*
+ * Waits for at most timeout_ms, or until other_fd (-1 for none) is readable. Returns false once it
+ * is time to stop.
+ */
 bool tracer_wait(struct tracer *tracer, int timeout_ms, int other_fd);
 
 /* Stops the session. Returns the exit status that the command's fate calls for. */

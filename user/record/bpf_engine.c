@@ -55,9 +55,10 @@ static void init_budget(struct bpf_engine *engine)
 	};
 
 	vec_for_each(event, &opts->events->events) {
-		budget.fds_reserved += event_is_per_cpu(event)	 ? 2 * cpus
-				       : event_has_source(event) ? 3
-								 : 0;
+		if (event_is_per_cpu(event))
+			budget.fds_reserved += 2 * cpus;
+		else if (event_has_source(event))
+			budget.fds_reserved += 3;
 		if (event->bpf.ring_index != HY_NO_RING)
 			budget.sample_size = MAX(budget.sample_size, event_sample_size(event));
 	}
@@ -164,12 +165,14 @@ static int start(struct engine *base, struct error *err)
 	engine->cgroup = opts->target->cgroup;
 	if (target_is_cgroup(opts->target))
 		programs_set_cgroup(engine->programs, &engine->cgroup);
-	return bridge_new(engine->programs, opts->events, &engine->bridge, err)
-	       ?: track_new(engine->programs, opts->sink, engine->host->keeper, opts->ring_size, &engine->track, err)
-	       ?: record_bpf_symbols(engine, err)
-	       ?: programs_attach(engine->programs, err)
-	       ?: start_readers(engine, err)
-	       ?: adopt_target(engine, err);
+	ret = bridge_new(engine->programs, opts->events, &engine->bridge, err);
+	ret = ret
+		      ?: track_new(engine->programs, opts->sink, engine->host->keeper,
+				   opts->ring_size, &engine->track, err);
+	ret = ret ?: record_bpf_symbols(engine, err);
+	ret = ret ?: programs_attach(engine->programs, err);
+	ret = ret ?: start_readers(engine, err);
+	return ret ?: adopt_target(engine, err);
 }
 
 /* BPF cannot know a container by a name that only its runtime has. */
@@ -228,7 +231,7 @@ static void set_enabled(struct engine *base, bool enabled)
 
 	if (enabled == !control->paused_ns)
 		return;
-	/* And this a wait. */
+	/* This keeps an off-CPU interval from spanning the change. */
 	if (engine->programs->config.off_cpu)
 		programs_scan(engine->programs, HY_SCAN_REPORT);
 	sync_readers(&engine->base);

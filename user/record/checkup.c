@@ -9,6 +9,7 @@
 
 #include "base/io.h"
 #include "base/units.h"
+#include "record/event_plan.h"
 #include "record/fallback.h"
 #include "record/programs.h"
 #include "sys/cgroup.h"
@@ -18,7 +19,6 @@
 #include "sys/procfs.h"
 #include "sys/tracefs.h"
 
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define FEWEST_FDS 64
 #define AMPLE_FDS 1024
 #define AMPLE_LOCKED (64 * MIB)
@@ -57,9 +57,8 @@ static enum checkup_verdict check_btf(struct error *finding)
 {
 	if (!access(KERNEL_BTF, R_OK))
 		return FINE(KERNEL_BTF);
-	return FOUND(CHECKUP_NO_BPF,
-		     "boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, and have /sys mounted",
-		     "cannot read " KERNEL_BTF ": %s", strerrordesc_np(errno));
+	return FOUND(CHECKUP_NO_BPF, REMEDY_FOR_NO_BTF, "cannot read " KERNEL_BTF ": %s",
+		     strerrordesc_np(errno));
 }
 
 static enum checkup_verdict check_capabilities(struct error *finding)
@@ -67,10 +66,8 @@ static enum checkup_verdict check_capabilities(struct error *finding)
 	const char *missing = privilege_missing_for_bpf();
 
 	if (missing)
-		return FOUND(
-			CHECKUP_NO_BPF,
-			"run hytrace with sudo or, in a container, add the capabilities (--cap-add)",
-			"BPF tracing needs %s", missing);
+		return FOUND(CHECKUP_NO_BPF, REMEDY_FOR_CAPABILITIES, "BPF tracing needs %s",
+			     missing);
 	if (!privilege_has(CAP_SYS_PTRACE))
 		return FOUND(
 			CHECKUP_LIMITED, "run hytrace with sudo, or add CAP_SYS_PTRACE",
@@ -107,16 +104,19 @@ static enum checkup_verdict check_bpf(struct error *finding)
 		return FOUND(CHECKUP_NO_BPF, fallback.remedy, "cannot be loaded %s",
 			     fallback.reason);
 	privilege_raise_limits();
-	ret = event_list_init(&events, &(struct event_opts){ 0 }, finding)
-		      ?: programs_new(&opts, &programs, finding) ?: programs_attach(programs, finding);
+	ret = event_plan(&(struct event_opts){ 0 }, &events, finding);
+	ret = ret ?: programs_new(&opts, &programs, finding);
+	ret = ret ?: programs_attach(programs, finding);
 	programs_free(programs);
 	if (ret && !*finding->hint)
 		error_hint(finding, "`hytrace doctor -v` shows the kernel's reasons");
 	return ret ? CHECKUP_FAILED : FINE("hytrace's programs load and attach");
 }
 
-/* On a whole CPU, as the track and the bridge need it, or as the fallback would. It is never
- * enabled. */
+/*
+ * On a whole CPU, as the track and the bridge need it, or as the fallback would. It is never
+ * enabled.
+ */
 static int try_event(uint32_t type, uint64_t config)
 {
 	struct fallback fallback = find_fallback();
@@ -129,6 +129,15 @@ static int try_event(uint32_t type, uint64_t config)
 					    : perf_event_open(&attr, -1, sched_getcpu());
 
 	return MIN(fd, 0);
+}
+
+static const char *remedy_for_perf_events(int cause, long paranoid)
+{
+	if (cause == -ENOSYS)
+		return "boot a kernel with CONFIG_PERF_EVENTS=y, or allow perf_event_open in the seccomp profile";
+	if (paranoid > 2)
+		return "run with CAP_SYS_ADMIN, or `sysctl kernel.perf_event_paranoid=2` and CAP_PERFMON";
+	return "run with CAP_PERFMON; in a container, the seccomp profile must allow perf_event_open";
 }
 
 static enum checkup_verdict check_perf_events(struct error *finding)
@@ -146,15 +155,9 @@ static enum checkup_verdict check_perf_events(struct error *finding)
 	ret = try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
 	if (!ret)
 		return FINE("allowed on every CPU; kernel.perf_event_paranoid is %ld", paranoid);
-	return FOUND(
-		CHECKUP_FAILED,
-		ret == -ENOSYS
-			? "boot a kernel with CONFIG_PERF_EVENTS=y, or allow perf_event_open in the seccomp profile"
-		: paranoid > 2
-			? "run with CAP_SYS_ADMIN, or `sysctl kernel.perf_event_paranoid=2` and CAP_PERFMON"
-			: "run with CAP_PERFMON; in a container, the seccomp profile must allow perf_event_open",
-		"cannot open a per-CPU event: %s; kernel.perf_event_paranoid is %ld",
-		strerrordesc_np(-ret), paranoid);
+	return FOUND(CHECKUP_FAILED, remedy_for_perf_events(ret, paranoid),
+		     "cannot open a per-CPU event: %s; kernel.perf_event_paranoid is %ld",
+		     strerrordesc_np(-ret), paranoid);
 }
 
 static enum checkup_verdict check_sample_rate(struct error *finding)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The events of a recording, from what the user typed to what the kernel and BPF are told. */
+/* The events of a recording, as the kernel and BPF are told of them. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -11,37 +11,6 @@
 #include "base/error.h"
 #include "base/vec.h"
 #include "record/filter.h"
-
-#define EVENT_DEFAULT "cpu-clock"
-#define EVENT_DEFAULT_COUNTS "task-clock,context-switches,page-faults"
-#define EVENT_DEFAULT_HZ 999
-#define EVENT_DEFAULT_STACK_COPY 8192
-#define EVENT_DEFAULT_OFF_CPU_MIN_NS 10000
-
-enum call_graph {
-	CALL_GRAPH_DEFAULT, /* frame pointers for sampled events, none for hits */
-	CALL_GRAPH_NONE,
-	CALL_GRAPH_FP,
-	CALL_GRAPH_DWARF,
-};
-
-/* One -e or --snapshot-on. */
-struct event_request {
-	const char *names;
-	const char *filter; /* may be NULL */
-	bool is_trigger;
-};
-
-struct event_opts {
-	VEC(struct event_request) requests;
-	uint64_t frequency_hz, period; /* 0 if not given */
-	enum call_graph call_graph;
-	uint32_t stack_copy_size;
-	bool counts; /* for `stat`: nothing is sampled, and no stack is taken */
-	bool off_cpu, triggers_on_crash;
-	uint64_t off_cpu_min_ns;
-	pid_t root_tid; /* a task in whose root a uprobe's path is looked up first; may be 0 */
-};
 
 enum event_class {
 	EVENT_SAMPLED, /* a clock or counter that overflows now and then */
@@ -72,6 +41,7 @@ struct event {
 	int probe_fd;
 };
 
+/* Zero-initialized, it is empty. */
 struct event_list {
 	VEC(struct event) events;
 	uint16_t ring_events[HY_MAX_RING_EVENTS]; /* indexes of those that use rings */
@@ -83,8 +53,7 @@ struct event_list {
 	uint64_t off_cpu_min_ns;
 };
 
-/* Returns -EINVAL for a request that no machine could meet, or that names no event of this one. */
-int event_list_init(struct event_list *list, const struct event_opts *opts, struct error *err);
+void event_deinit(struct event *event);
 void event_list_deinit(struct event_list *list);
 
 /* Adds a zeroed event, with a copy of name. The pointer holds until the next call. */

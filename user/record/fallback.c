@@ -10,10 +10,6 @@
 #include "sys/perf_event.h"
 #include "sys/privilege.h"
 
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
-#define ADD_CAPABILITIES \
-	"run hytrace with sudo or, in a container, add the capabilities (--cap-add)"
-
 /* Lockdown does not refuse programs; it withholds the helper that reads the kernel. */
 static bool bpf_is_refused(void)
 {
@@ -42,13 +38,10 @@ static struct fallback find_lack(void)
 		return (struct fallback){ .reason = bpf	      ? "without CAP_PERFMON"
 						    : perfmon ? "without CAP_BPF"
 							      : "without CAP_BPF and CAP_PERFMON",
-					  .remedy = ADD_CAPABILITIES };
+					  .remedy = REMEDY_FOR_CAPABILITIES };
 	if (access(KERNEL_BTF, R_OK))
-		return (struct fallback){
-			.reason = "without the kernel's BTF at " KERNEL_BTF,
-			.remedy =
-				"boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, and have /sys mounted"
-		};
+		return (struct fallback){ .reason = "without the kernel's BTF at " KERNEL_BTF,
+					  .remedy = REMEDY_FOR_NO_BTF };
 	if (bpf_is_refused())
 		return (struct fallback){
 			.reason = "because the kernel refuses it",

@@ -3,8 +3,14 @@
 #pragma once
 
 #include "record/event.h"
+#include "record/event_plan.h"
 #include "record/notes.h"
 #include "record/target.h"
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+#define REMEDY_FOR_NO_BTF "boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, and have /sys mounted"
+#define REMEDY_FOR_CAPABILITIES \
+	"run hytrace with sudo or, in a container, add the capabilities (--cap-add)"
 
 /* Zero-initialized, BPF is available. */
 struct fallback {

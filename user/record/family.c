@@ -139,10 +139,12 @@ static struct plain_thread *add_existing(struct family *family, pid_t tid,
 int family_adopt(struct family *family, pid_t tid, bool is_whole, uint64_t time_ns)
 {
 	bool follows = family->may_have_strays && !family->band.opts.sees_machine;
-	int ret = fallback_may_trace(tid) ?: follows ? follow(family, tid, false) : 0;
+	int ret = fallback_may_trace(tid);
 	struct plain_thread *thread;
 	struct task_state state;
 
+	if (!ret && follows)
+		ret = follow(family, tid, false);
 	if (task_state_read_all(tid, &state) || state.is_exiting)
 		return state.is_zombie ? -EEXIST : -ESRCH;
 	if (ret == -EACCES)

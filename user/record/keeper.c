@@ -137,8 +137,10 @@ static void meet(struct keeper *keeper, const struct hy_track_notice *notice)
 
 static void work(struct keeper *keeper, struct buf *jobs)
 {
-	/* First, since the maps of an exec come before its notice, and the process may be about to
-	 * go. */
+	/*
+	 * First, since the maps of an exec come before its notice, and the process may be about to
+	 * go.
+	 */
 	for_each_record(record, jobs) {
 		const struct hy_track_notice *notice = &((struct news *)record)->notice;
 

@@ -12,8 +12,6 @@
 #include "record/family_scan.h"
 #include "sys/privilege.h"
 
-#define TICK_NS (100 * NS_PER_MS)
-#define READER_NICE (-20)
 #define READER_SLICE_NS (100 * NS_PER_US)
 /* Of the session's reserve, what the BPF programs would have taken. */
 #define PROGRAM_FDS 24
@@ -60,12 +58,9 @@ static void publish(struct plain_engine *engine)
 
 	stats->live_threads = engine->threads.by_tid.count;
 	pthread_mutex_lock(&engine->stats_lock);
-	if (engine->published.fullest[0].fill > stats->fullest[0].fill)
-		stats->fullest[0] = engine->published.fullest[0];
-	engine->published = *stats;
+	reader_stats_publish(stats, &engine->published);
 	engine->missed = engine->threads.missed;
 	pthread_mutex_unlock(&engine->stats_lock);
-	stats->fullest[0].tid = stats->fullest[0].fill = 0;
 	if (stats->error || !stats->live_threads)
 		eventfd_write(engine->host->attention_fd, 1);
 }
@@ -132,7 +127,7 @@ static void *run(void *argument)
 		has_more = attend(engine, events, count);
 		if (clock_now_ns() >= tick_ns || (had_threads && !engine->threads.by_tid.count)) {
 			family_repair(&engine->family);
-			tick_ns = flush(engine) + TICK_NS;
+			tick_ns = flush(engine) + READER_TICK_NS;
 			has_more = engine->threads.waiting_count;
 		}
 		had_threads = engine->threads.by_tid.count;
@@ -234,7 +229,7 @@ static int start(struct engine *base, struct error *err)
 		return ret;
 	ret = open_descriptors(engine);
 	if (ret)
-		return error_sys(err, ret, "cannot start");
+		return error_sys(err, ret, "cannot start tracing");
 	/* The other half is for rings. */
 	family->most_followers = MAX(opts->fd_limit - fds_reserved(engine), 0) / 2;
 	family->control.attaching = 1;
@@ -290,9 +285,7 @@ static void get_reader_stats(struct engine *base, UNUSED unsigned int index, boo
 	struct plain_engine *engine = engine_of(base);
 
 	pthread_mutex_lock(&engine->stats_lock);
-	*out = engine->published;
-	if (take_peaks)
-		memset(engine->published.fullest, 0, sizeof(engine->published.fullest));
+	reader_stats_read(&engine->published, take_peaks, out);
 	pthread_mutex_unlock(&engine->stats_lock);
 }
 

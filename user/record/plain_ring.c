@@ -52,9 +52,9 @@ static int add_event(struct plain_ring *ring, pid_t tid, size_t size, bool at_ex
 		ret = perf_event_ioctl(opened->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->events[0].fd);
 	else
 		ret = perf_ring_init(&ring->ring, opened->fd, size, false);
-	return ret
-		       ?: perf_event_ioctl(opened->fd, PERF_EVENT_IOC_ID,
-					   (unsigned long)&opened->kernel_id);
+	if (ret)
+		return ret;
+	return perf_event_ioctl(opened->fd, PERF_EVENT_IOC_ID, (unsigned long)&opened->kernel_id);
 }
 
 int plain_ring_new(const struct event_list *list, pid_t tid, size_t size,

@@ -27,7 +27,7 @@ void plain_threads_init(struct plain_threads *threads, const struct session_opts
 
 void plain_threads_check(struct plain_threads *threads, int ret)
 {
-	threads->stats.error = threads->stats.error ?: ret;
+	reader_stats_check(&threads->stats, ret);
 }
 
 static struct thread_row *row_of(struct plain_thread *thread)
@@ -35,31 +35,9 @@ static struct thread_row *row_of(struct plain_thread *thread)
 	return &thread->base.stream.row;
 }
 
-static void write_batch(struct plain_threads *threads, struct plain_thread *thread)
-{
-	struct sink *sink = threads->opts->sink;
-	struct batch *batch = &thread->base.batch;
-
-	if (batch->records.failed)
-		plain_threads_check(threads, -ENOMEM);
-	threads->stats.bytes += batch->records.size;
-	if (batch->records.size)
-		plain_threads_check(threads,
-				    sink->ops->write(sink, 0, &thread->base.stream, batch));
-	tally_add(&threads->stats.tally, &batch->tally);
-	batch->records.size = 0;
-	batch->tally = (struct tally){ 0 };
-}
-
 static void flush_thread(struct plain_threads *threads, struct plain_thread *thread)
 {
-	struct sink *sink = threads->opts->sink;
-
-	write_batch(threads, thread);
-	buf_deinit(&thread->base.batch.records);
-	if (thread->base.row_changed)
-		plain_threads_check(threads, sink->ops->note(sink, 0, &thread->base.stream));
-	thread->base.row_changed = false;
+	thread_flush(&thread->base, threads->opts->sink, 0, &threads->stats);
 }
 
 static void drain(struct plain_threads *threads, struct plain_thread *thread, uint64_t until_ns)
@@ -67,10 +45,8 @@ static void drain(struct plain_threads *threads, struct plain_thread *thread, ui
 	struct plain_ring *ring = thread->ring;
 	unsigned int fill = plain_ring_drain(ring, &thread->base, until_ns) * 100 / ring->ring.size;
 
-	if (fill > threads->stats.fullest[0].fill) {
-		threads->stats.fullest[0].tid = row_of(thread)->tid;
-		threads->stats.fullest[0].fill = fill;
-	}
+	if (fill)
+		reader_stats_note_fill(&threads->stats, row_of(thread)->tid, fill);
 	if (ring->was_throttled)
 		notes_add(threads->opts->notes, "the kernel throttled sampling; lower -F");
 	ring->was_throttled = false;
@@ -224,9 +200,9 @@ static uint64_t key_of(struct plain_thread *thread)
 static int watch_ring(struct plain_threads *threads, struct plain_thread *thread, int operation)
 {
 	struct epoll_event event = { EPOLLIN, { .u64 = key_of(thread) } };
+	int fd = thread->ring->events[0].fd;
 
-	return epoll_ctl(threads->epoll_fd, operation, thread->ring->events[0].fd, &event) ? -errno
-											   : 0;
+	return epoll_ctl(threads->epoll_fd, operation, fd, &event) ? -errno : 0;
 }
 
 struct plain_thread *plain_threads_renumber(struct plain_threads *threads,
@@ -283,14 +259,20 @@ static void count_cpu_so_far(struct plain_thread *thread)
 		raise_to(&thread->cpu_off_ring_ns, now.cpu_ns, thread->at_start.cpu_ns);
 }
 
+static enum plain_ring_start start_of(const struct plain_threads *threads,
+				      const struct plain_thread *thread)
+{
+	if (!threads->is_enabled)
+		return PLAIN_RING_DISABLED;
+	return thread->is_dormant ? PLAIN_RING_AT_EXEC : PLAIN_RING_NOW;
+}
+
 /* Returns false if the budget is used up. */
 static bool open_ring(struct plain_threads *threads, struct plain_thread *thread)
 {
 	const struct thread_row *row = row_of(thread);
 	size_t size = ring_budget_take(&threads->budget, wanted_size(threads, row->creator_tid));
-	enum plain_ring_start start = !threads->is_enabled ? PLAIN_RING_DISABLED
-				      : thread->is_dormant ? PLAIN_RING_AT_EXEC
-							   : PLAIN_RING_NOW;
+	enum plain_ring_start start = start_of(threads, thread);
 	int ret;
 
 	if (!size)
@@ -334,7 +316,7 @@ void plain_threads_drain(struct plain_threads *threads, uint64_t key, bool hung_
 	if (!thread || !thread->ring || key_of(thread) != key)
 		return;
 	drain(threads, thread, until_ns);
-	write_batch(threads, thread);
+	thread_write_batch(&thread->base, threads->opts->sink, 0, &threads->stats);
 	if (!hung_up)
 		return;
 	thread->hung_up_ns = until_ns;

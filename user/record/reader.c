@@ -8,9 +8,6 @@
 #include "record/bpf_threads.h"
 #include "sys/epoll_set.h"
 
-#define TICK_NS (100 * NS_PER_MS)
-#define READER_NICE (-20)
-
 struct reader {
 	struct reader_opts opts;
 	unsigned int index;
@@ -149,7 +146,7 @@ static void *run(void *argument)
 		policy_ns = policy_run(&threads->policy, threads->now_ns);
 		if (is_tick) {
 			publish(reader, syncs);
-			tick_ns = threads->now_ns + TICK_NS;
+			tick_ns = threads->now_ns + READER_TICK_NS;
 		}
 	}
 	return NULL;

@@ -5,9 +5,14 @@
  */
 #pragma once
 
+#include "base/clock.h"
 #include "record/policy.h"
 #include "record/reader_stats.h"
 #include "record/track.h"
+
+/* For the readers of both engines: how often they flush, and their priority. */
+#define READER_TICK_NS (100 * NS_PER_MS)
+#define READER_NICE (-20)
 
 /* Shared by all readers, which only borrow it. */
 struct reader_opts {

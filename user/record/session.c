@@ -2,13 +2,13 @@
 #include "record/session.h"
 
 #include <inttypes.h>
-#include <sys/epoll.h>
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
 #include "record/engine.h"
 #include "record/kernel_keeper.h"
 #include "sys/cpu_watch.h"
+#include "sys/epoll_set.h"
 #include "sys/perf_event.h"
 #include "sys/privilege.h"
 
@@ -57,24 +57,24 @@ static int start_keepers(struct session *session, struct error *err)
 
 static int start_engine(struct session *session, struct error *err)
 {
-	session->engine =
-		(session->host.opts.fallback ? plain_engine_new : bpf_engine_new)(&session->host);
-	return session->engine ? session->engine->ops->start(session->engine, err)
-			       : error_no_memory(err);
+	const struct engine_host *host = &session->host;
+
+	session->engine = host->opts.fallback ? plain_engine_new(host) : bpf_engine_new(host);
+	if (!session->engine)
+		return error_no_memory(err);
+	return session->engine->ops->start(session->engine, err);
 }
 
 static int open_descriptors(struct session *session)
 {
-	struct epoll_event readable = { .events = EPOLLIN };
-	int attention_fd = session->host.attention_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-
+	session->host.attention_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	session->poll_fd = epoll_create1(EPOLL_CLOEXEC);
 	session->cpu_watch_fd = cpu_watch_open();
-	if (session->cpu_watch_fd >= 0)
-		epoll_ctl(session->poll_fd, EPOLL_CTL_ADD, session->cpu_watch_fd, &readable);
-	if (attention_fd < 0 || session->poll_fd < 0)
+	if (session->host.attention_fd < 0 || session->poll_fd < 0)
 		return -EMFILE;
-	return epoll_ctl(session->poll_fd, EPOLL_CTL_ADD, attention_fd, &readable) ? -errno : 0;
+	if (session->cpu_watch_fd >= 0)
+		epoll_set_add(session->poll_fd, session->cpu_watch_fd, EPOLLIN, NULL);
+	return epoll_set_add(session->poll_fd, session->host.attention_fd, EPOLLIN, NULL);
 }
 
 int session_new(const struct session_opts *opts, struct session **out, struct error *err)
@@ -87,7 +87,7 @@ int session_new(const struct session_opts *opts, struct session **out, struct er
 	session->host.opts = *opts;
 	ret = open_descriptors(session);
 	if (ret)
-		return error_sys(err, ret, "cannot start");
+		return error_sys(err, ret, "cannot start tracing");
 	ret = start_keepers(session, err) ?: start_engine(session, err);
 	if (!ret)
 		*out = TAKE(session);

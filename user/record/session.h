@@ -40,8 +40,10 @@ void session_free(struct session *session);
 /* Readable when session_poll() may have news. */
 int session_fd(const struct session *session);
 
-/* Upkeep, to be called a few times a second. Returns false once the target is gone or the sink has
- * failed. */
+/*
+ * Upkeep, to be called a few times a second. Returns false once the target is gone or the sink has
+ * failed.
+ */
 bool session_poll(struct session *session);
 
 /* While it is disabled, threads are followed but not sampled. */

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "record/track.h"
 
-#include <sys/epoll.h>
-
 #include "base/clock.h"
 #include "record/roster.h"
 #include "record/side_band.h"
+#include "sys/epoll_set.h"
 
 struct track {
 	struct programs *programs;
@@ -50,11 +49,9 @@ static struct bpf_ring *ringbuf_of(const struct track *track)
 
 int track_watch(struct track *track, int epoll_fd)
 {
-	struct epoll_event event = { EPOLLIN | EPOLLET, { track } };
+	int ret = epoll_set_add(epoll_fd, ringbuf_of(track)->fd, EPOLLIN | EPOLLET, track);
 
-	if (epoll_ctl(epoll_fd, EPOLL_CTL_ADD, ringbuf_of(track)->fd, &event))
-		return -errno;
-	return side_band_watch(&track->band, epoll_fd, track);
+	return ret ?: side_band_watch(&track->band, epoll_fd, track);
 }
 
 void track_renew_cpu(struct track *track, int cpu)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/live.h"
+#include "cli/live_print.h"
 
 #include <signal.h>
 #include <sys/signalfd.h>
