@@ -155,12 +155,36 @@ static void json_may_only_gain_keys(UNUSED void **state)
 	assert_string_equal(json_lines_difference(old, "{\"a\":[{\"b\":1}]}"), "lines[0].c");
 }
 
+static void a_closed_stderr_does_not_spoil_an_export(UNUSED void **state)
+{
+	run_ok("hytrace export --format perf -o lone %s", test_source("tests/fixtures/format-1"));
+	/* The lone file comes without its binary, which makes for a warning. */
+	assert_contains(run("hytrace export --format pprof -o open lone").err, "warning");
+	run_ok("hytrace export --format pprof -o closed lone 2>&- && gzip -t <closed");
+}
+
+static void every_command_reports_a_full_output(UNUSED void **state)
+{
+	static const char *const commands[] = { "--help", "version", "info r", "report r",
+						"script r" };
+
+	run_ok("ln -s %s r", test_source("tests/fixtures/format-1"));
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		struct outcome outcome = run("hytrace %s >/dev/full", commands[i]);
+
+		assert_int_equal(outcome.status, 1);
+		assert_contains(outcome.err, "cannot write to standard output: No space left");
+	}
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(format_1_opens_whole),
 		TEST(format_1_prints_what_it_always_did),
 		TEST(json_may_only_gain_keys),
+		TEST(a_closed_stderr_does_not_spoil_an_export),
+		TEST(every_command_reports_a_full_output),
 	};
 
 	return RUN_TESTS(tests, argc, argv);

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/cleanup.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -38,7 +41,7 @@ static int help(const char *name)
 	return EXIT_SUCCESS;
 }
 
-int main(int argc, char **argv)
+static int dispatch(int argc, char **argv)
 {
 	const struct command *command;
 
@@ -56,4 +59,30 @@ int main(int argc, char **argv)
 		return record_command.run(argc, argv);
 	command = commands_find(argv[1]);
 	return command ? command->run(argc - 1, argv + 1) : unknown_command(argv[1]);
+}
+
+/*
+ * A file that got the number of a closed stdout or stderr would get their text too. The stand-ins
+ * refuse writes, and a launched command does not inherit them.
+ */
+static void hold_closed_streams(void)
+{
+	int fd;
+
+	do
+		fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	close_at(&fd);
+}
+
+int main(int argc, char **argv)
+{
+	int status;
+
+	hold_closed_streams();
+	status = dispatch(argc, argv);
+	if (!fflush(stdout) && !ferror(stdout))
+		return status;
+	log_error("cannot write to standard output: %s", strerror(errno));
+	return status ?: EXIT_FAILURE;
 }
