@@ -133,7 +133,8 @@ static void a_crash_is_pointed_out(UNUSED void **state)
 
 	test_write_file("script", script, strlen(script));
 	run_ok("ln -s /bin/sh doomed && ln -s /bin/sh ended");
-	run_ok("hytrace -o run.data -e syscalls:sys_enter_kill -- sh script");
+	text = run_ok("hytrace -o run.data -e syscalls:sys_enter_kill -- sh script 2>&1");
+	assert_contains(text, "(doomed) was killed by SIGSEGV; for its last events: ");
 	pid = recording_named(recording_read("run.data"), "doomed")->pid;
 	text = run_ok("hytrace report run.data");
 	assert_contains(
@@ -148,6 +149,18 @@ static void a_crash_is_pointed_out(UNUSED void **state)
 			    "\"signal\":11\n\"signal\":15\n");
 }
 
+static void children_that_are_left_out_are_mentioned(UNUSED void **state)
+{
+	struct process *parent = process_start("sh -c 'sleep 600 & echo child $!; wait'");
+	const char *child = process_expect(parent, "child ");
+	pid_t pid = process_pid(parent);
+
+	assert_contains(run_ok("hytrace -d 1ms -p %d 2>&1", pid),
+			"hytrace: 1 child process is not traced; -f adds descendants\n");
+	assert_lacks(run_ok("hytrace -d 1ms -f -p %d 2>&1", pid), "not traced");
+	assert_lacks(run_ok("hytrace -d 1ms -p %d,%s 2>&1", pid, child), "not traced");
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -156,6 +169,7 @@ int main(int argc, char **argv)
 		TEST(the_summary_says_what_was_recorded_and_what_is_next),
 		TEST(a_terminal_gets_one_live_status_line),
 		TEST(a_crash_is_pointed_out),
+		TEST(children_that_are_left_out_are_mentioned),
 	};
 
 	return RUN_TESTS(tests, argc, argv);

@@ -4,7 +4,6 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
-#include "base/io.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/commands.h"
@@ -225,8 +224,8 @@ static int finish(struct recorder *recorder)
 	session_get_totals(recorder->tracer.session, &totals);
 	ret = store_finish(recorder->store, recorder->tracer.session, &totals);
 	live_print_finish(recorder->print);
-	record_status_summarize(&recorder->tracer, &totals, path,
-				io_tree_size(store_assets(recorder->store)->fd, "."));
+	record_status_summarize(&recorder->tracer, &totals, store_assets(recorder->store)->fd,
+				path);
 	if (!totals.error && !ret)
 		return status;
 	error_sys(&err, totals.error ?: ret, "cannot write to %s", path);

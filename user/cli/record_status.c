@@ -5,7 +5,9 @@
 #include <string.h>
 #include <sys/inotify.h>
 
+#include "analysis/deaths.h"
 #include "base/clock.h"
+#include "base/io.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "perfdata/layout.h"
@@ -163,8 +165,22 @@ static void summarize_losses(const struct tracer *tracer, const struct session_t
 	}
 }
 
+/* The command's exit status does not tell of its children. */
+static void summarize_crashes(int dir_fd, const char *path)
+{
+	CLEANUP(thread_table_deinit) struct thread_table table = { 0 };
+	CLEANUP(warnings_deinit) struct warnings notes = { 0 };
+	CLEANUP(deaths_deinit) struct deaths deaths = { 0 };
+	struct error ignored;
+
+	if (!thread_table_read(dir_fd, path, &table, &ignored) && !deaths_init(&deaths, &table))
+		deaths_explain(&deaths, path, &notes);
+	vec_for_each(note, &notes)
+		log_info("%s", *note);
+}
+
 void record_status_summarize(const struct tracer *tracer, const struct session_totals *totals,
-			     const char *path, uint64_t size)
+			     int dir_fd, const char *path)
 {
 	bool is_default = !strcmp(path, RECORDING_DEFAULT_PATH);
 	char bridged[64] = "";
@@ -179,6 +195,8 @@ void record_status_summarize(const struct tracer *tracer, const struct session_t
 		 units_duration(tracer->end_ns - tracer->start_ns).text);
 	(tracer->fallback.reason ? summarize_rough_cpu : summarize_cpu)(tracer, totals);
 	summarize_losses(tracer, totals);
-	log_info("wrote %s to %s; next: hytrace report%s%s", units_size(size).text, path,
-		 is_default ? "" : " ", is_default ? "" : path);
+	summarize_crashes(dir_fd, path);
+	log_info("wrote %s to %s; next: hytrace report%s%s",
+		 units_size(io_tree_size(dir_fd, ".")).text, path, is_default ? "" : " ",
+		 is_default ? "" : path);
 }

@@ -21,4 +21,4 @@ void record_status_show(struct record_status *status, struct tracer *tracer, uin
 void record_status_show_readers(struct record_status *status, struct tracer *tracer);
 
 void record_status_summarize(const struct tracer *tracer, const struct session_totals *totals,
-			     const char *path, uint64_t size);
+			     int dir_fd, const char *path);

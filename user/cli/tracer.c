@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "record/event_plan.h"
 #include "sys/privilege.h"
+#include "sys/task_state.h"
 
 #define EVENTS_NAMED 3
 /* Ctrl-C reaches the command too, and its exit status is worth a short wait. */
@@ -145,8 +146,31 @@ static void announce(const struct tracer *tracer)
 	log_info("%s", buf_text(&line));
 }
 
+/* A server's parent does next to nothing, and its profile alone would puzzle. */
+static void mention_children(const struct trace_settings *settings)
+{
+	CLEANUP(task_list_deinit) struct task_list children = { 0 };
+	size_t count = 0;
+
+	if (settings->target.follow_forks || settings->no_follow_forks)
+		return;
+	vec_for_each(pid, &settings->target.pids)
+		task_list_read_children(*pid, &children);
+	vec_for_each(child, &children.ids) {
+		bool is_left_out = *child != getpid();
+
+		vec_for_each(pid, &settings->target.pids)
+			is_left_out &= *pid != *child;
+		count += is_left_out;
+	}
+	if (count)
+		log_info("%s child process%s not traced; -f adds descendants",
+			 units_count(count).text, count == 1 ? " is" : "es are");
+}
+
 int tracer_go(struct tracer *tracer, struct error *err)
 {
+	mention_children(tracer->settings);
 	announce(tracer);
 	tracer->start_ns = clock_now_ns();
 	return tracer->launch.pid ? launch_release(&tracer->launch, err) : 0;
