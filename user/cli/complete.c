@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/complete_value.h"
 #include "perfdata/layout.h"

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/units.h"
 #include "cli/flag_value.h"
 #include "perfdata/layout.h"

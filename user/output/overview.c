@@ -8,7 +8,6 @@
 #include "analysis/process_tree.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "output/json.h"
 #include "perfdata/layout.h"

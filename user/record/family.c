@@ -2,7 +2,6 @@
 #include "record/family.h"
 
 #include "base/clock.h"
-#include "perfdata/synth.h"
 
 /* How long a fork may take from copying the parent's events to writing its record. */
 #define FORK_SPAN_NS (100 * NS_PER_MS)
