@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The programs that record a member while it has no ring. The attach cookie is the event's index.
+/*
+ * The programs that record a member while it has no ring. The attach cookie is the event's index.
  */
 #pragma once
 

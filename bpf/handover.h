@@ -85,8 +85,10 @@ static __always_inline bool has_left_ring(struct task_struct *task, struct membe
 	return true;
 }
 
+/* For a thread that is running with a ring, and so has no bridge sample to bring news with. */
 static __always_inline void stir(struct member *member, struct hy_slot *slot)
 {
+	notify_pending_loss(member, HY_SAMPLE_ROOM(config.ringbuf_size));
 	if (ONCE(slot->parked) && notify_plain(member, HY_NOTICE_STIR, false))
 		ONCE(slot->parked) = 0;
 }

@@ -105,8 +105,10 @@ int BPF_PROG(hytrace_exec, struct task_struct *task)
 	if (!member)
 		return 0;
 	if (member->global_tid != task->pid) {
-		/* It has taken the leader's tid. The extra count keeps the target from looking
-		 * gone. */
+		/*
+		 * It has taken the leader's tid. The extra count keeps the target from looking
+		 * gone.
+		 */
 		COUNT(control.members, 1);
 		end_member(task, member, HY_THREAD_RENUMBERED);
 		start_member(task, member, HY_THREAD_SUCCESSOR | HY_THREAD_WHOLE_PROCESS, false);

@@ -62,8 +62,10 @@ static __noinline bool announce(struct task_struct *task, struct member *member)
 
 	if (!member->joined) {
 		member->joined = notify_track(task, member, HY_NOTICE_JOIN, member->start_ns);
-		/* By the time that a repeat gets through, records of its maps have been passed
-		 * over. */
+		/*
+		 * By the time that a repeat gets through, records of its maps have been passed
+		 * over.
+		 */
 		if (!member->joined)
 			member->flags |= HY_THREAD_NO_HERITAGE;
 	}
@@ -137,13 +139,9 @@ static __always_inline void reset_member(struct member *member)
 
 static __noinline bool report_end(struct task_struct *task, struct member *member)
 {
-	void *ringbuf = ringbuf_of(member->reader);
-
 	close_windows(member);
 	/* The END has the total, so the detail by event is sent only while there is room. */
-	if (member->loss_pending && member->flags & HY_THREAD_ANNOUNCED && ringbuf &&
-	    bpf_ringbuf_query(ringbuf, BPF_RB_AVAIL_DATA) < HY_BIRTH_ROOM(config.ringbuf_size))
-		notify_loss(member);
+	notify_pending_loss(member, HY_BIRTH_ROOM(config.ringbuf_size));
 	return notify_thread(task, member, HY_NOTICE_END, ONCE(control.members) <= 0);
 }
 

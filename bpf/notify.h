@@ -172,6 +172,18 @@ static __noinline bool notify_loss(struct member *member)
 	return true;
 }
 
+/* Tells of the latest drops, if the ringbuf holds less than `room` bytes. */
+static __always_inline void notify_pending_loss(struct member *member, __u64 room)
+{
+	void *ringbuf;
+
+	if (!member->loss_pending || !(member->flags & HY_THREAD_ANNOUNCED))
+		return;
+	ringbuf = ringbuf_of(member->reader);
+	if (ringbuf && bpf_ringbuf_query(ringbuf, BPF_RB_AVAIL_DATA) < room)
+		notify_loss(member);
+}
+
 /* Sends a notice that is only a head. */
 static __always_inline bool notify_plain(struct member *member, __u16 kind, bool urgent)
 {

@@ -4,8 +4,10 @@
 
 #include "bridge.h"
 
-/* Whoever raises a claim to one has the room behind it. Returns the claim, or NULL if all are
- * taken. */
+/*
+ * Whoever raises a claim to one has the room behind it. Returns the claim, or NULL if all are
+ * taken.
+ */
 static __always_inline __u64 *claim_scratch(char **out)
 {
 	for (int kind = HY_SCRATCH_UPROBE; kind < HY_SCRATCH_KINDS; kind++) {

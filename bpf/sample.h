@@ -195,7 +195,8 @@ static __noinline __u64 put_stack_copy(struct task_struct *task, __u64 stack_top
 
 		if (copied >= wanted)
 			break;
-		/* A mask: Linux 6.1 follows impossible paths, on which comparisons bound nothing.
+		/*
+		 * A mask: Linux 6.1 follows impossible paths, on which comparisons bound nothing.
 		 */
 		size = (at_most(size, wanted - copied) - 1) % HY_STACK_CHUNK + 1;
 		copied = at_most(copied, config.max_user_stack_size);

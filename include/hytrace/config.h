@@ -60,7 +60,8 @@ struct hy_config {
 		  ? 8 * HY_MAX_USER_REGS + (config).max_user_stack_size + 2 * HY_STACK_CHUNK \
 		  : 0))
 
-/* A program never runs twice at once on a CPU, but others can interrupt it: each has its own room.
+/*
+ * A program never runs twice at once on a CPU, but others can interrupt it: each has its own room.
  */
 enum hy_scratch {
 	HY_SCRATCH_TICK,
@@ -72,7 +73,8 @@ enum hy_scratch {
 	HY_SCRATCH_WAKER,
 	HY_SCRATCH_SWITCH,
 	HY_SCRATCH_SCAN,
-	/* But for the uprobes' program, which can be preempted by itself, and claims one of these.
+	/*
+	 * But for the uprobes' program, which can be preempted by itself, and claims one of these.
 	 */
 	HY_SCRATCH_UPROBE,
 	HY_SCRATCH_KINDS = HY_SCRATCH_UPROBE + 6,

@@ -118,9 +118,9 @@ static int write_own(struct dir_sink *sink, struct lane *lane, struct thread_fil
 	} else {
 		if (lane->open_count >= sink->opts.open_files)
 			ret = close_own(lane, TAILQ_FIRST(&lane->open));
-		ret = ret
-			      ?: own->kind ? record_file_reopen(&own->file, sink->dir->fd)
-					   : create_own(sink, own, tid);
+		if (!ret)
+			ret = own->kind ? record_file_reopen(&own->file, sink->dir->fd)
+					: create_own(sink, own, tid);
 		if (ret)
 			return ret;
 		lane->open_count++;
@@ -216,7 +216,9 @@ static int sink_note(struct sink *base, unsigned int index, struct stream *strea
 		ret = close_own(lane, own);
 		free(TAKE(stream->state));
 	}
-	return ret ?: lane->rows.size >= ROW_BATCH_SIZE ? flush_lane(sink, index) : 0;
+	if (ret)
+		return ret;
+	return lane->rows.size >= ROW_BATCH_SIZE ? flush_lane(sink, index) : 0;
 }
 
 static int sink_flush(struct sink *base, unsigned int index, UNUSED uint64_t up_to_ns)

@@ -13,7 +13,7 @@
 /* How long a counted hit may take to reach the ring. */
 #define WRITE_GRACE_NS (100 * NS_PER_MS)
 
-static void ring_free(struct thread_ring *ring)
+static void thread_ring_free(struct thread_ring *ring)
 {
 	if (!ring)
 		return;
@@ -23,10 +23,7 @@ static void ring_free(struct thread_ring *ring)
 	free(ring);
 }
 
-static void ring_free_at(struct thread_ring **ring)
-{
-	ring_free(*ring);
-}
+DEFINE_AUTO(thread_ring)
 
 /* BPF looks for a thread's slot only while its count is above zero. */
 static void count_holder(const struct handover *handover, const struct thread *thread, int change)
@@ -111,7 +108,8 @@ static int open_event(const struct handover *handover, struct thread_ring *ring,
 	return ret ?: perf_event_ioctl(fd, PERF_EVENT_IOC_ID, (unsigned long)&opened->kernel_id);
 }
 
-/* Tells BPF how many hits are sure to fit, so that it falls back on the bridge before one is lost.
+/*
+ * Tells BPF how many hits are sure to fit, so that it falls back on the bridge before one is lost.
  */
 static void extend_credit(struct thread_ring *ring)
 {
@@ -122,6 +120,31 @@ static void extend_credit(struct thread_ring *ring)
 			settled += ring->events[i].kept + ring->events[i].lost;
 	SHARED_STORE(ring->slot->hit_limit,
 		     settled + MAX(ring->ring.size / 8 * 7 / ring->sample_size, 1));
+}
+
+/* The kernel's count of a sampled event's records that did not fit. False before Linux 6.0. */
+static bool read_dropped(const struct ring_event *event, uint64_t *count)
+{
+	uint64_t values[2];
+
+	if (read(event->fd, values, sizeof(values)) != sizeof(values))
+		return false;
+	*count = values[1];
+	return true;
+}
+
+/* The bridge has all that the ring holds so far, and what a flood has already pushed out of it. */
+static void discard_start(struct thread_ring *ring)
+{
+	size_t fill;
+
+	perf_ring_refresh(&ring->ring);
+	fill = perf_ring_fill(&ring->ring);
+	perf_ring_skip(&ring->ring, fill);
+	perf_ring_release(&ring->ring);
+	for (unsigned int i = 0; fill && i < ring->event_count; i++)
+		if (ring->events[i].is_sampled)
+			read_dropped(&ring->events[i], &ring->events[i].dropped_early);
 }
 
 /* From here on, BPF gives the thread's hits to the ring. */
@@ -138,10 +161,7 @@ static void publish(const struct handover *handover, const struct thread *thread
 				ring->events[i].is_sampled ? clock_now_ns() : 0;
 	} else {
 		extend_credit(ring);
-		/* The bridge has all that the ring holds so far. */
-		perf_ring_refresh(&ring->ring);
-		perf_ring_skip(&ring->ring, perf_ring_fill(&ring->ring));
-		perf_ring_release(&ring->ring);
+		discard_start(ring);
 	}
 	SHARED_STORE(*ring->owner, thread->stream.row.serial);
 }
@@ -149,13 +169,13 @@ static void publish(const struct handover *handover, const struct thread *thread
 int handover_open(struct handover *handover, struct thread *thread, size_t size)
 {
 	unsigned int count = handover->events->ring_event_count;
-	CLEANUP(ring_free_at)
-	struct thread_ring *ring = calloc(1, sizeof(*ring) + count * sizeof(*ring->events));
+	AUTO(thread_ring) *ring = calloc(1, sizeof(*ring) + count * sizeof(*ring->events));
 	int ret = ring ? find_slot(handover, thread->stream.row.serial, ring) : -ENOMEM;
 
 	if (ret)
 		return ret;
 	ring->sample_size = sizeof(struct hy_sample);
+	ring->overflows_in_use = UINT64_MAX;
 	while (!ret && ring->event_count < count)
 		ret = open_event(handover, ring, thread->stream.row.tid, size);
 	if (ret)
@@ -186,6 +206,14 @@ static bool owns_hit(const struct hy_window *window, uint64_t time_ns)
 	return from_ns && time_ns >= from_ns && (!until_ns || time_ns < until_ns);
 }
 
+static bool had_left(const struct handover *handover, const struct hy_slot *slot, uint64_t time_ns)
+{
+	uint64_t left_ns =
+		SHARED_LOAD(slot->left_ns) ?: SHARED_LOAD(handover->programs->control->paused_ns);
+
+	return left_ns && time_ns >= left_ns;
+}
+
 /*
  * A thread's own timer first fires after a whole period, and on average misses half of one at the
  * end. So the bridge keeps sampling until that first tick, and every other first tick is kept too.
@@ -193,10 +221,7 @@ static bool owns_hit(const struct hy_window *window, uint64_t time_ns)
 static bool owns_tick(struct handover *handover, struct hy_slot *slot, struct hy_window *window,
 		      uint64_t time_ns)
 {
-	uint64_t left_ns =
-		SHARED_LOAD(slot->left_ns) ?: SHARED_LOAD(handover->programs->control->paused_ns);
-
-	if (left_ns && time_ns >= left_ns)
+	if (had_left(handover, slot, time_ns))
 		return false;
 	if (window->from_ns)
 		return time_ns >= window->from_ns;
@@ -268,6 +293,10 @@ static void take_from(struct handover *handover, struct thread *thread, struct p
 			if (time_ns > until_ns)
 				break;
 			ring->last_data_ns = time_ns;
+			/* A LOST record comes before the next sample that fits. */
+			if (unlikely(had_left(handover, ring->slot, time_ns)))
+				ring->overflows_in_use =
+					MIN(ring->overflows_in_use, ring->overflows);
 			take_sample(handover, thread, source, header, time_ns);
 		} else if (header.type == PERF_RECORD_LOST) {
 			ring->overflows +=
@@ -318,16 +347,19 @@ static void count_losses(struct handover *handover, struct thread *thread, uint6
 		count_loss(thread, event, hits[i] - MIN(hits[i], event->kept + in_flight), time_ns);
 		unexplained -= MIN(unexplained, event->lost);
 	}
-	/* For ticks there is only the kernel's count: by event where it has that, or else the
-	 * ring's. */
+	/*
+	 * For ticks there is only the kernel's count: by event where it has that, or else the
+	 * ring's. It goes on after the thread has left, when the bridge has those ticks.
+	 */
 	for (unsigned int i = 0; i < ring->event_count && !handover->overwrites; i++) {
-		uint64_t values[2];
+		struct ring_event *event = &ring->events[i];
+		uint64_t dropped = unexplained;
 
-		if (!ring->events[i].is_sampled)
+		if (!event->is_sampled)
 			continue;
-		if (read(ring->events[i].fd, values, sizeof(values)) != sizeof(values))
-			values[1] = unexplained;
-		count_loss(thread, &ring->events[i], values[1], time_ns);
+		read_dropped(event, &dropped);
+		count_loss(thread, event,
+			   MIN(dropped - event->dropped_early, ring->overflows_in_use), time_ns);
 		unexplained = 0;
 	}
 }
@@ -432,5 +464,5 @@ void handover_close(struct handover *handover, struct thread *thread)
 		count_losses(handover, thread, 0);
 	SHARED_STORE(*thread->ring->owner, 0);
 	count_holder(handover, thread, -1);
-	ring_free(TAKE(thread->ring));
+	thread_ring_free(TAKE(thread->ring));
 }

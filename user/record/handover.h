@@ -37,6 +37,7 @@ struct ring_event {
 	bool is_sampled, is_clock;
 	uint64_t kernel_id;
 	uint64_t kept, lost;
+	uint64_t dropped_early; /* ticks that did not fit before the ring took over */
 };
 
 struct thread_ring {
@@ -47,6 +48,8 @@ struct thread_ring {
 	uint64_t last_data_ns, harvested_head;
 	size_t peak_fill;   /* the caller may reset it */
 	uint64_t overflows; /* records that the kernel says did not fit */
+	uint64_t
+		overflows_in_use; /* those before the thread left; UINT64_MAX until that is known */
 	unsigned int event_count;
 	struct ring_event events[];
 };

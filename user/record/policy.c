@@ -48,13 +48,18 @@ static void enqueue(struct policy *policy, struct thread *thread, enum policy_qu
 	TAILQ_INSERT_TAIL(thread->queue, thread, queued);
 }
 
+static uint64_t wait_ns(const struct policy *policy, enum policy_queue queue)
+{
+	if (queue == QUEUE_YOUNG)
+		return policy->youth_ns;
+	return queue == QUEUE_RESTING ? REST_NS : 0;
+}
+
 static void wait_in(struct policy *policy, struct thread *thread, enum policy_queue queue,
 		    uint64_t now_ns)
 {
 	enqueue(policy, thread, queue);
-	thread->due_ns = now_ns + (queue == QUEUE_YOUNG	    ? policy->youth_ns
-				   : queue == QUEUE_RESTING ? REST_NS
-							    : 0);
+	thread->due_ns = now_ns + wait_ns(policy, queue);
 	thread->bridged_bytes = 0;
 	thread->switches_before = thread->switches;
 }
@@ -138,8 +143,8 @@ static void retire_ring(struct policy *policy, struct thread *thread, uint64_t n
 	/* After a trigger, a new ring that wraps would push that hit out of the snapshot. */
 	if (thread->switches_often || reason == HY_LEAVE_TRIGGER)
 		next = QUEUE_RESTING;
-	else if (reason == HY_LEAVE_FULL ? !can_grow
-					 : reason == HY_LEAVE_EXEC && policy->mode == RINGS_AUTO)
+	else if ((reason == HY_LEAVE_FULL && !can_grow) ||
+		 (reason == HY_LEAVE_EXEC && policy->mode == RINGS_AUTO))
 		next = QUEUE_YOUNG;
 	release_ring(policy, thread);
 	policy->drained(policy, thread);
@@ -164,8 +169,10 @@ void policy_ring_stirred(struct policy *policy, struct thread *thread, uint64_t 
 void policy_ended(struct policy *policy, struct thread *thread, uint64_t end_ns)
 {
 	if (thread->ring) {
-		/* This also disowns a ring that was opened too late, on a stranger with the same
-		 * tid. */
+		/*
+		 * This also disowns a ring that was opened too late, on a stranger with the same
+		 * tid.
+		 */
 		handover_leave(thread, end_ns);
 		policy->rings_in_use -= thread->queue != &policy->queues[QUEUE_LEAVING];
 		release_ring(policy, thread);
@@ -189,8 +196,7 @@ static uint64_t promote_due(struct policy *policy, enum policy_queue queue, uint
 	struct thread *thread;
 
 	while ((thread = TAILQ_FIRST(&policy->queues[queue])) && thread->due_ns <= now_ns) {
-		uint64_t waited_ns = now_ns - thread->due_ns +
-				     (queue == QUEUE_YOUNG ? policy->youth_ns : REST_NS);
+		uint64_t waited_ns = now_ns - thread->due_ns + wait_ns(policy, queue);
 
 		thread->switches_often =
 			policy->mode == RINGS_AUTO && switches_often(thread, now_ns);
@@ -214,8 +220,10 @@ static int open_ring(struct policy *policy, struct thread *thread, size_t size, 
 	policy->ring_bytes += size;
 	policy->rings_in_use++;
 	wait_in(policy, thread, QUEUE_ACTIVE, now_ns);
-	/* Without wake-ups the ring is still drained at every tick, and BPF keeps it from
-	 * overflowing. */
+	/*
+	 * Without wake-ups the ring is still drained at every tick, and BPF keeps it from
+	 * overflowing.
+	 */
 	epoll_ctl(policy->epoll_fd, EPOLL_CTL_ADD, thread->ring->events[0].fd,
 		  &(struct epoll_event){ .events = policy->handover.overwrites ? 0 : EPOLLIN,
 					 .data.ptr = thread });

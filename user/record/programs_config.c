@@ -21,16 +21,26 @@ static bool lacks_helper(enum bpf_func_id helper)
 	return fd == -EINVAL;
 }
 
+static uint32_t ringbuf_size(unsigned int readers)
+{
+	if (readers <= 4)
+		return 16 * MIB;
+	return readers <= 16 ? 8 * MIB : 4 * MIB;
+}
+
+static enum hy_scope scope_of(const struct target *target)
+{
+	if (target->all)
+		return HY_SCOPE_ALL;
+	return target_is_cgroup(target) ? HY_SCOPE_CGROUP : HY_SCOPE_FAMILY;
+}
+
 struct hy_config programs_config(const struct programs_opts *opts)
 {
 	struct hy_config config = {
 		.readers = opts->readers,
-		.ringbuf_size = opts->readers <= 4    ? 16 * MIB
-				: opts->readers <= 16 ? 8 * MIB
-						      : 4 * MIB,
-		.scope = opts->target->all		  ? HY_SCOPE_ALL
-			 : target_is_cgroup(opts->target) ? HY_SCOPE_CGROUP
-							  : HY_SCOPE_FAMILY,
+		.ringbuf_size = ringbuf_size(opts->readers),
+		.scope = scope_of(opts->target),
 		.off_cpu_min_ns = opts->events->off_cpu_min_ns,
 		.triggers_on_crash = opts->events->triggers_on_crash,
 		.has_filters = !!opts->events->filters.tests.count,
