@@ -40,7 +40,7 @@ test:
 	$(Q)scripts/packages install build test
 	$(Q)$(MAKE) -j$(JOBS) check
 
-# ONLY='ping-pong' runs the rows whose names have that text.
+# ONLY='ping-pong|Redis' runs the rows whose names match.
 .PHONY: bench
 bench: $(O)/hytrace $(WORKLOADS)
 	$(Q)tests/bench/run $(O) '$(ONLY)'

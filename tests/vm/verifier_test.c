@@ -51,11 +51,8 @@ static void all_system_calls_and_waits_with_stack_copies(UNUSED void **state)
 static void the_basic_build(UNUSED void **state)
 {
 	record("-g " MARKS ",syscalls:sys_exit_lseek,sched:sched_process_exit,cpu-clock" SWARM);
-	assert_int_equal(perf_script_count(RECORDING, "-G -F event,trace",
-					   "sys_enter_lseek: fd: 0xffffffff"),
-			 20);
-	assert_int_equal(perf_script_count(RECORDING, "-G -F event,trace",
-					   "sys_exit_lseek: 0xfffffffffffffff7"),
+	assert_int_equal(perf_script_count(RECORDING, "-G", "sys_enter_lseek: fd: 0xffffffff"), 20);
+	assert_int_equal(perf_script_count(RECORDING, "-G", "sys_exit_lseek: 0xfffffffffffffff7"),
 			 20);
 }
 
