@@ -6,6 +6,7 @@
 /*
  * A thread that is found asleep gets its row and its first interval by two readings of the clock.
  */
+#define WAKE_OVERLAP_NS 100000
 #define ATTACH_SLACK_NS 10000
 
 /* Those that have had one tid, by start. */
@@ -126,6 +127,7 @@ static int add_table(struct builder *builder, struct analysis *analysis)
 		thread->life_ns = clip(builder, row->start_ns, row->end_ns);
 		thread->is_exact = thread->life_ns == row->end_ns - row->start_ns;
 		thread->times.running_ns = thread->is_exact ? row->cpu_ns : 0;
+		thread->switches = row->voluntary_switches + row->involuntary_switches;
 	}
 	return 0;
 }
@@ -293,11 +295,26 @@ static int compare_lightest_waker(const void *left, const void *right)
 		       ?: function_stack_compare(b->key.stack, a->key.stack);
 }
 
+/*
+ * The scheduler starts a woken thread's clock at the wake-up if that preempts, so the kernel's CPU
+ * time takes in some run-queue delay. An excess that the switches cannot explain is left to show.
+ */
+static void remove_overlap(struct wall_thread *thread)
+{
+	uint64_t sum_ns = wall_times_sum(thread->times);
+	uint64_t most_ns = MIN(thread->switches * WAKE_OVERLAP_NS, thread->times.runnable_ns);
+
+	if (thread->is_exact && sum_ns > thread->life_ns)
+		thread->times.running_ns -=
+			MIN(MIN(sum_ns - thread->life_ns, most_ns), thread->times.running_ns);
+}
+
 static void finish(struct wall *wall)
 {
 	size_t kept = 0;
 
 	vec_for_each(thread, &wall->threads) {
+		remove_overlap(*thread);
 		add_times(&wall->all, (*thread)->times);
 		wall->life_ns += (*thread)->life_ns;
 		if ((*thread)->life_ns || wall_times_sum((*thread)->times))

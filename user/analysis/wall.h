@@ -19,7 +19,8 @@ struct wall_thread {
 	char comm[COMM_SIZE]; /* its last name; untrusted */
 	uint64_t start_ns;
 	uint64_t life_ns; /* within the selected time; 0 if it is unknown */
-	bool is_exact;	  /* running_ns is the kernel's count, not an estimate from samples */
+	uint64_t switches;
+	bool is_exact; /* running_ns is the kernel's count, not an estimate from samples */
 	bool is_selected, is_preexisting;
 	struct wall_times times;
 };
