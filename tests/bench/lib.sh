@@ -67,11 +67,12 @@ hytrace_events() {
 	rm -r hytrace.data
 }
 
-# usage: keep NAME 'KEPT LOST'. Moves the figures in `turn` to NAME.runs, unless events were lost.
+# usage: keep TRACER FIGURE. Adds the figure to TRACER.runs, unless its last recording lost events.
 keep() {
-	echo "$2" >>"$1.events.runs"
-	[ "${2#* }" -ne 0 ] || cat turn >>"$1.runs"
-	rm turn
+	local counts
+	counts=$("$1_events")
+	echo "$counts" >>"$1.events.runs"
+	[ "${counts#* }" -ne 0 ] || echo "$2" >>"$1.runs"
 }
 
 # usage: events NAME. Prints the median of the events kept, and how many turns lost some.
