@@ -144,6 +144,29 @@ static void threads_that_switch_often_go_to_the_bridge_and_back(UNUSED void **st
 	}
 }
 
+static void a_flood_goes_to_the_bridge_and_back(UNUSED void **state)
+{
+	struct puppet puppet = puppet_start();
+	struct process *recorder = recorder_start(MARKS " -p %d", puppet.pid);
+	struct recording *recording;
+	long at_rest, made = 0;
+
+	recorder_await_rings(recorder, PUPPET_THREADS);
+	at_rest = recorder_rings(recorder);
+	/* It is also without a ring for a moment whenever that grows. */
+	for (int without = 0; without < 8; made += 20000) {
+		assert_true(made < 5000000);
+		puppet_do(&puppet, "marks 0 %ld 20000", made);
+		without = recorder_rings(recorder) < at_rest ? without + 1 : 0;
+	}
+	puppet_do(&puppet, "marks 0 %ld 10", made);
+	recorder_await_rings(recorder, PUPPET_THREADS);
+	puppet_do(&puppet, "marks 0 %ld 10", made + 10);
+	recording = puppet_finish(&puppet, recorder);
+	assert_in_range(recording->bridged + recording->lost, 100000, made);
+	check_marks(RECORDING, (struct marks){ 0, 0, made + 20, recording->lost });
+}
+
 static void marks_around_an_exec_appear_once(UNUSED void **state)
 {
 	struct puppet puppet = puppet_start();
@@ -183,6 +206,7 @@ int main(int argc, char **argv)
 		TEST(a_ring_grows_under_pressure_and_shrinks_at_rest),
 		TEST(a_tiny_ring_spills_to_the_bridge),
 		TEST(threads_that_switch_often_go_to_the_bridge_and_back),
+		TEST(a_flood_goes_to_the_bridge_and_back),
 		TEST(marks_around_an_exec_appear_once),
 		TEST(a_late_mark_reaches_its_file_while_recording_goes_on),
 	};

@@ -159,9 +159,12 @@ static void on_sample(struct bpf_threads *threads, struct thread *thread,
 		thread->batch.records.size += sample->size;
 		thread->batch.tally.samples++;
 		thread->batch.tally.bridged++;
-		if (event->bpf.ring_index != HY_NO_RING)
-			thread->bridged_bytes +=
-				sample->size * (event->class == EVENT_SAMPLED ? TICK_ROOM : 1);
+		if (event->bpf.ring_index != HY_NO_RING) {
+			bool is_tick = event->class == EVENT_SAMPLED;
+
+			thread->bridged_bytes += sample->size * (is_tick ? TICK_ROOM : 1);
+			thread->hits += !is_tick;
+		}
 		threads->pending_bytes += sample->size;
 	}
 	touch(threads, thread);

@@ -271,6 +271,7 @@ static void take_sample(struct handover *handover, struct thread *thread,
 		/* A few tracepoints put nanoseconds here, which the bridge cannot see. */
 		*sample_period(sample, description) = 1;
 		ring->sample_size = MAX(ring->sample_size, size);
+		thread->hits++;
 	}
 	if (description->bpf.flags & HY_EVENT_STACK_COPY)
 		sample_trim_stack(sample, description, thread->stack_top);

@@ -11,6 +11,14 @@
 /* A ring's events are taken off the CPU and put back at every switch; the bridge's are not. */
 #define MANY_SWITCHES_PER_SEC 2000
 #define FEW_SWITCHES_PER_SEC 500
+/*
+ * On a ring a hit pays for perf's sample as well as for BPF, which is twice the bridge's price. But
+ * the threads on a bridge take turns at one lock, so only a few may flood it.
+ */
+#define MANY_HITS_PER_SEC 100000
+#define FEW_HITS_PER_SEC 25000
+#define SHORTEST_FLOOD 65536
+#define MOST_FLOODERS 2
 #define GROWTH 8
 /* A first ring holds what the thread gave the bridge in this long. */
 #define RING_HOLDS_NS (20 * NS_PER_MS)
@@ -32,6 +40,11 @@ void policy_init(struct policy *policy)
 	policy->last_birth_ns = clock_now_ns();
 	policy->handover.timers_running = true;
 	bridge_hold_timers(policy->bridge);
+}
+
+static bool prefers_bridge(const struct thread *thread)
+{
+	return thread->switches_often || thread->floods;
 }
 
 static void dequeue(struct thread *thread)
@@ -141,7 +154,7 @@ static void retire_ring(struct policy *policy, struct thread *thread, uint64_t n
 	if (reason == HY_LEAVE_FULL || thread->ring->overflows)
 		thread->ring_size = size * GROWTH;
 	/* After a trigger, a new ring that wraps would push that hit out of the snapshot. */
-	if (thread->switches_often || reason == HY_LEAVE_TRIGGER)
+	if (prefers_bridge(thread) || reason == HY_LEAVE_TRIGGER)
 		next = QUEUE_RESTING;
 	else if ((reason == HY_LEAVE_FULL && !can_grow) ||
 		 (reason == HY_LEAVE_EXEC && policy->mode == RINGS_AUTO))
@@ -179,6 +192,7 @@ void policy_ended(struct policy *policy, struct thread *thread, uint64_t end_ns)
 	}
 	dequeue(thread);
 	policy->threads--;
+	policy->flooders -= thread->floods;
 }
 
 static bool switches_often(const struct thread *thread, uint64_t now_ns)
@@ -190,6 +204,33 @@ static bool switches_often(const struct thread *thread, uint64_t now_ns)
 	return switches > limit * MAX(elapsed_us, YOUTH_NS / NS_PER_US) / (NS_PER_SEC / NS_PER_US);
 }
 
+static bool floods(const struct policy *policy, const struct thread *thread, uint64_t now_ns)
+{
+	uint64_t limit = thread->floods ? FEW_HITS_PER_SEC : MANY_HITS_PER_SEC;
+	uint64_t elapsed_ms = MAX(now_ns - thread->hits_before_ns, YOUTH_NS) / NS_PER_MS;
+
+	/* Whoever chose the rings' size wants their room. */
+	if (policy->handover.overwrites || policy->budget->smallest == policy->budget->largest)
+		return false;
+	return thread->hits >= SHORTEST_FLOOD &&
+	       (thread->floods || policy->flooders < MOST_FLOODERS) &&
+	       thread->hits - thread->hits_before > limit * elapsed_ms / (NS_PER_SEC / NS_PER_MS);
+}
+
+/* Whether, since it was last judged, the thread has been busy in a way that makes a ring dear. */
+static void judge(struct policy *policy, struct thread *thread, uint64_t now_ns)
+{
+	bool was_flooding = thread->floods;
+
+	if (policy->mode != RINGS_AUTO)
+		return;
+	thread->switches_often = switches_often(thread, now_ns);
+	thread->floods = floods(policy, thread, now_ns);
+	policy->flooders += thread->floods - was_flooding;
+	thread->hits_before = thread->hits;
+	thread->hits_before_ns = now_ns;
+}
+
 /* Returns when the queue's next thread is due. */
 static uint64_t promote_due(struct policy *policy, enum policy_queue queue, uint64_t now_ns)
 {
@@ -198,11 +239,10 @@ static uint64_t promote_due(struct policy *policy, enum policy_queue queue, uint
 	while ((thread = TAILQ_FIRST(&policy->queues[queue])) && thread->due_ns <= now_ns) {
 		uint64_t waited_ns = now_ns - thread->due_ns + wait_ns(policy, queue);
 
-		thread->switches_often =
-			policy->mode == RINGS_AUTO && switches_often(thread, now_ns);
+		judge(policy, thread, now_ns);
 		thread->ring_size =
 			MAX(thread->ring_size, thread->bridged_bytes * RING_HOLDS_NS / waited_ns);
-		wait_in(policy, thread, thread->switches_often ? QUEUE_RESTING : QUEUE_READY,
+		wait_in(policy, thread, prefers_bridge(thread) ? QUEUE_RESTING : QUEUE_READY,
 			now_ns);
 	}
 	return thread ? thread->due_ns : UINT64_MAX;
@@ -316,9 +356,9 @@ static void review(struct policy *policy, struct thread *thread, uint64_t now_ns
 
 	thread->switches = (struct switch_count){ SHARED_LOAD(ring->slot->switches), now_ns };
 	has_run = thread->switches.count != thread->switches_before.count;
-	thread->switches_often = policy->mode == RINGS_AUTO && switches_often(thread, now_ns);
+	judge(policy, thread, now_ns);
 	thread->switches_before = thread->switches;
-	if (paused_ns || thread->switches_often || SHARED_LOAD(ring->slot->left_ns) ||
+	if (paused_ns || prefers_bridge(thread) || SHARED_LOAD(ring->slot->left_ns) ||
 	    (ring->overflows && ring->ring.size < policy->budget->largest))
 		leave(policy, thread, paused_ns ?: clock_now_ns());
 	else

@@ -34,7 +34,7 @@ struct policy {
 
 	struct thread_queue queues[QUEUE_COUNT];
 	uint64_t youth_ns, last_birth_ns;
-	size_t threads, rings, rings_in_use, ring_bytes;
+	size_t threads, flooders, rings, rings_in_use, ring_bytes;
 	bool is_starved;
 };
 

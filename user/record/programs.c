@@ -5,6 +5,7 @@
 #include <bpf/libbpf.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "base/log.h"
 #include "base/parallel.h"
@@ -15,6 +16,7 @@
 #include <basic.skel.h>
 #include <hytrace.skel.h>
 
+#define LOADER_NICE (-20)
 #define TRACK_RINGBUF_SIZE (4 * MIB)
 
 DEFINE_AUTO(programs)
@@ -222,8 +224,12 @@ static int open_skeleton(struct programs *programs)
 
 static int load(struct programs *programs, struct error *err)
 {
-	int ret = hytrace_bpf__load(programs->skeleton);
+	int niceness = getpriority(PRIO_PROCESS, gettid()), ret;
 
+	/* The start waits for this, while the threads beside it have time to spare. */
+	setpriority(PRIO_PROCESS, gettid(), LOADER_NICE);
+	ret = hytrace_bpf__load(programs->skeleton);
+	setpriority(PRIO_PROCESS, gettid(), niceness);
 	if (!ret)
 		return 0;
 	ret = error_sys(err, ret, "cannot load the BPF programs");

@@ -33,7 +33,9 @@ struct thread {
 	uint64_t bridged_bytes; /* since it was queued */
 	size_t ring_size;	/* what its next ring should have */
 	struct switch_count switches, switches_before;
-	bool switches_often;
+	uint64_t hits, hits_before,
+		hits_before_ns; /* of events that can use a ring, by either path */
+	bool switches_often, floods;
 };
 
 /* Room for one more record at the end of the batch; NULL if memory has run out. */
