@@ -167,6 +167,17 @@ static void a_flood_goes_to_the_bridge_and_back(UNUSED void **state)
 	check_marks(RECORDING, (struct marks){ 0, 0, made + 20, recording->lost });
 }
 
+static void in_churn_only_steady_threads_get_timers(UNUSED void **state)
+{
+	struct recording *recording = record(
+		"-- sh -c 'swarm -n 20; swarm -n 10 -c 40000; swarm -n 20; known_stack 1 1500'");
+	long on_rings = 0;
+
+	recording_for_each(thread, recording)
+		on_rings += thread->pid != thread->tid && thread->bridged < thread->samples;
+	assert_in_range(on_rings, 1, 5);
+}
+
 static void marks_around_an_exec_appear_once(UNUSED void **state)
 {
 	struct puppet puppet = puppet_start();
@@ -207,6 +218,7 @@ int main(int argc, char **argv)
 		TEST(a_tiny_ring_spills_to_the_bridge),
 		TEST(threads_that_switch_often_go_to_the_bridge_and_back),
 		TEST(a_flood_goes_to_the_bridge_and_back),
+		TEST(in_churn_only_steady_threads_get_timers),
 		TEST(marks_around_an_exec_appear_once),
 		TEST(a_late_mark_reaches_its_file_while_recording_goes_on),
 	};

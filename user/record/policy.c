@@ -19,6 +19,11 @@
 #define FEW_HITS_PER_SEC 25000
 #define SHORTEST_FLOOD 65536
 #define MOST_FLOODERS 2
+/*
+ * While threads come and go the per-CPU timers have to run, and a thread's own would double its
+ * interrupts. So in such churn a thread must live a second longer to get one.
+ */
+#define CHURN_DEATHS 8
 #define GROWTH 8
 /* A first ring holds what the thread gave the bridge in this long. */
 #define RING_HOLDS_NS (20 * NS_PER_MS)
@@ -35,8 +40,11 @@ void policy_init(struct policy *policy)
 	if (!events->ring_event_count)
 		policy->mode = RINGS_NEVER;
 	policy->youth_ns = YOUTH_NS;
-	vec_for_each(event, &events->events)
+	vec_for_each(event, &events->events) {
 		policy->youth_ns = MAX(policy->youth_ns, YOUTH_PERIODS * event_period_ns(event));
+		policy->rings_take_hits |=
+			event->class != EVENT_SAMPLED && event->bpf.ring_index != HY_NO_RING;
+	}
 	policy->last_birth_ns = clock_now_ns();
 	policy->handover.timers_running = true;
 	bridge_hold_timers(policy->bridge);
@@ -193,6 +201,9 @@ void policy_ended(struct policy *policy, struct thread *thread, uint64_t end_ns)
 	dequeue(thread);
 	policy->threads--;
 	policy->flooders -= thread->floods;
+	policy->recent_deaths =
+		end_ns < policy->last_death_ns + REST_NS / 2 ? policy->recent_deaths + 1 : 1;
+	policy->last_death_ns = MAX(policy->last_death_ns, end_ns);
 }
 
 static bool switches_often(const struct thread *thread, uint64_t now_ns)
@@ -231,6 +242,13 @@ static void judge(struct policy *policy, struct thread *thread, uint64_t now_ns)
 	thread->hits_before_ns = now_ns;
 }
 
+static bool waits_out_churn(const struct policy *policy, enum policy_queue queue, uint64_t now_ns)
+{
+	return queue == QUEUE_YOUNG && policy->mode == RINGS_AUTO && !policy->rings_take_hits &&
+	       policy->recent_deaths >= CHURN_DEATHS &&
+	       now_ns < policy->last_death_ns + REST_NS / 2;
+}
+
 /* Returns when the queue's next thread is due. */
 static uint64_t promote_due(struct policy *policy, enum policy_queue queue, uint64_t now_ns)
 {
@@ -242,7 +260,10 @@ static uint64_t promote_due(struct policy *policy, enum policy_queue queue, uint
 		judge(policy, thread, now_ns);
 		thread->ring_size =
 			MAX(thread->ring_size, thread->bridged_bytes * RING_HOLDS_NS / waited_ns);
-		wait_in(policy, thread, prefers_bridge(thread) ? QUEUE_RESTING : QUEUE_READY,
+		wait_in(policy, thread,
+			prefers_bridge(thread) || waits_out_churn(policy, queue, now_ns)
+				? QUEUE_RESTING
+				: QUEUE_READY,
 			now_ns);
 	}
 	return thread ? thread->due_ns : UINT64_MAX;

@@ -33,9 +33,10 @@ struct policy {
 	void (*drained)(struct policy *policy, struct thread *thread);
 
 	struct thread_queue queues[QUEUE_COUNT];
-	uint64_t youth_ns, last_birth_ns;
+	uint64_t youth_ns, last_birth_ns, last_death_ns;
+	uint64_t recent_deaths; /* each within half a second of the one before */
 	size_t threads, flooders, rings, rings_in_use, ring_bytes;
-	bool is_starved;
+	bool is_starved, rings_take_hits;
 };
 
 void policy_init(struct policy *policy);

@@ -45,6 +45,11 @@ static inline const void *bpf_ring_await(const struct bpf_ring *ring, uint32_t *
 {
 	const char *at = ring->data + (ring->tail & (ring->size - 1));
 
+	/* Another CPU wrote it, so every line is a cache miss. */
+	if (bpf_ring_fill(ring) > 2048) {
+		__builtin_prefetch(at + 1024);
+		__builtin_prefetch(at + 1088);
+	}
 	/* Acquire: the record is read after its busy bit has cleared. */
 	for (int tries = 0; (*size = __atomic_load_n((const uint32_t *)at, __ATOMIC_ACQUIRE)) &
 			    BPF_RINGBUF_BUSY_BIT;
