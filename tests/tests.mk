@@ -6,6 +6,7 @@ TEST_SOURCES := $(sort $(wildcard tests/unit/*_test.c)) $(sort $(wildcard tests/
 ifdef TESTS
 TEST_SOURCES := $(filter $(foreach name,$(TESTS),%/$(name)_test.c),$(TEST_SOURCES))
 endif
+TEST_SOURCES := $(filter-out $(foreach name,$(EXCEPT),%/$(name)_test.c),$(TEST_SOURCES))
 TEST_PROGRAMS := $(TEST_SOURCES:%.c=$(O)/%)
 TEST_SUPPORT := $(patsubst %.c,$(O)/%.o,$(wildcard tests/support/*.c))
 WORKLOADS := $(patsubst %.c,$(O)/%,$(wildcard tests/workloads/*.c))
