@@ -207,6 +207,7 @@ void forge_life(uint32_t pid, uint32_t tid, const char *comm, uint64_t start, ui
 		.start_ns = start,
 		.end_ns = end,
 		.cpu_ns = cpu_ns,
+		.voluntary_switches = 100,
 		.pid = pid,
 		.tid = tid,
 		.flags = THREAD_ROW_FINAL,

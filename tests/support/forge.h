@@ -68,7 +68,7 @@ void forge_map(uint32_t pid, uint64_t time, uint64_t start, const char *path,
 /* A process whose generated code has these names. */
 void forge_process(uint32_t pid, const char *comm, const char *const *names);
 void forge_kernel(const char *const *names);
-/* Adds a row to the thread table. */
+/* Adds a row to the thread table, for a thread that switched 100 times. */
 void forge_life(uint32_t pid, uint32_t tid, const char *comm, uint64_t start, uint64_t end,
 		uint64_t cpu_ns);
 

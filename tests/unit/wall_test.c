@@ -90,6 +90,27 @@ static void times_add_up_and_are_clipped(UNUSED void **state)
 			    "[]");
 }
 
+/* A life of 100 ms, of which 60 are recorded as runnable. */
+static const char *times_with_cpu_ms(uint64_t cpu_ms)
+{
+	forge_begin(true);
+	forge_process(10, "waiter", NAMES("main"));
+	forge_life(10, 10, "waiter", 1000 * MS, 1100 * MS, cpu_ms * MS);
+	SAMPLE(FORGED_OFF_CPU, 10, .time = 1080 * MS, .period = 60 * MS, .address = 60 * MS);
+	forge_file("10");
+	return json_query("hytrace report --wall --json", THREAD_MS);
+}
+
+static void time_counted_twice_stays_cpu_time(UNUSED void **state)
+{
+	assert_string_equal(times_with_cpu_ms(43), "[[100, 43, 57, 0]]");
+}
+
+static void an_excess_beyond_the_switches_shows(UNUSED void **state)
+{
+	assert_string_equal(times_with_cpu_ms(70), "[[100, 70, 50, 0]]");
+}
+
 static void stacks_show_their_wakers(UNUSED void **state)
 {
 	const char *text;
@@ -166,6 +187,8 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		TEST(script_describes_each_wait),
 		TEST(times_add_up_and_are_clipped),
+		TEST(time_counted_twice_stays_cpu_time),
+		TEST(an_excess_beyond_the_switches_shows),
 		TEST(stacks_show_their_wakers),
 		TEST(the_view_needs_off_cpu_records),
 		TEST(an_export_prefers_waits_to_wakers),

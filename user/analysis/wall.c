@@ -3,11 +3,10 @@
 
 #include "perfdata/thread_table.h"
 
-/*
- * A thread that is found asleep gets its row and its first interval by two readings of the clock.
- */
-#define WAKE_OVERLAP_NS 100000
+/* A thread found asleep gets its row and its first interval by two readings of the clock. */
 #define ATTACH_SLACK_NS 10000
+/* The most that one switch is taken to count both as CPU time and as run-queue delay. */
+#define WAKE_OVERLAP_NS 100000
 
 /* Those that have had one tid, by start. */
 struct tid_owners {
@@ -296,8 +295,9 @@ static int compare_lightest_waker(const void *left, const void *right)
 }
 
 /*
- * The scheduler starts a woken thread's clock at the wake-up if that preempts, so the kernel's CPU
- * time takes in some run-queue delay. An excess that the switches cannot explain is left to show.
+ * The scheduler starts a woken thread's clock at the wake-up if that preempts, so the moment until
+ * the switch is counted twice. It stays in the CPU time, which then agrees with the thread's own
+ * clock. An excess that the switches cannot explain is left to show.
  */
 static void remove_overlap(struct wall_thread *thread)
 {
@@ -305,8 +305,7 @@ static void remove_overlap(struct wall_thread *thread)
 	uint64_t most_ns = MIN(thread->switches * WAKE_OVERLAP_NS, thread->times.runnable_ns);
 
 	if (thread->is_exact && sum_ns > thread->life_ns)
-		thread->times.running_ns -=
-			MIN(MIN(sum_ns - thread->life_ns, most_ns), thread->times.running_ns);
+		thread->times.runnable_ns -= MIN(sum_ns - thread->life_ns, most_ns);
 }
 
 static void finish(struct wall *wall)
