@@ -23,6 +23,9 @@ struct link {
 
 void address_space_deinit(struct address_space *space)
 {
+	if (space->flat_parent)
+		address_space_deinit(space->flat_parent);
+	free(TAKE(space->flat_parent));
 	vec_deinit(&space->mappings);
 	u64map_deinit(&space->buckets);
 	arena_deinit(&space->links);
@@ -71,25 +74,52 @@ int address_space_map(struct address_space *space, struct mapping mapping)
 	return 0;
 }
 
-static int copy_visible(struct address_space *to, const struct address_space *from, uint64_t time)
+/* A space and its ancestors, the oldest first, for the caller to free. NULL when out of memory. */
+static const struct address_space **list_line(const struct address_space *space, size_t *count)
 {
-	if (from->parent && copy_visible(to, from->parent, from->forked_ns))
-		return -ENOMEM;
-	vec_for_each(mapping, &from->mappings) {
-		struct mapping copy = *mapping;
+	const struct address_space **line;
 
-		copy.time = 0;
-		if (mapping->time <= time && address_space_map(to, copy))
-			return -ENOMEM;
-	}
+	*count = 1;
+	for (const struct address_space *level = space->parent; level; level = level->parent)
+		++*count;
+	line = calloc(*count, sizeof(void *));
+	for (size_t i = *count; line && i--; space = space->parent)
+		line[i] = space;
+	return line;
+}
+
+/* Gives it one parent that has all it inherited. Its children, however many, then share that. */
+static int flatten_line(struct address_space *space, struct copy_allowance *allowance)
+{
+	size_t count;
+	AUTO_FREE const struct address_space **line = list_line(space, &count);
+
+	space->flat_parent = calloc(1, sizeof(*space->flat_parent));
+	if (!line || !space->flat_parent)
+		return -ENOMEM;
+	for (size_t i = 0; i + 1 < count; i++)
+		vec_for_each(mapping, &line[i]->mappings) {
+			struct mapping copy = *mapping;
+
+			if (mapping->time > line[i + 1]->forked_ns)
+				break;
+			copy.time = 0;
+			if (address_space_map(space->flat_parent, copy))
+				return -ENOMEM;
+		}
+	allowance->mappings -= (int64_t)(space->flat_parent->mappings.count + count);
+	space->parent = space->flat_parent;
+	space->depth = 1;
 	return 0;
 }
 
-int address_space_inherit(struct address_space *space, const struct address_space *parent,
-			  uint64_t time)
+int address_space_inherit(struct address_space *space, struct address_space *parent, uint64_t time,
+			  struct copy_allowance *allowance)
 {
-	if (parent->depth >= MAX_DEPTH)
-		return copy_visible(space, parent, time);
+	if (parent->depth >= MAX_DEPTH && allowance->mappings <= 0)
+		allowance->fell_short = true;
+	else if (parent->depth >= MAX_DEPTH && flatten_line(parent, allowance))
+		return -ENOMEM;
 	space->parent = parent;
 	space->forked_ns = time;
 	space->highest_end = parent->highest_end;
@@ -167,11 +197,16 @@ static int mark_visible(const struct address_space *space, struct u64map *visibl
 static int copy_marked(struct address_space *to, const struct address_space *from,
 		       const struct u64map *marked)
 {
-	if (from->parent && copy_marked(to, from->parent, marked))
+	size_t count;
+	AUTO_FREE const struct address_space **line = list_line(from, &count);
+
+	if (!line)
 		return -ENOMEM;
-	vec_for_each(mapping, &from->mappings)
-		if (u64map_get(marked, (uintptr_t)mapping) && address_space_map(to, *mapping))
-			return -ENOMEM;
+	for (size_t i = 0; i < count; i++)
+		vec_for_each(mapping, &line[i]->mappings)
+			if (u64map_get(marked, (uintptr_t)mapping) &&
+			    address_space_map(to, *mapping))
+				return -ENOMEM;
 	return 0;
 }
 

@@ -27,7 +27,8 @@ struct address_space {
 	/* After a fork, what it does not map itself is what its parent had then. */
 	const struct address_space *parent;
 	uint64_t forked_ns;
-	unsigned int depth;
+	struct address_space *flat_parent; /* owned: a parent that stands for a whole line */
+	size_t depth;
 	uint64_t highest_end;  /* of its mappings and its parent's; 0 if there is none */
 	struct u64map buckets; /* an index, once there are many mappings */
 	struct arena links;
@@ -35,9 +36,18 @@ struct address_space {
 
 void address_space_deinit(struct address_space *space);
 
+/*
+ * A search walks up the line of parents, so a long line is replaced by a flat copy. The copies are
+ * paid for from an allowance; without it, searches are slower and their answers the same.
+ */
+struct copy_allowance {
+	int64_t mappings; /* the last copy may overdraw it */
+	bool fell_short;
+};
+
 /* Borrows parent. Both return 0 or -ENOMEM. */
-int address_space_inherit(struct address_space *space, const struct address_space *parent,
-			  uint64_t time);
+int address_space_inherit(struct address_space *space, struct address_space *parent, uint64_t time,
+			  struct copy_allowance *allowance);
 int address_space_map(struct address_space *space, struct mapping mapping);
 
 /* Maps into `to`, which is empty, all that can still be seen in `from`. Returns 0 or -ENOMEM. */

@@ -32,6 +32,11 @@ static int build_machine(struct analysis *analysis, const struct symbol_opts *sy
 			return -ENOMEM;
 	}
 	chunk_index_drop_side_records(analysis->index);
+	if (machine_has_long_lines(analysis->machine))
+		warnings_add(
+			&analysis->warnings,
+			"%s has long lines of forks with many maps, so naming its code may be slow",
+			analysis->recording->path);
 	return 0;
 }
 
@@ -51,19 +56,20 @@ static void note_loss(struct analysis *analysis)
 }
 
 /* The thread table also knows of losses for which no record could be written. */
-static int read_thread_table(struct analysis *analysis)
+static int read_thread_table(struct analysis *analysis, struct error *err)
 {
 	CLEANUP(thread_table_deinit) struct thread_table table = { 0 };
 	const struct recording *recording = analysis->recording;
 	uint64_t lost = recording->manifest.lost_unplaced;
-	struct error ignored;
 
-	if (recording->is_hytrace)
-		thread_table_read(recording->dir_fd, recording->path, &table, &ignored);
+	/* Any other failure is for the views that need the table to report. */
+	if (recording->is_hytrace &&
+	    thread_table_read(recording->dir_fd, recording->path, &table, err) == -EFBIG)
+		return -EFBIG;
 	vec_for_each(row, &table.rows)
 		lost += row->lost;
 	analysis->index->totals.lost = MAX(analysis->index->totals.lost, lost);
-	return deaths_init(&analysis->deaths, &table);
+	return deaths_init(&analysis->deaths, &table) ? error_no_memory(err) : 0;
 }
 
 int analysis_open(const char *path, const struct symbol_opts *symbols, struct selection *selection,
@@ -86,9 +92,10 @@ int analysis_open(const char *path, const struct symbol_opts *symbols, struct se
 	totals = &analysis->index->totals;
 	ret = selection_bind(selection, &analysis->recording->header.events, totals->first_ns,
 			     totals->last_ns, err);
+	ret = ret ?: read_thread_table(analysis, err);
 	if (ret)
 		return ret;
-	if (build_machine(analysis, symbols) || read_thread_table(analysis))
+	if (build_machine(analysis, symbols))
 		return error_no_memory(err);
 	note_loss(analysis);
 	*out = TAKE(analysis);

@@ -32,6 +32,7 @@ struct scanner {
 	struct chunk open;
 	uint64_t reported_to; /* the offset up to which progress has been told */
 	struct arena *side_memory;
+	uint64_t side_size, side_excess; /* of the open file */
 };
 
 struct scan {
@@ -40,7 +41,7 @@ struct scan {
 	struct progress progress;
 	struct scanner scanners[PARALLEL_MAX_WORKERS];
 	pthread_mutex_t lock; /* guards index and all that follows */
-	uint64_t spill_size;
+	uint64_t spill_size, side_excess;
 	struct warnings *warnings;
 	size_t damage_count;
 };
@@ -166,19 +167,51 @@ static void count(struct scanner *scanner, const struct decoded_record *record)
 	}
 }
 
-static int keep_side_record(struct scan *scan, struct scanner *scanner,
-			    const struct decoded_record *record, uint64_t order, struct error *err)
+/* Under the lock. Counts a record against the limits, and returns whether it is within them. */
+static bool admit_side_record(struct scan *scan, struct scanner *scanner,
+			      const struct walked_record *walked)
 {
-	struct side_record side = {
-		record->time,
-		order,
-		arena_copy(scanner->side_memory, record->header, record->header->size),
-	};
-	int ret;
+	const struct recording_file *file =
+		&scan->index->recording->files.items[scanner->open.file];
+	uint64_t allowed = (walked->offset - file->start) * SIDE_MAX_RATIO + scanner->side_excess;
+
+	scanner->side_size += walked->header->size;
+	if (scanner->side_size > allowed) {
+		scanner->side_excess += scanner->side_size - allowed;
+		scan->side_excess += scanner->side_size - allowed;
+	}
+	return scan->side_excess <= SIDE_MAX_EXCESS &&
+	       scan->index->side_records.count < SIDE_MAX_RECORDS;
+}
+
+static int refuse_side_records(const struct recording *recording, struct error *err)
+{
+	int ret = error_set(err, -EFBIG, "%s has too many records of maps and names",
+			    recording->path);
+
+	error_hint(
+		err,
+		"the limit is %s, in %s plus %d times the size of their files; the recording is probably damaged",
+		units_count(SIDE_MAX_RECORDS).text, units_size(SIDE_MAX_EXCESS).text,
+		SIDE_MAX_RATIO);
+	return ret;
+}
+
+static int keep_side_record(struct scan *scan, struct scanner *scanner,
+			    const struct walked_record *walked, struct side_record side,
+			    struct error *err)
+{
+	int ret = -EFBIG;
 
 	pthread_mutex_lock(&scan->lock);
-	ret = side.header ? vec_push(&scan->index->side_records, side) : -ENOMEM;
+	if (admit_side_record(scan, scanner, walked)) {
+		side.header =
+			arena_copy(scanner->side_memory, walked->header, walked->header->size);
+		ret = side.header ? vec_push(&scan->index->side_records, side) : -ENOMEM;
+	}
 	pthread_mutex_unlock(&scan->lock);
+	if (ret == -EFBIG)
+		return refuse_side_records(scan->index->recording, err);
 	return ret ? error_no_memory(err) : 0;
 }
 
@@ -208,7 +241,9 @@ static int scan_records(struct scan *scan, struct scanner *scanner, size_t file,
 		ret = add_to_chunk(scan, scanner, &walked, record.time, err);
 		if (!ret && walked.header->type != PERF_RECORD_SAMPLE &&
 		    machine_wants(walked.header))
-			ret = keep_side_record(scan, scanner, &record, order++, err);
+			ret = keep_side_record(scan, scanner, &walked,
+					       (struct side_record){ record.time, order++, NULL },
+					       err);
 		if (ret)
 			return ret;
 	}
@@ -232,6 +267,7 @@ static int scan_file(void *context, unsigned int worker, size_t number, struct e
 			calloc(recording->header.events.entries.count + 16, sizeof(uint64_t));
 	scanner.open = (struct chunk){ .file = number };
 	scanner.reported_to = file->start;
+	scanner.side_size = scanner.side_excess = 0;
 	if (!scanner.samples_by_event || (!scanner.walk && record_walk_new(&scanner.walk)))
 		ret = error_no_memory(err);
 	else

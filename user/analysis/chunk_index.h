@@ -13,6 +13,15 @@
 
 #define CHUNK_MAX_SIZE (256 * KIB)
 
+/*
+ * Side records are held in memory. Those of a file may take SIDE_MAX_RATIO times the bytes that
+ * have been read from it, and all files together SIDE_MAX_EXCESS more. Only compressed ones come
+ * near.
+ */
+#define SIDE_MAX_RECORDS (1ULL << 37)
+#define SIDE_MAX_RATIO 256
+#define SIDE_MAX_EXCESS (64 * MIB)
+
 /* Whole records, aligned to 8, that follow one another. */
 struct chunk {
 	uint64_t first_ns, last_ns; /* the least and the greatest time in it */
@@ -45,7 +54,10 @@ struct chunk_index {
 	struct arena side_memory[PARALLEL_MAX_WORKERS];
 };
 
-/* Borrows recording. What is cut or corrupt is left out, and added to warnings. */
+/*
+ * Borrows recording. What is cut or corrupt is left out, and added to warnings. Side records past
+ * their limits give -EFBIG, since leaving some out would give wrong names.
+ */
 int chunk_index_new(const struct recording *recording, struct warnings *warnings,
 		    struct chunk_index **out, struct error *err);
 void chunk_index_free(struct chunk_index *index);

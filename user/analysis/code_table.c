@@ -368,7 +368,7 @@ void code_table_explain(const struct code_table *table, struct warnings *warning
 	size_t missing = 0, stripped = 0;
 	AUTO_BUF names = { 0 };
 
-	if (table->context.kernel.problem)
+	if (table->context.kernel.problem[0])
 		warnings_add(
 			warnings,
 			"kernel code has no names: %s; give a copy of its /proc/kallsyms as --kallsyms",

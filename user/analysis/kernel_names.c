@@ -8,6 +8,7 @@
 
 #include "base/io.h"
 #include "base/pages.h"
+#include "base/units.h"
 #include "perfdata/layout.h"
 #include "symbols/locate.h"
 
@@ -33,21 +34,38 @@ static struct buf room_for(int fd)
 	return room;
 }
 
-static bool read_list(struct kernel_names *kernel, int dir_fd, const char *path)
+/* Returns 0 or a negative errno: -ENODATA for a list without addresses. */
+static int read_list(struct kernel_names *kernel, int dir_fd, const char *path)
 {
 	AUTO_CLOSE int fd = io_open_regular(dir_fd, path);
 	struct buf *text = &kernel->text;
+	int ret;
 
 	if (fd < 0)
-		return false;
+		return fd;
 	*text = room_for(fd);
-	if (!io_read_fd(fd, KERNEL_SYMBOLS_MAX_SIZE, text) &&
-	    !kernel_symbols_parse(text->data, text->size, &kernel->symbols) &&
-	    kernel->symbols.lines.count)
-		return true;
+	ret = io_read_fd(fd, KERNEL_SYMBOLS_MAX_SIZE, text)
+		      ?: kernel_symbols_parse(text->data, text->size, &kernel->symbols);
+	if (!ret && kernel->symbols.lines.count)
+		return 0;
 	kernel_symbols_deinit(&kernel->symbols);
 	buf_deinit(text);
-	return false;
+	return ret ?: -ENODATA;
+}
+
+static void blame_list(struct kernel_names *kernel, const char *list, int code)
+{
+	size_t size = sizeof(kernel->problem);
+
+	if (code == -EFBIG)
+		snprintf(kernel->problem, size, "%s is larger than %s", list,
+			 units_size(KERNEL_SYMBOLS_MAX_SIZE).text);
+	else if (code == -ENODATA)
+		snprintf(kernel->problem, size, "%s lists no addresses", list);
+	else if (code == -EINVAL)
+		snprintf(kernel->problem, size, "%s is not a regular file", list);
+	else
+		snprintf(kernel->problem, size, "%s cannot be read (%s)", list, strerror(-code));
 }
 
 static bool is_running_kernel(const struct build_id *recorded)
@@ -58,31 +76,45 @@ static bool is_running_kernel(const struct build_id *recorded)
 	return build_id_equal(recorded, &running);
 }
 
-/* Returns why there are none, or NULL. */
-static const char *find_list(struct kernel_names *kernel)
+/* For a kernel whose list was not kept. Returns why this machine has none either, or NULL. */
+static const char *find_local_list(struct kernel_names *kernel)
 {
 	const struct recording *recording = kernel->recording;
 	char cached[PATH_MAX];
 
-	if (kernel->kallsyms)
-		return read_list(kernel, AT_FDCWD, kernel->kallsyms)
-			       ? NULL
-			       : "the file of --kallsyms lists no addresses";
-	kernel->is_exact = !recording || (recording->dir_fd >= 0 &&
-					  read_list(kernel, recording->dir_fd,
-						    RECORDING_KCORE_DIR "/" RECORDING_KALLSYMS));
-	if (recording && kernel->is_exact)
-		return NULL;
 	if (recording && (!kernel->id.size || !kernel->recorded_text_at))
 		return "the recording does not say which kernel it ran on";
 	if (recording && locate_in_home_cache(&kernel->id, "kallsyms", cached, sizeof(cached)) &&
-	    read_list(kernel, AT_FDCWD, cached))
+	    !read_list(kernel, AT_FDCWD, cached))
 		return NULL;
 	if (recording && !is_running_kernel(&kernel->id))
 		return "the running kernel is not the recorded one";
 	return read_list(kernel, AT_FDCWD, "/proc/kallsyms")
-		       ? NULL
-		       : "/proc/kallsyms hides its addresses from this user";
+		       ? "/proc/kallsyms hides its addresses from this user"
+		       : NULL;
+}
+
+static void find_list(struct kernel_names *kernel)
+{
+	const struct recording *recording = kernel->recording;
+	const char *problem;
+	int ret = -ENOENT;
+
+	if (kernel->kallsyms) {
+		ret = read_list(kernel, AT_FDCWD, kernel->kallsyms);
+		if (ret)
+			blame_list(kernel, "the file of --kallsyms", ret);
+		return;
+	}
+	if (recording && recording->dir_fd >= 0)
+		ret = read_list(kernel, recording->dir_fd,
+				RECORDING_KCORE_DIR "/" RECORDING_KALLSYMS);
+	kernel->is_exact = !recording || !ret;
+	problem = ret ? find_local_list(kernel) : NULL;
+	if (problem && ret != -ENOENT)
+		blame_list(kernel, "the recording's kallsyms", ret);
+	else if (problem)
+		snprintf(kernel->problem, sizeof(kernel->problem), "%s", problem);
 }
 
 static void load(struct kernel_names *kernel)
@@ -90,7 +122,7 @@ static void load(struct kernel_names *kernel)
 	uint64_t listed;
 
 	kernel->is_loaded = true;
-	kernel->problem = find_list(kernel);
+	find_list(kernel);
 	listed = kernel->recorded_stext ? kernel->symbols.stext_at : kernel->symbols.text_at;
 	/* Each boot puts the kernel somewhere else. */
 	if (listed && kernel->recorded_text_at)

@@ -15,9 +15,9 @@ struct kernel_names {
 	bool recorded_stext;
 
 	bool is_loaded;
-	bool is_exact;	     /* the list is of the recorded boot, so its modules are right too */
-	uint64_t shift;	     /* from a recorded address to a listed one */
-	const char *problem; /* why there is no list */
+	bool is_exact;	   /* the list is of the recorded boot, so its modules are right too */
+	uint64_t shift;	   /* from a recorded address to a listed one */
+	char problem[128]; /* why there is no list; empty if there is one */
 	struct buf text;
 	struct kernel_symbols symbols;
 };

@@ -8,6 +8,10 @@
 /* A FORK may be stamped this long after the first record about the thread that it makes. */
 #define FORK_SLACK_NS (10 * NS_PER_MS)
 
+/* Mappings that forks may copy: at first, and for each record. */
+#define FIRST_COPIES (1 << 20)
+#define COPIES_PER_RECORD 16
+
 struct tid_use {
 	uint64_t time;
 	struct machine_task *task;
@@ -22,6 +26,7 @@ struct machine {
 	struct u64map tids; /* to struct tid_history */
 	VEC(struct machine_task *) tasks;
 	struct address_space kernel;
+	struct copy_allowance copies;
 	uint32_t generation;
 	uint64_t task_generation;
 	struct arena memory;
@@ -57,6 +62,7 @@ int machine_new(const struct recording *recording, const struct symbol_opts *opt
 
 	if (!machine || code_table_new(recording, opts, &machine->code))
 		return -ENOMEM;
+	machine->copies.mappings = FIRST_COPIES;
 	*out = TAKE(machine);
 	return 0;
 }
@@ -164,7 +170,8 @@ static int apply_fork(struct machine *machine, const struct decoded_record *reco
 		return 0;
 	parent->leader->has_forked = true;
 	machine->generation++;
-	return address_space_inherit(space, last_of(&parent->leader->images)->space, record->time);
+	return address_space_inherit(space, last_of(&parent->leader->images)->space, record->time,
+				     &machine->copies);
 }
 
 static int apply_comm(struct machine *machine, const struct decoded_record *record)
@@ -234,6 +241,7 @@ int machine_apply(struct machine *machine, const struct decoded_record *record)
 	if (!machine_wants(record->header))
 		return 0;
 	machine->task_generation++;
+	machine->copies.mappings += COPIES_PER_RECORD;
 	switch (record->header->type) {
 	case PERF_RECORD_FORK:
 		return apply_fork(machine, record);
@@ -249,6 +257,11 @@ int machine_apply(struct machine *machine, const struct decoded_record *record)
 	default:
 		return apply_mapping(machine, record);
 	}
+}
+
+bool machine_has_long_lines(const struct machine *machine)
+{
+	return machine->copies.fell_short;
 }
 
 static int carry_space(struct machine *machine, struct address_space *to,
@@ -298,7 +311,9 @@ int machine_prune(struct machine *machine, uint64_t ended_ns, size_t *kept)
 	if (!old)
 		return -ENOMEM;
 	*old = *machine;
-	*machine = (struct machine){ .code = old->code, .generation = old->generation + 1 };
+	*machine = (struct machine){ .code = old->code,
+				     .copies.mappings = FIRST_COPIES,
+				     .generation = old->generation + 1 };
 	*kept = 0;
 	ret = code_table_empty(machine->code, &old->code)
 		      ?: carry_space(machine, &machine->kernel, &old->kernel, kept);

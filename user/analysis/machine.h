@@ -44,6 +44,8 @@ DEFINE_AUTO(machine)
 bool machine_wants(const struct perf_event_header *header);
 /* Copies what it keeps. Returns 0 or -ENOMEM. */
 int machine_apply(struct machine *machine, const struct decoded_record *record);
+/* Whether some line of forks was too costly to copy flat, which makes searches slow. */
+bool machine_has_long_lines(const struct machine *machine);
 
 /*
  * For a live stream: keeps only the present, and the threads that ended after ended_ns. Every task

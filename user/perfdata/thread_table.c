@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "perfdata/thread_table.h"
 
+#include <sys/stat.h>
+
 #include "base/io.h"
 #include "base/u64map.h"
+#include "base/units.h"
 #include "perfdata/layout.h"
 
 #define TABLE_PATH RECORDING_OWN_DIR "/" RECORDING_THREADS
@@ -19,6 +22,8 @@ static int keep_row(struct thread_table *table, struct u64map *positions, struct
 {
 	size_t position = (size_t)u64map_get(positions, row->serial);
 
+	if (!row->serial && !row->tid)
+		return 0;
 	row->comm[sizeof(row->comm) - 1] = '\0';
 	if (position) {
 		table->rows.items[position - 1] = *row;
@@ -28,17 +33,47 @@ static int keep_row(struct thread_table *table, struct u64map *positions, struct
 		       ?: u64map_put(positions, row->serial, (void *)table->rows.count);
 }
 
+static int check_length(int fd, const char *path, struct error *err)
+{
+	struct stat status;
+	int ret;
+
+	if (fstat(fd, &status))
+		return error_sys(err, -errno, "cannot read %s/" TABLE_PATH, path);
+	if (status.st_size / sizeof(struct thread_row) <= THREAD_TABLE_MAX_ROWS)
+		return 0;
+	ret = error_set(err, -EFBIG, "%s/" TABLE_PATH " has more than %s rows", path,
+			units_count(THREAD_TABLE_MAX_ROWS).text);
+	error_hint(err, "it is damaged; without that file, `report` and `script` read the rest");
+	return ret;
+}
+
+/* The first row from offset on that is not all in a hole, which could take hours to read. */
+static off_t skip_hole(int fd, off_t offset)
+{
+	off_t data = lseek(fd, offset, SEEK_DATA);
+
+	if (data < 0 && errno == ENXIO)
+		data = lseek(fd, 0, SEEK_END);
+	return data > offset ? data - data % (off_t)sizeof(struct thread_row) : offset;
+}
+
 int thread_table_read(int dir_fd, const char *path, struct thread_table *out, struct error *err)
 {
 	CLEANUP(u64map_deinit) struct u64map positions = { 0 };
 	AUTO_CLOSE int fd = io_open_regular(dir_fd, TABLE_PATH);
 	struct thread_row batch[128];
 	ssize_t got = sizeof(batch);
+	int ret;
 
 	*out = (struct thread_table){ 0 };
 	if (fd < 0)
 		return error_sys(err, fd, "cannot open %s/" TABLE_PATH, path);
+	ret = check_length(fd, path, err);
+	if (ret)
+		return ret;
 	for (off_t offset = 0; got == sizeof(batch); offset += got) {
+		offset = skip_hole(fd, offset);
 		got = io_pread_all(fd, batch, sizeof(batch), offset);
 		for (ssize_t i = 0; i < got / (ssize_t)sizeof(*batch); i++)
 			if (keep_row(out, &positions, &batch[i]))

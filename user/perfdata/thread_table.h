@@ -11,6 +11,9 @@
 #include "base/error.h"
 #include "base/vec.h"
 
+/* A week at 25,000 births a second. */
+#define THREAD_TABLE_MAX_ROWS (1ULL << 35)
+
 enum thread_row_flag {
 	THREAD_ROW_FINAL = 1 << 0,	 /* its counts are complete */
 	THREAD_ROW_PREEXISTING = 1 << 1, /* start_ns is when tracing reached it, not its birth */
@@ -63,7 +66,10 @@ struct thread_table {
 	VEC(struct thread_row) rows; /* one per thread, by start time */
 };
 
-/* dir_fd is the recording, and path its name for messages. A cut last row is ignored. */
+/*
+ * dir_fd is the recording, and path its name for messages. A cut last row is ignored, and so are
+ * rows of zeros. Returns -EFBIG for a file of more than THREAD_TABLE_MAX_ROWS.
+ */
 int thread_table_read(int dir_fd, const char *path, struct thread_table *out, struct error *err);
 void thread_table_deinit(struct thread_table *table);
 void thread_table_sort(struct thread_table *table);
