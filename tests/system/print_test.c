@@ -51,6 +51,24 @@ static void prints_while_the_target_runs(UNUSED void **state)
 	assert_marks(RECORDING, 0, 0, 1);
 }
 
+/* The shell waits for a line at the end, so the first signal is shown while the target runs. */
+static void says_which_signal_killed_a_process(UNUSED void **state)
+{
+	static const char script[] = "ulimit -c 0; sh -c 'exit 11'; sh -c 'kill -SEGV $$'; read _\n"
+				     "sh -c 'kill -KILL $$'; true\n";
+	struct process *recorder;
+	char *printed;
+
+	test_write_file("script", script, strlen(script));
+	recorder = recorder_start("--print --threads=2 " MARKS " -- sh script");
+	assert_string_equal(process_expect(recorder, ") killed by "), "SIGSEGV");
+	printed = recorder_wait(recorder).out;
+	assert_int_equal(count_lines_with(printed, "PERF_RECORD_EXIT"), 4);
+	assert_int_equal(count_lines_with(printed, "killed by"), 2);
+	assert_contains(printed, ") killed by SIGKILL\n");
+	assert_contains(printed, run_ok("hytrace script | grep 'killed by SIGSEGV'"));
+}
+
 static void follows_a_growing_jit_map_in_another_namespace(UNUSED void **state)
 {
 	struct process *recorder;
@@ -137,6 +155,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		TEST(prints_what_script_prints_in_time_order),
 		TEST(prints_while_the_target_runs),
+		TEST(says_which_signal_killed_a_process),
 		TEST(follows_a_growing_jit_map_in_another_namespace),
 		TEST(names_a_binary_of_another_namespace),
 		TEST(survives_a_binary_that_is_cut_after_use),

@@ -4,7 +4,6 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
 
 #include "base/units.h"
 #include "perfdata/layout.h"
@@ -28,15 +27,30 @@ static int compare_lives(const void *left, const void *right)
 	return COMPARE(a->tid, b->tid) ?: (a->start_ns > b->end_ns) - (a->end_ns < b->start_ns);
 }
 
+int deaths_add(struct deaths *deaths, const struct thread_row *rows, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (thread_row_signal(&rows[i]) && vec_push(&deaths->rows, rows[i]))
+			return -ENOMEM;
+	if (count)
+		vec_sort(&deaths->rows, compare_rows);
+	return 0;
+}
+
+void deaths_forget(struct deaths *deaths, uint64_t before_ns)
+{
+	size_t kept = 0;
+
+	vec_for_each(row, &deaths->rows)
+		if (row->end_ns >= before_ns)
+			deaths->rows.items[kept++] = *row;
+	deaths->rows.count = kept;
+}
+
 int deaths_init(struct deaths *deaths, const struct thread_table *table)
 {
 	*deaths = (struct deaths){ 0 };
-	vec_for_each(row, &table->rows)
-		if (row->flags & THREAD_ROW_EXITED && !(row->flags & THREAD_ROW_ROUGH) &&
-		    WIFSIGNALED(row->wait_status) && vec_push(&deaths->rows, *row))
-			return -ENOMEM;
-	vec_sort(&deaths->rows, compare_rows);
-	return 0;
+	return deaths_add(deaths, table->rows.items, table->rows.count);
 }
 
 void deaths_deinit(struct deaths *deaths)
@@ -51,7 +65,7 @@ int deaths_signal(const struct deaths *deaths, uint32_t tid, uint64_t start_ns, 
 	if (!deaths->rows.count)
 		return 0;
 	row = bsearch(&key, deaths->rows.items, deaths->rows.count, sizeof(key), compare_lives);
-	return row ? WTERMSIG(row->wait_status) : 0;
+	return row ? thread_row_signal(row) : 0;
 }
 
 struct signal_name deaths_signal_name(int signal)
@@ -77,7 +91,7 @@ void deaths_explain(const struct deaths *deaths, const char *path, struct warnin
 	size_t count = 0;
 
 	vec_for_each(row, &deaths->rows) {
-		int signal = WTERMSIG(row->wait_status);
+		int signal = thread_row_signal(row);
 
 		if (row->pid != row->tid || is_ordinary(signal) || count++ >= MAX_EXPLAINED)
 			continue;

@@ -13,6 +13,11 @@ struct deaths {
 int deaths_init(struct deaths *deaths, const struct thread_table *table);
 void deaths_deinit(struct deaths *deaths);
 
+/* For a live stream. The first takes the rows of those that were killed; it returns 0 or -ENOMEM.
+ */
+int deaths_add(struct deaths *deaths, const struct thread_row *rows, size_t count);
+void deaths_forget(struct deaths *deaths, uint64_t before_ns);
+
 /* The signal that killed the thread which had this tid for this time; 0 if there was none. */
 int deaths_signal(const struct deaths *deaths, uint32_t tid, uint64_t start_ns, uint64_t end_ns);
 

@@ -12,6 +12,8 @@
 #define IN_FLIGHT_NS (20 * NS_PER_MS)
 /* The keeper's time to complete the maps that a reader has just passed on. */
 #define KEEPER_GRACE_US 20000
+/* How long a death is kept, for an EXIT that comes late. */
+#define DEATH_KEPT_NS (2 * NS_PER_SEC)
 #define PATIENCE_SECONDS 10
 
 struct live_feed {
@@ -20,6 +22,7 @@ struct live_feed {
 	struct live_files files;
 	struct live_sink *sink;
 	struct live *live;
+	struct deaths deaths;
 	pthread_t handle;
 	bool is_running;
 	atomic_uint_fast64_t visited, late;
@@ -82,6 +85,7 @@ void live_feed_free(struct live_feed *feed)
 		pthread_join(feed->handle, NULL);
 	}
 	live_free(feed->live);
+	deaths_deinit(&feed->deaths);
 	live_sink_free(feed->sink);
 	attr_table_deinit(&feed->events);
 	free(feed);
@@ -95,6 +99,20 @@ struct sink *live_feed_sink(struct live_feed *feed)
 const struct attr_table *live_feed_events(const struct live_feed *feed)
 {
 	return &feed->events;
+}
+
+const struct deaths *live_feed_deaths(const struct live_feed *feed)
+{
+	return &feed->deaths;
+}
+
+static int take_deaths(struct live_feed *feed)
+{
+	AUTO_BUF rows = { 0 };
+
+	live_sink_take_deaths(feed->sink, &rows);
+	return deaths_add(&feed->deaths, (const void *)rows.data,
+			  rows.size / sizeof(struct thread_row));
 }
 
 static int take_records(struct live_feed *feed)
@@ -122,7 +140,8 @@ static void *run(void *argument)
 			usleep(KEEPER_GRACE_US);
 			up_to_ns -= IN_FLIGHT_NS;
 		}
-		ret = take_records(feed) ?: live_advance(feed->live, up_to_ns);
+		ret = take_records(feed) ?: take_deaths(feed) ?: live_advance(feed->live, up_to_ns);
+		deaths_forget(&feed->deaths, up_to_ns - MIN(up_to_ns, DEATH_KEPT_NS));
 		feed->error = ret ?: feed->opts.caught_up(feed->opts.context, up_to_ns);
 		feed->late = live_late_samples(feed->live);
 	}

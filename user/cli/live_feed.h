@@ -2,6 +2,7 @@
 /* What the live views share: a sink, and a thread that turns its records into named events. */
 #pragma once
 
+#include "analysis/deaths.h"
 #include "analysis/live.h"
 #include "cli/tracer.h"
 
@@ -29,6 +30,8 @@ void live_feed_free(struct live_feed *feed);
 
 struct sink *live_feed_sink(struct live_feed *feed);
 const struct attr_table *live_feed_events(const struct live_feed *feed);
+/* The recent ones. To be read only from visit(). */
+const struct deaths *live_feed_deaths(const struct live_feed *feed);
 
 /* Call it once the session is attached, and so has described what was there before. */
 int live_feed_start(struct live_feed *feed, struct error *err);

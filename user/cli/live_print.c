@@ -62,6 +62,7 @@ int live_print_new(const struct tracer *tracer, const struct output_dir *dir, st
 	CLEANUP(warnings_deinit) struct warnings warnings = { 0 };
 	struct live_feed_opts opts = { tracer,	    *sink,	  dir,	RECORD_QUEUE_SIZE,
 				       print_event, flush_events, print };
+	struct script_opts script = { .colour = colour_suits(STDOUT_FILENO) };
 	struct stat status;
 	int ret = print ? live_feed_new(&opts, &print->feed, err) : error_no_memory(err);
 
@@ -75,9 +76,9 @@ int live_print_new(const struct tracer *tracer, const struct output_dir *dir, st
 		return error_sys(err, ret, "cannot start printing");
 	warnings_flush(&warnings);
 	tracepoints_wakes(print->tracepoints)->drops_stacks = true;
-	if (script_init(
-		    &print->script, &(struct script_opts){ .colour = colour_suits(STDOUT_FILENO) },
-		    live_feed_events(print->feed), print->tracepoints, spool_writer(print->spool)))
+	script.deaths = live_feed_deaths(print->feed);
+	if (script_init(&print->script, &script, live_feed_events(print->feed), print->tracepoints,
+			spool_writer(print->spool)))
 		return error_no_memory(err);
 	print->writes_to_file = !fstat(STDOUT_FILENO, &status) && S_ISREG(status.st_mode);
 	*sink = live_feed_sink(print->feed);

@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/wait.h>
 
 #include "base/error.h"
 #include "base/vec.h"
@@ -60,6 +61,14 @@ _Static_assert(sizeof(struct thread_row) == 160, "rows are stored as they are");
 static inline bool thread_row_has_usage(const struct thread_row *row)
 {
 	return row->flags & THREAD_ROW_FINAL && !(row->flags & THREAD_ROW_INCOMPLETE);
+}
+
+/* The signal that ended it; 0 if there was none, or none is known. */
+static inline int thread_row_signal(const struct thread_row *row)
+{
+	bool has_status = row->flags & THREAD_ROW_EXITED && !(row->flags & THREAD_ROW_ROUGH);
+
+	return has_status && WIFSIGNALED(row->wait_status) ? WTERMSIG(row->wait_status) : 0;
 }
 
 struct thread_table {

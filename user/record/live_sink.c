@@ -26,7 +26,7 @@ struct live_sink {
 	pthread_mutex_t lock;
 	pthread_cond_t advanced;
 	bool is_closed;
-	struct queue track, lanes[];
+	struct queue track, deaths, lanes[];
 };
 
 static struct live_sink *from_sink(struct sink *sink)
@@ -101,6 +101,11 @@ static int note(struct sink *base, unsigned int lane, struct stream *stream)
 			   &(struct synth_trailer){ row->pid, row->tid, row->end_ns, .id = 1 });
 		queue_track(sink, &exit);
 	}
+	/* An EXIT has no room for the signal. */
+	if (row->flags & THREAD_ROW_FINAL && thread_row_signal(row) &&
+	    !queue_add(&sink->deaths, &(struct buf){ .data = (char *)row, .size = sizeof(*row) },
+		       0))
+		sink->has_dropped_track = true;
 	return inner ? inner->ops->note(inner, lane, stream) : 0;
 }
 
@@ -139,6 +144,7 @@ int live_sink_new(const struct live_sink_opts *opts, struct live_sink **out)
 	pthread_mutex_init(&sink->lock, NULL);
 	pthread_cond_init(&sink->advanced, NULL);
 	sink->track = (struct queue){ PTHREAD_MUTEX_INITIALIZER, .limit = opts->queue_size };
+	sink->deaths = (struct queue){ PTHREAD_MUTEX_INITIALIZER, .limit = opts->queue_size };
 	for (unsigned int i = 0; i < opts->lanes; i++)
 		sink->lanes[i] = (struct queue){
 			PTHREAD_MUTEX_INITIALIZER,
@@ -155,6 +161,7 @@ void live_sink_free(struct live_sink *sink)
 	for (unsigned int i = 0; i < sink->opts.lanes; i++)
 		buf_deinit(&sink->lanes[i].records);
 	buf_deinit(&sink->track.records);
+	buf_deinit(&sink->deaths.records);
 	free(sink);
 }
 
@@ -194,6 +201,11 @@ uint64_t live_sink_wait(struct live_sink *sink, uint64_t after_ns)
 void live_sink_take_lane(struct live_sink *sink, unsigned int lane, struct buf *out)
 {
 	queue_take(&sink->lanes[lane], out);
+}
+
+void live_sink_take_deaths(struct live_sink *sink, struct buf *out)
+{
+	queue_take(&sink->deaths, out);
 }
 
 int live_sink_take_track(struct live_sink *sink, struct buf *out)

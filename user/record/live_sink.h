@@ -30,8 +30,10 @@ void live_sink_close(struct live_sink *sink);
 /* Waits until every lane is past after_ns. Returns how far they all are; UINT64_MAX once closed. */
 uint64_t live_sink_wait(struct live_sink *sink, uint64_t after_ns);
 
-/* Both move a queue into out, which must be empty. */
+/* These move a queue into out, which must be empty. */
 void live_sink_take_lane(struct live_sink *sink, unsigned int lane, struct buf *out);
+/* A struct thread_row for each thread that a signal killed. */
+void live_sink_take_deaths(struct live_sink *sink, struct buf *out);
 /* Returns -ENOBUFS once a track record has been dropped, after which names would be wrong. */
 int live_sink_take_track(struct live_sink *sink, struct buf *out);
 
