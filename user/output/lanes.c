@@ -118,8 +118,8 @@ static void write_lane(const struct lane *lane, const struct process_tree_line *
 		json_unsigned(json, "cpu", row->cpu_ns);
 	if (row->lost)
 		json_unsigned(json, "lost", row->lost);
-	if (row->flags & THREAD_ROW_EXITED && WIFSIGNALED(row->wait_status))
-		json_unsigned(json, "signal", WTERMSIG(row->wait_status));
+	if (thread_row_signal(row))
+		json_string(json, "signal", deaths_signal_name(thread_row_signal(row)).text);
 	else if (row->flags & THREAD_ROW_EXITED)
 		json_unsigned(json, "status", WEXITSTATUS(row->wait_status));
 	json_end_object(json);

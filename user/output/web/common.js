@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Numbers as text, elements and the tooltip. The scripts of a page are joined into one scope.
-// Names are untrusted: they reach the document only through textContent.
-/* exported byId, element, clamp, formatCount, formatDuration, formatPercent, formatWeight,
-   showTip, hideTip, start */
+// Names are untrusted: they reach the document only as textContent or title, never as markup.
+/* exported byId, element, svgElement, clamp, formatNumber, formatCount, formatDuration,
+   formatPercent, formatWeight, showTip, hideTip, start */
 'use strict';
 
 /**
@@ -31,14 +31,28 @@ function element(tag, text = '', className = '') {
 	return made;
 }
 
+/** @param {string} tag @param {Record<string, string | number>} attributes */
+function svgElement(tag, attributes) {
+	const made = document.createElementNS('http://www.w3.org/2000/svg', tag);
+
+	for (const name in attributes)
+		made.setAttribute(name, String(attributes[name]));
+	return made;
+}
+
 /** @param {number} value @param {number} low @param {number} high */
 function clamp(value, low, high) {
 	return Math.max(low, Math.min(high, value));
 }
 
+/** @param {number} number */
+function formatNumber(number) {
+	return number.toLocaleString('en-US');
+}
+
 /** @param {number} count @param {string} noun */
 function formatCount(count, noun, plural = `${noun}s`) {
-	return `${count.toLocaleString('en-US')} ${count === 1 ? noun : plural}`;
+	return `${formatNumber(count)} ${count === 1 ? noun : plural}`;
 }
 
 /**

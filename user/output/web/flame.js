@@ -1,22 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A flame graph with zoom, search and tooltips, drawn into the element "flame".
-/* global KIND_WORDS, byId, formatPercent, formatWeight, hideTip, showTip */
-/* exported Flame, svgElement */
+/* global KIND_WORDS, byId, formatPercent, formatWeight, hideTip, showTip, svgElement */
+/* exported Flame */
 
 // In pixels.
 const FLAME_ROW = 18;
 const FLAME_MIN_WIDTH = 1;
 const FLAME_LETTER_WIDTH = 6.7;
 const FLAME_SHADES = 4;
-
-/** @param {string} tag @param {Record<string, string | number>} attributes */
-function svgElement(tag, attributes) {
-	const made = document.createElementNS('http://www.w3.org/2000/svg', tag);
-
-	for (const name in attributes)
-		made.setAttribute(name, String(attributes[name]));
-	return made;
-}
 
 /**
  * A query is plain text if some name holds it, so that "[unknown]" finds only that; else a pattern.

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The HTML page's own script: a choice on the timeline redraws the flame graph and the table.
 /* global Flame, FunctionTable, KIND_WORDS, Timeline, Trace, byId, element, formatCount,
-   formatDuration, formatWeight, readPacked, start, svgElement */
+   formatDuration, formatNumber, formatWeight, readPacked, start, svgElement */
 
 /** @param {Trace} trace */
 function showHeader(trace) {
@@ -9,7 +9,7 @@ function showHeader(trace) {
 	const samples = trace.samplesByEvent.reduce((sum, count) => sum + count, 0);
 	const processes = new Set(trace.threads.map(thread => thread.pid)).size;
 	const byEvent = trace.samplesByEvent.flatMap((count, event) =>
-		count ? [`${count.toLocaleString('en-US')} ${trace.facts.events[event].name}`] : []);
+		count ? [`${formatNumber(count)} ${trace.facts.events[event].name}`] : []);
 	const details = byId('warnings', HTMLElement);
 
 	byId('subject', HTMLElement).textContent = subject;
@@ -17,7 +17,7 @@ function showHeader(trace) {
 		formatDuration(trace.duration),
 		formatCount(processes, 'process', 'processes'),
 		formatCount(trace.threads.length, 'thread'),
-		formatCount(samples, 'sample') + (samples < recorded ? ` of ${recorded.toLocaleString('en-US')}` : ''),
+		formatCount(samples, 'sample') + (samples < recorded ? ` of ${formatNumber(recorded)}` : ''),
 	].join(' · ') + (byEvent.length > 1 ? ` (${byEvent.join(', ')})` : '');
 	byId('lost', HTMLElement).textContent = lost ? `${formatCount(lost, 'sample')} lost` : '';
 	details.hidden = !warnings.length;
@@ -58,7 +58,7 @@ function showLegends(trace) {
 	}
 }
 
-/** @param {Timeline} timeline @param {Uint8Array} isChosen @param {Weights} weights */
+/** @param {TimelineView} view @param {Uint8Array} isChosen @param {Weights} weights */
 function showChoice({ trace, span }, isChosen, weights) {
 	const count = isChosen.reduce((sum, one) => sum + one, 0);
 	const only = trace.threads[isChosen.indexOf(1)];
@@ -93,15 +93,15 @@ start(async () => {
 	});
 	const table = new FunctionTable(flame);
 	const timeline = new Timeline(trace, measure(), () => {
-		const isChosen = timeline.chosen();
+		const isChosen = timeline.rows.chosen();
 
-		flame.show(trace.weigh(timeline.measure, isChosen, timeline.span));
+		flame.show(trace.weigh(timeline.view.measure, isChosen, timeline.view.span));
 		table.draw();
-		showChoice(timeline, isChosen, flame.weights);
+		showChoice(timeline.view, isChosen, flame.weights);
 	});
 
 	menu.addEventListener('change', () => {
-		timeline.measure = measure();
+		timeline.view.measure = measure();
 		timeline.changed();
 	});
 	timeline.changed();

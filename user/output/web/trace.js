@@ -15,7 +15,7 @@
  * @property {number} [cpu]
  * @property {number} [lost]
  * @property {number} [status]
- * @property {number} [signal]
+ * @property {string} [signal] Its name.
  */
 /**
  * @typedef {object} Facts
@@ -118,13 +118,9 @@ class Trace {
 		return ends;
 	}
 
-	/**
-	 * The records of threads `from` up to `to`.
-	 * @param {number} from
-	 * @param {number} to
-	 */
-	recordsOf(from, to) {
-		return this.byThread.subarray(this.first[from], this.first[to]);
+	/** @param {number} t A thread. */
+	recordsOf(t) {
+		return this.byThread.subarray(this.first[t], this.first[t + 1]);
 	}
 
 	/** @param {number} t @returns {Span} */

@@ -1,20 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // What threads did, added up by column of pixels and painted as one track.
-/* global LOSS, clamp */
-/* exported Track, colour */
-
-/** @type {Map<string, string>} */
-const colours = new Map();
-
-/**
- * A colour of page.css.
- * @param {string} name
- */
-function colour(name) {
-	if (!colours.has(name))
-		colours.set(name, getComputedStyle(document.documentElement).getPropertyValue(`--${name}`));
-	return colours.get(name) || '';
-}
+/* global LOSS, clamp, colour */
+/* exported Track */
 
 class Track {
 	/** @param {Trace} trace @param {Span} view @param {number} width In columns. */
@@ -51,7 +38,7 @@ class Track {
 	add(t, measure, withWaits = true) {
 		const { trace, view } = this;
 		const life = trace.lifeOf(t);
-		const records = trace.recordsOf(t, t + 1);
+		const records = trace.recordsOf(t);
 
 		if (withWaits)
 			this.cover(this.alive, life.from, life.to);
