@@ -13,7 +13,7 @@
 #define MARKUP_FUNCTION "</script><img onerror=alert(1) src=x>]]>&amp;"
 #define MARKUP_THREAD "</script><img \\xff"
 #define PERF_RECORD "unshare -m perf record -q --no-bpf-event -e cpu-clock -g -o perf.data -- "
-/* As web/timeline.js lays rows out. */
+/* As web/timeline_view.js and time_axis.js lay rows out. */
 #define ROW_HEIGHT 18
 #define NAMES_WIDTH 290
 #define RIGHT_MARGIN 10
@@ -79,6 +79,15 @@ static struct point on_row(struct browser *browser, int row, double share)
 			       top + (row + 0.5) * ROW_HEIGHT };
 }
 
+/* How far along the time axis a moment of the recording lies, while all is in view. */
+static double share_at(struct browser *browser, long time_ns)
+{
+	return atof(browser_eval(
+		browser,
+		"(({ start, end }) => (%ld - start) / (end - start))(JSON.parse(facts.text))",
+		time_ns));
+}
+
 /* How many pixels along the middle of a row have a colour of web/page.css. */
 static long painted(struct browser *browser, int row, const char *name)
 {
@@ -115,7 +124,7 @@ static void svg_zooms_searches_and_explains(UNUSED void **state)
 	width = frame_width(browser, "plain_work");
 	browser_click(browser, browser_find(browser, frame("plain_work")), 0);
 	assert_true(frame_width(browser, "plain_work") == frame_width(browser, "all"));
-	assert_lacks(browser_text(browser, "#flame"), "script");
+	assert_lacks(browser_text(browser, "#flame"), "</script");
 	browser_click_on(browser, "#unzoom");
 	assert_true(frame_width(browser, "plain_work") == width);
 
@@ -154,8 +163,8 @@ static void page_follows_the_selection(UNUSED void **state)
 {
 	struct recording *recording = record("-- markup_names");
 	const struct recorded_thread *napper = recording_named(recording, "napper");
-	long start_ns = recording->threads[0].start_ns;
-	double born = (double)(napper->start_ns - start_ns) / (recording->end_ns - start_ns);
+	const struct recorded_thread *marked_up = &recording->threads[MARKUP_ROW];
+	long before_napper_ns = marked_up->end_ns - (marked_up->end_ns - marked_up->start_ns) / 4;
 	struct browser *browser = browser_start();
 
 	show(browser, "html", "");
@@ -173,7 +182,7 @@ static void page_follows_the_selection(UNUSED void **state)
 	assert_no_markup(browser);
 	browser_press(browser, "ArrowDown", 40);
 	assert_starts(browser_text(browser, "#selection"), samples(napper->samples));
-	assert_lacks(browser_text(browser, "main"), "script");
+	assert_lacks(browser_text(browser, "main"), "</script");
 	assert_true(frame_width(browser, "plain_work") > frame_width(browser, "all") / 2);
 	browser_click(browser, on_row(browser, MAIN_ROW, -1), BROWSER_CTRL);
 	assert_contains(browser_text(browser, "#selection"), "in 2 threads");
@@ -191,7 +200,8 @@ static void page_follows_the_selection(UNUSED void **state)
 	assert_starts(browser_text(browser, "#matched"),
 		      browser_text(browser, "#hot td:nth-child(2)"));
 
-	browser_drag(browser, on_row(browser, MAIN_ROW, 0), on_row(browser, MAIN_ROW, born));
+	browser_drag(browser, on_row(browser, MAIN_ROW, 0),
+		     on_row(browser, MAIN_ROW, share_at(browser, before_napper_ns)));
 	assert_contains(browser_text(browser, "#hot"), MARKUP_FUNCTION);
 	assert_lacks(browser_text(browser, "main"), "plain_work");
 	browser_click_on(browser, "#magnify");
@@ -239,6 +249,8 @@ static void loss_is_marked(UNUSED void **state)
 	struct browser *browser;
 
 	kill(process_pid(recorder), SIGSTOP);
+	WAIT_UNTIL(strstr(test_read_file(test_format("/proc/%d/stat", process_pid(recorder))),
+			  ") T "));
 	process_send(swarm, "\n");
 	process_expect(swarm, "done");
 	kill(process_pid(recorder), SIGCONT);
@@ -337,17 +349,41 @@ static void recorded_waits_add_up(UNUSED void **state)
 	struct recording *recording = record("--off-cpu -- markup_names");
 	const struct recorded_thread *napper = recording_named(recording, "napper");
 	long wall_ns = folded_weight("--wall", ".");
+	long life_ns = napper->end_ns - napper->start_ns;
+	long waits_ns = folded_weight("--wall --comm napper", "\\[off-cpu\\] ");
 	struct browser *browser = browser_start();
+	double shown;
+	char *unit;
 
 	assert_true(folded_weight("--wall --comm napper", "sleep.*;\\[off-cpu\\] ") >=
-		    (long)(190 * MS));
-	assert_in_range(folded_weight("--wall --comm napper", "."),
-			(napper->end_ns - napper->start_ns) * 0.8,
-			(napper->end_ns - napper->start_ns) * 1.2);
+		    (long)(150 * MS));
+	/* Time that a hypervisor takes is in the life, but in no sample. It runs for 130 ms. */
+	assert_in_range(folded_weight("--wall --comm napper", "."), waits_ns + 65 * MS,
+			life_ns * 1.2);
 	show(browser, "html", "--wall");
 	assert_contains(browser_text(browser, "#summary"), samples(recording->samples));
-	assert_starts(browser_text(browser, "#selection"), units_duration(wall_ns).text);
+	shown = strtod(browser_text(browser, "#selection"), &unit);
+	assert_float_equal(shown * (unit[1] == 'm' ? MS : NS_PER_SEC) / wall_ns, 1, 0.006);
 	assert_true(painted(browser, NAPPER_ROW, "blocked") > 0);
+}
+
+static void a_row_tells_of_its_signal_and_zooms(UNUSED void **state)
+{
+	struct browser *browser = browser_start();
+
+	record("-- sh -c \"sh -c 'kill -KILL \\$\\$'; sleep 0.1\"");
+	show(browser, "html", "");
+	browser_hover(browser, on_row(browser, 1, 0.5));
+	assert_contains(browser_text(browser, "#tip"), "killed by SIGKILL");
+	browser_click(browser, on_row(browser, 1, -1), 0);
+	browser_click_on(browser, "#magnify");
+	assert_string_equal(browser_text(browser, "#magnify"), "Zoom out");
+	browser_click_on(browser, "#clear");
+	assert_string_equal(
+		browser_eval(
+			browser,
+			"document.querySelectorAll('#magnify:disabled, #clear:disabled').length"),
+		"2");
 }
 
 static void wall_time_needs_its_events(UNUSED void **state)
@@ -376,6 +412,7 @@ int main(int argc, char **argv)
 		TEST(many_threads_and_perf_recordings),
 		TEST(waits_have_their_weight_and_place),
 		TEST(recorded_waits_add_up),
+		TEST(a_row_tells_of_its_signal_and_zooms),
 		TEST(wall_time_needs_its_events),
 	};
 

@@ -103,11 +103,18 @@ static void names_a_binary_of_another_namespace(UNUSED void **state)
 	}
 }
 
+/* The cut comes once the binary has been read, and while its last samples are still on their way.
+ */
 static void survives_a_binary_that_is_cut_after_use(UNUSED void **state)
 {
+	struct process *recorder;
+
 	run_ok("cp %s run", test_built("tests/workloads/known_stack"));
-	assert_contains(run_ok("hytrace --print --call-graph dwarf -- sh -c './run 1 400; : >run'"),
-			" middle+");
+	recorder = recorder_start(
+		"--print --call-graph dwarf -- sh -c './run 1 600000 & read _; kill $!; wait; : >run'");
+	process_expect(recorder, " middle+");
+	recorder_wait(recorder);
+	assert_string_equal(test_read_file("run"), "");
 	assert_true(recording_read_finished()->samples > 0);
 }
 
@@ -129,9 +136,11 @@ static void keeps_names_through_churn(UNUSED void **state)
 	recorder_stop(recorder);
 }
 
+/* Each ring holds all the marks of its thread, however late it is read. */
 static void a_closed_output_leaves_the_recording_whole(UNUSED void **state)
 {
-	struct outcome outcome = run("hytrace --print " MARKS " -- swarm -n 4 -m 5000 | head -n 1");
+	struct outcome outcome =
+		run("hytrace --print -m 1M " MARKS " -- swarm -n 4 -m 5000 | head -n 1");
 
 	assert_contains(outcome.err, "cannot print to standard output: Broken pipe");
 	assert_true(number_before(outcome.err, " events were not printed") > 0);
