@@ -7,6 +7,12 @@
 #include "filter.h"
 #include "sample.h"
 
+/* A program on a tracepoint runs for every task, so it turns most away before it does anything. */
+static __always_inline bool is_outsider(void)
+{
+	return OPTION(scope) != HY_SCOPE_CGROUP && !bpf_get_current_task_btf()->bpf_storage;
+}
+
 /* Fills in what every hit has. Returns false if there is nothing to record. */
 static __always_inline bool begin_hit(struct hit *hit, __u32 index, bool may_allocate)
 {
@@ -65,9 +71,12 @@ static __always_inline bool belongs_to_bridge(struct hit *hit)
 SEC("tracepoint")
 int hytrace_hit(void *ctx)
 {
-	struct hit hit = { .raw = (__u64)ctx };
 	struct pt_regs *regs;
+	struct hit hit;
 
+	if (is_outsider())
+		return 1;
+	hit = (struct hit){ .raw = (__u64)ctx };
 	if (!begin_hit(&hit, bpf_get_attach_cookie(ctx), false) || !belongs_to_bridge(&hit))
 		return 1;
 	bpf_probe_read_kernel(&regs, sizeof(regs), ctx);
@@ -81,8 +90,11 @@ int hytrace_hit(void *ctx)
 SEC("tracepoint")
 int hytrace_syscall(void *ctx)
 {
-	struct hit hit = { .raw = (__u64)ctx, .words = ctx };
+	struct hit hit;
 
+	if (is_outsider())
+		return 1;
+	hit = (struct hit){ .raw = (__u64)ctx, .words = ctx };
 	if (!begin_hit(&hit, bpf_get_attach_cookie(ctx), true) || !belongs_to_bridge(&hit))
 		return 1;
 	hit.ip = REGS_IP((struct pt_regs *)bpf_task_pt_regs(hit.task));

@@ -119,8 +119,8 @@ int BPF_PROG(hytrace_exec, struct task_struct *task)
 	slot = slot_of(member);
 	if (slot)
 		leave_ring(member, slot, HY_LEAVE_EXEC);
-	if (!notify_thread(task, member, HY_NOTICE_UPDATE, false))
-		COUNT(control.lost_notices, 1);
+	if (!notify_thread(task, member, HY_NOTICE_UPDATE, is_awaited(member)))
+		count_lost_notice();
 	return 0;
 }
 

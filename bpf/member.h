@@ -55,11 +55,15 @@ static __always_inline void find_stack_top(struct task_struct *task, struct memb
 			task->pid == task->tgid ? task->mm->start_stack : thread_pointer_of(task);
 }
 
+/* Whether the reader has to hear at once of a thread that is new, or has a new program. */
+static __always_inline bool is_awaited(const struct member *member)
+{
+	return config.wake_at_birth || ONCE(doorbell_of(member->reader)->wake_at_birth);
+}
+
 /* Sends whichever of the member's first notices are still due. Returns whether none is left. */
 static __noinline bool announce(struct task_struct *task, struct member *member)
 {
-	bool urgent = config.wake_at_birth || ONCE(doorbell_of(member->reader)->wake_at_birth);
-
 	if (!member->joined) {
 		member->joined = notify_track(task, member, HY_NOTICE_JOIN, member->start_ns);
 		/*
@@ -70,19 +74,17 @@ static __noinline bool announce(struct task_struct *task, struct member *member)
 			member->flags |= HY_THREAD_NO_HERITAGE;
 	}
 	if (member->state == MEMBER_ACTIVE && !(member->flags & HY_THREAD_ANNOUNCED) &&
-	    !notify_thread(task, member, HY_NOTICE_START, urgent))
+	    !notify_thread(task, member, HY_NOTICE_START, is_awaited(member)))
 		return false;
 	return member->joined;
 }
 
 /* From now on the thread is sampled, and its usage counts. */
-static __noinline void activate(struct task_struct *task, struct member *member)
+static __always_inline void activate(struct task_struct *task, struct member *member)
 {
 	member->start_ns = bpf_ktime_get_ns();
 	read_usage(task, &member->at_start);
 	member->state = MEMBER_ACTIVE;
-	if (!announce(task, member))
-		count_lost_notice();
 }
 
 /*
@@ -117,12 +119,13 @@ static __noinline void start_member(struct task_struct *task, struct member *mem
 	if (dormant) {
 		member->start_ns = bpf_ktime_get_ns();
 		member->state = MEMBER_DORMANT;
-		announce(task, member);
 	} else {
 		activate(task, member);
-		if (OPTION(off_cpu))
-			begin_waits(task, member);
 	}
+	if (!announce(task, member))
+		count_lost_notice();
+	if (OPTION(off_cpu) && !dormant)
+		begin_waits(task, member);
 }
 
 /* Leaves the storage ready for a later membership of the same task. */

@@ -84,6 +84,9 @@ static __always_inline struct member *traced_member(struct task_struct *task, bo
 		if (member->exec_id == task->self_exec_id)
 			return NULL;
 		activate(task, member);
+		/* A sample announces it, or else the end of that exec. A wait cannot. */
+		if (OPTION(off_cpu))
+			announce(task, member);
 	}
 	return member;
 }

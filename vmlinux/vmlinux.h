@@ -198,6 +198,7 @@ struct task_struct {
 	__u64 self_exec_id;
 	struct css_set *cgroups;
 	struct nsproxy *nsproxy;
+	struct bpf_local_storage *bpf_storage;
 	struct thread_struct thread;
 };
 
