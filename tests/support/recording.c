@@ -3,6 +3,7 @@
 
 #include <json.h>
 #include <signal.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/buf.h"
@@ -69,6 +70,14 @@ long count_lines_with(const char *text, const char *part)
 		count++;
 	}
 	return count;
+}
+
+void recorder_freeze(const struct process *recorder)
+{
+	siginfo_t info;
+
+	assert_int_equal(kill(process_pid(recorder), SIGSTOP), 0);
+	assert_int_equal(waitid(P_PID, process_pid(recorder), &info, WSTOPPED), 0);
 }
 
 long recorder_rings(const struct process *recorder)

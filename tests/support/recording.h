@@ -24,6 +24,8 @@ struct process *recorder_await(struct process *recorder);
 /* Both wait for its end, which must have status 0. The second first sends it SIGINT. */
 struct outcome recorder_wait(struct process *recorder);
 struct outcome recorder_stop(struct process *recorder);
+/* Sends it SIGSTOP, and waits until all its threads have stopped. */
+void recorder_freeze(const struct process *recorder);
 /* How many perf rings it has mapped, the per-CPU track rings included. */
 long recorder_rings(const struct process *recorder);
 /* Waits until exactly this many threads have a ring. */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Running out of something changes how a thread is traced, not whether, and loss adds up. */
 #include <signal.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "support/footprint.h"
@@ -134,14 +133,6 @@ static void little_locked_memory_leaves_threads_on_the_bridge(UNUSED void **stat
 	release_threads(recorder, 500);
 }
 
-static void freeze(const struct process *recorder)
-{
-	siginfo_t info;
-
-	assert_int_equal(kill(process_pid(recorder), SIGSTOP), 0);
-	assert_int_equal(waitid(P_PID, process_pid(recorder), &info, WSTOPPED), 0);
-}
-
 static struct recording *check_loss(struct process *recorder, long owners, long each)
 {
 	struct marks marks = { .last = owners - 1, .each = each, .may_be_lost = true };
@@ -167,7 +158,7 @@ static void threads_born_while_the_recorder_is_stopped_are_repaired(UNUSED void 
 	struct process *recorder = recorder_start(MARKS " --threads=1 -p %d", process_pid(swarm));
 	struct recording *recording;
 
-	freeze(recorder);
+	recorder_freeze(recorder);
 	process_send(swarm, "\n");
 	process_expect(swarm, "held");
 	kill(process_pid(recorder), SIGCONT);
@@ -185,7 +176,7 @@ static void threads_that_end_while_the_recorder_is_stopped_are_counted(UNUSED vo
 	struct process *recorder = recorder_start(MARKS " --threads=1 -p %d", process_pid(swarm));
 	struct recording *recording;
 
-	freeze(recorder);
+	recorder_freeze(recorder);
 	process_send(swarm, "\n");
 	process_expect(swarm, "done");
 	kill(process_pid(recorder), SIGCONT);
@@ -202,7 +193,7 @@ static void loss_just_before_exit_adds_up(UNUSED void **state)
 
 	puppet_do(&puppet, "marks 0 0 100000");
 	recorder_await_rings(recorder, PUPPET_THREADS);
-	freeze(recorder);
+	recorder_freeze(recorder);
 	puppet_do(&puppet, "marks 0 100000 900000");
 	process_wait(puppet.process);
 	kill(process_pid(recorder), SIGCONT);

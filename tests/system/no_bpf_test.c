@@ -32,12 +32,6 @@ static struct puppet start_puppet(const char *prefix)
 				atoi(process_expect(process, "ready")) };
 }
 
-static void stop_process(const struct process *process)
-{
-	kill(process_pid(process), SIGSTOP);
-	WAIT_UNTIL(!run("grep -L ') T ' /proc/%d/task/*/stat", process_pid(process)).out[0]);
-}
-
 static void assert_named(const char *symbol)
 {
 	assert_in_range(perf_script_count(RECORDING, "-f -G -F ip,sym", symbol), ENOUGH_SAMPLES,
@@ -113,7 +107,7 @@ static void missed_threads_are_counted_and_have_rows(UNUSED void **state)
 	invite_user();
 	puppet = start_puppet(USER);
 	recorder = start_recorder(USER "hytrace -f -p %d", puppet.pid);
-	stop_process(recorder);
+	recorder_freeze(recorder);
 	puppet_do(&puppet, "threads 0 30");
 	puppet_do(&puppet, "@forks 100 20");
 	kill(process_pid(recorder), SIGCONT);
@@ -189,11 +183,11 @@ static void hits_add_up_as_a_ring_overflows(UNUSED void **state)
 	struct recording *recording;
 
 	puppet_do(&puppet, "@marks 1 0 10");
-	stop_process(recorder);
+	recorder_freeze(recorder);
 	puppet_do(&puppet, "marks 0 0 5000");
 	kill(process_pid(recorder), SIGCONT);
 	puppet_do(&puppet, "marks 0 5000 5000");
-	stop_process(recorder);
+	recorder_freeze(recorder);
 	puppet_do(&puppet, "marks 0 10000 5000");
 	process_wait(puppet.process);
 	kill(process_pid(recorder), SIGCONT);
@@ -302,13 +296,13 @@ static void lost_births_and_exits_are_made_up_for(UNUSED void **state)
 	invite_user();
 	puppet = start_puppet(USER "taskset -c 0 ");
 	recorder = start_recorder(USER "hytrace -f -p %d", puppet.pid);
-	stop_process(recorder);
+	recorder_freeze(recorder);
 	puppet_do(&puppet, "threads 0 3000");
 	puppet_do(&puppet, "child 5000");
 	kill(process_pid(recorder), SIGCONT);
 	recorder_await_rings(recorder, PUPPET_THREADS + 1);
 	puppet_do(&puppet, "release");
-	stop_process(recorder);
+	recorder_freeze(recorder);
 	puppet_do(&puppet, "threads 0 3000");
 	process_wait(puppet.process);
 	kill(process_pid(recorder), SIGCONT);

@@ -154,7 +154,8 @@ static void count(struct scanner *scanner, const struct decoded_record *record)
 		}
 		break;
 	case PERF_RECORD_LOST:
-		tally->lost_records += record->lost;
+		if (record->header->misc != LOST_MISC_TRACK)
+			tally->lost_records += record->lost;
 		break;
 	case PERF_RECORD_LOST_SAMPLES:
 		tally->lost_samples += record->lost;

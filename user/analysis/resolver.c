@@ -93,6 +93,7 @@ static enum trace_event_kind kind_of(const struct perf_event_header *header)
 	case PERF_RECORD_COMM:
 		return header->misc & PERF_RECORD_MISC_COMM_EXEC ? TRACE_EXEC : TRACE_RENAME;
 	case PERF_RECORD_LOST:
+		return header->misc == LOST_MISC_TRACK ? TRACE_OTHER : TRACE_LOST;
 	case PERF_RECORD_LOST_SAMPLES:
 		return TRACE_LOST;
 	default:

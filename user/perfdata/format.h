@@ -93,6 +93,9 @@ struct perf_record_ksymbol {
 	char name[];
 };
 
+/* hytrace's mark on a LOST record that counts maps and names, not samples. perf's have misc 0. */
+#define LOST_MISC_TRACK PERF_RECORD_MISC_KERNEL
+
 struct perf_record_lost {
 	struct perf_event_header header;
 	uint64_t id, count;

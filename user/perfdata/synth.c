@@ -50,3 +50,11 @@ void synth_lost_samples(struct buf *out, uint64_t count, const struct synth_trai
 
 	synth_record(out, &record, sizeof(record), NULL, trailer);
 }
+
+void synth_lost_track(struct buf *out, uint64_t count, uint64_t time_ns)
+{
+	struct perf_record_lost record = { { PERF_RECORD_LOST, LOST_MISC_TRACK, 0 }, 1, count };
+
+	synth_record(out, &record, sizeof(record), NULL,
+		     &(struct synth_trailer){ .time_ns = time_ns, .id = 1 });
+}

@@ -53,3 +53,6 @@ void synth_comm(struct buf *out, const char *comm, uint16_t misc,
 void synth_task(struct buf *out, uint32_t type, uint16_t misc, uint32_t ppid, uint32_t ptid,
 		const struct synth_trailer *trailer);
 void synth_lost_samples(struct buf *out, uint64_t count, const struct synth_trailer *trailer);
+
+/* The track rings dropped records; the kernel does not say whose. */
+void synth_lost_track(struct buf *out, uint64_t count, uint64_t time_ns);

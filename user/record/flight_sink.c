@@ -369,8 +369,10 @@ static int write_thread(struct frozen *frozen, const struct frozen_thread *threa
 		buf_add(&batch.records, placed->record, placed->record->size);
 		tally_add(
 			&batch.tally,
-			&(struct tally){ is_sample, is_sample && placed->is_bridged,
-					 is_sample ? 0 : *(const uint64_t *)(placed->record + 1) });
+			&(struct tally){
+				.samples = is_sample,
+				.bridged = is_sample && placed->is_bridged,
+				.lost = is_sample ? 0 : *(const uint64_t *)(placed->record + 1) });
 		if (batch.records.size < 16 * CHUNK_SIZE && i + 1 < frozen->order.count)
 			continue;
 		ret = to->ops->write(to, 0, &stream, &batch);

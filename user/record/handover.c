@@ -82,12 +82,7 @@ static int open_event(const struct handover *handover, struct thread_ring *ring,
 	attr.watermark = 1;
 	attr.wakeup_watermark = handover->overwrites ? size : size / 4;
 	attr.write_backward = handover->overwrites;
-	attr.read_format = event->class == EVENT_SAMPLED ? PERF_FORMAT_LOST : 0;
-	fd = perf_event_open(&attr, tid, -1);
-	if (fd == -EINVAL && attr.read_format) { /* before Linux 6.0 */
-		attr.read_format = 0;
-		fd = perf_event_open(&attr, tid, -1);
-	}
+	fd = perf_event_open_counting_drops(&attr, tid, -1);
 	if (fd < 0)
 		return fd;
 	*opened = (struct ring_event){ .fd = fd,
@@ -122,17 +117,6 @@ static void extend_credit(struct thread_ring *ring)
 		     settled + MAX(ring->ring.size / 8 * 7 / ring->sample_size, 1));
 }
 
-/* The kernel's count of a sampled event's records that did not fit. False before Linux 6.0. */
-static bool read_dropped(const struct ring_event *event, uint64_t *count)
-{
-	uint64_t values[2];
-
-	if (read(event->fd, values, sizeof(values)) != sizeof(values))
-		return false;
-	*count = values[1];
-	return true;
-}
-
 /* The bridge has all that the ring holds so far, and what a flood has already pushed out of it. */
 static void discard_start(struct thread_ring *ring)
 {
@@ -144,7 +128,7 @@ static void discard_start(struct thread_ring *ring)
 	perf_ring_release(&ring->ring);
 	for (unsigned int i = 0; fill && i < ring->event_count; i++)
 		if (ring->events[i].is_sampled)
-			read_dropped(&ring->events[i], &ring->events[i].dropped_early);
+			perf_event_read_drops(ring->events[i].fd, &ring->events[i].dropped_early);
 }
 
 /* From here on, BPF gives the thread's hits to the ring. */
@@ -323,6 +307,7 @@ static void count_loss(struct thread *thread, struct ring_event *event, uint64_t
 	if (total <= event->lost)
 		return;
 	thread_add_loss(thread, event->index, total - event->lost, time_ns);
+	thread->batch.tally.lost_on_ring += total - event->lost;
 	event->lost = total;
 }
 
@@ -358,7 +343,7 @@ static void count_losses(struct handover *handover, struct thread *thread, uint6
 
 		if (!event->is_sampled)
 			continue;
-		read_dropped(event, &dropped);
+		perf_event_read_drops(event->fd, &dropped);
 		count_loss(thread, event,
 			   MIN(dropped - event->dropped_early, ring->overflows_in_use), time_ns);
 		unexplained = 0;

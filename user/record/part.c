@@ -96,7 +96,9 @@ int part_recount(const struct part *part, struct session_totals *totals)
 	totals->threads = recount.table.rows.count;
 	totals->tally = (struct tally){ 0 };
 	vec_for_each(row, &recount.table.rows)
-		tally_add(&totals->tally, &(struct tally){ row->samples, row->bridged, row->lost });
+		tally_add(&totals->tally, &(struct tally){ .samples = row->samples,
+							   .bridged = row->bridged,
+							   .lost = row->lost });
 	if (traced > totals->tally.samples)
 		totals->sampled_ns *= (double)totals->tally.samples / traced;
 	ret = thread_table_write(&recount.table, part->dir->own_fd);

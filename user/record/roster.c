@@ -193,6 +193,7 @@ static bool belongs(struct roster *roster, const struct perf_event_header *recor
 		return false;
 	switch (record->type) {
 	case PERF_RECORD_KSYMBOL:
+	case PERF_RECORD_LOST:
 		return true;
 	case PERF_RECORD_FORK:
 		forget(roster, (const void *)record);

@@ -214,25 +214,29 @@ void session_get_totals(struct session *session, struct session_totals *out)
 	}
 }
 
-/* A hit that would not fit its ring goes by the bridge, so with BPF only ticks overflow a ring. */
-const char *session_loss_remedy(const struct session *session)
+#define LARGER_RINGS "a larger -m, or none, so that rings can grow"
+#define LARGE_RINGS_AT_ONCE "large rings from the start (-m 4M), or a lower -F"
+#define MORE_READERS "more readers (--threads=N), a faster disk (-o), or fewer events"
+
+const char *session_loss_remedy(const struct session *session, const struct session_totals *totals)
 {
 	const struct session_opts *opts = &session->host.opts;
-	bool has_ticks = false;
+	uint64_t on_rings = totals->tally.lost_on_ring;
+	bool on_bridge = totals->tally.lost + totals->lost_unplaced > on_rings;
 
-	vec_for_each(event, &opts->events->events)
-		has_ticks |= event->class == EVENT_SAMPLED;
 	if (opts->fallback)
 		return privilege_lockable_bytes() == UINT64_MAX
 			       ? "rings overflowed: record with a larger -m, or a lower rate"
 			       : "rings overflowed: record with a larger -m, which `ulimit -l` bounds, or a lower rate";
-	if (opts->ring_mode == RINGS_NEVER || !opts->events->ring_event_count)
-		return "BPF's ringbufs overflowed: record with more readers (--threads=N), a faster disk (-o), or fewer events";
-	if (opts->ring_size)
-		return "record with a larger -m, or none, so that rings can grow; for BPF's ringbufs, with more readers (--threads=N)";
-	if (has_ticks)
-		return "record with large rings from the start (-m 4M) or a lower -F; for BPF's ringbufs, with more readers (--threads=N)";
-	return "BPF's ringbufs overflowed: record with more readers (--threads=N), larger rings (-m 16M), a faster disk (-o), or fewer events";
+	if (on_rings && on_bridge)
+		return "rings and BPF's ringbufs overflowed: record with larger rings (-m) and " MORE_READERS;
+	if (on_rings)
+		return opts->ring_size ? "rings overflowed: record with " LARGER_RINGS
+				       : "rings overflowed: record with " LARGE_RINGS_AT_ONCE;
+	/* A hit that would not fit its ring goes by the bridge. */
+	if (opts->ring_size && opts->ring_mode != RINGS_NEVER && opts->events->ring_event_count)
+		return "BPF's ringbufs overflowed: record with a larger -m, so that rings take more of the load, or with " MORE_READERS;
+	return "BPF's ringbufs overflowed: record with " MORE_READERS;
 }
 
 int session_describe(struct session *session, struct manifest *manifest)
@@ -245,7 +249,7 @@ int session_describe(struct session *session, struct manifest *manifest)
 	manifest->lost_track = totals.lost_track;
 	manifest->lost_notices = totals.lost_notices;
 	manifest->missed_threads = totals.missed_threads;
-	manifest->loss_remedy = strdup(session_loss_remedy(session));
+	manifest->loss_remedy = strdup(session_loss_remedy(session, &totals));
 	if (!manifest->loss_remedy)
 		return -ENOMEM;
 	return notes_copy_to(session->host.opts.notes, manifest)

@@ -22,7 +22,7 @@
 static int open_ring(struct side_band_cpu *out, const struct perf_event_attr *attr, pid_t tid,
 		     int cpu, size_t size)
 {
-	*out = (struct side_band_cpu){ .fd = perf_event_open(attr, tid, cpu) };
+	*out = (struct side_band_cpu){ .fd = perf_event_open_counting_drops(attr, tid, cpu) };
 	return out->fd < 0 ? out->fd : perf_ring_init(&out->ring, out->fd, size, false);
 }
 
@@ -208,10 +208,10 @@ int side_band_follow(struct side_band *band, pid_t tid, bool from_exec, bool wit
 
 		if (ring_fd < 0)
 			continue;
-		fd = perf_event_open(&attr, tid, cpu);
+		fd = perf_event_open_counting_drops(&attr, tid, cpu);
 		if (fd == -EINVAL && attr.inherit_thread) { /* before Linux 5.13 */
 			attr.inherit_thread = 0;
-			fd = perf_event_open(&attr, tid, cpu);
+			fd = perf_event_open_counting_drops(&attr, tid, cpu);
 		}
 		if (fd >= 0)
 			band->followers.items[band->followers.count++] = fd;
@@ -255,13 +255,14 @@ void *side_band_stage_notice(struct side_band *band, uint64_t time_ns, size_t si
 	return stage(band, time_ns, size, true);
 }
 
-static void stage_records(struct side_band *band, struct perf_ring *ring, uint64_t horizon_ns,
+/* Returns whether the ring may have overflowed. */
+static bool stage_records(struct side_band *band, struct perf_ring *ring, uint64_t horizon_ns,
 			  uint64_t types)
 {
 	struct perf_event_header header;
+	uint64_t first_tail = ring->tail;
 
 	perf_ring_refresh(ring);
-	band->was_full |= perf_ring_fill(ring) + MIN(LARGEST_RECORD, ring->size / 2) > ring->size;
 	for (; perf_ring_peek(ring, &header); perf_ring_skip(ring, header.size)) {
 		uint64_t time_ns =
 			perf_ring_word(ring, header.size - sizeof(struct synth_trailer) +
@@ -271,7 +272,7 @@ static void stage_records(struct side_band *band, struct perf_ring *ring, uint64
 		if (time_ns > horizon_ns)
 			break;
 		if (header.type == PERF_RECORD_LOST)
-			band->lost +=
+			band->lost_in_records +=
 				perf_ring_word(ring, offsetof(struct perf_record_lost, count));
 		if (header.type >= 64 || !(types >> header.type & 1))
 			continue;
@@ -280,6 +281,34 @@ static void stage_records(struct side_band *band, struct perf_ring *ring, uint64
 			perf_ring_copy(ring, to, header.size);
 	}
 	perf_ring_release(ring);
+	/* Until just now, the kernel had no more room than at the start. */
+	perf_ring_refresh(ring);
+	return ring->head - first_tail + MIN(LARGEST_RECORD, ring->size / 2) > ring->size;
+}
+
+/* A LOST record comes only before the next that fits, and there may never be one. */
+static uint64_t read_drops(const struct side_band *band)
+{
+	uint64_t total = 0, count;
+
+	vec_for_each(cpu, &band->cpus)
+		total += cpu->fd >= 0 && perf_event_read_drops(cpu->fd, &count) ? count : 0;
+	vec_for_each(fd, &band->followers)
+		total += perf_event_read_drops(*fd, &count) ? count : 0;
+	return total;
+}
+
+static void stage_loss(struct side_band *band, uint64_t total, uint64_t time_ns)
+{
+	size_t offset = band->stage.size;
+
+	if (total <= band->lost)
+		return;
+	synth_lost_track(&band->stage, total - band->lost, time_ns);
+	if (!band->stage.failed &&
+	    vec_push(&band->order, (struct side_band_item){ time_ns, offset, false }))
+		band->stage.failed = true;
+	band->lost = total;
 }
 
 static int compare_staged(const void *left, const void *right)
@@ -291,9 +320,13 @@ static int compare_staged(const void *left, const void *right)
 
 void side_band_stage(struct side_band *band, uint64_t horizon_ns, uint64_t types)
 {
+	bool was_full = false;
+
 	vec_for_each(cpu, &band->cpus)
 		if (cpu->ring.control)
-			stage_records(band, &cpu->ring, horizon_ns, types);
+			was_full |= stage_records(band, &cpu->ring, horizon_ns, types);
+	band->was_full |= was_full;
+	stage_loss(band, MAX(band->lost_in_records, was_full ? read_drops(band) : 0), horizon_ns);
 	vec_sort(&band->order, compare_staged);
 }
 

@@ -43,8 +43,10 @@ struct side_band {
 	struct buf stage;
 	VEC(struct side_band_item) order;
 	atomic_uint_fast64_t lost; /* records that did not fit; any thread */
-	bool was_full; /* so there may be a loss that no record tells of yet; the caller clears it
-			*/
+	uint64_t lost_in_records;
+	/* Before Linux 6.0 there may then be a loss that is not counted yet. The caller clears it.
+	 */
+	bool was_full;
 };
 
 /* The rings start recording at once. */
@@ -68,7 +70,10 @@ void side_band_renew_cpu(struct side_band *band, int cpu);
 
 /* Room in the stage for a notice, or NULL. */
 void *side_band_stage_notice(struct side_band *band, uint64_t time_ns, size_t size);
-/* Stages the records up to that time whose type has its bit set, and sorts `order`. */
+/*
+ * Stages the records up to that time whose type has its bit set, and a LOST record for any that did
+ * not fit, and sorts `order`.
+ */
 void side_band_stage(struct side_band *band, uint64_t horizon_ns, uint64_t types);
 /* Empties the stage. Returns a failure since the last call. */
 int side_band_clear(struct side_band *band);

@@ -13,6 +13,7 @@
 
 struct tally {
 	uint64_t samples, bridged, lost;
+	uint64_t lost_on_ring; /* of `lost`, where there is a bridge as well */
 };
 
 static inline void tally_add(struct tally *to, const struct tally *more)
@@ -20,6 +21,7 @@ static inline void tally_add(struct tally *to, const struct tally *more)
 	to->samples += more->samples;
 	to->bridged += more->bridged;
 	to->lost += more->lost;
+	to->lost_on_ring += more->lost_on_ring;
 }
 
 /* Whole records of one thread, in time order. */

@@ -151,7 +151,7 @@ static int add_record(struct track_log *log, const struct perf_event_header *rec
 	bool is_kernel = record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_KSYMBOL;
 	struct process *process, *parent;
 
-	if (record->type == PERF_RECORD_EXIT ||
+	if (record->type == PERF_RECORD_EXIT || record->type == PERF_RECORD_LOST ||
 	    (!is_kernel && record->type != PERF_RECORD_MMAP2 && trailer->pid != trailer->tid))
 		return 0;
 	process = use(log, is_kernel ? KERNEL : trailer->pid);

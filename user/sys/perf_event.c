@@ -21,6 +21,26 @@ int perf_event_open(const struct perf_event_attr *attr, pid_t tid, int cpu)
 	return fd < 0 ? -errno : fd;
 }
 
+int perf_event_open_counting_drops(const struct perf_event_attr *attr, pid_t tid, int cpu)
+{
+	struct perf_event_attr counting = *attr;
+	int fd;
+
+	counting.read_format = PERF_FORMAT_LOST;
+	fd = perf_event_open(&counting, tid, cpu);
+	return fd == -EINVAL ? perf_event_open(attr, tid, cpu) : fd;
+}
+
+bool perf_event_read_drops(int fd, uint64_t *count)
+{
+	uint64_t values[2];
+
+	if (read(fd, values, sizeof(values)) != sizeof(values))
+		return false;
+	*count = values[1];
+	return true;
+}
+
 int perf_event_ioctl(int fd, unsigned long request, unsigned long argument)
 {
 	return ioctl(fd, request, argument) < 0 ? -errno : 0;

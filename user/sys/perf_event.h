@@ -3,11 +3,17 @@
 #pragma once
 
 #include <linux/perf_event.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
 /* Returns the fd. The event runs on CLOCK_MONOTONIC, like BPF. */
 int perf_event_open(const struct perf_event_attr *attr, pid_t tid, int cpu);
+
+/* The same, with a count of the records that did not fit its ring, from Linux 6.0 on. */
+int perf_event_open_counting_drops(const struct perf_event_attr *attr, pid_t tid, int cpu);
+/* Returns false if the event has no such count. */
+bool perf_event_read_drops(int fd, uint64_t *count);
 
 int perf_event_ioctl(int fd, unsigned long request, unsigned long argument);
 
