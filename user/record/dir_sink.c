@@ -8,7 +8,7 @@
 
 #include "perfdata/compress.h"
 #include "perfdata/layout.h"
-#include "record/record_file.h"
+#include "record/evictor.h"
 
 #define SHARED_BATCH_SIZE (256 * KIB)
 #define ROW_BATCH_SIZE (64 * KIB)
@@ -38,6 +38,7 @@ struct dir_sink {
 	atomic_int error;     /* after one, no sample is written, so that no file has a hole */
 	pthread_mutex_t lock; /* of the two files that all lanes write */
 	struct record_file track, table;
+	struct evictor evictor;
 	struct lane lanes[];
 };
 
@@ -66,10 +67,13 @@ static int append_samples(struct dir_sink *sink, struct lane *lane, struct recor
 
 	if (ret)
 		return ret;
-	ret = append(sink, file,
-		     lane->compressor.level ? compressor_run(&lane->compressor, records) : records);
+	if (lane->compressor.level)
+		records = compressor_run(&lane->compressor, records);
+	ret = append(sink, file, records);
 	if (ret)
 		sink->error = ret;
+	else
+		evictor_note_growth(&sink->evictor, file, records->size);
 	return ret;
 }
 
@@ -246,6 +250,7 @@ int dir_sink_new(const struct output_dir *dir, const struct dir_sink_opts *opts,
 	sink->dir = dir;
 	sink->track = sink->table = RECORD_FILE_INIT;
 	pthread_mutex_init(&sink->lock, NULL);
+	evictor_init(&sink->evictor, dir->fd);
 	for (unsigned int i = 0; i < opts->lanes; i++) {
 		TAILQ_INIT(&sink->lanes[i].open);
 		sink->lanes[i].shared = RECORD_FILE_INIT;
@@ -263,6 +268,7 @@ void dir_sink_free(struct dir_sink *sink)
 {
 	if (!sink)
 		return;
+	evictor_deinit(&sink->evictor);
 	for (unsigned int i = 0; i < sink->opts.lanes; i++) {
 		record_file_close(&sink->lanes[i].shared);
 		buf_deinit(&sink->lanes[i].shared_batch);

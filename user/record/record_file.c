@@ -22,17 +22,23 @@ int record_file_create(struct record_file *file, int dir_fd, const char *name)
 	return 0;
 }
 
-int record_file_reopen(struct record_file *file, int dir_fd)
+int record_file_open(const struct record_file *file, int dir_fd, int flags)
 {
-	AUTO_CLOSE int fd = openat(dir_fd, file->name,
-				   O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	AUTO_CLOSE int fd = openat(dir_fd, file->name, flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status))
 		return -errno;
-	if (status.st_ino != file->inode)
-		return -ESTALE;
-	file->fd = take_fd(&fd);
+	return status.st_ino == file->inode ? take_fd(&fd) : -ESTALE;
+}
+
+int record_file_reopen(struct record_file *file, int dir_fd)
+{
+	int fd = record_file_open(file, dir_fd, O_WRONLY | O_APPEND);
+
+	if (fd < 0)
+		return fd;
+	file->fd = fd;
 	return 0;
 }
 

@@ -17,7 +17,9 @@ struct record_file {
 #define RECORD_FILE_INIT ((struct record_file){ .fd = -1 })
 
 int record_file_create(struct record_file *file, int dir_fd, const char *name);
-/* Opens it again after record_file_close(), unless another file has taken its name. */
+/* Returns a descriptor of the caller's own, unless another file has taken its name. */
+int record_file_open(const struct record_file *file, int dir_fd, int flags);
+/* The same, to go on appending after record_file_close(). */
 int record_file_reopen(struct record_file *file, int dir_fd);
 int record_file_close(struct record_file *file);
 
