@@ -23,11 +23,12 @@ $(O)/tests/fuzz/forge_seed: $(O)/tests/fuzz/forge_seed.o $(O)/tests/libsupport.a
 FUZZ_SEEDERS := $(O)/hytrace $(O)/tests/fuzz/forge_seed
 $(O)/tests/unit/fuzz_test: | $(FUZZ_TARGETS:%=$(O)/tests/fuzz/%_replay) $(FUZZ_SEEDERS)
 
+# Tiny caches cost nothing to clear for each input, and small inputs collide in them.
 .PHONY: fuzz fuzzers
 fuzzers:
 	$(Q)scripts/packages check fuzz
 	$(Q)$(MAKE) O=$(O)/fuzz CC=$(CLANG) SAN=address,undefined \
-		'CFLAGS=-O1 -g -fsanitize=fuzzer-no-link -Wno-missing-field-initializers' \
+		'CFLAGS=-O1 -g -DTINY_CACHES -fsanitize=fuzzer-no-link -Wno-missing-field-initializers' \
 		$(FUZZ:%=$(O)/fuzz/tests/fuzz/%_fuzzer)
 
 fuzz: fuzzers $(FUZZ_SEEDERS)

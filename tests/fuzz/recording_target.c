@@ -15,7 +15,8 @@
 #include "record/repair.h"
 
 #define SEPARATOR "\n--8<--\n"
-#define FREE_TRIALS 1000
+#define FREE_TRIALS 100
+#define INPUTS_PER_TRIAL 100
 
 static const char *const files[] = {
 	"hytrace.data/data",
@@ -60,6 +61,7 @@ static const struct view {
 };
 
 static const struct command *running;
+static uint64_t inputs;
 
 /* One thread, so that an input always takes the same path. */
 WRAP(unsigned int, parallel_workers, void)
@@ -68,8 +70,9 @@ WRAP(unsigned int, parallel_workers, void)
 }
 
 /*
- * A fork is slow under ASan. So formats that have passed their trial are not tried again, and once
- * the seeds have passed, new ones are tried only for `script`, which does most with them.
+ * Under ASan a fork costs as much as twenty inputs. So formats that have passed their trial are not
+ * tried again, and once the seeds have passed, new ones are tried only now and then, and only for
+ * `script`, which does most with them.
  */
 WRAP(int, tracing_data_parse, const void *data, size_t size, bool is_trusted,
      struct tep_handle **out, struct error *err)
@@ -79,8 +82,10 @@ WRAP(int, tracing_data_parse, const void *data, size_t size, bool is_trusted,
 	int ret;
 
 	is_trusted = is_trusted || *slot == hash;
-	if (!is_trusted && ++trials > FREE_TRIALS && running != &script_command)
+	if (!is_trusted &&
+	    trials >= FREE_TRIALS + (running == &script_command ? inputs / INPUTS_PER_TRIAL : 0))
 		return error_set(err, -EBADMSG, "not tried");
+	trials += !is_trusted;
 	ret = real_tracing_data_parse(data, size, is_trusted, out, err);
 	if (!ret)
 		*slot = hash;
@@ -161,6 +166,7 @@ void target_prepare(void)
 
 void target_run(char mode, char *data, size_t size)
 {
+	inputs++;
 	unpack(data, size);
 	if (mode == 'z')
 		repair_twice();

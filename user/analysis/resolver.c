@@ -6,8 +6,13 @@
 
 #include "base/pages.h"
 
+#ifdef TINY_CACHES
+#define CACHE_BITS 5
+#define TASK_CACHE_SIZE 3
+#else
 #define CACHE_BITS 14
 #define TASK_CACHE_SIZE 16000 /* so that a resolver fits one huge page */
+#endif
 #define CACHE_LINE 64
 /* The outer frames are much the same from one stack to the next. */
 #define MAX_EXPECTED_FRAMES 4

@@ -8,6 +8,7 @@
 
 #include "base/macros.h"
 
+#define SMALL_PAGE_SIZE (4 * KIB)
 #define HUGE_PAGE_SIZE (2 * MIB)
 
 /* As malloc(), for a block that is about to be filled. */
@@ -23,10 +24,12 @@ static inline void *pages_alloc(size_t size)
 	return pages;
 }
 
-/* As calloc(), for a table that is read all over. It takes whole huge pages. */
+/* As calloc(), for a table that is read all over. A large one takes whole huge pages. */
 static inline void *pages_zeros(size_t size)
 {
-	void *pages = pages_alloc(ALIGN_UP(size, HUGE_PAGE_SIZE));
+	void *pages = size < HUGE_PAGE_SIZE / 2
+			      ? aligned_alloc(SMALL_PAGE_SIZE, ALIGN_UP(size, SMALL_PAGE_SIZE))
+			      : pages_alloc(ALIGN_UP(size, HUGE_PAGE_SIZE));
 
 	return pages ? memset(pages, 0, size) : NULL;
 }

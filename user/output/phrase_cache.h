@@ -9,7 +9,11 @@
 
 #include "base/writer.h"
 
+#ifdef TINY_CACHES
+#define PHRASE_CACHE_BITS 3
+#else
 #define PHRASE_CACHE_BITS 11
+#endif
 /* A slot is an odd number of cache lines, so that their starts spread over a CPU's cache. */
 #define PHRASE_MAX_SIZE 280
 
