@@ -29,6 +29,7 @@ struct footprint footprint_of(const struct process *recorder)
 		footprint.descriptors++;
 	while (procfs_next_map(&maps, &map)) {
 		footprint.mappings++;
+		footprint.file_mappings += map.path[0] && map.path[0] != '[';
 		footprint.rings += !!strstr(map.path, "[perf_event]");
 		if (strstr(map.path, "anon_inode:"))
 			footprint.most_bytes += map.end - map.start;

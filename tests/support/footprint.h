@@ -13,7 +13,8 @@
 
 struct footprint {
 	long descriptors, mappings, rings;
-	long bytes; /* resident and anonymous */
+	long file_mappings; /* all but plain memory; rings are among them */
+	long bytes;	    /* resident and anonymous */
 	/* Its peak resident size, and on top of that the whole of each ring and ringbuf. */
 	long most_bytes;
 };

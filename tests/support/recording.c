@@ -22,6 +22,16 @@ long scaled(long size)
 	return MAX(size / scale(), 1);
 }
 
+long stolen_ns(void)
+{
+	long ticks = 0;
+
+	assert_int_equal(
+		sscanf(test_read_file("/proc/stat"), "cpu %*d %*d %*d %*d %*d %*d %*d %ld", &ticks),
+		1);
+	return ticks * (1000000000 / sysconf(_SC_CLK_TCK));
+}
+
 void test_pause(unsigned int attempt, const char *condition, const char *file, int line)
 {
 	if (attempt >= MOST_PAUSES * MIN(scale(), 4)) {

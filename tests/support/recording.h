@@ -14,6 +14,12 @@
 /* A big size, divided by $HYTRACE_TEST_SCALE for slow machines. At least 1. */
 long scaled(long size);
 
+/*
+ * How long the hypervisor has kept this machine's CPUs from running, in all and in whole clock
+ * ticks. That time passes, but is no thread's CPU time.
+ */
+long stolen_ns(void);
+
 /* Starts a workload and waits until it says "ready". */
 #define workload_start(...) workload_await(process_start(__VA_ARGS__))
 struct process *workload_await(struct process *workload);

@@ -13,6 +13,11 @@ static long kept_binaries(void)
 	return atol(run_ok("find " RECORDING " -name elf | wc -l"));
 }
 
+static bool is_kept(const char *function)
+{
+	return !run("find " RECORDING " -name elf -exec cat {} + | grep -q %s", function).status;
+}
+
 static void assert_named(const char *function)
 {
 	assert_contains(run_ok(FOLDED), function);
@@ -77,7 +82,7 @@ static void a_process_of_a_millisecond_has_its_binary_kept(UNUSED void **state)
 	run_ok(RUNC " exec %s /opt/app spawn /opt/brief 1 1", id);
 	recorder_stop(recorder);
 	container_delete(id);
-	run_ok("find " RECORDING " -name elf -exec cat {} + | grep -q impostor_burn");
+	assert_true(is_kept("impostor_burn"));
 }
 
 static void a_memfd_keeps_its_names(UNUSED void **state)
@@ -86,8 +91,7 @@ static void a_memfd_keeps_its_names(UNUSED void **state)
 						  test_built("tests/workloads/tenant_host"));
 
 	process_expect(recorder, "done");
-	WAIT_UNTIL(
-		!run("find " RECORDING " -name elf -exec cat {} + | grep -q impostor_burn").status);
+	WAIT_UNTIL(is_kept("impostor_burn"));
 	recorder_wait(recorder);
 	assert_named("impostor_burn");
 }
@@ -101,9 +105,15 @@ static void a_binary_that_is_later_displaced_is_kept(UNUSED void **state)
 
 	run_ok("cp %s other", test_built("tests/workloads/tenant_host"));
 	for (size_t i = 0; i < 2 * ARRAY_SIZE(fates); i++) {
+		struct process *recorder;
+
 		run_ok("rm -f app && cp %s/%s app", test_built("tests/workloads"),
 		       programs[i % 2][0]);
-		record("-- sh -c './app burn 200000; %s'", fates[i / 2]);
+		recorder = recorder_start("-- sh -c './app burn 200000; read _; %s'", fates[i / 2]);
+		/* Only a copy that is already made can outlast this one, and a disk may stall. */
+		if (!strcmp(fates[i / 2], "cp other app"))
+			WAIT_UNTIL(is_kept(programs[i % 2][1]));
+		recorder_wait(recorder);
 		assert_named(programs[i % 2][1]);
 		assert_int_equal(kept_binaries(), 1);
 	}

@@ -35,7 +35,7 @@ static void wait_catches_a_container_from_its_first_process(UNUSED void **state)
 	char *id = container_id("cc33dd");
 	struct process *recorder;
 
-	container_prepare(id, "tenant", "/opt/app", "\"burn\", \"1000\"");
+	container_prepare(id, "tenant", "/opt/app", "\"burn\", \"10000\"");
 	recorder = recorder_start(
 		"--wait --container %.12s -e sched:sched_process_exec,cpu-clock -F 10000", id);
 	run_ok(RUNC " run -b %1$s %1$s", id);

@@ -9,7 +9,8 @@
 #define EXPORT "hytrace export --format "
 /* Debian's go, whatever comes first on PATH. */
 #define PPROF "env -u GOROOT HOME=$PWD /usr/bin/go tool pprof -symbolize=none "
-#define PERF_RECORD "unshare -m perf record -q --no-bpf-event -o perf.data "
+/* Its rings hold a whole run, so perf loses nothing however long it has to wait for a CPU. */
+#define PERF_RECORD "unshare -m perf record -q --no-bpf-event -m 4M -o perf.data "
 #define CALLS "-e syscalls:sys_enter_lseek,syscalls:sys_exit_lseek"
 #define MARKUP "</script><img onerror=x>"
 
@@ -57,19 +58,26 @@ static void assert_perf_sees_the_same(const char *path, const char *flags)
 	       path, flags, flags);
 }
 
+/* From the 100th sample to the 500th. A share of the time might hold none, on a busy machine. */
+static char *middle_of_recording(void)
+{
+	return run_ok("hytrace script -G --ns --hide-task-events | grep -oE '[0-9]+[.][0-9]{9}:' | "
+		      "sed -n '100p; 500p' | tr -d : | paste -sd, | tr -d '\\n'");
+}
+
 static void totals_equal_info(UNUSED void **state)
 {
 	struct recording *recording =
 		record("-e cpu-clock " CALLS " -g -- swarm -n 8 -j 2 -m 50 -c 20000");
 	const struct recorded_thread *last = &recording->threads[recording->thread_count - 1];
+	const char *middle = test_format("--time %s", middle_of_recording());
 
 	assert_totals("", recording->samples);
 	assert_totals(test_format("--tid %ld", last->tid), last->samples);
 	assert_totals("--event sys_enter_lseek", 400);
 	assert_int_equal(merged_total("--comm nobody"), 0);
-	assert_totals(
-		"--time 30%,70%",
-		atol(run_ok("hytrace script --json --time 30%%,70%% | grep -c '\"sample\"'")));
+	assert_totals(middle,
+		      atol(run_ok("hytrace script --json %s | grep -c '\"sample\"'", middle)));
 	assert_int_equal(count_lines_with(perfetto(""), "ret=-9 error=EBADF"), 400);
 	assert_perf_sees_the_same(RECORDING, "--show-task-events");
 }
@@ -155,12 +163,12 @@ static void containers_are_labelled(UNUSED void **state)
 
 static void recorded_waits_add_up(UNUSED void **state)
 {
-	struct recording *recording = record("--off-cpu -- sh -c 'x=$(sleep 0.2)'");
+	struct recording *recording = record("--off-cpu -- waits pipe");
 	const char *trace = perfetto("");
 
 	assert_contains(trace, "flow [interrupts] -> [off CPU ");
-	assert_contains(trace, test_format("flow [sleep %ld] -> [off CPU ",
-					   recording_named(recording, "sleep")->tid));
+	assert_contains(trace, test_format("flow [releaser %ld] -> [off CPU ",
+					   recording_named(recording, "releaser")->tid));
 	assert_totals("", recording->samples);
 	assert_int_equal(
 		pprof_total("", "-sample_index=off_cpu -unit=ns"),

@@ -10,6 +10,7 @@
 #include "support/dice.h"
 #include "support/puppet.h"
 
+#define MOST_ROUNDS_WITHOUT_RING 4
 #define BURSTS 24
 #define LONGEST_BURST 20000
 #define LONGEST_PAUSE_US 20000
@@ -103,12 +104,13 @@ static void each_hit_has_one_owner(UNUSED void **state)
 {
 	long rounds = atol(getenv("ROUNDS") ?: "0") ?: scaled(4), by_ring = 0;
 
-	while (rounds--) {
+	/* Some choices leave a ring nothing to do, and a round of those proves too little. */
+	for (long round = 0; round < rounds || !by_ring; round++) {
 		const struct recording *recording = play_round();
 
 		by_ring += recording->samples - recording->bridged;
+		assert_true(by_ring || round < MOST_ROUNDS_WITHOUT_RING);
 	}
-	assert_true(by_ring);
 }
 
 int main(int argc, char **argv)

@@ -1,51 +1,80 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Running out of something changes how a thread is traced, not whether, and loss adds up. */
+#include <limits.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "support/footprint.h"
 #include "support/puppet.h"
 
+#define ROUNDS 4
 #define BYTES_PER_THREAD 64
-#define MEMORY_SLACK (512 * KIB)
+#define ROUND_SLACK (64 * KIB)
+/* What the queues to the disk may keep after it has stalled. */
+#define BUFFER_BYTES (16 * MIB)
+#define BUFFER_MAPPINGS 16
 
 static void await_exits(long count)
 {
 	WAIT_UNTIL(atol(run_ok("hytrace info | grep -c ' exit 0 ' || true")) == count);
 }
 
-static void assert_flat(const struct process *recorder, struct footprint before, long tasks)
+static struct footprint footprint_at_rest(const struct process *recorder, long descriptors)
 {
-	struct footprint after;
+	struct footprint now;
 
-	WAIT_UNTIL((after = footprint_of(recorder)).descriptors <= before.descriptors);
-	print_message(
-		"after %ld tasks: descriptors %ld to %ld, mappings %ld to %ld, memory %+ld KiB\n",
-		tasks, before.descriptors, after.descriptors, before.mappings, after.mappings,
-		(after.bytes - before.bytes) / 1024);
-	assert_in_range(after.rings, 0, before.rings);
+	WAIT_UNTIL((now = footprint_of(recorder)).descriptors <= descriptors);
+	return now;
+}
+
+/*
+ * Takes the footprints from before the first round and after each. A stall enlarges buffers in the
+ * round in which it falls, whereas a leak shows in every round.
+ */
+static void assert_flat(const struct footprint *seen, long tasks_per_round)
+{
+	const struct footprint *first = seen, *last = seen + ROUNDS;
+	long bytes = LONG_MAX, mappings = LONG_MAX;
+
+	for (int i = 0; i < ROUNDS; i++) {
+		bytes = MIN(bytes, seen[i + 1].bytes - seen[i].bytes);
+		mappings = MIN(mappings, seen[i + 1].mappings - seen[i].mappings);
+	}
+	print_message("after %ld tasks: descriptors %ld to %ld, mappings %ld to %ld, "
+		      "memory %+ld KiB, %+ld KiB in the best round\n",
+		      ROUNDS * tasks_per_round, first->descriptors, last->descriptors,
+		      first->mappings, last->mappings, (last->bytes - first->bytes) / 1024,
+		      bytes / 1024);
+	assert_in_range(last->rings, 0, first->rings);
+	assert_in_range(last->file_mappings, 0, first->file_mappings);
 	if (!MEMORY_IS_OURS)
 		return;
-	assert_in_range(after.mappings, 0, before.mappings);
-	assert_in_range(after.bytes, 0, before.bytes + MEMORY_SLACK + tasks * BYTES_PER_THREAD);
+	assert_true(mappings <= 0);
+	assert_in_range(last->mappings, 0, first->mappings + BUFFER_MAPPINGS);
+	assert_in_range(MAX(bytes, 0), 0, ROUND_SLACK + tasks_per_round * BYTES_PER_THREAD);
+	assert_in_range(last->bytes, 0,
+			first->bytes + BUFFER_BYTES + ROUNDS * tasks_per_round * BYTES_PER_THREAD);
 }
 
 /* The first thousand threads open the shared file, and bring buffers to their working size. */
 static void threads_that_came_and_went_leave_nothing_behind(UNUSED void **state)
 {
-	long threads = scaled(50000);
+	long each = scaled(50000) / ROUNDS, threads = 1000;
 	struct puppet puppet = puppet_start();
 	struct process *recorder =
 		recorder_start(MARKS " --threads=1 --rings always -p %d", puppet.pid);
-	struct footprint before;
+	struct footprint seen[ROUNDS + 1];
 
-	puppet_do(&puppet, "threads 0 1000");
-	await_exits(1000);
-	before = footprint_of(recorder);
-	puppet_do(&puppet, "threads 1000 %ld", threads);
-	await_exits(1000 + threads);
-	assert_flat(recorder, before, threads);
-	assert_int_equal(puppet_finish(&puppet, recorder)->samples, (1000 + threads) * 10);
+	puppet_do(&puppet, "threads 0 %ld", threads);
+	await_exits(threads);
+	seen[0] = footprint_of(recorder);
+	for (int i = 1; i <= ROUNDS; i++) {
+		puppet_do(&puppet, "threads %ld %ld", threads, each);
+		await_exits(threads += each);
+		seen[i] = footprint_at_rest(recorder, seen[0].descriptors);
+	}
+	assert_flat(seen, each);
+	assert_int_equal(puppet_finish(&puppet, recorder)->samples, threads * 10);
 }
 
 static void run_commands(struct process *shell, long count)
@@ -61,27 +90,30 @@ static void run_commands(struct process *shell, long count)
 /* `make soak` sets $COMMANDS to 50,000. */
 static void a_shell_runs_many_commands_under_256_descriptors(UNUSED void **state)
 {
-	long commands = scaled(atol(getenv("COMMANDS") ?: "4000"));
+	long each = scaled(atol(getenv("COMMANDS") ?: "4000")) / ROUNDS, commands = 300;
 	struct process *shell = process_start("sh"), *recorder;
 	struct recording *recording;
-	struct footprint before;
+	struct footprint seen[ROUNDS + 1];
 
 	run_commands(shell, 0);
 	recorder =
 		recorder_await(process_start("prlimit --nofile=256:256 hytrace " MARKS
 					     " --threads=1 --max-files 100 --rings always -f -p %d",
 					     process_pid(shell)));
-	run_commands(shell, 300);
-	await_exits(300);
-	before = footprint_of(recorder);
 	run_commands(shell, commands);
-	await_exits(300 + commands);
-	assert_flat(recorder, before, commands);
+	await_exits(commands);
+	seen[0] = footprint_of(recorder);
+	for (int i = 1; i <= ROUNDS; i++) {
+		run_commands(shell, each);
+		await_exits(commands += each);
+		seen[i] = footprint_at_rest(recorder, seen[0].descriptors);
+	}
+	assert_flat(seen, each);
 	recorder_stop(recorder);
 	recording = recording_read_finished();
 	assert_int_equal(recording->lost, 0);
 	assert_int_equal(perf_script_count(RECORDING, "-F trace:trace", "fd: 0xffffffff"),
-			 (300 + commands) * 10);
+			 commands * 10);
 }
 
 static struct process *hold_threads(const char *wrapper, long threads)

@@ -69,7 +69,8 @@ static void busy_threads_cross_to_their_rings(UNUSED void **state)
 		      threads, recording->bridged, recording->samples);
 	assert_true(crossed);
 #ifndef __SANITIZE_THREAD__
-	assert_in_range(crossed, threads * 9 / 10, threads);
+	/* One stall of the readers can outlast the two threads that run at the time. */
+	assert_in_range(threads - crossed, 0, MAX(threads / 10, 2));
 	assert_in_range(recording->bridged, 1, recording->samples / 2);
 #endif
 }

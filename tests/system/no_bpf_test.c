@@ -20,7 +20,7 @@ static void invite_user(void)
 {
 	if (perf_event_sysctl("perf_event_paranoid", 2) > 2)
 		test_skip_without("perf events for ordinary users");
-	run_ok("mkdir bin && cp %s bin && (cd %s && cp puppet swarm relay $OLDPWD/bin) && chmod -R a+rX bin && chown 65534 .",
+	run_ok("mkdir bin && cp %s bin && (cd %s && cp puppet swarm relay tenant $OLDPWD/bin) && chmod -R a+rX bin && chown 65534 .",
 	       test_built("hytrace"), test_built("tests/workloads"));
 }
 
@@ -42,13 +42,17 @@ static void assert_named(const char *symbol)
 static void a_user_traces_a_command(UNUSED void **state)
 {
 	struct recording *recording;
+	struct process *recorder;
 	struct outcome outcome;
 	char *text;
 
 	invite_user();
-	outcome = run(
+	recorder = start_recorder(
 		USER
-		"hytrace -z -e cpu-clock,page-faults -- sh -c 'swarm -n 2 -j 2 -c 100000; exit 3'");
+		"hytrace -z -e cpu-clock,page-faults -- sh -c 'swarm -h -n 2 -c 100000; exit 3'");
+	process_expect(recorder, "held");
+	recorder_await_rings(recorder, 4);
+	outcome = process_wait(recorder);
 	assert_int_equal(outcome.status, 3);
 	assert_true(strstr(outcome.err, CAN_BE_MISSED) < strstr(outcome.err, "hytrace: tracing"));
 	assert_contains(outcome.err, "BPF cannot be loaded without CAP_BPF and CAP_PERFMON");
@@ -246,6 +250,9 @@ static void a_thread_that_calls_exec_keeps_its_ring(UNUSED void **state)
 	long renumbered = 0, successors = 0;
 	struct recording *recording;
 
+	process_send(workload, "\n");
+	process_expect(workload, "held");
+	recorder_await_rings(recorder, 2);
 	process_wait(workload);
 	recorder_wait(recorder);
 	recording = recording_read_finished();
@@ -348,13 +355,14 @@ static void little_locked_memory_is_named(UNUSED void **state)
 			      "locked memory (ulimit -l and kernel.perf_event_mlock_kb");
 }
 
+/* The work is in the command's first thread, which alone is sure to have its ring in time. */
 static void live_views_work(UNUSED void **state)
 {
 	invite_user();
-	assert_contains(run_ok(USER "hytrace --print -- swarm -c 100000"), "swarm_burn");
-	assert_contains(run_ok(USER "hytrace top -- swarm -c 100000"), "swarm_burn");
-	run_ok(USER "hytrace --overwrite -- swarm -c 100000");
-	assert_named("swarm_burn");
+	assert_contains(run_ok(USER "hytrace --print -- tenant burn 100000"), "tenant_burn");
+	assert_contains(run_ok(USER "hytrace top -- tenant burn 100000"), "tenant_burn");
+	run_ok(USER "hytrace --overwrite -- tenant burn 100000");
+	assert_named("tenant_burn");
 }
 
 static void two_capabilities_give_all_of_bpf(UNUSED void **state)

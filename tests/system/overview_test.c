@@ -41,7 +41,8 @@ static void info_shows_the_tree_and_how_each_ended(UNUSED void **state)
 	assert_int_equal(failing->ppid, top->pid);
 	assert_int_equal(life->ppid, failing->pid);
 	assert_true(failing->start_ns < life->start_ns && life->start_ns < life->end_ns);
-	assert_true(life->end_ns < killed->start_ns);
+	/* A thread ends at its last switch, which can come long after its parent has moved on. */
+	assert_true(life->start_ns < killed->start_ns && life->end_ns < recording->end_ns);
 	assert_int_equal(failing->exit_status, 3);
 	assert_int_equal(killed->signal, SIGKILL);
 	assert_int_equal(killed->exit_status, -1);
@@ -145,8 +146,9 @@ static void a_crash_is_pointed_out(UNUSED void **state)
 	assert_lacks(text, "SIGTERM");
 	assert_contains(run_ok("hytrace script --pid %ld run.data | tail -1", pid),
 			") killed by SIGSEGV\n");
-	assert_string_equal(run_ok("hytrace script --json run.data | grep -o '\"signal\":[0-9]*'"),
-			    "\"signal\":11\n\"signal\":15\n");
+	assert_string_equal(
+		run_ok("hytrace script --json run.data | grep -o '\"signal\":[0-9]*' | sort"),
+		"\"signal\":11\n\"signal\":15\n");
 }
 
 static void children_that_are_left_out_are_mentioned(UNUSED void **state)

@@ -77,7 +77,9 @@ static void functions_agree_with_perf(UNUSED void **state)
 	run_ok("echo '%s' | g++ -xc++ -o box -", CXX_SOURCE);
 	run_ok(PERF_RECORD
 	       "-e cpu-clock -- sh -c './box; /usr/bin/python3 -c \"import json, decimal\"'");
-	run_ok("perf script -i perf.data --ns -F time,ip,sym | awk '{ print $1, $3 }' >theirs");
+	/* The kernel's memset and memcpy have a second name, which perf prefers. */
+	run_ok("perf script -i perf.data --ns -F time,ip,sym | "
+	       "awk '{ sub(/^__pi_/, \"\", $3); print $1, $3 }' >theirs");
 	run_ok("hytrace script --ns --hide-task-events perf.data | "
 	       "awk '{ sub(/\\+0x.*/, \"\", $7); print $3, $7 }' >ours");
 	named = atol(run_ok("grep -vc unknown theirs"));

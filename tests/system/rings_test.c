@@ -93,6 +93,8 @@ static void a_ring_grows_under_pressure_and_shrinks_at_rest(UNUSED void **state)
 	for (; ring_bytes(recorder) <= at_rest; made += 5000) {
 		assert_true(made < 5000000);
 		puppet_do(&puppet, "marks 0 %ld 5000", made);
+		/* Bursts without a break would be a flood, which gets no ring at all. */
+		recorder_await_rings(recorder, PUPPET_THREADS);
 	}
 	puppet_do(&puppet, "marks 0 %ld 5000", made);
 	WAIT_UNTIL(ring_bytes(recorder) == at_rest);

@@ -43,11 +43,14 @@ static void check_period(const char *flags, long period_ns)
 	static const char *const modes[] = { "always", "never" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
+		long before_ns = stolen_ns();
 		struct recording *recording =
 			record("%s --rings %s -- swarm -c 400000", flags, modes[i]);
 		long expected = recording->cpu_ns / period_ns;
+		long while_stolen = (stolen_ns() - before_ns) / period_ns;
 
-		assert_in_range(recording->samples, expected * 3 / 4, expected * 5 / 4);
+		assert_in_range(recording->samples, expected * 3 / 4,
+				expected * 5 / 4 + while_stolen);
 		assert_int_equal(
 			perf_script_count(RECORDING, "-F period", test_format(" %ld ", period_ns)),
 			recording->samples);

@@ -2,6 +2,7 @@
 /* hytrace stat, against the workload's own numbers and perf stat. */
 #include "support/recording.h"
 
+#include <limits.h>
 #include <unistd.h>
 
 #include "record/count_sink.h"
@@ -40,9 +41,11 @@ static void hits_of_brief_threads_agree_with_perf(UNUSED void **state)
 
 static void the_default_is_time_switches_and_faults(UNUSED void **state)
 {
+	long before_ns = stolen_ns();
 	char *json = run_ok("hytrace stat --json -- swarm -p -n 10 -c 20000 -m 5 -s 100");
 
-	assert_in_range(total_of(json, "task-clock"), 200000000, 400000000);
+	assert_in_range(total_of(json, "task-clock"), 200000000,
+			400000000 + stolen_ns() - before_ns);
 	assert_true(total_of(json, "context-switches") >= 50);
 	assert_true(total_of(json, "page-faults") >= 10);
 	assert_int_equal(run("hytrace stat -- sh -c 'exit 7'").status, 7);
@@ -73,15 +76,21 @@ static void intervals_add_up(UNUSED void **state)
 /* The time-stamp counter is read the way that hardware counters are, and needs no PMU. */
 static void a_counter_is_charged_to_the_thread_that_ran(UNUSED void **state)
 {
-	const char *workload = "swarm -n 100 -c 2000";
-	long expected;
+	const char *workload = "swarm -n 50 -c 2000";
+	long ours = LONG_MAX, perfs = LONG_MAX;
 
 	if (access("/sys/bus/event_source/devices/msr/events/tsc", F_OK))
 		test_skip_without("the msr PMU");
-	expected = perf_count("msr/tsc/", workload);
-	assert_in_range(
-		total_of(run_ok("hytrace stat --json -e msr/tsc/ -- %s", workload), "msr/tsc/"),
-		expected / 2, expected * 2);
+	/* It also counts while the machine stalls, which can only add to a run. */
+	for (int i = 0; i < 3; i++) {
+		long theirs = perf_count("msr/tsc/", workload);
+		long own = total_of(run_ok("hytrace stat --json -e msr/tsc/ -- %s", workload),
+				    "msr/tsc/");
+
+		perfs = MIN(perfs, theirs);
+		ours = MIN(ours, own);
+	}
+	assert_in_range(ours, perfs / 2, perfs * 2);
 }
 
 static void a_multiplexed_count_is_scaled(UNUSED void **state)

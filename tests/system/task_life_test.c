@@ -154,7 +154,7 @@ static void one_tid_is_used_twice(UNUSED void **state)
 {
 	struct recording *recording;
 	struct mark_owner *owners;
-	const char *files = "";
+	long plain = 0, numbered = 0;
 
 	run_ok("unshare --pid --fork --mount-proc hytrace " MARKS " -- life reuse");
 	recording = recording_read_finished();
@@ -164,10 +164,12 @@ static void one_tid_is_used_twice(UNUSED void **state)
 		if (thread->tid != owners[0].tid)
 			continue;
 		assert_int_equal(thread->samples, 10);
-		files = test_format("%s%s ", files, thread->file);
+		plain += !strcmp(thread->file, test_format("data.%ld", thread->tid));
+		numbered += !strcmp(thread->file, test_format("data.%ld.1", thread->tid));
 	}
-	assert_string_equal(files,
-			    test_format("data.%ld data.%ld.1 ", owners[0].tid, owners[0].tid));
+	/* Whichever is written first gets the plain name. */
+	assert_int_equal(plain, 1);
+	assert_int_equal(numbered, 1);
 }
 
 static void hytrace_does_not_trace_itself(UNUSED void **state)

@@ -89,7 +89,7 @@ static void keys_pick_filter_and_sort(UNUSED void **state)
 	assert_true(comes_before(screen(), "anna", "boris"));
 	press("End Enter");
 	SHOWS("of boris (");
-	assert_contains(screen(), "troupe_beta");
+	SHOWS("troupe_beta");
 	assert_lacks(screen(), "troupe_alpha");
 	press("Up Enter");
 	SHOWS("of anna (");
@@ -102,7 +102,7 @@ static void keys_pick_filter_and_sort(UNUSED void **state)
 
 static void pause_holds_the_screen(UNUSED void **state)
 {
-	struct process *troupe = open_top_on_troupe("");
+	struct process *troupe = open_top_on_troupe(""), *witness;
 	char *paused;
 
 	process_send(troupe, "alpha anna\n");
@@ -112,7 +112,11 @@ static void pause_holds_the_screen(UNUSED void **state)
 	paused = screen();
 	assert_contains(paused, "PAUSED");
 	process_send(troupe, "stop\nbeta boris\n");
-	run_ok("hytrace top -I 100ms -d 500ms -p %d | grep -q boris", process_pid(troupe));
+	/* A second top shows that there have been several frames to draw. */
+	witness = process_start("hytrace top -I 100ms -p %d", process_pid(troupe));
+	for (int i = 0; i < 4; i++)
+		process_expect(witness, "boris");
+	recorder_stop(witness);
 	assert_string_equal(screen(), paused);
 	press("Space");
 	SHOWS("boris");
@@ -132,12 +136,12 @@ static void follows_a_resize(UNUSED void **state)
 	SHOWS("too small");
 	run_ok(TMUX "resize-window -x 160 -y 60");
 	WAIT_UNTIL(!run(TMUX "capture-pane -p | sed -n 60p | grep -q quit").status);
-	assert_contains(screen(), "OBJECT");
+	SHOWS("OBJECT");
 }
 
 static void hostile_names_stay_text(UNUSED void **state)
 {
-	struct process *troupe = open_top_on_troupe("");
+	struct process *troupe = open_top_on_troupe(""), *plain;
 
 	process_send(
 		troupe,
@@ -146,9 +150,10 @@ static void hostile_names_stay_text(UNUSED void **state)
 	SHOWS("\xe6\x97\xa5%s%n");
 	SHOWS("</script><img onerror=x>\\x1b[2J");
 	assert_lacks(run_ok(TMUX "display -p '#{pane_title}'"), "owned");
-	assert_contains(run_ok("hytrace top -d 200ms -p %d", process_pid(troupe)),
-			" \\x1b]2;owned\\x07\\xff\\x0d\n");
+	plain = process_start("hytrace top -I 100ms -p %d", process_pid(troupe));
+	assert_string_equal(process_expect(plain, " \\x1b]2;owned"), "\\x07\\xff\\x0d");
 	process_wait(troupe);
+	assert_lacks(recorder_wait(plain).out, "\033");
 }
 
 static void ctrl_c_restores_the_terminal(UNUSED void **state)

@@ -9,15 +9,28 @@
 #define STACKS_WITH(name) "[s for s in it[0]['wall']['stacks'] if '" name "' in " NAMES_IN("s") "]"
 #define LONGEST_IN(name) STACKS_WITH(name) "[0]"
 
+static long stolen_meanwhile_ns;
+
+/* Returns the number that the workload printed. */
+static long record_waits(const char *arguments)
+{
+	long before_ns = stolen_ns();
+	const char *out = run_ok("hytrace %s", arguments);
+
+	stolen_meanwhile_ns = stolen_ns() - before_ns;
+	return atol(out);
+}
+
+/* Time that is stolen from a running thread is in none of the three parts. */
 static void assert_lives_add_up(long threads)
 {
+	const char *misfits = test_format(
+		"[t for t in it[0]['wall']['threads'] if not -t['life_ns'] / 20 <= t['life_ns'] - "
+		"t['running_ns'] - t['runnable_ns'] - t['blocked_ns'] <= t['life_ns'] / 20 + %ld]",
+		stolen_meanwhile_ns);
+
 	assert_int_equal(atol(json_query(WALL, "len(it[0]['wall']['threads'])")), threads);
-	assert_string_equal(
-		json_query(
-			WALL,
-			"[t for t in it[0]['wall']['threads'] if abs(t['running_ns'] + "
-			"t['runnable_ns'] + t['blocked_ns'] - t['life_ns']) > t['life_ns'] / 20]"),
-		"[]");
+	assert_string_equal(json_query(WALL, misfits), "[]");
 }
 
 static void four_sleeps_show_two_seconds(UNUSED void **state)
@@ -25,10 +38,13 @@ static void four_sleeps_show_two_seconds(UNUSED void **state)
 	static const char *const rings[] = { "always", "never" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(rings); i++) {
-		record(RECORD "--rings %s -- waits sleep", rings[i]);
+		long slept_ms =
+			record_waits(test_format(RECORD "--rings %s -- waits sleep", rings[i]));
+
+		/* On a machine that stalls, the sleeps do take longer. */
 		assert_in_range(atol(json_query(WALL, "sum(s['blocked_ns'] for s in " STACKS_WITH(
 							      "sleep_long") ") // 10**6")),
-				1900, 2100);
+				1900, MAX(2100, slept_ms));
 		assert_contains(json_query(WALL, NAMES_IN(LONGEST_IN("sleep_long"))), "nanosleep");
 		assert_string_equal(json_query(WALL, "{w['kind'] for w in " LONGEST_IN(
 							     "sleep_long") "['wakers']}"),
@@ -46,11 +62,12 @@ static void the_waker_is_the_thread_that_released(UNUSED void **state)
 	const char *waker = LONGEST_IN("wait_for_release") "['wakers'][0]";
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		const struct recording *recording = record(RECORD "-- waits %s", cases[i][0]);
-		const struct recorded_thread *releaser = recording_named(recording, "releaser");
-		const char *stack =
-			json_query(WALL "--comm waiter", test_format(NAMES_IN("%s"), waker));
+		const struct recorded_thread *releaser;
+		const char *stack;
 
+		record_waits(test_format(RECORD "-- waits %s", cases[i][0]));
+		releaser = recording_named(recording_read_finished(), "releaser");
+		stack = json_query(WALL "--comm waiter", test_format(NAMES_IN("%s"), waker));
 		assert_int_equal(atol(json_query(WALL, test_format("%s['tid']", waker))),
 				 releaser->tid);
 		assert_contains(stack, cases[i][1]);
@@ -64,18 +81,19 @@ static void the_waker_is_the_thread_that_released(UNUSED void **state)
 
 static void threads_that_share_a_cpu_are_runnable(UNUSED void **state)
 {
-	record("record --off-cpu -- waits crowd");
+	long cpu_ms = record_waits("record --off-cpu -- waits crowd");
+
 	assert_lives_add_up(4);
 	assert_in_range(
-		atol(json_query(WALL "--comm rival", "it[0]['wall']['running_ns'] // 10**6")), 300,
-		400);
+		atol(json_query(WALL "--comm rival", "it[0]['wall']['running_ns'] // 10**6")),
+		cpu_ms * 95 / 100, cpu_ms * 105 / 100);
 	assert_true(atol(json_query(WALL "--comm rival", "it[0]['wall']['runnable_ns'] // 10**6")) >
 		    100);
 }
 
 static void short_waits_are_summed(UNUSED void **state)
 {
-	record("record --off-cpu-min 10s -- waits naps");
+	record_waits("record --off-cpu-min 10s -- waits naps");
 	assert_string_equal(
 		json_query("hytrace script --json --comm napper -e offcpu-time",
 			   "0 < len(it) < 500 and all(e['off_cpu']['summed'] for e in it)"),
@@ -96,7 +114,7 @@ static struct process *start_sleeper(void)
 
 static void a_thread_asleep_throughout_is_shown(UNUSED void **state)
 {
-	record("record --off-cpu -d 500ms -p %d", process_pid(start_sleeper()));
+	record_waits(test_format("record --off-cpu -d 500ms -p %d", process_pid(start_sleeper())));
 	assert_lives_add_up(1);
 	assert_true(atol(json_query(WALL, "it[0]['wall']['blocked_ns'] // 10**6")) >= 475);
 	assert_contains(run_ok("hytrace report --wall"), "pipe_read");

@@ -6,16 +6,20 @@
 
 static void bpf_program_that_comes_and_goes_is_named(UNUSED void **state)
 {
-	record("-- bpf_spin 1000");
+	record("-- bpf_spin 400");
 	assert_true(guest_weight(guest_folded(""), "_late_spin") >= 10);
 	assert_true(perf_script_count(RECORDING, "-F ip,sym", "_late_spin") >= 10);
 }
 
-/* The dummy network driver frees each packet that it is given, which a tracepoint shows. */
+/*
+ * The dummy network driver frees each packet that it is given, which a tracepoint shows. IPv6 would
+ * send packets of its own.
+ */
 static void module_loaded_meanwhile_is_named(UNUSED void **state)
 {
 	static const char script[] =
 		"/run/busybox insmod /run/modules/dummy.ko numdummies=1\n"
+		"echo 1 >/proc/sys/net/ipv6/conf/dummy0/disable_ipv6\n"
 		"/run/busybox ip address add 192.0.2.1/24 dev dummy0\n"
 		"/run/busybox ip link set dummy0 up\n"
 		"for packet in 1 2 3 4 5; do echo >/dev/udp/192.0.2.2/9; done\n";

@@ -30,7 +30,6 @@ int main(int argc, char **argv)
 {
 	static union bpf_attr request;
 	static char packet[64];
-	long long end_ns;
 	int program;
 
 	CHECK(argc == 2);
@@ -38,9 +37,8 @@ int main(int argc, char **argv)
 	request.test.prog_fd = program;
 	request.test.data_in = (uintptr_t)packet;
 	request.test.data_size_in = sizeof(packet);
-	request.test.repeat = 1000;
-	end_ns = thread_cpu_ns() + atol(argv[1]) * 1000000;
-	while (thread_cpu_ns() < end_ns)
+	request.test.repeat = 100;
+	for (struct budget budget = budget_of_us(atol(argv[1]) * 1000); budget_lasts(&budget);)
 		CHECK(!syscall(SYS_bpf, BPF_PROG_TEST_RUN, &request, sizeof(request)));
 	return close(program);
 }

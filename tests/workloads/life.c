@@ -145,7 +145,7 @@ static void *mark_then_exec(void *owner)
 	mark_many((long)owner, 10);
 	pthread_barrier_wait(&barrier);
 	if ((long)owner == 3)
-		CHECK(!execlp("swarm", "swarm", "-o", "5", "-m", "10", "-c", "100000", NULL));
+		CHECK(!execlp("swarm", "swarm", "-h", "-o", "5", "-m", "10", "-c", "100000", NULL));
 	pause();
 	return NULL;
 }

@@ -2,10 +2,11 @@
 /*
  * usage: waits sleep|pipe|mutex|naps|crowd|idle
  *
- * - sleep: four threads sleep 500 ms each
+ * - sleep: four threads sleep 500 ms each; prints the milliseconds that this took them in all
  * - pipe, mutex: the thread "waiter" blocks until the thread "releaser" lets it go
  * - naps: one thread sleeps 100 us, 1,000 times
- * - crowd: three threads on one CPU each compute for 100 ms, with sleeps in between
+ * - crowd: three threads on one CPU each compute for 100 ms, with sleeps in between; prints the
+ *   milliseconds of CPU time that they used
  * - idle: says "ready", and waits for a line
  */
 #include <sched.h>
@@ -14,13 +15,24 @@
 #include "workload.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static _Atomic long waiter_tid;
+static _Atomic long waiter_tid, measured_ns;
 static int ends[2];
+
+static long now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000L + now.tv_nsec;
+}
 
 static NOINLINE void *sleep_long(void *unused)
 {
+	long start_ns = now_ns();
+
 	prctl(PR_SET_NAME, "sleeper");
 	usleep(500000);
+	measured_ns += now_ns() - start_ns;
 	return unused;
 }
 
@@ -39,6 +51,7 @@ static NOINLINE void *compete(void *unused)
 		burn_us(10000);
 		usleep(5000);
 	}
+	measured_ns += thread_cpu_ns();
 	return unused;
 }
 
@@ -73,7 +86,7 @@ static NOINLINE void *release(void *uses_pipe)
 	waiter = start_thread(wait_for_release, (long)uses_pipe);
 	while (!waiter_tid || !is_asleep(waiter_tid))
 		usleep(1000);
-	usleep(100000);
+	usleep(200000);
 	CHECK(uses_pipe ? write(ends[1], "", 1) == 1 : !pthread_mutex_unlock(&mutex));
 	pthread_join(waiter, NULL);
 	return NULL;
@@ -110,5 +123,7 @@ int main(int argc, char **argv)
 	} else {
 		return 2;
 	}
+	if (measured_ns)
+		printf("%ld\n", measured_ns / 1000000);
 	return 0;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,12 +42,34 @@ static inline long long thread_cpu_ns(void)
 	return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
+#define LONGEST_STEP_NS 1000000
+
+/*
+ * CPU time to be spent in short steps. Where a hypervisor hides that it took the CPU away, the
+ * clock leaps over time in which no sample could be taken. Such a leap counts as one long step.
+ */
+struct budget {
+	long long left_ns, clock_ns;
+};
+
+static inline struct budget budget_of_us(long us)
+{
+	return (struct budget){ us * 1000LL, thread_cpu_ns() };
+}
+
+static inline bool budget_lasts(struct budget *budget)
+{
+	long long step_ns = thread_cpu_ns() - budget->clock_ns;
+
+	budget->clock_ns += step_ns;
+	budget->left_ns -= step_ns < LONGEST_STEP_NS ? step_ns : LONGEST_STEP_NS;
+	return budget->left_ns > 0;
+}
+
 /* Inlined, so that the time is charged to the caller. */
 static inline __attribute__((always_inline)) void burn_us(long us)
 {
-	long long end_ns = thread_cpu_ns() + us * 1000;
-
-	while (thread_cpu_ns() < end_ns)
+	for (struct budget budget = budget_of_us(us); budget_lasts(&budget);)
 		for (volatile int i = 0; i < 10000; i++)
 			;
 }
