@@ -65,9 +65,11 @@ static void a_snapshot_has_each_threads_last_unbroken_run(UNUSED void **state)
 {
 	static const char *const flags[] = { "--rings always -m 64K --threads=3", "--rings never",
 					     "-z" };
-	long marks = scaled(200000);
 
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+		/* Three times the budget, yet little for the bridge to hold if its reader stalls.
+		 */
+		long marks = strstr(flags[i], "always") ? scaled(200000) : 20000;
 		struct process *workload = workload_start("swarm -w -n 6 -j 3 -m %ld", marks);
 		struct process *recorder =
 			recorder_start("--overwrite --budget 4M %s " MARKS " -p %d", flags[i],

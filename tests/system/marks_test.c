@@ -53,12 +53,31 @@ static void brief_processes_never(UNUSED void **state)
 	assert_int_equal(recording->bridged, recording->samples);
 }
 
+/* A reader whose CPU is taken away for this long falls a whole ringbuf behind a flood. */
+#define LONG_STALL_NS 80000000
+
+/* Only a loss that the hypervisor can have caused earns a second run. */
+static struct recording *record_flood(long threads)
+{
+	for (bool is_last = false;; is_last = true) {
+		long before_ns = stolen_ns();
+		struct recording *recording =
+			record(MARKS " -- swarm -n %ld -j 2 -m 60000", threads);
+		long stall_ns = stolen_ns() - before_ns;
+
+		assert_int_equal(recording->samples + recording->lost, threads * 60000);
+		if (is_last || !recording->lost || stall_ns < LONG_STALL_NS)
+			return recording;
+		print_message("%ld marks lost while %ld ms were stolen\n", recording->lost,
+			      stall_ns / 1000000);
+	}
+}
+
 static void busy_threads_cross_to_their_rings(UNUSED void **state)
 {
 	long threads = scaled(100), crossed = 0;
-	struct recording *recording = record(MARKS " -- swarm -n %ld -j 2 -m 60000", threads);
+	struct recording *recording = record_flood(threads);
 
-	assert_int_equal(recording->samples + recording->lost, threads * 60000);
 #ifndef __SANITIZE_THREAD__ /* which makes a reader many times slower than the flood */
 	assert_int_equal(recording->lost, 0);
 #endif
