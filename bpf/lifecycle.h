@@ -36,7 +36,7 @@ static __always_inline int birthright_of(struct task_struct *child, struct task_
 	if (OPTION(scope) != HY_SCOPE_FAMILY) {
 		if (!in_scope(child))
 			return -1;
-		if (!visible_id(child)) {
+		if (!visible_tid(child)) {
 			COUNT(control.invisible, 1);
 			return -1;
 		}
@@ -75,8 +75,8 @@ static __always_inline int on_birth(struct task_struct *child)
 	member = create_member(child);
 	if (!member)
 		return 0;
-	member->ids.creator_tid = visible_id(creator);
-	member->creator_pid = visible_id(creator->group_leader);
+	member->ids.creator_tid = visible_tid(creator);
+	member->creator_pid = visible_pid(creator);
 	if (OPTION(max_user_stack_size))
 		member->stack_top = first_stack_top(child, creator);
 	start_member(child, member, flags, false);
@@ -192,7 +192,7 @@ static __always_inline void find_recorder(void)
 
 static __always_inline __u32 target_kinds(struct task_struct *task)
 {
-	__u32 pid = visible_id(task->group_leader), tid = visible_id(task);
+	__u32 pid = visible_pid(task), tid = visible_tid(task);
 	__u32 *process = bpf_map_lookup_elem(&targets, &pid);
 	__u32 *thread = bpf_map_lookup_elem(&targets, &tid);
 

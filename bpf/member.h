@@ -24,10 +24,17 @@ static __always_inline __u32 id_at_level(struct pid *pid, __u32 level, __u64 wan
 	return !wanted || ((__u64 *)&upid)[1] == wanted ? *(__u32 *)&upid : 0;
 }
 
-/* The id that the recorder knows the task by; 0 if it cannot see it. */
-static __always_inline __u32 visible_id(struct task_struct *task)
+/* The ids that the recorder knows the task by; 0 if it cannot see it. */
+static __always_inline __u32 visible_tid(struct task_struct *task)
 {
+	if (config.in_first_pid_namespace)
+		return task->pid;
 	return id_at_level(task->thread_pid, recorder.pid_level, recorder.pid_namespace);
+}
+
+static __always_inline __u32 visible_pid(struct task_struct *task)
+{
+	return config.in_first_pid_namespace ? task->tgid : visible_tid(task->group_leader);
 }
 
 static __always_inline __u32 innermost_id(struct task_struct *task)
@@ -39,12 +46,15 @@ static __always_inline __u32 innermost_id(struct task_struct *task)
 
 static __noinline void read_ids(struct task_struct *task, struct member *member)
 {
-	member->global_tid = task->pid;
-	member->ids.tid = visible_id(task);
-	member->ids.pid = visible_id(task->group_leader);
-	member->ids.ppid = visible_id(task->real_parent->group_leader);
-	member->inner_tid = innermost_id(task);
-	member->inner_pid = innermost_id(task->group_leader);
+	member->inner_tid = member->global_tid = task->pid;
+	member->inner_pid = task->tgid;
+	member->ids.tid = visible_tid(task);
+	member->ids.pid = visible_pid(task);
+	member->ids.ppid = visible_pid(task->real_parent);
+	if (task->thread_pid->level) {
+		member->inner_tid = innermost_id(task);
+		member->inner_pid = innermost_id(task->group_leader);
+	}
 }
 
 /* For a thread whose start was not seen, or that has just started a program. */

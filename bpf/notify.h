@@ -65,17 +65,27 @@ static __always_inline void usage_since(struct hy_usage *usage, const struct hy_
 	usage->major_faults -= start->major_faults;
 }
 
+/* By words, which takes no helper. */
+static __always_inline void read_comm(struct task_struct *task, char *out)
+{
+	const __u64 *words = (const __u64 *)task->comm;
+
+	((__u64 *)out)[0] = words[0];
+	((__u64 *)out)[1] = words[1];
+}
+
 /* Sends a START, UPDATE or END. Returns whether it fitted. */
 static __noinline bool notify_thread(struct task_struct *task, struct member *member, __u16 kind,
 				     bool urgent)
 {
 	void *ringbuf = ringbuf_of(member->reader);
 	struct hy_thread_notice *notice;
+	__u64 fill;
 
 	if (!ringbuf)
 		return false;
-	if (kind != HY_NOTICE_END &&
-	    bpf_ringbuf_query(ringbuf, BPF_RB_AVAIL_DATA) > HY_BIRTH_ROOM(config.ringbuf_size))
+	fill = bpf_ringbuf_query(ringbuf, BPF_RB_AVAIL_DATA);
+	if (kind != HY_NOTICE_END && fill > HY_BIRTH_ROOM(config.ringbuf_size))
 		return false;
 	notice = bpf_ringbuf_reserve(ringbuf, sizeof(*notice), 0);
 	if (!notice)
@@ -93,9 +103,9 @@ static __noinline bool notify_thread(struct task_struct *task, struct member *me
 	notice->stack_top = member->stack_top;
 	read_usage(task, &notice->usage);
 	usage_since(&notice->usage, &member->at_start);
-	bpf_core_read(notice->comm, sizeof(notice->comm), &task->comm);
+	read_comm(task, notice->comm);
 	member->flags |= HY_THREAD_ANNOUNCED;
-	submit(ringbuf, member->reader, notice, urgent);
+	bpf_ringbuf_submit(notice, wake_flags(member->reader, urgent || worth_draining(fill)));
 	return true;
 }
 
@@ -142,7 +152,7 @@ static __noinline bool notify_track(struct task_struct *task, struct member *mem
 	notice->stack_start = task->mm ? task->mm->start_stack : 0;
 	notice->flags = member->flags;
 	notice->creator_pid = member->creator_pid;
-	bpf_core_read(notice->comm, sizeof(notice->comm), &task->comm);
+	read_comm(task, notice->comm);
 	notice->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
 	notice->inner_pid = member->inner_pid;
 	notice->foreign_mounts = task->nsproxy ? task->nsproxy->mnt_ns->ns.inum : 0;

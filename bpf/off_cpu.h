@@ -215,8 +215,8 @@ int BPF_PROG(hytrace_waker, struct task_struct *woken)
 		return 0;
 	waker = active_member(task);
 	record.wakee_tid = member->ids.tid;
-	record.waker_pid = visible_id(task->group_leader);
-	record.waker_tid = visible_id(task);
+	record.waker_pid = visible_pid(task);
+	record.waker_tid = visible_tid(task);
 	record.in_target = !!waker;
 	bpf_get_current_comm(record.waker_comm, sizeof(record.waker_comm));
 	if (!prepare_hit(&hit, waker ? task : woken, waker ?: member, config.off_cpu_event + 1))

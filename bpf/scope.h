@@ -36,7 +36,7 @@ static __always_inline bool may_adopt(struct task_struct *task)
 /* For a task in the scope. Allocates, which is not safe in every context. */
 static __noinline struct member *admit(struct task_struct *task, struct member *member)
 {
-	if (!may_adopt(task) || task->flags & PF_EXITING || !visible_id(task))
+	if (!may_adopt(task) || task->flags & PF_EXITING || !visible_tid(task))
 		return NULL;
 	member = member ?: create_member(task);
 	if (member)
@@ -73,7 +73,7 @@ static __always_inline struct member *traced_member(struct task_struct *task, bo
 		else if (may_allocate)
 			return admit(task, member);
 		else if (may_adopt(task) && !(task->flags & PF_EXITING) &&
-			 !ONCE(control.attaching) && !ONCE(control.paused_ns) && visible_id(task))
+			 !ONCE(control.attaching) && !ONCE(control.paused_ns) && visible_tid(task))
 			COUNT(control.lost_unplaced, 1);
 		return NULL;
 	}

@@ -45,7 +45,7 @@ static void a_ringbuf_loses_hits(UNUSED void **state)
 	struct puppet puppet = puppet_start();
 	struct process *recorder = start_frozen(&puppet, MARKS " --rings never");
 
-	puppet_do(&puppet, "marks 0 0 150000");
+	puppet_do(&puppet, "marks 0 0 250000");
 	exit_and_thaw(&puppet, recorder);
 	assert_remedy(recorder, "BPF's ringbufs overflowed: record with more readers");
 }

@@ -56,9 +56,10 @@ static void the_basic_build(UNUSED void **state)
 			 20);
 }
 
+/* In a PID namespace, ids are read by other code. */
 static void flight_recorder(UNUSED void **state)
 {
-	run_ok("hytrace --overwrite --snapshot-on crash --snapshot-on syscalls:sys_enter_reboot "
+	run_ok("unshare -pf --mount-proc hytrace --overwrite --snapshot-on crash --snapshot-on syscalls:sys_enter_reboot "
 	       "-g --off-cpu " MARKS ",cpu-clock,kprobe:ksys_lseek" SWARM);
 	assert_marks(RECORDING, 0, 1, 10);
 }

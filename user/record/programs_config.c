@@ -2,10 +2,13 @@
 #include "record/programs_config.h"
 
 #include <bpf/bpf.h>
+#include <sys/stat.h>
 
 #include "base/cleanup.h"
 
 #define TOTAL_BUCKETS 4096
+/* The kernel's PROC_PID_INIT_INO. */
+#define FIRST_PID_NAMESPACE 0xeffffffc
 
 /*
  * A call with no arguments is refused with EACCES if the helper is there. libbpf 1.1's probe goes
@@ -21,11 +24,25 @@ static bool lacks_helper(enum bpf_func_id helper)
 	return fd == -EINVAL;
 }
 
-static uint32_t ringbuf_size(unsigned int readers)
+/* Samples at a set rate come slowly, but a flood of hits fills 10 MiB in a tenth of a second. */
+static uint32_t ringbuf_size(const struct programs_opts *opts)
 {
-	if (readers <= 4)
+	bool has_hits = false;
+
+	vec_for_each(event, &opts->events->events)
+		has_hits |= event->class != EVENT_SAMPLED;
+	if (has_hits && opts->readers <= 2)
+		return 32 * MIB;
+	if (opts->readers <= 4)
 		return 16 * MIB;
-	return readers <= 16 ? 8 * MIB : 4 * MIB;
+	return opts->readers <= 16 ? 8 * MIB : 4 * MIB;
+}
+
+static bool in_first_pid_namespace(void)
+{
+	struct stat status;
+
+	return !stat("/proc/self/ns/pid", &status) && status.st_ino == FIRST_PID_NAMESPACE;
 }
 
 static enum hy_scope scope_of(const struct target *target)
@@ -39,13 +56,14 @@ struct hy_config programs_config(const struct programs_opts *opts)
 {
 	struct hy_config config = {
 		.readers = opts->readers,
-		.ringbuf_size = ringbuf_size(opts->readers),
+		.ringbuf_size = ringbuf_size(opts),
 		.scope = scope_of(opts->target),
 		.off_cpu_min_ns = opts->events->off_cpu_min_ns,
 		.triggers_on_crash = opts->events->triggers_on_crash,
 		.has_filters = !!opts->events->filters.tests.count,
 		.follow_forks = opts->target->follow_forks,
 		.wake_at_birth = opts->wake_at_birth,
+		.in_first_pid_namespace = in_first_pid_namespace(),
 	};
 
 	if (opts->use_rings && opts->events->ring_event_count) {
