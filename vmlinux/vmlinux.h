@@ -85,6 +85,12 @@ struct bpf_perf_event_value {
 	__u64 counter, enabled, running;
 };
 
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
+};
+
+/* Each type that a program starts from costs libbpf a millisecond of searching. */
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct upid {
@@ -200,11 +206,6 @@ struct task_struct {
 	struct nsproxy *nsproxy;
 	struct bpf_local_storage *bpf_storage;
 	struct thread_struct thread;
-};
-
-struct bpf_iter__task {
-	struct bpf_iter_meta *meta;
-	struct task_struct *task;
 };
 
 #pragma clang attribute pop
