@@ -139,6 +139,26 @@ static void a_symlink_planted_meanwhile_redirects_nothing(UNUSED void **state)
 	assert_marks("open/moved", 1, 3, 10);
 }
 
+static void root_follows_no_strangers_link_to_a_file(UNUSED void **state)
+{
+	static const char *const commands[] = { "export --format perf -o open/link",
+						"stat -o open/link -- true" };
+
+	run_ok("hytrace -- true && mkdir -m 777 open && ln -s ../file open/link && "
+	       "chown -h 12345 open/link");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		struct outcome outcome = run("echo precious >file; hytrace %s", commands[i]);
+
+		assert_int_equal(outcome.status, 1);
+		assert_contains(outcome.err, "open/link: it is a link that user 12345 made");
+		assert_string_equal(run_ok("cat file"), "precious\n");
+		run_ok("SUDO_UID=12345 SUDO_GID=12345 hytrace %s", commands[i]);
+		run_ok("test -s file && ! grep -qx precious file");
+	}
+	assert_contains(run_ok("hytrace stat -o /dev/stdout -- true | cat"), "task-clock");
+	assert_contains(run_ok("hytrace stat -o /dev/fd/1 -- true | cat"), "task-clock");
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -149,6 +169,7 @@ int main(int argc, char **argv)
 		TEST(a_limit_on_file_size),
 		DISK_TEST(a_launched_command_outlives_a_full_disk),
 		TEST(planted_symlinks_redirect_nothing),
+		TEST(root_follows_no_strangers_link_to_a_file),
 		TEST(a_symlink_planted_meanwhile_redirects_nothing),
 	};
 

@@ -10,6 +10,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "record/output_dir.h"
 
 #define OWN_FDS "/proc/self/fd"
 
@@ -32,25 +33,26 @@ static int open_temporary(struct export_file *file, mode_t mode)
 	return file->is_named ? 0 : -errno;
 }
 
-static int open_in_place(struct export_file *file, mode_t mode)
+static int open_in_place(struct export_file *file, mode_t mode, struct error *err)
 {
 	free(TAKE(file->temporary));
-	file->fd = open(file->path, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY | O_CLOEXEC, mode);
-	return file->fd < 0 ? -errno : 0;
+	file->fd = output_open_in_place(file->path, mode, err);
+	return file->fd < 0 ? file->fd : 0;
 }
 
-static int open_replacement(struct export_file *file, const struct stat *old, mode_t mode)
+static int open_replacement(struct export_file *file, const struct stat *old, mode_t mode,
+			    struct error *err)
 {
 	int ret;
 
 	if (!S_ISREG(old->st_mode) || old->st_uid != geteuid() || access(file->path, W_OK))
-		return open_in_place(file, mode);
+		return open_in_place(file, mode, err);
 	ret = open_temporary(file, 0600);
 	if (ret == -EACCES || ret == -EROFS)
-		return open_in_place(file, mode);
+		return open_in_place(file, mode, err);
 	if (!ret && fchmod(file->fd, old->st_mode & 0777))
 		log_debug("%s does not keep its mode: %s", file->path, strerror(errno));
-	return ret;
+	return ret ? error_sys(err, ret, "cannot write to %s", file->path) : 0;
 }
 
 int export_file_open(struct export_file *file, const char *path, mode_t mode, struct error *err)
@@ -60,9 +62,8 @@ int export_file_open(struct export_file *file, const char *path, mode_t mode, st
 
 	*file = (struct export_file){ .fd = -1, .path = path };
 	if (!lstat(path, &old))
-		ret = open_replacement(file, &old, mode);
-	else
-		ret = errno == ENOENT && *path ? open_temporary(file, mode) : -errno;
+		return open_replacement(file, &old, mode, err);
+	ret = errno == ENOENT && *path ? open_temporary(file, mode) : -errno;
 	return ret ? error_sys(err, ret, "cannot write to %s", path) : 0;
 }
 

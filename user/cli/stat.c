@@ -8,6 +8,7 @@
 #include "cli/flag_value.h"
 #include "cli/stat_output.h"
 #include "cli/tracer.h"
+#include "record/output_dir.h"
 
 #define POLL_MS 100
 #define SHORTEST_INTERVAL_NS (10 * NS_PER_MS)
@@ -133,9 +134,9 @@ static int start(struct counting *counting, struct error *err)
 	if (ret)
 		return ret;
 	if (path) {
-		counting->file_fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+		counting->file_fd = output_open_in_place(path, 0666, err);
 		if (counting->file_fd < 0)
-			return error_sys(err, -errno, "cannot write to %s", path);
+			return counting->file_fd;
 	}
 	writer_init(&counting->out, path ? counting->file_fd : STDOUT_FILENO);
 	return tracer_go(tracer, err);
