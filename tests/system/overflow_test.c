@@ -86,6 +86,10 @@ static void the_track_loses_its_last_records(UNUSED void **state)
 		recording->lost_track);
 	assert_lacks(run_ok("hytrace script --json"), "\"lost\"");
 	assert_contains(run_ok("hytrace report --json"), "\"lost\":0");
+	/* They do not stand in for samples whose loss only the manifest knows of. */
+	run_ok("sed -i -E 's/(\"lost_unplaced\": *)0/\\17/' " RECORDING "/hytrace/manifest.json && "
+	       "hytrace export --format perf -o merged");
+	assert_contains(run_ok("hytrace report --json merged"), "\"lost\":7");
 }
 
 int main(int argc, char **argv)

@@ -101,7 +101,9 @@ static int run_pass(struct pass *pass, struct error *err)
 		add_record(pass, record.header);
 		if (pass->out && pass->out->error)
 			return pass->out->error;
-		pass->lost += record.lost;
+		if (record.header->type != PERF_RECORD_LOST ||
+		    record.header->misc != LOST_MISC_TRACK)
+			pass->lost += record.lost;
 		if (record.header->type == PERF_RECORD_SAMPLE) {
 			pass->samples++;
 			pass->first_ns = pass->first_ns ?: record.time;
