@@ -263,6 +263,9 @@ int store_finish(struct store *store, struct session *session, struct session_to
 	close_at(&store->reserve_fd);
 	ret = ret ?: dir_sink_check(store->current.sink);
 	store->current.write_error = totals->error ?: ret;
+	/* The mended table may take all of the reserve, and the note of the failure comes first. */
+	if (store->current.write_error)
+		part_write_headers(&store->current, session, 0);
 	/* With a wrong table it stays unfinished, so that readers count for themselves. */
 	if (store->current.write_error && part_recount(&store->current, totals))
 		end_ns = 0;
