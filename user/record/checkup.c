@@ -19,7 +19,7 @@
 #include "sys/procfs.h"
 #include "sys/tracefs.h"
 
-#define FEWEST_FDS 64
+#define FEWEST_FDS 80
 #define AMPLE_FDS 1024
 #define AMPLE_LOCKED (64 * MIB)
 #define AMPLE_MAPPINGS 16384

@@ -233,11 +233,15 @@ static int load(struct programs *programs, struct error *err)
 	if (!ret)
 		return 0;
 	ret = error_sys(err, ret, "cannot load the BPF programs");
-	error_hint(
-		err, "%s",
-		ret == -EPERM
-			? "seccomp, lockdown, a security module or a user namespace forbids it"
-			: "hytrace needs Linux 5.15 or later; --verbose shows what the kernel said");
+	if (ret == -EPERM)
+		error_hint(err,
+			   "seccomp, lockdown, a security module or a user namespace forbids it");
+	else if (ret == -EMFILE)
+		error_hint(err, "raise `ulimit -n`");
+	else
+		error_hint(
+			err,
+			"hytrace needs Linux 5.15 or later; --verbose shows what the kernel said");
 	return ret;
 }
 

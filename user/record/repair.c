@@ -84,7 +84,9 @@ static int open_recording(struct repair *repair, struct error *err)
 	if (flock(repair->fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
 		ret = error_set(err, -EBUSY, "cannot repair %s: another hytrace is writing it",
 				path);
-		error_hint(err, "stop that one with SIGINT, and it finishes the recording itself");
+		error_hint(
+			err,
+			"stop that one with SIGINT, and it finishes the recording itself; if it has just been killed, try again once it is gone");
 		return ret;
 	}
 	repair->table_is_ragged = !fstatat(repair->own_fd, RECORDING_THREADS, &table, 0) &&
