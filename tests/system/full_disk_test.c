@@ -150,13 +150,39 @@ static void root_follows_no_strangers_link_to_a_file(UNUSED void **state)
 		struct outcome outcome = run("echo precious >file; hytrace %s", commands[i]);
 
 		assert_int_equal(outcome.status, 1);
-		assert_contains(outcome.err, "open/link: it is a link that user 12345 made");
+		assert_contains(outcome.err,
+				"open/link: it leads through a link that another user made");
 		assert_string_equal(run_ok("cat file"), "precious\n");
 		run_ok("SUDO_UID=12345 SUDO_GID=12345 hytrace %s", commands[i]);
 		run_ok("test -s file && ! grep -qx precious file");
 	}
 	assert_contains(run_ok("hytrace stat -o /dev/stdout -- true | cat"), "task-clock");
 	assert_contains(run_ok("hytrace stat -o /dev/fd/1 -- true | cat"), "task-clock");
+}
+
+/* The second link is root's own, and leads to the first. */
+static void root_follows_no_strangers_link_on_the_way(UNUSED void **state)
+{
+	static const char *const commands[] = { "-o %s/run -- true", "repair %s/run",
+						"export --format perf -o %s/out",
+						"stat -o %s/counts -- true" };
+	static const char *const ways[] = { "open/link/below", "own//below/" };
+
+	run_ok("hytrace -- true && mkdir -p -m 777 open elsewhere/below && ln -s ../elsewhere open/link && "
+	       "chown -h 12345 open/link && ln -s $PWD/open/link own && ln -s loop loop");
+	for (size_t i = 0; i < ARRAY_SIZE(commands) * ARRAY_SIZE(ways); i++) {
+		const char *command = test_format(commands[i / 2], ways[i % 2]);
+		const char *before = run_ok("ls -Ai elsewhere/below");
+		struct outcome outcome = run("hytrace %s", command);
+
+		assert_int_equal(outcome.status, 1);
+		assert_contains(outcome.err, "it leads through a link that another user made");
+		assert_string_equal(run_ok("ls -Ai elsewhere/below"), before);
+		run_ok("SUDO_UID=12345 SUDO_GID=12345 hytrace %s", command);
+	}
+	assert_string_equal(run_ok("ls elsewhere/below"), "counts\nout\nrun\nrun.old\n");
+	assert_contains(run("hytrace stat -o loop -- true").err,
+			"Too many levels of symbolic links");
 }
 
 int main(int argc, char **argv)
@@ -170,6 +196,7 @@ int main(int argc, char **argv)
 		DISK_TEST(a_launched_command_outlives_a_full_disk),
 		TEST(planted_symlinks_redirect_nothing),
 		TEST(root_follows_no_strangers_link_to_a_file),
+		TEST(root_follows_no_strangers_link_on_the_way),
 		TEST(a_symlink_planted_meanwhile_redirects_nothing),
 	};
 

@@ -124,6 +124,16 @@ static void a_recording_in_progress_is_refused(UNUSED void **state)
 	assert_marks(RECORDING, 0, 0, 10);
 }
 
+/* Nobody has waited for the recorder, which takes a while to close a tracepoint. */
+static void a_repair_may_follow_the_kill_at_once(UNUSED void **state)
+{
+	struct puppet puppet = puppet_start();
+	struct process *recorder = recorder_start(MARKS " -p %d", puppet.pid);
+
+	run_ok("kill -KILL %d && hytrace repair", process_pid(recorder));
+	assert_contains(recording_read_finished()->notes, "repaired");
+}
+
 static void no_link_is_followed(UNUSED void **state)
 {
 	run_ok("hytrace -- true && echo precious >other && ln -s " RECORDING " link");
@@ -166,6 +176,7 @@ int main(int argc, char **argv)
 		TEST(a_whole_recording_is_left_alone),
 		TEST(a_killed_repair_can_be_run_again),
 		TEST(a_recording_in_progress_is_refused),
+		TEST(a_repair_may_follow_the_kill_at_once),
 		TEST(no_link_is_followed),
 		TEST(the_owner_stays_the_same),
 		TEST(what_cannot_be_repaired_is_explained),

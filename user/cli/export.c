@@ -117,7 +117,7 @@ static int refuse_terminal(const struct export_format *format)
 
 static int write_export(const struct settings *settings, struct analysis *analysis)
 {
-	CLEANUP(export_file_deinit) struct export_file file = { .fd = -1 };
+	CLEANUP(export_file_deinit) struct export_file file = EXPORT_FILE_INIT;
 	struct writer out;
 	struct export_job job = { analysis, settings->reading.resolve, &out, settings->is_wall };
 	struct error err;

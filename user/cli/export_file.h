@@ -12,11 +12,13 @@
 #include "base/error.h"
 
 struct export_file {
-	int fd;		  /* initialize it to -1 */
-	const char *path; /* borrowed */
-	char *temporary;  /* NULL if it is written in place */
-	bool is_named;	  /* whether `temporary` exists */
+	int fd, dir_fd;
+	const char *path, *name; /* borrowed; the second is the end of the first */
+	char *temporary;	 /* NULL if it is written in place */
+	bool is_named;		 /* whether `temporary` exists */
 };
+
+#define EXPORT_FILE_INIT ((struct export_file){ .fd = -1, .dir_fd = -1 })
 
 /* mode is for a new file; one that is replaced keeps its own. Deinit it even on failure. */
 int export_file_open(struct export_file *file, const char *path, mode_t mode, struct error *err);

@@ -8,7 +8,7 @@
 #include "cli/flag_value.h"
 #include "cli/stat_output.h"
 #include "cli/tracer.h"
-#include "record/output_dir.h"
+#include "record/output_path.h"
 
 #define POLL_MS 100
 #define SHORTEST_INTERVAL_NS (10 * NS_PER_MS)
@@ -134,9 +134,10 @@ static int start(struct counting *counting, struct error *err)
 	if (ret)
 		return ret;
 	if (path) {
-		counting->file_fd = output_open_in_place(path, 0666, err);
+		counting->file_fd = output_path_open(AT_FDCWD, path,
+						     O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, 0666);
 		if (counting->file_fd < 0)
-			return counting->file_fd;
+			return output_path_explain(counting->file_fd, "write to", path, err);
 	}
 	writer_init(&counting->out, path ? counting->file_fd : STDOUT_FILENO);
 	return tracer_go(tracer, err);

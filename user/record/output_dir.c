@@ -4,34 +4,20 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
-#include <linux/magic.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
 #include <sys/statvfs.h>
 
-#include "base/buf.h"
 #include "base/io.h"
 #include "base/log.h"
-#include "base/units.h"
 #include "perfdata/layout.h"
+#include "record/output_path.h"
+#include "sys/privilege.h"
 
 #define LONGEST_NAME (NAME_MAX - 32)
 
 DEFINE_AUTO(output_dir)
-
-static bool sudo_owner(uid_t *uid, gid_t *gid)
-{
-	uint64_t user, group;
-
-	if (geteuid() || units_parse_count(getenv("SUDO_UID") ?: "", &user) ||
-	    units_parse_count(getenv("SUDO_GID") ?: "", &group))
-		return false;
-	*uid = user;
-	*gid = group;
-	return true;
-}
 
 /* An empty name means dir_fd itself. A file system that has no owners is no reason to stop. */
 void output_hand_over(int dir_fd, const char *name)
@@ -39,7 +25,7 @@ void output_hand_over(int dir_fd, const char *name)
 	uid_t uid;
 	gid_t gid;
 
-	if (sudo_owner(&uid, &gid) &&
+	if (privilege_sudo_caller(&uid, &gid) &&
 	    fchownat(dir_fd, name, uid, gid, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
 		log_debug("cannot give '%s' to user %u", name, uid);
 }
@@ -52,56 +38,6 @@ int output_create_file(int dir_fd, const char *name)
 		return -errno;
 	output_hand_over(fd, "");
 	return fd;
-}
-
-/* In a user namespace, the owner of /dev/stdout looks like a stranger. */
-static bool is_trusted_link(const char *path, const struct stat *link)
-{
-	uid_t uid;
-	gid_t gid;
-
-	return !link->st_uid || (sudo_owner(&uid, &gid) && link->st_uid == uid) ||
-	       !strcmp(path, "/dev/stdout") || !strcmp(path, "/dev/stderr");
-}
-
-/* Goes by the text of the link that was checked, since another may have its name by now. */
-static int open_link_target(int link_fd, const char *path, int flags, mode_t mode)
-{
-	const char *slash = strrchr(path, '/');
-	char target[PATH_MAX] = "";
-	AUTO_BUF joined = { 0 };
-	struct statfs system;
-
-	if (!fstatfs(link_fd, &system) && system.f_type == PROC_SUPER_MAGIC)
-		return open(path, flags, mode); /* its text need not be a path */
-	if (readlinkat(link_fd, "", target, sizeof(target) - 1) < 0)
-		return -1;
-	if (slash && *target != '/')
-		buf_add(&joined, path, slash + 1 - path);
-	buf_add(&joined, target, strlen(target) + 1);
-	errno = ENOMEM;
-	return joined.failed ? -1 : open(joined.data, flags, mode);
-}
-
-int output_open_in_place(const char *path, mode_t mode, struct error *err)
-{
-	int flags = O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY | O_CLOEXEC;
-	int fd = open(path, flags | (geteuid() ? 0 : O_NOFOLLOW), mode), code = -errno;
-	AUTO_CLOSE int link_fd = fd < 0 ? open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
-	struct stat link;
-
-	if (fd >= 0)
-		return fd;
-	if (geteuid() || link_fd < 0 || fstat(link_fd, &link) || !S_ISLNK(link.st_mode))
-		return error_sys(err, code, "cannot write to %s", path);
-	if (!is_trusted_link(path, &link)) {
-		code = error_set(err, -ELOOP, "cannot write to %s: it is a link that user %u made",
-				 path, link.st_uid);
-		error_hint(err, "remove it, or give -o the name of the file itself");
-		return code;
-	}
-	fd = open_link_target(link_fd, path, flags, mode);
-	return fd < 0 ? error_sys(err, -errno, "cannot write to %s", path) : fd;
 }
 
 int output_make_dir(int dir_fd, const char *name)
@@ -176,7 +112,6 @@ static int open_parent(struct output_dir *dir, struct error *err)
 {
 	AUTO_FREE char *for_parent = strdup(dir->path);
 	AUTO_FREE char *for_name = strdup(dir->path);
-	const char *parent;
 
 	if (!for_parent || !for_name || !(dir->name = strdup(basename(for_name))))
 		return error_no_memory(err);
@@ -187,10 +122,12 @@ static int open_parent(struct output_dir *dir, struct error *err)
 			dir->path);
 	if (strlen(dir->name) > LONGEST_NAME)
 		return error_sys(err, -ENAMETOOLONG, "cannot record to %s", dir->path);
-	parent = dirname(for_parent);
-	dir->parent_fd = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	dir->parent_fd = output_path_open_parent(dir->path);
+	if (dir->parent_fd == OUTPUT_PATH_PLANTED)
+		return output_path_explain(dir->parent_fd, "record to", dir->path, err);
 	if (dir->parent_fd < 0)
-		return error_sys(err, -errno, "cannot record to %s: %s", dir->path, parent);
+		return error_sys(err, dir->parent_fd, "cannot record to %s: %s", dir->path,
+				 dirname(for_parent));
 	return 0;
 }
 

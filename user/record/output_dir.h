@@ -9,7 +9,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/types.h>
 
 #include "base/error.h"
 
@@ -50,9 +49,3 @@ void output_hand_over(int dir_fd, const char *name);
 
 /* Samples come first, so nothing else may take more than a quarter of what is free. */
 bool output_can_spare(int dir_fd, uint64_t size);
-
-/*
- * Creates or empties a file that the user has named, and returns its fd. As root, it refuses a link
- * that is neither root's nor that of the user who called sudo.
- */
-int output_open_in_place(const char *path, mode_t mode, struct error *err);

@@ -6,12 +6,15 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "perfdata/layout.h"
 #include "perfdata/manifest.h"
 #include "perfdata/recount.h"
+#include "record/output_path.h"
 
+#define LOCK_PATIENCE_NS (2 * NS_PER_SEC)
 #define REPAIRED_NOTE                                                                             \
 	"this recording was repaired: its end may be missing and is not counted as lost, and of " \
 	"threads whose end is unknown, CPU time and the bridge's share are too low"
@@ -52,6 +55,19 @@ static bool is_symlink(int dir_fd, const char *name)
 	return !fstatat(dir_fd, name, &status, AT_SYMLINK_NOFOLLOW) && S_ISLNK(status.st_mode);
 }
 
+/* A recorder that has just been killed holds the lock until the kernel has closed its events. */
+static bool take_lock(int dir_fd)
+{
+	uint64_t deadline_ns = clock_now_ns() + LOCK_PATIENCE_NS;
+
+	while (flock(dir_fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
+		if (clock_now_ns() > deadline_ns)
+			return false;
+		usleep(10000);
+	}
+	return true;
+}
+
 static int open_recording(struct repair *repair, struct error *err)
 {
 	static const char *const own[] = { "/" RECORDING_OWN_DIR,
@@ -63,9 +79,9 @@ static int open_recording(struct repair *repair, struct error *err)
 
 	if (is_symlink(AT_FDCWD, path))
 		return refuse_link(repair, "", err);
-	repair->fd = open(path, IO_DIR_FLAGS);
-	if (repair->fd < 0 && errno != ENOTDIR) {
-		ret = error_sys(err, -errno, "cannot open %s", path);
+	repair->fd = output_path_open(AT_FDCWD, path, IO_DIR_FLAGS, 0);
+	if (repair->fd < 0 && repair->fd != -ENOTDIR) {
+		ret = output_path_explain(repair->fd, "open", path, err);
 		if (ret == -ENOENT)
 			error_hint(err, HINT_FOR_NO_RECORDING);
 		return ret;
@@ -81,12 +97,10 @@ static int open_recording(struct repair *repair, struct error *err)
 		error_hint(err, "give a directory from `hytrace record`");
 		return ret;
 	}
-	if (flock(repair->fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
+	if (!take_lock(repair->fd)) {
 		ret = error_set(err, -EBUSY, "cannot repair %s: another hytrace is writing it",
 				path);
-		error_hint(
-			err,
-			"stop that one with SIGINT, and it finishes the recording itself; if it has just been killed, try again once it is gone");
+		error_hint(err, "stop that one with SIGINT, and it finishes the recording itself");
 		return ret;
 	}
 	repair->table_is_ragged = !fstatat(repair->own_fd, RECORDING_THREADS, &table, 0) &&

@@ -289,10 +289,10 @@ static bool stage_records(struct side_band *band, struct perf_ring *ring, uint64
 /* A LOST record comes only before the next that fits, and there may never be one. */
 static uint64_t read_drops(const struct side_band *band)
 {
-	uint64_t total = 0, count;
+	uint64_t total = band->drops_of_closed, count;
 
 	vec_for_each(cpu, &band->cpus)
-		total += cpu->fd >= 0 && perf_event_read_drops(cpu->fd, &count) ? count : 0;
+		total += perf_event_read_drops(cpu->fd, &count) ? count : 0;
 	vec_for_each(fd, &band->followers)
 		total += perf_event_read_drops(*fd, &count) ? count : 0;
 	return total;
@@ -336,8 +336,12 @@ int side_band_clear(struct side_band *band)
 
 	band->order.count = band->stage.size = 0;
 	for (size_t cpu = 0; !ret && cpu < band->cpus.count; cpu++) {
+		uint64_t drops;
+
 		if (!band->renewals[cpu] || !atomic_exchange(&band->renewals[cpu], false))
 			continue;
+		if (perf_event_read_drops(band->cpus.items[cpu].fd, &drops))
+			band->drops_of_closed += drops;
 		close_ring(&band->cpus.items[cpu]);
 		ret = open_cpu(band, cpu) ?: watch_cpu(band, &band->cpus.items[cpu]);
 	}

@@ -43,7 +43,7 @@ struct side_band {
 	struct buf stage;
 	VEC(struct side_band_item) order;
 	atomic_uint_fast64_t lost; /* records that did not fit; any thread */
-	uint64_t lost_in_records;
+	uint64_t lost_in_records, drops_of_closed;
 	/* Before Linux 6.0 there may then be a loss that is not counted yet. The caller clears it.
 	 */
 	bool was_full;

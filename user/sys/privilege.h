@@ -5,6 +5,7 @@
 #include <linux/capability.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 bool privilege_has(int capability);
 
@@ -16,3 +17,6 @@ uint64_t privilege_raise_limits(void);
 
 /* How much all of this user's perf rings may take; UINT64_MAX if there is no limit. */
 uint64_t privilege_lockable_bytes(void);
+
+/* Whether this is root under sudo, and if so, who called it. */
+bool privilege_sudo_caller(uid_t *uid, gid_t *gid);
