@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "record/output_path.h"
 
 #define LONGEST_COMMAND 256
 
@@ -16,6 +17,7 @@ static int open_end(const char *name, bool is_fifo, int *out, struct error *err)
 {
 	struct stat status;
 	uint64_t number;
+	int ret;
 
 	if (!is_fifo) {
 		if (units_parse_count(name, &number) || number > INT32_MAX)
@@ -23,15 +25,18 @@ static int open_end(const char *name, bool is_fifo, int *out, struct error *err)
 		*out = fcntl(number, F_DUPFD_CLOEXEC, 0);
 		return *out < 0 ? error_sys(err, -errno, "cannot use descriptor %s", name) : 0;
 	}
-	if (stat(name, &status) || !S_ISFIFO(status.st_mode)) {
-		int ret = error_set(err, -ENOENT, "%s is not a FIFO", name);
-
-		error_hint(err, "make it with `mkfifo %s`", name);
-		return ret;
+	if (!stat(name, &status) && S_ISFIFO(status.st_mode)) {
+		/* For both, so that it neither waits for the other side nor ends when that closes.
+		 */
+		*out = output_path_open(AT_FDCWD, name, O_RDWR | O_NONBLOCK | O_NOCTTY, 0);
+		if (*out < 0)
+			return output_path_explain(*out, "open", name, err);
+		if (!fstat(*out, &status) && S_ISFIFO(status.st_mode))
+			return 0;
 	}
-	/* For both, so that it neither waits for the other side nor ends when that closes. */
-	*out = open(name, O_RDWR | O_NONBLOCK | O_CLOEXEC);
-	return *out < 0 ? error_sys(err, -errno, "cannot open %s", name) : 0;
+	ret = error_set(err, -ENOENT, "%s is not a FIFO", name);
+	error_hint(err, "make it with `mkfifo %s`", name);
+	return ret;
 }
 
 int control_open(struct control *control, const char *spec, struct error *err)
