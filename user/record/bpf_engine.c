@@ -155,6 +155,7 @@ static int start(struct engine *base, struct error *err)
 		.readers = opts->readers,
 		.use_rings = opts->ring_mode != RINGS_NEVER,
 		.wake_at_birth = opts->ring_mode == RINGS_ALWAYS,
+		.spares_memory = opts->overwrite_bytes,
 	};
 	int ret = programs_new(&programs, &engine->programs, err);
 

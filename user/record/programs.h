@@ -18,6 +18,7 @@ struct programs_opts {
 	const struct event_list *events;
 	unsigned int readers;
 	bool use_rings, wake_at_birth;
+	bool spares_memory; /* as a flight recorder does, which runs for long */
 };
 
 struct programs {

@@ -31,7 +31,7 @@ static uint32_t ringbuf_size(const struct programs_opts *opts)
 
 	vec_for_each(event, &opts->events->events)
 		has_hits |= event->class != EVENT_SAMPLED;
-	if (has_hits && opts->readers <= 2)
+	if (has_hits && opts->readers <= 2 && !opts->spares_memory)
 		return 32 * MIB;
 	if (opts->readers <= 4)
 		return 16 * MIB;
