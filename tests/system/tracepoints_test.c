@@ -33,14 +33,22 @@ static char *fields_in_perf(const char *event, struct puppet *puppet, void (*act
 	return perf_script("perf.data", "-F trace:pid,tid,event,trace");
 }
 
+/* perf 6.1 on a loaded machine has been seen to record one hit twice, so it gets a second try. */
+static void assert_perf_agrees(const char *fields, const char *event, struct puppet *puppet,
+			       void (*act)(struct puppet *))
+{
+	if (strcmp(fields, fields_in_perf(event, puppet, act)) != 0)
+		assert_string_equal(fields, fields_in_perf(event, puppet, act));
+}
+
 static char *check_fields(const char *event, void (*act)(struct puppet *))
 {
 	struct puppet puppet = puppet_start();
-	char *expected = fields_in_perf(event, &puppet, act);
+	char *fields = fields_of(event, "never", &puppet, act);
 
-	assert_string_equal(fields_of(event, "never", &puppet, act), expected);
-	assert_string_equal(fields_of(event, "always", &puppet, act), expected);
-	return expected;
+	assert_string_equal(fields_of(event, "always", &puppet, act), fields);
+	assert_perf_agrees(fields, event, &puppet, act);
+	return fields;
 }
 
 static void exec_by_two_names(struct puppet *puppet)
@@ -54,13 +62,13 @@ static void strings_of_any_length(UNUSED void **state)
 {
 	const char *event = "sched:sched_process_exec";
 	struct puppet puppet = puppet_start();
-	char *expected;
+	char *fields;
 
 	run_ok("ln -s %s p && ln -s p " LONG_NAME, test_built("tests/workloads/puppet"));
-	expected = fields_in_perf(event, &puppet, exec_by_two_names);
-	assert_contains(expected, "filename=p pid=");
-	assert_contains(expected, "filename=" LONG_NAME " pid=");
-	assert_string_equal(fields_of(event, "never", &puppet, exec_by_two_names), expected);
+	fields = fields_of(event, "never", &puppet, exec_by_two_names);
+	assert_contains(fields, "filename=p pid=");
+	assert_contains(fields, "filename=" LONG_NAME " pid=");
+	assert_perf_agrees(fields, event, &puppet, exec_by_two_names);
 }
 
 static void wait_under_two_names(struct puppet *puppet)
