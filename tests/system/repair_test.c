@@ -134,6 +134,16 @@ static void a_repair_may_follow_the_kill_at_once(UNUSED void **state)
 	assert_contains(recording_read_finished()->notes, "repaired");
 }
 
+static void rows_are_made_beside_one_with_the_highest_serial(UNUSED void **state)
+{
+	record(MARKS " -- swarm -n 3 -m 10");
+	run_ok("head -c 160 /dev/zero | tr '\\0' '\\377' >" RECORDING
+	       "/hytrace/threads && hytrace repair");
+	assert_string_equal(
+		run_ok("hytrace info --json | jq '[.threads[] | select(.samples == 10)] | length'"),
+		"3\n");
+}
+
 static void no_link_is_followed(UNUSED void **state)
 {
 	run_ok("hytrace -- true && echo precious >other && ln -s " RECORDING " link");
@@ -177,6 +187,7 @@ int main(int argc, char **argv)
 		TEST(a_killed_repair_can_be_run_again),
 		TEST(a_recording_in_progress_is_refused),
 		TEST(a_repair_may_follow_the_kill_at_once),
+		TEST(rows_are_made_beside_one_with_the_highest_serial),
 		TEST(no_link_is_followed),
 		TEST(the_owner_stays_the_same),
 		TEST(what_cannot_be_repaired_is_explained),

@@ -27,8 +27,9 @@ struct counter {
 	struct header_info header;
 	struct record_walk *walk;
 	VEC(struct count) counts;
-	struct u64map newest; /* by tid: the index of its last row, plus one */
-	uint64_t last_serial;
+	struct u64map newest;  /* by tid: the index of its last row, plus one */
+	struct u64map serials; /* those in use */
+	uint64_t last_made_serial;
 };
 
 /* A data file, by its name. The track has kind NONE. */
@@ -42,6 +43,7 @@ static void counter_deinit(struct counter *counter)
 	record_walk_free(counter->walk);
 	vec_deinit(&counter->counts);
 	u64map_deinit(&counter->newest);
+	u64map_deinit(&counter->serials);
 }
 
 void recount_deinit(struct recount *recount)
@@ -61,9 +63,16 @@ static int index_row(struct counter *counter, const struct thread_row *row)
 {
 	struct count count = { .same_tid = newest_row(counter, row->tid) };
 
-	counter->last_serial = MAX(counter->last_serial, row->serial);
-	return vec_push(&counter->counts, count)
+	return vec_push(&counter->counts, count) ?: u64map_put(&counter->serials, row->serial, counter)
 		       ?: u64map_put(&counter->newest, row->tid, (void *)counter->counts.count);
+}
+
+/* Not one past the highest, which in a damaged table may be the highest there is. */
+static uint64_t make_serial(struct counter *counter)
+{
+	while (u64map_get(&counter->serials, ++counter->last_made_serial))
+		;
+	return counter->last_made_serial;
 }
 
 static struct place place_of(const char *name)
@@ -113,7 +122,7 @@ static int count_record(struct counter *counter, const struct place *place,
 	struct count *count;
 
 	if (index == NO_ROW) {
-		struct thread_row row = { .serial = counter->last_serial + 1,
+		struct thread_row row = { .serial = make_serial(counter),
 					  .start_ns = record->time,
 					  .pid = record->pid,
 					  .tid = tid,
