@@ -14,17 +14,15 @@ static long rounds = -1;
 
 void parse(void);
 
+/* Most of its time is its own, since a sample in malloc() does not show its caller. */
 NOINLINE void parse(void)
 {
-	long long end_ns = thread_cpu_ns() + 2000000;
+	for (int i = 1; i < 1000; i++) {
+		void *volatile memory = malloc(i);
 
-	while (thread_cpu_ns() < end_ns) {
-		for (int i = 1; i < 1000; i++) {
-			void *volatile memory = malloc(i);
-
-			free(memory);
-		}
+		free(memory);
 	}
+	burn_us(2000);
 }
 
 static NOINLINE void *work(void *unused)
