@@ -14,15 +14,19 @@ static long rounds = -1;
 
 void parse(void);
 
-/* Most of its time is its own, since a sample in malloc() does not show its caller. */
+/* The pages look for samples in both it and malloc(), which does not show its caller. */
 NOINLINE void parse(void)
 {
-	for (int i = 1; i < 1000; i++) {
-		void *volatile memory = malloc(i);
+	long long end_ns = thread_cpu_ns() + 3000000;
 
-		free(memory);
+	while (thread_cpu_ns() < end_ns) {
+		for (int i = 1; i < 1000; i++) {
+			void *volatile memory = malloc(i);
+
+			free(memory);
+		}
 	}
-	burn_us(2000);
+	burn_us(1500);
 }
 
 static NOINLINE void *work(void *unused)
