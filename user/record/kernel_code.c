@@ -58,7 +58,7 @@ void kernel_code_read_symbols(struct notes *notes, struct buf *out)
 	buf_deinit(out);
 	notes_add(
 		notes,
-		"kernel addresses are hidden, so kernel frames will have no names; kernel.kptr_restrict is %ld, and at 1 it takes CAP_SYSLOG",
+		"kernel addresses are hidden, so kernel frames will have no names; kernel.kptr_restrict is %ld, and at 0 or 1 CAP_SYSLOG shows them",
 		perf_event_sysctl("kptr_restrict", 0));
 }
 
