@@ -42,7 +42,7 @@ ALL_CFLAGS := $(C_LANGUAGE) $(WARNINGS) -pthread -MD -MP $(SAN_FLAGS) $(CPPFLAGS
 ALL_LDFLAGS := -pthread -Wl,--as-needed,-z,relro,-z,now $(SAN_FLAGS) $(LDFLAGS)
 LIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -liberty -lm
 
-SOURCES := $(sort $(wildcard user/*/*.c))
+SOURCES := $(sort $(wildcard user/*/*.c user/*/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(O)/%.o)
 CLI_OBJECTS := $(filter $(O)/user/cli/%,$(OBJECTS))
 
@@ -87,10 +87,10 @@ $(O)/gen/%.skel.h: $(O)/bpf/%.bpf.o
 	$(Q)$(BPFTOOL) gen object $(@:.skel.h=.bpf.o) $<
 	$(Q)$(BPFTOOL) gen skeleton $(@:.skel.h=.bpf.o) name $*_bpf >$@
 
-$(O)/user/record/programs.o: $(GENERATED)
+$(O)/user/record/bpf/programs.o: $(GENERATED)
 
 WEB := user/output/web
-$(O)/user/output/page.o: $(wildcard $(WEB)/*)
+$(O)/user/output/page.o: $(filter-out %.c %.h,$(wildcard $(WEB)/*))
 
 # Two of the __NR_ macros are limits, not calls.
 $(O)/gen/syscall_list.h: | build-packages

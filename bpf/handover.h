@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * BPF's half of the hand-over: it gives each hit to the ring or to the bridge, never both.
- * docs/architecture.md has the argument, and user/record/handover.c the other half.
+ * docs/architecture.md has the argument, and user/record/bpf/handover.c the other half.
  */
 #pragma once
 

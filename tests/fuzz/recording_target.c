@@ -12,7 +12,7 @@
 #include "cli/commands.h"
 #include "fuzz/fuzz.h"
 #include "perfdata/tracing_data_read.h"
-#include "record/repair.h"
+#include "record/disk/repair.h"
 
 #define SEPARATOR "\n--8<--\n"
 #define FREE_TRIALS 100

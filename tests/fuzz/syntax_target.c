@@ -11,7 +11,7 @@
 #include "cli/commands.h"
 #include "cli/record_flags.h"
 #include "fuzz/fuzz.h"
-#include "record/matcher.h"
+#include "record/events/matcher.h"
 
 #define MAX_WORDS 64
 

@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "record/count_sink.h"
+#include "record/sinks/count_sink.h"
 
 #define LSEEK "syscalls:sys_enter_lseek"
 

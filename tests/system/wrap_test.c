@@ -4,7 +4,7 @@
 #include <sys/prctl.h>
 
 #include "perfdata/format.h"
-#include "record/backward_ring.h"
+#include "record/bpf/backward_ring.h"
 #include "support/dice.h"
 #include "sys/bpf_ring.h"
 #include "sys/perf_event.h"

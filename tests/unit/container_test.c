@@ -5,7 +5,7 @@
 #include <fcntl.h>
 
 #include "base/cleanup.h"
-#include "record/matcher.h"
+#include "record/events/matcher.h"
 #include "sys/container.h"
 
 #define POD "pod0b1c2d3e-4f50-6172-8394-a5b6c7d8e9f0"

@@ -7,7 +7,7 @@
 #include "analysis/live.h"
 #include "base/clock.h"
 #include "perfdata/synth.h"
-#include "record/live_sink.h"
+#include "record/sinks/live_sink.h"
 
 #define CODE_AT 0x400000
 

@@ -6,7 +6,7 @@
 #include "perfdata/layout.h"
 #include "perfdata/record_walk.h"
 #include "perfdata/recount.h"
-#include "record/dir_sink.h"
+#include "record/sinks/dir_sink.h"
 #include "support/dice.h"
 #include "support/forge.h"
 

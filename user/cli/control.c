@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "record/output_path.h"
+#include "record/disk/output_path.h"
 
 #define LONGEST_COMMAND 256
 

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "record/checkup.h"
+#include "record/session/checkup.h"
 
 static void print_line(const char *verdict, const char *topic, const char *label, const char *text)
 {

@@ -9,7 +9,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "record/output_path.h"
+#include "record/disk/output_path.h"
 
 #define OWN_FDS "/proc/self/fd"
 

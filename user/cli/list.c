@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/list.h"
-#include "record/counter.h"
+#include "record/events/counter.h"
 #include "sys/perf_event.h"
 #include "sys/pmu.h"
 #include "sys/tracefs.h"

@@ -5,8 +5,8 @@
 #include <stdatomic.h>
 
 #include "base/clock.h"
-#include "record/live_files.h"
-#include "record/live_sink.h"
+#include "record/assets/live_files.h"
+#include "record/sinks/live_sink.h"
 
 /* A record is stamped a moment before a reader can see it. */
 #define IN_FLIGHT_NS (20 * NS_PER_MS)

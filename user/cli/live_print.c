@@ -10,7 +10,7 @@
 #include "output/colour.h"
 #include "output/script.h"
 #include "output/spool.h"
-#include "record/live_sink.h"
+#include "record/sinks/live_sink.h"
 
 #define RECORD_QUEUE_SIZE (64 * MIB)
 #define TEXT_QUEUE_SIZE (16 * MIB)

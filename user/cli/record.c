@@ -10,7 +10,7 @@
 #include "cli/live_print.h"
 #include "cli/record_flags.h"
 #include "cli/record_status.h"
-#include "record/store.h"
+#include "record/session/store.h"
 
 #define STATUS_EVERY_MS 100
 #define MOST_OPEN_FILES 256

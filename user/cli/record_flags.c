@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "cli/flag_value.h"
 #include "perfdata/layout.h"
-#include "record/store.h"
+#include "record/session/store.h"
 
 #define DEFAULT_BUDGET (128 * MIB)
 #define HIGHEST_LEVEL 22

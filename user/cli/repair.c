@@ -5,7 +5,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
-#include "record/repair.h"
+#include "record/disk/repair.h"
 
 static int apply_input(void *path, const char *value, UNUSED struct error *err)
 {

@@ -8,7 +8,7 @@
 #include "cli/flag_value.h"
 #include "cli/stat_output.h"
 #include "cli/tracer.h"
-#include "record/output_path.h"
+#include "record/disk/output_path.h"
 
 #define POLL_MS 100
 #define SHORTEST_INTERVAL_NS (10 * NS_PER_MS)

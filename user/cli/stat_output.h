@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/writer.h"
-#include "record/count_sink.h"
+#include "record/sinks/count_sink.h"
 
 struct stat_period {
 	uint64_t end_ns; /* since the start */

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "cli/command.h"
-#include "record/bundle.h"
-#include "record/event.h"
-#include "record/event_plan.h"
-#include "record/policy.h"
-#include "record/target.h"
+#include "record/assets/bundle.h"
+#include "record/events/event.h"
+#include "record/events/event_plan.h"
+#include "record/bpf/policy.h"
+#include "record/core/target.h"
 
 struct trace_settings {
 	struct target target;

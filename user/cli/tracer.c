@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "record/event_plan.h"
+#include "record/events/event_plan.h"
 #include "sys/privilege.h"
 #include "sys/task_state.h"
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "cli/trace_flags.h"
-#include "record/session.h"
+#include "record/session/session.h"
 #include "sys/launch.h"
 
 struct tracer {

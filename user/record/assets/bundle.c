@@ -1,0 +1,345 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/assets/bundle.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/queue.h>
+#include <sys/stat.h>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "base/u64map.h"
+#include "record/assets/binary_cache.h"
+#include "record/disk/output_dir.h"
+#include "sys/privilege.h"
+
+#define TOTAL_LIMIT (8 * GIB)
+/*
+ * A binary that is overwritten in place is gone before anyone could react. So small ones outside
+ * the system's directories are copied in case, and the copy is dropped at the end if it was not
+ * needed.
+ */
+#define PRECAUTION_SIZE (16 * MIB)
+#define PRECAUTION_TOTAL (128 * MIB)
+#define RECORDS_LIMIT (256 * KIB)
+#define MAX_BINARIES 100000
+
+enum binary_state {
+	BINARY_MISSING,	 /* out of reach so far */
+	BINARY_IN_PLACE, /* at its path in hytrace's root, when last looked at */
+	BINARY_KEPT,
+};
+
+struct binary {
+	enum binary_state state;
+	struct mapped_file file; /* fd is open while it is queued or watched */
+	struct build_id id;	 /* the file's own, or that of its content */
+	bool is_queued, is_watched;
+	struct buf records; /* of a file in place that has no id of its own */
+	TAILQ_ENTRY(binary) list;
+	char path[];
+};
+
+/* One for each build id in the cache. */
+struct copy {
+	struct build_id id;
+	bool is_needed;
+};
+
+struct bundle {
+	struct bundle_opts opts;
+	struct u64map binaries, copies;
+	TAILQ_HEAD(, binary) queued, watched;
+	unsigned int open_files;
+	uint64_t size;
+};
+
+int bundle_new(const struct bundle_opts *opts, struct bundle **out)
+{
+	struct bundle *bundle = calloc(1, sizeof(*bundle));
+
+	if (!bundle)
+		return -ENOMEM;
+	bundle->opts = *opts;
+	TAILQ_INIT(&bundle->queued);
+	TAILQ_INIT(&bundle->watched);
+	*out = bundle;
+	return 0;
+}
+
+void bundle_free(struct bundle *bundle)
+{
+	if (!bundle)
+		return;
+	u64map_for_each(entry, &bundle->binaries) {
+		struct binary *binary = entry->value;
+
+		close_at(&binary->file.fd);
+		buf_deinit(&binary->records);
+	}
+	u64map_deinit_values(&bundle->binaries);
+	u64map_deinit_values(&bundle->copies);
+	free(bundle);
+}
+
+static uint64_t key_of_id(const struct build_id *id)
+{
+	return hash_bytes(id, sizeof(*id));
+}
+
+static bool has_room(const struct bundle *bundle, uint64_t size, uint64_t limit)
+{
+	return bundle->size + size <= limit && output_can_spare(bundle->opts.dir_fd, size);
+}
+
+static int copy_binary(struct bundle *bundle, const struct binary *binary)
+{
+	struct copy *copy = u64map_get(&bundle->copies, key_of_id(&binary->id));
+	bool is_needed = binary->state == BINARY_KEPT;
+	uint64_t size = binary_useful_size(&binary->file);
+	int ret;
+
+	if (copy) {
+		copy->is_needed |= is_needed;
+		return 0;
+	}
+	if (size > BINARY_SIZE_LIMIT)
+		return -EFBIG;
+	if (!has_room(bundle, size, is_needed ? TOTAL_LIMIT : PRECAUTION_TOTAL))
+		return -ENOSPC;
+	copy = malloc(sizeof(*copy));
+	ret = copy ? binary_cache_add(bundle->opts.dir_fd, &binary->file, &binary->id,
+				      bundle->opts.progress, bundle->opts.context)
+		   : -ENOMEM;
+	ret = ret ?: u64map_put(&bundle->copies, key_of_id(&binary->id), copy);
+	if (ret) {
+		free(copy);
+		return ret;
+	}
+	*copy = (struct copy){ binary->id, is_needed };
+	bundle->size += size;
+	return 0;
+}
+
+static void let_go(struct bundle *bundle, struct binary *binary)
+{
+	if (binary->is_queued)
+		TAILQ_REMOVE(&bundle->queued, binary, list);
+	else if (binary->is_watched)
+		TAILQ_REMOVE(&bundle->watched, binary, list);
+	binary->is_queued = binary->is_watched = false;
+	bundle->open_files -= binary->file.fd >= 0;
+	close_at(&binary->file.fd);
+}
+
+static void note_failure(struct bundle *bundle, const struct binary *binary, int cause)
+{
+	char reason[64];
+
+	notes_add(bundle->opts.notes, "cannot keep a copy of %s, so its code may have no names: %s",
+		  binary->path,
+		  cause == -ESTALE ? "it was overwritten"
+				   : strerror_r(-cause, reason, sizeof(reason)));
+}
+
+static void watch(struct bundle *bundle, struct binary *binary)
+{
+	binary->is_watched = true;
+	TAILQ_INSERT_TAIL(&bundle->watched, binary, list);
+}
+
+bool bundle_copy_next(struct bundle *bundle)
+{
+	struct binary *binary = TAILQ_FIRST(&bundle->queued);
+	int ret;
+
+	if (!binary)
+		return false;
+	ret = binary->id.size ? 0 : binary_content_id(&binary->file, &binary->id);
+	ret = ret ?: copy_binary(bundle, binary);
+	if (ret && binary->state == BINARY_IN_PLACE) {
+		TAILQ_REMOVE(&bundle->queued, binary, list);
+		binary->is_queued = false;
+		watch(bundle, binary);
+		return true;
+	}
+	if (ret)
+		note_failure(bundle, binary, ret);
+	let_go(bundle, binary);
+	return true;
+}
+
+static bool is_worth_precaution(const struct binary *binary)
+{
+	static const char *const system_dirs[] = { "/usr/", "/lib", "/bin/", "/sbin/" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(system_dirs); i++)
+		if (text_starts_with(binary->path, system_dirs[i]))
+			return false;
+	return (uint64_t)binary->file.status.st_size <= PRECAUTION_SIZE;
+}
+
+/* Takes the file. An open descriptor is what lets a deleted or replaced binary be copied later. */
+static void hold(struct bundle *bundle, struct binary *binary, const struct mapped_file *file,
+		 bool is_here)
+{
+	let_go(bundle, binary);
+	binary->records.size = 0;
+	binary->file = *file;
+	binary->id = file->id;
+	binary->state = is_here && bundle->opts.mode != BUNDLE_ALL ? BINARY_IN_PLACE : BINARY_KEPT;
+	bundle->open_files++;
+	if (bundle->opts.mode == BUNDLE_NONE || !file->is_elf) {
+		binary->state = BINARY_KEPT;
+		let_go(bundle, binary);
+		return;
+	}
+	if (binary->state == BINARY_KEPT && !binary->id.size)
+		binary_content_id(file, &binary->id);
+	if (binary->state == BINARY_KEPT || is_worth_precaution(binary)) {
+		binary->is_queued = true;
+		TAILQ_INSERT_TAIL(&bundle->queued, binary, list);
+	} else {
+		watch(bundle, binary);
+	}
+	while (bundle->open_files > bundle->opts.open_files)
+		if (!bundle_copy_next(bundle))
+			let_go(bundle, TAILQ_FIRST(&bundle->watched));
+}
+
+static bool is_unchanged(const struct stat *a, const struct stat *b)
+{
+	return a->st_ino == b->st_ino && a->st_dev == b->st_dev && a->st_size == b->st_size &&
+	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
+static struct binary *binary_of(struct bundle *bundle, const struct perf_record_mmap2 *record)
+{
+	size_t length = strlen(record->path);
+	uint64_t key = hash_bytes(&record->major, offsetof(__typeof__(*record), prot) -
+							  offsetof(__typeof__(*record), major)) *
+			       31 +
+		       hash_bytes(record->path, length);
+	struct binary *binary = u64map_get(&bundle->binaries, key);
+
+	if (binary || bundle->binaries.count >= MAX_BINARIES)
+		return binary;
+	binary = calloc(1, sizeof(*binary) + length + 1);
+	if (!binary || u64map_put(&bundle->binaries, key, binary)) {
+		free(binary);
+		return NULL;
+	}
+	binary->file.fd = -1;
+	memcpy(binary->path, record->path, length);
+	return binary;
+}
+
+bool bundle_take(struct bundle *bundle, struct perf_record_mmap2 *record, pid_t parent)
+{
+	bool has_id = mapped_file_id(record).size, is_here;
+	struct mapped_file file;
+	struct binary *binary;
+
+	if (has_id && bundle->opts.mode == BUNDLE_NONE)
+		return false;
+	binary = binary_of(bundle, record);
+	if (!binary || (has_id && binary->state != BINARY_MISSING))
+		return false;
+	/* An inode can get new content, so without an id the file is looked at every time. */
+	is_here = !mapped_file_open_here(record, &file);
+	if (is_here || !mapped_file_open_there(record, parent, bundle->opts.roots, &file)) {
+		if (binary->state == BINARY_MISSING ||
+		    !is_unchanged(&file.status, &binary->file.status))
+			hold(bundle, binary, &file, is_here);
+		else
+			close(file.fd);
+	}
+	if (binary->state == BINARY_IN_PLACE && !binary->file.id.size) {
+		/* With an id that the file lacks, perf would refuse the file at its path. */
+		if (binary->records.size < RECORDS_LIMIT)
+			buf_add(&binary->records, record, record->header.size);
+		return false;
+	}
+	if (!has_id && binary->id.size)
+		mapped_file_set_id(record, &binary->id);
+	return !has_id && binary->id.size;
+}
+
+static int keep_displaced(struct bundle *bundle, struct binary *binary)
+{
+	struct copy *copy =
+		binary->id.size ? u64map_get(&bundle->copies, key_of_id(&binary->id)) : NULL;
+	struct stat status;
+
+	if (copy) {
+		copy->is_needed = true;
+		return 0;
+	}
+	if (binary->file.fd < 0)
+		return -ENOENT;
+	if (binary->file.id.size)
+		return copy_binary(bundle, binary);
+	if (fstat(binary->file.fd, &status) || !is_unchanged(&status, &binary->file.status))
+		return -ESTALE;
+	return binary_content_id(&binary->file, &binary->id) ?: copy_binary(bundle, binary);
+}
+
+void bundle_review(struct bundle *bundle, struct buf *renamed)
+{
+	while (bundle_copy_next(bundle))
+		;
+	u64map_for_each(entry, &bundle->binaries) {
+		struct binary *binary = entry->value;
+		struct stat status;
+		int ret;
+
+		if (binary->state != BINARY_IN_PLACE ||
+		    (!stat(binary->path, &status) && is_unchanged(&status, &binary->file.status)))
+			continue;
+		binary->state = BINARY_KEPT;
+		ret = keep_displaced(bundle, binary);
+		if (ret)
+			note_failure(bundle, binary, ret);
+		for (size_t at = 0; !ret && at < binary->records.size;) {
+			struct perf_record_mmap2 *record = (void *)(binary->records.data + at);
+
+			mapped_file_set_id(record, &binary->id);
+			buf_add(renamed, record, record->header.size);
+			at += record->header.size;
+		}
+		buf_deinit(&binary->records);
+		let_go(bundle, binary);
+	}
+}
+
+void bundle_finish(struct bundle *bundle)
+{
+	const struct binary *example = NULL;
+	size_t missing = 0;
+
+	u64map_for_each(entry, &bundle->copies) {
+		struct copy *copy = entry->value;
+
+		if (!copy->is_needed)
+			binary_cache_remove(bundle->opts.dir_fd, &copy->id);
+	}
+	u64map_for_each(entry, &bundle->binaries) {
+		const struct binary *binary = entry->value;
+
+		if (binary->state == BINARY_MISSING &&
+		    !text_starts_with(binary->path, "/memfd:doublemapper") &&
+		    !text_starts_with(binary->path, "/dev/zero") &&
+		    !text_starts_with(binary->path, "/SYSV")) {
+			example = binary;
+			missing++;
+		}
+	}
+	if (example && bundle->opts.mode != BUNDLE_NONE)
+		notes_add(
+			bundle->opts.notes,
+			"%s%s was out of reach before it could be kept, so its code will have no names%s",
+			example->path, missing > 1 ? ", among others," : "",
+			privilege_has(CAP_SYS_PTRACE)
+				? ""
+				: "; reaching into another process's root takes CAP_SYS_PTRACE");
+}

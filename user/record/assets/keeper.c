@@ -1,0 +1,353 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/assets/keeper.h"
+
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "perfdata/synth.h"
+#include "record/assets/binary_cache.h"
+#include "record/assets/container_names.h"
+#include "record/assets/describe.h"
+#include "record/assets/jit_maps.h"
+#include "record/assets/kernel_code.h"
+#include "record/assets/path_alias.h"
+
+#define PATIENCE_NS (5 * NS_PER_SEC)
+#define REVIEW_EVERY_NS (500 * NS_PER_MS)
+/* It races with processes that live for a millisecond. */
+#define KEEPER_NICE (-15)
+
+/* In the queue, among MMAP2 records. The header's type is an enum keeper_news. */
+struct news {
+	struct perf_event_header header;
+	struct hy_track_notice notice;
+};
+
+struct process {
+	uint32_t parent, inner_pid;
+};
+
+struct keeper {
+	struct keeper_opts opts;
+	struct build_id vdso_id;
+	struct path_aliases aliases;
+	struct container_names containers;
+	pthread_t handle;
+	atomic_uint progress;
+
+	/* The thread's own. */
+	struct u64map processes; /* by pid */
+	struct roots roots;
+	struct bundle *bundle;
+	struct jit_maps jit_maps;
+	struct buf out;
+
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	struct buf queue;
+	enum keeper_goal goal;
+	uint64_t asked, done;
+	bool stop_asked, is_stuck;
+	int error;
+};
+
+void keeper_add_news(struct buf *jobs, enum keeper_news news, const struct hy_track_notice *notice)
+{
+	buf_add(jobs, &(struct news){ { news, 0, sizeof(struct news) }, *notice },
+		sizeof(struct news));
+}
+
+/* A 32-bit process has another vDSO. */
+static void identify_vdso(const struct keeper *keeper, struct perf_record_mmap2 *record)
+{
+	if (keeper->vdso_id.size && record->start > UINT32_MAX && !strcmp(record->path, "[vdso]"))
+		mapped_file_set_id(record, &keeper->vdso_id);
+}
+
+void keeper_add_mapping(struct keeper *keeper, struct buf *jobs, struct perf_record_mmap2 *record,
+			struct buf *track)
+{
+	identify_vdso(keeper, record);
+	path_aliases_add_record(&keeper->aliases, record, track);
+	if (record->path[0] == '/' && record->prot & PROT_EXEC)
+		buf_add(jobs, record, record->header.size);
+}
+
+static void count_progress(void *keeper)
+{
+	((struct keeper *)keeper)->progress++;
+}
+
+/* Returns whether the record has gained a build id. */
+static bool take_mapping(struct keeper *keeper, struct perf_record_mmap2 *record)
+{
+	const struct process *process = u64map_get(&keeper->processes, record->pid);
+	bool is_file = mapped_file_is_file(record);
+
+	count_progress(keeper);
+	if (process && record->path[0] == '/' &&
+	    (!is_file || text_ends_with(record->path, " (deleted)")))
+		jit_maps_add(&keeper->jit_maps, record->pid, record->tid, process->inner_pid);
+	return is_file && bundle_take(keeper->bundle, record, process ? process->parent : 0);
+}
+
+/* The record is already written, so a second one, a nanosecond later, takes its place. */
+static void supersede(struct keeper *keeper, struct perf_event_header *record)
+{
+	synth_trailer_of(record)->time_ns++;
+	path_aliases_add_record(&keeper->aliases, (const void *)record, &keeper->out);
+}
+
+static void describe(struct keeper *keeper, const struct hy_track_notice *notice)
+{
+	struct describe_request request = { notice->ids.pid, notice->ids.tid, notice->stack_start,
+					    notice->time_ns, keeper->opts.wants_unwind_tables };
+	AUTO_BUF records = { 0 };
+
+	if (describe_process(&request, &records) == -EACCES)
+		notes_add(
+			keeper->opts.notes,
+			"cannot read the maps of process %u, so its code will have no names; that takes CAP_SYS_PTRACE",
+			request.pid);
+	for_each_record(record, &records) {
+		identify_vdso(keeper, (void *)record);
+		if (!(record->misc & PERF_RECORD_MISC_MMAP_DATA))
+			take_mapping(keeper, (void *)record);
+		path_aliases_add_record(&keeper->aliases, (const void *)record, &keeper->out);
+	}
+}
+
+static void meet(struct keeper *keeper, const struct hy_track_notice *notice)
+{
+	struct process *process = u64map_get(&keeper->processes, notice->ids.pid);
+
+	if (!process && (process = malloc(sizeof(*process))) &&
+	    u64map_put(&keeper->processes, notice->ids.pid, process))
+		free(TAKE(process));
+	if (process)
+		*process = (struct process){ notice->ids.ppid, notice->inner_pid };
+	container_names_learn(&keeper->containers, notice->cgroup_id, notice->ids.tid,
+			      notice->foreign_mounts && notice->inner_pid != notice->ids.pid,
+			      keeper->opts.container);
+}
+
+static void work(struct keeper *keeper, struct buf *jobs)
+{
+	/*
+	 * First, since the maps of an exec come before its notice, and the process may be about to
+	 * go.
+	 */
+	for_each_record(record, jobs) {
+		const struct hy_track_notice *notice = &((struct news *)record)->notice;
+
+		if (record->type < KEEPER_GONE && notice->foreign_mounts)
+			roots_hold(&keeper->roots, notice->ids.tid, notice->foreign_mounts);
+	}
+	for_each_record(record, jobs) {
+		const struct hy_track_notice *notice = &((struct news *)record)->notice;
+
+		if (record->type == PERF_RECORD_MMAP2) {
+			if (take_mapping(keeper, (void *)record))
+				supersede(keeper, record);
+		} else if (record->type == KEEPER_GONE) {
+			jit_maps_remove(&keeper->jit_maps, notice->ids.pid);
+			free(u64map_remove(&keeper->processes, notice->ids.pid));
+		} else {
+			meet(keeper, notice);
+			if (record->type == KEEPER_DESCRIBE)
+				describe(keeper, notice);
+		}
+	}
+}
+
+static void review(struct keeper *keeper)
+{
+	AUTO_BUF renamed = { 0 };
+
+	bundle_review(keeper->bundle, &renamed);
+	for_each_record(record, &renamed)
+		supersede(keeper, record);
+	jit_maps_update(&keeper->jit_maps);
+	roots_expire(&keeper->roots, clock_now_ns());
+}
+
+static void keep_vdso(struct keeper *keeper)
+{
+	size_t size;
+	const void *image = kernel_code_vdso(&size);
+
+	if (keeper->opts.dir && keeper->opts.bundle != BUNDLE_NONE && keeper->vdso_id.size)
+		binary_cache_add_vdso(keeper->opts.dir->fd, &keeper->vdso_id, image, size);
+}
+
+/* With the lock held. */
+static void write_out(struct keeper *keeper)
+{
+	struct sink *sink = keeper->opts.sink;
+
+	if (keeper->out.failed)
+		keeper->error = -ENOMEM;
+	else if (keeper->out.size && !keeper->stop_asked && !keeper->error)
+		keeper->error = sink->ops->write_track(sink, &keeper->out);
+	keeper->out.size = 0;
+}
+
+static int wait_until(struct keeper *keeper, uint64_t deadline_ns)
+{
+	struct timespec deadline = { deadline_ns / NS_PER_SEC, deadline_ns % NS_PER_SEC };
+
+	return pthread_cond_clockwait(&keeper->changed, &keeper->lock, CLOCK_MONOTONIC, &deadline);
+}
+
+static void *run(void *argument)
+{
+	struct keeper *keeper = argument;
+	uint64_t review_ns = clock_now_ns() + REVIEW_EVERY_NS;
+
+	pthread_setname_np(pthread_self(), "hytrace-keeper");
+	setpriority(PRIO_PROCESS, gettid(), KEEPER_NICE);
+	keep_vdso(keeper);
+	pthread_mutex_lock(&keeper->lock);
+	while (!keeper->stop_asked) {
+		enum keeper_goal goal =
+			keeper->asked > keeper->done ? keeper->goal : KEEPER_DESCRIBED;
+		AUTO_BUF jobs = keeper->queue;
+		uint64_t asked = keeper->asked;
+		bool has_more;
+
+		keeper->queue = (struct buf){ 0 };
+		pthread_mutex_unlock(&keeper->lock);
+		work(keeper, &jobs);
+		/* One copy at a time, so that new work does not wait behind all of them. */
+		has_more = jobs.size || (asked == keeper->done && bundle_copy_next(keeper->bundle));
+		if (goal != KEEPER_DESCRIBED || clock_now_ns() >= review_ns) {
+			review(keeper);
+			review_ns = clock_now_ns() + REVIEW_EVERY_NS;
+		}
+		if (goal == KEEPER_FINISHED) {
+			bundle_finish(keeper->bundle);
+			review_ns = INT64_MAX;
+		}
+		pthread_mutex_lock(&keeper->lock);
+		write_out(keeper);
+		has_more |= asked != keeper->done;
+		keeper->done = asked;
+		pthread_cond_broadcast(&keeper->changed);
+		if (!has_more && !keeper->queue.size && keeper->asked == asked &&
+		    !keeper->stop_asked)
+			wait_until(keeper, review_ns);
+	}
+	pthread_mutex_unlock(&keeper->lock);
+	return NULL;
+}
+
+static void destroy(struct keeper *keeper)
+{
+	bundle_free(keeper->bundle);
+	jit_maps_deinit(&keeper->jit_maps);
+	roots_deinit(&keeper->roots);
+	u64map_deinit_values(&keeper->processes);
+	container_names_deinit(&keeper->containers);
+	path_aliases_deinit(&keeper->aliases);
+	buf_deinit(&keeper->out);
+	buf_deinit(&keeper->queue);
+	free(keeper);
+}
+
+int keeper_new(const struct keeper_opts *opts, struct keeper **out, struct error *err)
+{
+	struct keeper *keeper = malloc(sizeof(*keeper));
+	bool keeps = opts->dir && opts->bundle != BUNDLE_NONE;
+	int ret;
+
+	if (!keeper)
+		return error_no_memory(err);
+	*keeper = (struct keeper){
+		.opts = *opts,
+		.jit_maps = { keeps ? opts->dir->own_fd : -1, MAX(opts->open_files / 6, 1),
+			      opts->notes },
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.changed = PTHREAD_COND_INITIALIZER,
+	};
+	kernel_code_vdso_id(&keeper->vdso_id);
+	path_aliases_init(&keeper->aliases);
+	container_names_init(&keeper->containers);
+	ret = bundle_new(&(struct bundle_opts){ keeps ? opts->bundle : BUNDLE_NONE,
+						keeps ? opts->dir->fd : -1, opts->open_files / 2,
+						&keeper->roots, opts->notes, count_progress,
+						keeper },
+			 &keeper->bundle)
+		      ?: -pthread_create(&keeper->handle, NULL, run, keeper);
+	if (ret) {
+		destroy(keeper);
+		return error_sys(err, ret, "cannot start a thread");
+	}
+	*out = keeper;
+	return 0;
+}
+
+void keeper_free(struct keeper *keeper)
+{
+	bool is_stuck;
+
+	if (!keeper)
+		return;
+	pthread_mutex_lock(&keeper->lock);
+	keeper->stop_asked = true;
+	is_stuck = keeper->is_stuck;
+	pthread_cond_broadcast(&keeper->changed);
+	pthread_mutex_unlock(&keeper->lock);
+	if (is_stuck) {
+		pthread_detach(keeper->handle);
+		return;
+	}
+	pthread_join(keeper->handle, NULL);
+	destroy(keeper);
+}
+
+int keeper_submit(struct keeper *keeper, struct buf *jobs)
+{
+	int ret;
+
+	pthread_mutex_lock(&keeper->lock);
+	/* Or a keeper that is stuck would have its queue grow without end. */
+	if (jobs->size && keeper->queue.size < 64 * MIB) {
+		buf_add(&keeper->queue, jobs->data, jobs->size);
+		pthread_cond_broadcast(&keeper->changed);
+	}
+	ret = keeper->queue.failed || jobs->failed ? -ENOMEM : keeper->error;
+	pthread_mutex_unlock(&keeper->lock);
+	jobs->size = 0;
+	return ret;
+}
+
+void keeper_sync(struct keeper *keeper, enum keeper_goal goal)
+{
+	bool is_stuck = false;
+
+	pthread_mutex_lock(&keeper->lock);
+	keeper->goal = goal;
+	keeper->asked++;
+	pthread_cond_broadcast(&keeper->changed);
+	while (keeper->done < keeper->asked && !is_stuck) {
+		unsigned int progress = keeper->progress;
+
+		is_stuck = wait_until(keeper, clock_now_ns() + PATIENCE_NS) &&
+			   keeper->progress == progress;
+	}
+	keeper->is_stuck = is_stuck;
+	pthread_mutex_unlock(&keeper->lock);
+	if (is_stuck)
+		notes_add(
+			keeper->opts.notes,
+			"a file or a map of the target does not answer, so some code may have no names");
+}
+
+int keeper_copy_containers(struct keeper *keeper, struct manifest *manifest)
+{
+	return container_names_copy_to(&keeper->containers, manifest);
+}

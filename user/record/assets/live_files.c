@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/assets/live_files.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "perfdata/layout.h"
+#include "record/assets/jit_maps.h"
+#include "sys/task_state.h"
+#include "sys/untrusted_path.h"
+
+/*
+ * Without a build id, the file must be the mapped inode and unchanged since. Overlayfs and btrfs
+ * report two devices, so the device counts only for a file that was not reached through its user.
+ */
+static bool is_the_file(int fd, const struct locate_target *target, bool through_its_user)
+{
+	const struct locate_origin *origin = &target->origin;
+	uint64_t mapped_wall_ns = clock_read_ns(CLOCK_REALTIME) - clock_now_ns() + origin->time_ns;
+	struct build_id id;
+	struct stat status;
+
+	if (target->id.size)
+		return !build_id_read_fd(fd, &id) && build_id_equal(&id, &target->id);
+	return !fstat(fd, &status) && status.st_ino == target->inode &&
+	       (through_its_user || status.st_dev == origin->device) &&
+	       (!origin->time_ns || !status.st_nlink ||
+		clock_timespec_ns(status.st_ctim) <= mapped_wall_ns);
+}
+
+static int open_in_root_of(uint32_t pid, const char *path)
+{
+	AUTO_CLOSE int root_fd = untrusted_open_root(pid);
+
+	return root_fd < 0 ? root_fd : untrusted_open(root_fd, path);
+}
+
+/* Takes fd, which may be an error. */
+static bool take_if_same(int fd, const struct locate_target *target, bool through_its_user,
+			 int *out)
+{
+	AUTO_CLOSE int candidate = fd;
+
+	if (fd < 0 || !is_the_file(fd, target, through_its_user))
+		return false;
+	*out = take_fd(&candidate);
+	return true;
+}
+
+static bool find_through(uint32_t pid, const struct locate_target *target, int *out)
+{
+	char mapping[96], program[32];
+
+	snprintf(mapping, sizeof(mapping), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid,
+		 target->origin.start, target->origin.end);
+	snprintf(program, sizeof(program), "/proc/%u/exe", pid);
+	return take_if_same(untrusted_open_link(mapping), target, true, out) ||
+	       take_if_same(open_in_root_of(pid, target->path), target, pid == target->origin.pid,
+			    out) ||
+	       take_if_same(untrusted_open_link(program), target, false, out);
+}
+
+static int open_binary(const struct locate_live *locate, const struct locate_target *target)
+{
+	const struct live_files *files = container_of(locate, const struct live_files, locate);
+	int fd;
+
+	if (find_through(files->pid, target, &fd) ||
+	    (target->origin.pid != files->pid && find_through(target->origin.pid, target, &fd)) ||
+	    take_if_same(open_in_root_of(files->ppid, target->path), target, false, &fd) ||
+	    take_if_same(open_in_root_of(getpid(), target->path), target, false, &fd))
+		return fd;
+	return -ENOENT;
+}
+
+static int open_own_jit_map(uint32_t pid)
+{
+	struct task_state process;
+	AUTO_CLOSE int fd = -1;
+	struct stat status;
+	char path[48];
+
+	if (task_state_read_all(pid, &process))
+		return -ENOENT;
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", process.inner_pid);
+	fd = open_in_root_of(pid, path);
+	if (fd < 0 || fstat(fd, &status) ||
+	    !jit_map_is_own(&status, process.owner, process.birth_wall_ns))
+		return -ENOENT;
+	return take_fd(&fd);
+}
+
+/* The recording's copy lags behind, but outlives the process. */
+static int open_jit_map(const struct locate_live *locate, uint32_t pid)
+{
+	const struct live_files *files = container_of(locate, const struct live_files, locate);
+	int fd = open_own_jit_map(pid);
+	char path[48];
+
+	if (fd >= 0 || files->own_dir_fd < 0)
+		return fd;
+	snprintf(path, sizeof(path), RECORDING_JIT_DIR "/perf-%u.map", pid);
+	return untrusted_open(files->own_dir_fd, path);
+}
+
+void live_files_init(struct live_files *files, const struct output_dir *dir)
+{
+	*files = (struct live_files){
+		.locate = { dir ? files->kept_dir : NULL, open_binary, open_jit_map },
+		.own_dir_fd = dir ? dir->own_fd : -1,
+	};
+	/* By descriptor, since the directory changes its name. */
+	if (dir)
+		snprintf(files->kept_dir, sizeof(files->kept_dir),
+			 "/proc/self/fd/%d/" RECORDING_BUILDID_DIR, dir->fd);
+}

@@ -1,0 +1,355 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The engine that misses nothing: the BPF programs, the bridge, the track and the readers. */
+#include <bpf/libbpf.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "record/engine/engine.h"
+#include "record/assets/kernel_code.h"
+
+#define SEARCH_EVERY_NS (250 * NS_PER_MS)
+/* How long a thread that no scan can see any more may take to reach its last switch. */
+#define DYING_GRACE_NS (200 * NS_PER_MS)
+
+struct bpf_engine {
+	struct engine base;
+	const struct engine_host *host;
+	const struct session_opts *opts;
+	struct programs *programs;
+	struct bridge *bridge;
+	struct track *track;
+	struct ring_budget budget;
+	struct reader *readers[HY_MAX_READERS];
+	unsigned int reader_count;
+	uint64_t scans_done;
+	struct cgroup_target cgroup;
+	uint64_t next_search_ns;
+};
+
+static struct bpf_engine *engine_of(struct engine *base)
+{
+	return container_of(base, struct bpf_engine, base);
+}
+
+static int record_bpf_symbols(struct bpf_engine *engine, struct error *err)
+{
+	AUTO_BUF records = { 0 };
+	int ret;
+
+	kernel_code_add_bpf(&records);
+	ret = engine->opts->sink->ops->write_track(engine->opts->sink, &records);
+	return ret ? error_sys(err, ret, "cannot write the recording") : 0;
+}
+
+static void init_budget(struct bpf_engine *engine)
+{
+	const struct session_opts *opts = engine->opts;
+	long cpus = libbpf_num_possible_cpus();
+	struct ring_budget_opts budget = {
+		.fixed_size = opts->ring_size,
+		.overwrite_bytes = opts->overwrite_bytes,
+		.fds_per_ring = opts->events->ring_event_count,
+		.fd_limit = opts->fd_limit,
+		.fds_reserved = engine->host->fds_reserved + cpus,
+	};
+
+	vec_for_each(event, &opts->events->events) {
+		if (event_is_per_cpu(event))
+			budget.fds_reserved += 2 * cpus;
+		else if (event_has_source(event))
+			budget.fds_reserved += 3;
+		if (event->bpf.ring_index != HY_NO_RING)
+			budget.sample_size = MAX(budget.sample_size, event_sample_size(event));
+	}
+	ring_budget_init(&engine->budget, &budget, opts->notes);
+}
+
+static int start_readers(struct bpf_engine *engine, struct error *err)
+{
+	struct reader_opts opts = {
+		.programs = engine->programs,
+		.events = engine->opts->events,
+		.bridge = engine->bridge,
+		.budget = &engine->budget,
+		.notes = engine->opts->notes,
+		.sink = engine->opts->sink,
+		.track = engine->track,
+		.mode = engine->opts->ring_mode,
+		.overwrites = engine->opts->overwrite_bytes,
+		.attention_fd = engine->host->attention_fd,
+	};
+
+	init_budget(engine);
+	for (unsigned int i = 0; i < engine->opts->readers; i++) {
+		int ret = reader_new(&opts, i, &engine->readers[i], err);
+
+		if (ret)
+			return ret;
+		engine->reader_count++;
+	}
+	bridge_release_timers(engine->bridge);
+	return 0;
+}
+
+static void sync_readers(struct engine *base)
+{
+	struct bpf_engine *engine = engine_of(base);
+
+	for (unsigned int i = 0; i < engine->reader_count; i++)
+		reader_sync(engine->readers[i]);
+}
+
+static int search_cgroup(struct bpf_engine *engine, struct error *err)
+{
+	int ret = cgroup_target_find(&engine->cgroup, err);
+
+	if (!ret)
+		programs_set_cgroup(engine->programs, &engine->cgroup);
+	engine->next_search_ns = clock_now_ns() + SEARCH_EVERY_NS;
+	return ret;
+}
+
+/* A scan is no snapshot, so it is repeated until it finds nobody new. */
+static int adopt_target(struct bpf_engine *engine, struct error *err)
+{
+	struct hy_control *control = engine->programs->control;
+	uint64_t threads = 0;
+	int ret;
+
+	/* It may have been created, or removed, before BPF was there to see it. */
+	if (target_is_cgroup(engine->opts->target)) {
+		ret = search_cgroup(engine, err);
+		if (ret)
+			return ret;
+	}
+	engine->base.start_ns = clock_now_ns();
+	programs_read_counters(engine->programs);
+	do
+		ret = programs_scan(engine->programs, HY_SCAN_SEED);
+	while (!ret && control->scan_changes);
+	if (ret)
+		return error_sys(err, ret, "cannot scan the running tasks");
+	sync_readers(&engine->base);
+	keeper_sync(engine->host->keeper, KEEPER_DESCRIBED);
+	SHARED_STORE(control->attaching, 0);
+	for (unsigned int i = 0; i < engine->reader_count; i++) {
+		struct reader_stats stats;
+
+		reader_get_stats(engine->readers[i], false, &stats);
+		threads += stats.threads;
+	}
+	if (engine->programs->config.scope == HY_SCOPE_FAMILY &&
+	    SHARED_LOAD(control->members) <= 0 && !threads)
+		return error_set(err, -ESRCH, "cannot trace the target: it has already exited");
+	return 0;
+}
+
+static int start(struct engine *base, struct error *err)
+{
+	struct bpf_engine *engine = engine_of(base);
+	const struct session_opts *opts = engine->opts;
+	struct programs_opts programs = {
+		.target = opts->target,
+		.events = opts->events,
+		.readers = opts->readers,
+		.use_rings = opts->ring_mode != RINGS_NEVER,
+		.wake_at_birth = opts->ring_mode == RINGS_ALWAYS,
+		.spares_memory = opts->overwrite_bytes,
+	};
+	int ret = programs_new(&programs, &engine->programs, err);
+
+	if (ret)
+		return ret;
+	engine->programs->control->attaching = 1;
+	engine->programs->control->paused_ns = opts->starts_disabled ? clock_now_ns() : 0;
+	engine->cgroup = opts->target->cgroup;
+	if (target_is_cgroup(opts->target))
+		programs_set_cgroup(engine->programs, &engine->cgroup);
+	ret = bridge_new(engine->programs, opts->events, &engine->bridge, err);
+	ret = ret
+		      ?: track_new(engine->programs, opts->sink, engine->host->keeper,
+				   opts->ring_size, &engine->track, err);
+	ret = ret ?: record_bpf_symbols(engine, err);
+	ret = ret ?: programs_attach(engine->programs, err);
+	ret = ret ?: start_readers(engine, err);
+	return ret ?: adopt_target(engine, err);
+}
+
+/* BPF cannot know a container by a name that only its runtime has. */
+static void await_container(struct bpf_engine *engine)
+{
+	struct hy_control *control = engine->programs->control;
+	struct error ignored;
+
+	if (!engine->cgroup.container || SHARED_LOAD(control->cgroup_id) ||
+	    clock_now_ns() < engine->next_search_ns || search_cgroup(engine, &ignored) ||
+	    !engine->cgroup.id || SHARED_LOAD(control->members))
+		return;
+	if (!programs_scan(engine->programs, HY_SCAN_REPAIR) && control->scan_changes)
+		notes_add(
+			engine->opts->notes,
+			"the container was found by its name only after it had started; to catch all of it, create it first or give its id");
+}
+
+static void renew_cpu(struct engine *base, int cpu)
+{
+	struct bpf_engine *engine = engine_of(base);
+	int ret = bridge_renew_cpu(engine->bridge, cpu);
+
+	if (ret)
+		notes_add(engine->opts->notes, "CPU %d has come online, but cannot be sampled: %s",
+			  cpu, strerrordesc_np(-ret));
+	track_renew_cpu(engine->track, cpu);
+	reader_sync(engine->readers[0]);
+}
+
+static bool poll_target(struct engine *base)
+{
+	struct bpf_engine *engine = engine_of(base);
+	struct hy_control *control = engine->programs->control;
+	uint64_t scans_wanted = SHARED_LOAD(control->scans_wanted);
+
+	if (scans_wanted != engine->scans_done &&
+	    !programs_scan(engine->programs, HY_SCAN_REPAIR) && !control->scan_changes)
+		engine->scans_done = scans_wanted;
+	await_container(engine);
+	if (SHARED_LOAD(control->invisible) && engine->programs->config.scope == HY_SCOPE_CGROUP)
+		notes_add(
+			engine->opts->notes,
+			"some of the cgroup's tasks are outside hytrace's PID namespace, and are not traced");
+	if (SHARED_LOAD(control->cgroup_gone))
+		return false;
+	return engine->programs->config.scope != HY_SCOPE_FAMILY ||
+	       SHARED_LOAD(control->members) > 0;
+}
+
+/* The syncs keep a ring from carrying samples across the change. */
+static void set_enabled(struct engine *base, bool enabled)
+{
+	struct bpf_engine *engine = engine_of(base);
+	struct hy_control *control = engine->programs->control;
+
+	if (enabled == !control->paused_ns)
+		return;
+	/* This keeps an off-CPU interval from spanning the change. */
+	if (engine->programs->config.off_cpu)
+		programs_scan(engine->programs, HY_SCAN_REPORT);
+	sync_readers(&engine->base);
+	SHARED_STORE(control->paused_ns, enabled ? 0 : clock_now_ns());
+	sync_readers(&engine->base);
+}
+
+static bool take_trigger(struct engine *base)
+{
+	return __atomic_exchange_n(&engine_of(base)->programs->control->triggered, 0,
+				   __ATOMIC_SEQ_CST);
+}
+
+static uint64_t collect(struct engine *base)
+{
+	struct bpf_engine *engine = engine_of(base);
+	uint64_t until_ns = UINT64_MAX;
+
+	programs_read_counters(engine->programs);
+	programs_scan(engine->programs, HY_SCAN_REPORT);
+	for (unsigned int i = 0; i < engine->reader_count && engine->opts->overwrite_bytes; i++)
+		reader_ask_harvest(engine->readers[i]);
+	sync_readers(&engine->base);
+	/* Again, for a track that reader 0 drained before another reader's harvest. */
+	sync_readers(&engine->base);
+	for (unsigned int i = 0; i < engine->reader_count; i++) {
+		struct reader_stats stats;
+
+		reader_get_stats(engine->readers[i], false, &stats);
+		until_ns = MIN(until_ns, stats.harvested_ns ?: clock_now_ns());
+	}
+	return until_ns;
+}
+
+static void end_members(struct bpf_engine *engine)
+{
+	struct hy_control *control = engine->programs->control;
+	uint64_t now_ns = clock_now_ns();
+	uint64_t skipped = programs_skipped_hits(engine->programs, engine->opts->events);
+
+	if (skipped)
+		notes_add(engine->opts->notes,
+			  "the kernel skipped %" PRIu64
+			  " hits, of any task, that came while another BPF program was running",
+			  skipped);
+	programs_read_counters(engine->programs);
+	SHARED_STORE(control->closed, 1);
+	SHARED_STORE(control->paused_ns, control->paused_ns ?: now_ns);
+	while (SHARED_LOAD(control->members) > 0 &&
+	       !programs_scan(engine->programs, HY_SCAN_FINISH)) {
+		if (control->scan_members)
+			now_ns = clock_now_ns();
+		else if (clock_now_ns() > now_ns + DYING_GRACE_NS)
+			break;
+		sync_readers(&engine->base);
+	}
+}
+
+static void stop(struct engine *base)
+{
+	struct bpf_engine *engine = engine_of(base);
+
+	if (engine->reader_count == engine->opts->readers)
+		end_members(engine);
+	base->end_ns = clock_now_ns();
+	for (unsigned int i = 0; i < engine->reader_count; i++)
+		reader_stop(engine->readers[i]);
+}
+
+static void destroy(struct engine *base)
+{
+	struct bpf_engine *engine = engine_of(base);
+
+	for (unsigned int i = 0; i < engine->reader_count; i++)
+		reader_free(engine->readers[i]);
+	track_free(engine->track);
+	bridge_free(engine->bridge);
+	programs_free(engine->programs);
+	free(engine);
+}
+
+static void get_reader_stats(struct engine *base, unsigned int index, bool take_peaks,
+			     struct reader_stats *out)
+{
+	reader_get_stats(engine_of(base)->readers[index], take_peaks, out);
+}
+
+static void get_losses(struct engine *base, struct session_totals *out)
+{
+	struct bpf_engine *engine = engine_of(base);
+	const struct hy_control *control = engine->programs->control;
+
+	out->lost_unplaced = SHARED_LOAD(control->lost_unplaced);
+	out->lost_track = track_lost(engine->track);
+	out->lost_notices = SHARED_LOAD(control->lost_notices);
+	out->missed_threads = SHARED_LOAD(control->missed_threads);
+}
+
+struct engine *bpf_engine_new(const struct engine_host *host)
+{
+	static const struct engine_ops ops = {
+		.start = start,
+		.stop = stop,
+		.free = destroy,
+		.poll = poll_target,
+		.renew_cpu = renew_cpu,
+		.set_enabled = set_enabled,
+		.take_trigger = take_trigger,
+		.sync = sync_readers,
+		.collect = collect,
+		.get_reader_stats = get_reader_stats,
+		.get_losses = get_losses,
+	};
+	struct bpf_engine *engine = malloc(sizeof(*engine));
+
+	if (!engine)
+		return NULL;
+	*engine = (struct bpf_engine){ .base.ops = &ops, .host = host, .opts = &host->opts };
+	return &engine->base;
+}

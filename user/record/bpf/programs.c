@@ -1,0 +1,424 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/bpf/programs.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "base/log.h"
+#include "base/parallel.h"
+#include "record/events/matcher.h"
+#include "record/bpf/programs_config.h"
+#include "sys/perf_event.h"
+
+#include <basic.skel.h>
+#include <hytrace.skel.h>
+
+#define LOADER_NICE (-20)
+#define TRACK_RINGBUF_SIZE (4 * MIB)
+
+DEFINE_AUTO(programs)
+
+static int log_libbpf(enum libbpf_print_level level, const char *format, va_list args)
+{
+	AUTO_FREE char *text = NULL;
+	char *rest;
+
+	if (level == LIBBPF_DEBUG || log_get_level() < LOG_VERBOSE)
+		return 0;
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
+	for (rest = text; rest && *rest;)
+		log_debug("%s", strsep(&rest, "\n"));
+	return 0;
+}
+
+static struct bpf_program *program_for(const struct hytrace_bpf *skeleton,
+				       const struct event *event)
+{
+	bool is_syscall = event->bpf.flags & HY_EVENT_SYSCALL,
+	     is_return = event->bpf.flags & HY_EVENT_RETURN;
+
+	switch (event->class) {
+	case EVENT_TRACEPOINT:
+		return is_syscall ? skeleton->progs.hytrace_syscall : skeleton->progs.hytrace_hit;
+	case EVENT_KPROBE:
+		return skeleton->progs.hytrace_kprobe;
+	case EVENT_UPROBE:
+		return skeleton->progs.hytrace_uprobe;
+	case EVENT_DISPATCHED:
+		return is_return ? skeleton->progs.hytrace_sys_exit
+				 : skeleton->progs.hytrace_sys_enter;
+	case EVENT_READ:
+		return skeleton->progs.hytrace_read_now;
+	case EVENT_USAGE:
+		return skeleton->progs.hytrace_scan;
+	case EVENT_OFF_CPU:
+		return skeleton->progs.hytrace_off_cpu;
+	case EVENT_WAKER:
+		return skeleton->progs.hytrace_waker;
+	default:
+		return skeleton->progs.hytrace_tick;
+	}
+}
+
+/* Only those that the events need: each costs time in the verifier. */
+static void choose_programs(struct hytrace_bpf *skeleton, const struct event_list *list)
+{
+	struct bpf_program *const always[] = {
+		skeleton->progs.hytrace_fork,	skeleton->progs.hytrace_newtask,
+		skeleton->progs.hytrace_exec,	skeleton->progs.hytrace_exit,
+		skeleton->progs.hytrace_switch, skeleton->progs.hytrace_scan,
+	};
+	struct bpf_program *program = NULL;
+
+	while ((program = bpf_object__next_program(skeleton->obj, program)))
+		bpf_program__set_autoload(program, false);
+	for (size_t i = 0; i < ARRAY_SIZE(always); i++)
+		bpf_program__set_autoload(always[i], true);
+	vec_for_each(event, &list->events) {
+		bpf_program__set_autoload(program_for(skeleton, event), true);
+		if (event->class == EVENT_DISPATCHED)
+			skeleton->bss->syscall_events[!!(event->bpf.flags & HY_EVENT_RETURN)]
+						     [event->syscall] =
+				event - list->events.items + 1;
+	}
+}
+
+static int configure(struct programs *programs, const struct programs_opts *opts)
+{
+	struct hytrace_bpf *skeleton = programs->skeleton;
+	const struct hy_config *config = &programs->config;
+	size_t buckets = MAX(config->buckets_per_reader * config->readers, 1);
+	size_t events = opts->events->events.count;
+	int cpus = libbpf_num_possible_cpus();
+
+	if (cpus < 0)
+		return cpus;
+	skeleton->rodata->config = *config;
+	choose_programs(skeleton, opts->events);
+	bpf_program__set_autoload(skeleton->progs.hytrace_cgroup_move,
+				  config->scope == HY_SCOPE_CGROUP);
+	bpf_program__set_autoload(skeleton->progs.hytrace_cgroup_gone,
+				  config->scope == HY_SCOPE_CGROUP);
+	bpf_program__set_autoload(skeleton->progs.hytrace_cgroup_new, opts->target->cgroup.wait);
+	bpf_map__set_max_entries(skeleton->maps.matchers,
+				 HY_MAX_AWAITED + opts->events->filters.matchers.count);
+	bpf_map__set_max_entries(skeleton->maps.tests, opts->events->filters.tests.count + 1);
+	bpf_map__set_max_entries(skeleton->maps.targets,
+				 opts->target->pids.count + opts->target->tids.count + 1);
+	bpf_map__set_max_entries(skeleton->maps.ringbufs, config->readers + 1);
+	bpf_map__set_max_entries(skeleton->maps.events, events);
+	bpf_map__set_max_entries(skeleton->maps.counters, cpus * config->counters + 1);
+	bpf_map__set_max_entries(skeleton->maps.skipped, events);
+	bpf_map__set_max_entries(skeleton->maps.buckets, buckets);
+	bpf_map__set_max_entries(skeleton->maps.slots, buckets * HY_BUCKET_WAYS);
+	bpf_map__set_value_size(skeleton->maps.slots, HY_SLOT_SIZE(config->ring_events));
+	bpf_map__set_max_entries(skeleton->maps.scratch, cpus * HY_SCRATCH_KINDS);
+	bpf_map__set_value_size(skeleton->maps.scratch,
+				HY_SCRATCH_SIZE(*config) + sizeof(uint64_t)); /* and a claim */
+	return 0;
+}
+
+static size_t array_size(const struct bpf_map *map)
+{
+	return (size_t)bpf_map__max_entries(map) * bpf_map__value_size(map);
+}
+
+static void *map_array(const struct bpf_map *map)
+{
+	void *memory = mmap(NULL, array_size(map), PROT_READ | PROT_WRITE, MAP_SHARED,
+			    bpf_map__fd(map), 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+/* In one batch, since each update of a map of maps waits for an RCU grace period. */
+static int add_ringbufs(struct programs *programs)
+{
+	uint32_t count = programs->config.readers + 1, keys[ARRAY_SIZE(programs->ringbufs)];
+	int fds[ARRAY_SIZE(programs->ringbufs)],
+		outer = bpf_map__fd(programs->skeleton->maps.ringbufs);
+	int ret = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		keys[i] = i;
+		fds[i] = programs->ringbufs[i].fd;
+	}
+	if (!bpf_map_update_batch(outer, keys, fds, &(uint32_t){ count }, NULL))
+		return 0;
+	for (uint32_t i = 0; !ret && i < count; i++)
+		ret = bpf_map_update_elem(outer, &keys[i], &fds[i], BPF_ANY);
+	return ret;
+}
+
+static int add_target(const struct programs *programs, uint32_t id, uint32_t kinds)
+{
+	int fd = bpf_map__fd(programs->skeleton->maps.targets);
+	uint32_t known = 0;
+
+	bpf_map_lookup_elem(fd, &id, &known);
+	kinds |= known;
+	return bpf_map_update_elem(fd, &id, &kinds, BPF_ANY);
+}
+
+static int add_filters(struct programs *programs, const struct filter_code *filters)
+{
+	int ret = 0;
+
+	for (size_t i = 0; i < filters->matchers.count; i++)
+		programs->matchers[HY_MAX_AWAITED + i] = filters->matchers.items[i];
+	for (uint32_t i = 0; !ret && i < filters->tests.count; i++)
+		ret = bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.tests), &i,
+					  &filters->tests.items[i], BPF_ANY);
+	return ret;
+}
+
+static int fill_maps(struct programs *programs, const struct programs_opts *opts)
+{
+	struct hytrace_bpf *skeleton = programs->skeleton;
+	const struct target *target = opts->target;
+	int ret = add_ringbufs(programs);
+
+	for (uint32_t i = 0; !ret && i < opts->events->events.count; i++)
+		ret = bpf_map_update_elem(bpf_map__fd(skeleton->maps.events), &i,
+					  &opts->events->events.items[i].bpf, BPF_ANY);
+	vec_for_each(pid, &target->pids)
+		ret = ret ?: add_target(programs, *pid, HY_TARGET_PROCESS);
+	vec_for_each(tid, &target->tids)
+		ret = ret ?: add_target(programs, *tid, HY_TARGET_THREAD);
+	if (!ret && target->launched)
+		ret = add_target(programs, target->launched,
+				 HY_TARGET_PROCESS | HY_TARGET_AFTER_EXEC);
+	if (ret)
+		return ret;
+	programs->control = &skeleton->bss->control;
+	programs->buckets = map_array(skeleton->maps.buckets);
+	programs->slots = map_array(skeleton->maps.slots);
+	programs->matchers = map_array(skeleton->maps.matchers);
+	return programs->buckets && programs->slots && programs->matchers
+		       ? add_filters(programs, &opts->events->filters)
+		       : -errno;
+}
+
+#define SAME_IN_BOTH_BUILDS(section, field)                \
+	(offsetof(struct hytrace_bpf__##section, field) == \
+	 offsetof(struct basic_bpf__##section, field))
+_Static_assert(SAME_IN_BOTH_BUILDS(rodata, config) && SAME_IN_BOTH_BUILDS(bss, control) &&
+		       SAME_IN_BOTH_BUILDS(bss, syscall_events),
+	       "one skeleton serves both");
+
+static int open_skeleton(struct programs *programs)
+{
+	struct hytrace_bpf *skeleton = programs->skeleton = calloc(1, sizeof(*skeleton));
+	int ret = skeleton ? hytrace_bpf__create_skeleton(skeleton) : -ENOMEM;
+
+	if (ret)
+		return ret;
+	if (programs_config_is_basic(&programs->config))
+		skeleton->skeleton->data = basic_bpf__elf_bytes(&skeleton->skeleton->data_sz);
+	return bpf_object__open_skeleton(skeleton->skeleton, NULL);
+}
+
+static int load(struct programs *programs, struct error *err)
+{
+	int niceness = getpriority(PRIO_PROCESS, gettid()), ret;
+
+	/* The start waits for this, while the threads beside it have time to spare. */
+	setpriority(PRIO_PROCESS, gettid(), LOADER_NICE);
+	ret = hytrace_bpf__load(programs->skeleton);
+	setpriority(PRIO_PROCESS, gettid(), niceness);
+	if (!ret)
+		return 0;
+	ret = error_sys(err, ret, "cannot load the BPF programs");
+	if (ret == -EPERM)
+		error_hint(err,
+			   "seccomp, lockdown, a security module or a user namespace forbids it");
+	else if (ret == -EMFILE)
+		error_hint(err, "raise `ulimit -n`");
+	else
+		error_hint(
+			err,
+			"hytrace needs Linux 5.15 or later; --verbose shows what the kernel said");
+	return ret;
+}
+
+/*
+ * Opening the machine's first per-task event waits for an RCU grace period. Holding one for the
+ * whole session spares the readers that wait.
+ */
+static void drop_anchor(struct programs *programs)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_DUMMY,
+					.disabled = 1 };
+
+	programs->anchor_fd = perf_event_open(&attr, getpid(), -1);
+}
+
+static int create_ringbufs(struct programs *programs)
+{
+	const struct hy_config *config = &programs->config;
+	int ret = bpf_ring_init(&programs->ringbufs[config->readers], TRACK_RINGBUF_SIZE);
+
+	for (uint32_t i = 0; !ret && i < config->readers; i++)
+		ret = bpf_ring_init(&programs->ringbufs[i], config->ringbuf_size);
+	return ret;
+}
+
+/* What can be done while the verifier works. */
+enum start_job {
+	JOB_LOAD,
+	JOB_ANCHOR,
+	JOB_RINGBUFS,
+	JOB_COUNT
+};
+
+struct start {
+	struct programs *programs;
+	int ringbufs_error; /* kept apart, since the load's error says more */
+};
+
+static int run_start_job(void *context, UNUSED unsigned int worker, size_t job, struct error *err)
+{
+	struct start *start = context;
+
+	if (job == JOB_RINGBUFS)
+		start->ringbufs_error = create_ringbufs(start->programs);
+	else if (job == JOB_ANCHOR && start->programs->config.buckets_per_reader)
+		drop_anchor(start->programs);
+	return job == JOB_LOAD ? load(start->programs, err) : 0;
+}
+
+int programs_new(const struct programs_opts *opts, struct programs **out, struct error *err)
+{
+	AUTO(programs) *programs = calloc(1, sizeof(*programs));
+	struct start start = { .programs = programs };
+	int ret;
+
+	if (!programs)
+		return error_no_memory(err);
+	libbpf_set_print(log_libbpf);
+	programs->anchor_fd = -1;
+	programs->config = programs_config(opts);
+	ret = open_skeleton(programs) ?: configure(programs, opts);
+	if (ret)
+		return error_sys(err, ret, "cannot open the BPF programs");
+	ret = parallel_run(2, JOB_COUNT, run_start_job, &start, err);
+	if (ret)
+		return ret;
+	ret = start.ringbufs_error ?: fill_maps(programs, opts);
+	if (ret)
+		return error_sys(err, ret, "cannot set up the BPF maps");
+	*out = TAKE(programs);
+	return 0;
+}
+
+void programs_free(struct programs *programs)
+{
+	if (!programs)
+		return;
+	if (programs->buckets)
+		munmap(programs->buckets, array_size(programs->skeleton->maps.buckets));
+	if (programs->slots)
+		munmap(programs->slots, array_size(programs->skeleton->maps.slots));
+	if (programs->matchers)
+		munmap(programs->matchers, array_size(programs->skeleton->maps.matchers));
+	hytrace_bpf__destroy(programs->skeleton);
+	for (size_t i = 0; i < ARRAY_SIZE(programs->ringbufs); i++)
+		bpf_ring_deinit(&programs->ringbufs[i]);
+	close_at(&programs->anchor_fd);
+	free(programs);
+}
+
+int programs_bridge_fd(const struct programs *programs, const struct event *event)
+{
+	return bpf_program__fd(program_for(programs->skeleton, event));
+}
+
+int programs_set_counter(const struct programs *programs, size_t event, int cpu, int perf_fd)
+{
+	uint32_t key = cpu * programs->config.counters;
+
+	for (const __u16 *index = programs->config.counter_events; *index != event; index++)
+		key++;
+	return bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.counters), &key, &perf_fd,
+				   BPF_ANY);
+}
+
+void programs_read_counters(const struct programs *programs)
+{
+	for (int cpu = 0; programs->config.counters && cpu < libbpf_num_possible_cpus(); cpu++) {
+		LIBBPF_OPTS(bpf_test_run_opts, there, .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
+
+		bpf_prog_test_run_opts(bpf_program__fd(programs->skeleton->progs.hytrace_read_now),
+				       &there);
+	}
+}
+
+int programs_attach(struct programs *programs, struct error *err)
+{
+	int ret = hytrace_bpf__attach(programs->skeleton);
+
+	return ret ? error_sys(err, ret, "cannot attach to the scheduler's tracepoints") : 0;
+}
+
+uint64_t programs_skipped_hits(const struct programs *programs, const struct event_list *list)
+{
+	struct bpf_program *program = NULL;
+	uint64_t skipped = 0;
+
+	while ((program = bpf_object__next_program(programs->skeleton->obj, program))) {
+		struct bpf_prog_info info = { 0 };
+		bool records_hits = false;
+
+		vec_for_each(event, &list->events)
+			records_hits |= event->class != EVENT_SAMPLED &&
+					program_for(programs->skeleton, event) == program;
+		if (records_hits && !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info,
+							    &(uint32_t){ sizeof(info) }))
+			skipped += info.recursion_misses;
+	}
+	return skipped;
+}
+
+void programs_set_cgroup(struct programs *programs, const struct cgroup_target *cgroup)
+{
+	struct hy_control *control = programs->control;
+	char pattern[CONTAINER_PATTERN_SIZE];
+	unsigned int count = 0;
+
+	if (cgroup->id) {
+		SHARED_STORE(control->cgroup_id, cgroup->id);
+		return;
+	}
+	control->awaited_parent_id = cgroup->parent_id;
+	control->awaited_depth = cgroup->depth;
+	while (count < HY_MAX_AWAITED && cgroup_target_pattern(cgroup, count, pattern)) {
+		struct hy_matcher matcher;
+
+		if (matcher_compile(pattern, true, &matcher))
+			break;
+		programs->matchers[count++] = matcher;
+	}
+	SHARED_STORE(control->awaited_patterns, count);
+}
+
+int programs_scan(struct programs *programs, enum hy_scan scan)
+{
+	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(programs->skeleton->links.hytrace_scan));
+	char nothing;
+
+	if (fd < 0)
+		return fd;
+	programs->control->scan = scan;
+	programs->control->scan_changes = 0;
+	programs->control->scan_members = 0;
+	/* The program prints nothing, so a read returns only at the end, or to take a breath. */
+	while (read(fd, &nothing, 1) < 0)
+		if (errno != EAGAIN && errno != EINTR)
+			return -errno;
+	return 0;
+}

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The BPF programs, loaded, and the memory that they share with the recorder. */
+#pragma once
+
+#include "base/error.h"
+#include "hytrace/control.h"
+#include "hytrace/matcher.h"
+#include "record/events/event.h"
+#include "record/core/target.h"
+#include "sys/bpf_ring.h"
+
+/* For fields that BPF reads or writes at the same time. */
+#define SHARED_LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
+#define SHARED_STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
+
+struct programs_opts {
+	const struct target *target;
+	const struct event_list *events;
+	unsigned int readers;
+	bool use_rings, wake_at_birth;
+	bool spares_memory; /* as a flight recorder does, which runs for long */
+};
+
+struct programs {
+	struct hy_config config;
+	struct hy_control *control;
+	struct bpf_ring ringbufs[HY_MAX_READERS + 1]; /* each reader's, then the track's */
+	struct hy_bucket *buckets;
+	char *slots;
+	struct hy_matcher *matchers;
+	struct hytrace_bpf *skeleton;
+	int anchor_fd;
+};
+
+/* Loads the programs, and attaches none. */
+int programs_new(const struct programs_opts *opts, struct programs **out, struct error *err);
+void programs_free(struct programs *programs);
+
+/* The program that puts this event on the bridge. */
+int programs_bridge_fd(const struct programs *programs, const struct event *event);
+
+/* Gives BPF the perf event to read on one CPU, for the EVENT_READ with this index. */
+int programs_set_counter(const struct programs *programs, size_t event, int cpu, int perf_fd);
+/* Charges what they have counted since the last switch to the threads that are running. */
+void programs_read_counters(const struct programs *programs);
+
+/*
+ * Attaches the lifecycle programs. The bridge must be attached first, so that a tracepoint which
+ * both use records a thread's last hit before the thread ends.
+ */
+int programs_attach(struct programs *programs, struct error *err);
+
+/* Hits, of any task, for which the kernel did not run our program because another was running. */
+uint64_t programs_skipped_hits(const struct programs *programs, const struct event_list *list);
+
+/* Tells BPF which cgroup is the target or, if it does not exist yet, how to know it. */
+void programs_set_cgroup(struct programs *programs, const struct cgroup_target *cgroup);
+
+/* Visits every task once. Then control->scan_changes and scan_members tell what it found. */
+int programs_scan(struct programs *programs, enum hy_scan scan);
+
+static inline struct hy_slot *programs_slot(const struct programs *programs, size_t index)
+{
+	return (struct hy_slot *)(programs->slots +
+				  index * HY_SLOT_SIZE(programs->config.ring_events));
+}

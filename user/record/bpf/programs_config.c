@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/bpf/programs_config.h"
+
+#include <bpf/bpf.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+
+#define TOTAL_BUCKETS 4096
+/* The kernel's PROC_PID_INIT_INO. */
+#define FIRST_PID_NAMESPACE 0xeffffffc
+
+/*
+ * A call with no arguments is refused with EACCES if the helper is there. libbpf 1.1's probe goes
+ * by the verifier's words, which have changed since.
+ */
+static bool lacks_helper(enum bpf_func_id helper)
+{
+	const struct bpf_insn code[] = { { .code = BPF_JMP | BPF_CALL, .imm = helper },
+					 { .code = BPF_JMP | BPF_EXIT } };
+	AUTO_CLOSE int fd = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", code,
+					  ARRAY_SIZE(code), NULL);
+
+	return fd == -EINVAL;
+}
+
+/* Samples at a set rate come slowly, but a flood of hits fills 10 MiB in a tenth of a second. */
+static uint32_t ringbuf_size(const struct programs_opts *opts)
+{
+	bool has_hits = false;
+
+	vec_for_each(event, &opts->events->events)
+		has_hits |= event->class != EVENT_SAMPLED;
+	if (has_hits && opts->readers <= 2 && !opts->spares_memory)
+		return 32 * MIB;
+	if (opts->readers <= 4)
+		return 16 * MIB;
+	return opts->readers <= 16 ? 8 * MIB : 4 * MIB;
+}
+
+static bool in_first_pid_namespace(void)
+{
+	struct stat status;
+
+	return !stat("/proc/self/ns/pid", &status) && status.st_ino == FIRST_PID_NAMESPACE;
+}
+
+static enum hy_scope scope_of(const struct target *target)
+{
+	if (target->all)
+		return HY_SCOPE_ALL;
+	return target_is_cgroup(target) ? HY_SCOPE_CGROUP : HY_SCOPE_FAMILY;
+}
+
+struct hy_config programs_config(const struct programs_opts *opts)
+{
+	struct hy_config config = {
+		.readers = opts->readers,
+		.ringbuf_size = ringbuf_size(opts),
+		.scope = scope_of(opts->target),
+		.off_cpu_min_ns = opts->events->off_cpu_min_ns,
+		.triggers_on_crash = opts->events->triggers_on_crash,
+		.has_filters = !!opts->events->filters.tests.count,
+		.follow_forks = opts->target->follow_forks,
+		.wake_at_birth = opts->wake_at_birth,
+		.in_first_pid_namespace = in_first_pid_namespace(),
+	};
+
+	if (opts->use_rings && opts->events->ring_event_count) {
+		config.ring_events = opts->events->ring_event_count;
+		config.buckets_per_reader = TOTAL_BUCKETS;
+		while (config.buckets_per_reader * opts->readers > TOTAL_BUCKETS)
+			config.buckets_per_reader /= 2;
+	}
+	vec_for_each(event, &opts->events->events) {
+		if (event->bpf.flags & HY_EVENT_CALLCHAIN)
+			config.max_stack_size = HY_MAX_FRAMES * sizeof(uint64_t);
+		if (event->class == EVENT_OFF_CPU) {
+			config.off_cpu = true;
+			config.off_cpu_event = event - opts->events->events.items;
+		}
+		config.has_triggers |= event->bpf.trigger_test != HY_FILTER_REJECT;
+		if (event->class == EVENT_READ)
+			config.counter_events[config.counters++] =
+				event - opts->events->events.items;
+		if (event->class == EVENT_TRACEPOINT && event->bpf.flags & HY_EVENT_SYSCALL)
+			config.syscall_words = MIN(config.syscall_words ?: HY_MAX_SYSCALL_WORDS,
+						   event->bpf.fixed_size / 8U);
+		if (event->format)
+			config.max_raw_size = HY_MAX_RAW_SIZE;
+		config.max_user_stack_size =
+			MAX(config.max_user_stack_size, event->attr.sample_stack_user);
+	}
+	config.pins_counters = config.counters && lacks_helper(BPF_FUNC_perf_event_read_value);
+	return config;
+}
+
+bool programs_config_is_basic(const struct hy_config *config)
+{
+	return config->scope == HY_SCOPE_FAMILY && !config->off_cpu && !config->counters &&
+	       !config->has_filters && !config->has_triggers && !config->triggers_on_crash &&
+	       !config->max_user_stack_size;
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The part of a session that follows the target and takes its samples: with BPF, or without. */
+#pragma once
+
+#include "record/session/session.h"
+
+/* What a session lends to its engine. */
+struct engine_host {
+	struct session_opts opts;
+	struct keeper *keeper;
+	int attention_fd;  /* an eventfd: the target is gone, or a reader has failed */
+	long fds_reserved; /* for all but the engine's events */
+};
+
+struct engine;
+
+/* Those named as in session.h do the engine's share of that. */
+struct engine_ops {
+	/* Whether or not it succeeds, it is followed by stop() and free(). */
+	int (*start)(struct engine *engine, struct error *err);
+	void (*stop)(struct engine *engine);
+	void (*free)(struct engine *engine);
+	/* Returns whether any of the target is left, or may yet come. */
+	bool (*poll)(struct engine *engine);
+	void (*renew_cpu)(struct engine *engine, int cpu);
+	void (*set_enabled)(struct engine *engine, bool enabled);
+	bool (*take_trigger)(struct engine *engine);
+	void (*sync)(struct engine *engine);
+	uint64_t (*collect)(struct engine *engine);
+	void (*get_reader_stats)(struct engine *engine, unsigned int index, bool take_peaks,
+				 struct reader_stats *out);
+	/* Fills in the losses that no reader counts. */
+	void (*get_losses)(struct engine *engine, struct session_totals *out);
+};
+
+struct engine {
+	const struct engine_ops *ops;
+	uint64_t start_ns, end_ns; /* of tracing */
+};
+
+/* Both borrow the host, and return NULL if memory has run out. */
+struct engine *bpf_engine_new(const struct engine_host *host);
+struct engine *plain_engine_new(const struct engine_host *host);

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What a reader of either engine tells of its work. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "record/core/sink.h"
+
+#define READER_FULLEST 4
+
+struct reader_stats {
+	/* Since the start. */
+	struct tally tally;
+	uint64_t threads, bytes, wakeups;
+	uint64_t cpu_ns, sampled_ns; /* of threads that have ended */
+	int error;
+	uint64_t harvested_ns; /* the sink has all from before this, overwriting rings included */
+	/* Now. */
+	uint64_t live_threads, rings, ring_bytes;
+	/* Peaks in percent, since they were last taken. */
+	unsigned int ringbuf_fill;
+	struct {
+		uint32_t tid;
+		unsigned int fill;
+	} fullest[READER_FULLEST];
+};
+
+/* Keeps the first failure, which ends the session. ret may be 0. */
+void reader_stats_check(struct reader_stats *stats, int ret);
+void reader_stats_note_fill(struct reader_stats *stats, uint32_t tid, unsigned int fill);
+
+/*
+ * The reader keeps its own copy, and other threads see a published one. Call both under the lock
+ * of that. Peaks move to it, and stay there until they are taken.
+ */
+void reader_stats_publish(struct reader_stats *own, struct reader_stats *published);
+void reader_stats_read(struct reader_stats *published, bool take_peaks, struct reader_stats *out);

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The memory, descriptors and mappings that all readers' rings may take. Any thread. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "record/core/notes.h"
+
+struct ring_budget_opts {
+	size_t fixed_size;	/* of every ring; 0 to let them grow */
+	size_t overwrite_bytes; /* for all rings of a flight recorder; otherwise 0 */
+	size_t sample_size;	/* of the largest event */
+	unsigned int fds_per_ring;
+	long fd_limit, fds_reserved;
+	uint64_t lockable_bytes; /* 0 to find the limit by meeting it */
+	bool has_no_bridge;
+};
+
+struct ring_budget {
+	size_t smallest, largest; /* sizes of a ring's data */
+	long total_bytes;
+	atomic_long bytes, rings; /* left */
+	struct notes *notes;
+	const char *ring_limit; /* what bounds their number */
+	const char *memory_limit;
+	bool has_no_bridge;
+};
+
+void ring_budget_init(struct ring_budget *budget, const struct ring_budget_opts *opts,
+		      struct notes *notes);
+
+/*
+ * Takes a ring of at most the wanted size. Returns its size, or 0 having noted which limit is met.
+ */
+size_t ring_budget_take(struct ring_budget *budget, size_t wanted);
+void ring_budget_give_back(struct ring_budget *budget, size_t size);
+
+/*
+ * The kernel refused a ring of this size, already given back, with `cause`. If that means a limit,
+ * lowers the budget to what is in use and returns true.
+ */
+bool ring_budget_refused(struct ring_budget *budget, size_t size, int cause);

@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/engine/roster.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/u64map.h"
+#include "perfdata/synth.h"
+#include "record/bpf/programs.h"
+
+struct process {
+	unsigned int threads;
+	bool has_execed;		/* since the last NEW_PROGRAM */
+	struct hy_track_notice program; /* the latest notice of what it runs */
+};
+
+struct roster {
+	struct sink *sink;
+	struct keeper *keeper;
+	const struct hy_control *control;
+	struct u64map processes; /* by pid */
+	struct u64map serials;	 /* by tid */
+	struct buf out;
+	struct buf jobs; /* for the keeper */
+};
+
+int roster_new(struct sink *sink, struct keeper *keeper, const struct hy_control *control,
+	       struct roster **out)
+{
+	*out = calloc(1, sizeof(**out));
+	if (!*out)
+		return -ENOMEM;
+	**out = (struct roster){ .sink = sink, .keeper = keeper, .control = control };
+	return 0;
+}
+
+void roster_free(struct roster *roster)
+{
+	if (!roster)
+		return;
+	u64map_deinit_values(&roster->processes);
+	u64map_deinit(&roster->serials);
+	buf_deinit(&roster->out);
+	buf_deinit(&roster->jobs);
+	free(roster);
+}
+
+uint64_t roster_wanted_types(const struct roster *roster)
+{
+	return 1 << PERF_RECORD_MMAP2 | 1 << PERF_RECORD_COMM | 1 << PERF_RECORD_KSYMBOL |
+	       (SHARED_LOAD(roster->control->lost_notices) ? 1 << PERF_RECORD_FORK : 0);
+}
+
+static struct synth_trailer trailer_of(const struct hy_track_notice *notice)
+{
+	return (struct synth_trailer){ notice->ids.pid, notice->ids.tid, notice->time_ns, .id = 1 };
+}
+
+static void describe(struct roster *roster, const struct hy_track_notice *notice, uint64_t time_ns)
+{
+	struct hy_track_notice stamped = *notice;
+
+	stamped.time_ns = time_ns;
+	if (notice->stack_start)
+		keeper_add_news(&roster->jobs, KEEPER_DESCRIBE, &stamped);
+}
+
+/* For a thread whose birth was not seen, or tells nothing of its maps. */
+static void introduce(struct roster *roster, const struct hy_track_notice *notice, bool is_first)
+{
+	struct synth_trailer trailer = trailer_of(notice), leader;
+	const struct hy_ids *ids = &notice->ids;
+	char comm[sizeof(notice->comm) + 1] = { 0 };
+
+	memcpy(comm, notice->comm, sizeof(notice->comm));
+	if (notice->flags & HY_THREAD_PREEXISTING && SHARED_LOAD(roster->control->attaching))
+		trailer.time_ns = 0;
+	leader = trailer;
+	leader.tid = ids->pid;
+	/* This flag keeps a reader from copying the parent's maps. */
+	if (is_first)
+		synth_task(&roster->out, PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC, ids->ppid,
+			   ids->ppid, &leader);
+	if (ids->tid != ids->pid)
+		synth_task(&roster->out, PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC, ids->pid,
+			   ids->pid, &trailer);
+	synth_comm(&roster->out, comm, 0, &trailer);
+	if (is_first && notice->flags & HY_THREAD_NO_HERITAGE)
+		describe(roster, notice, trailer.time_ns ? trailer.time_ns + 1 : 0);
+}
+
+static void join(struct roster *roster, const struct hy_track_notice *notice)
+{
+	struct process *process = u64map_get(&roster->processes, notice->ids.pid);
+	struct synth_trailer trailer = trailer_of(notice);
+	void *serial = (void *)notice->head.serial;
+	bool is_first = !process;
+
+	if (u64map_get(&roster->serials, notice->ids.tid) == serial)
+		return;
+	if (is_first)
+		process = calloc(1, sizeof(*process));
+	if (!process || u64map_put(&roster->processes, notice->ids.pid, process) ||
+	    u64map_put(&roster->serials, notice->ids.tid, serial)) {
+		roster->out.failed = true;
+		return;
+	}
+	process->threads++;
+	if (is_first) {
+		process->program = *notice;
+		keeper_add_news(&roster->jobs, KEEPER_PROCESS, notice);
+	}
+	if (notice->flags & HY_THREAD_SUCCESSOR)
+		process->threads--; /* its predecessor's LEAVE left the count alone */
+	else if (notice->flags & HY_THREAD_NO_HERITAGE || !notice->ids.creator_tid)
+		introduce(roster, notice, is_first);
+	else
+		synth_task(&roster->out, PERF_RECORD_FORK, 0, notice->creator_pid,
+			   notice->ids.creator_tid, &trailer);
+}
+
+static void leave(struct roster *roster, const struct hy_track_notice *notice)
+{
+	struct process *process = u64map_get(&roster->processes, notice->ids.pid);
+	struct synth_trailer trailer = trailer_of(notice);
+
+	if (u64map_get(&roster->serials, notice->ids.tid) == (void *)notice->head.serial)
+		u64map_remove(&roster->serials, notice->ids.tid);
+	if (process && !(notice->flags & HY_THREAD_RENUMBERED) && !--process->threads) {
+		free(u64map_remove(&roster->processes, notice->ids.pid));
+		keeper_add_news(&roster->jobs, KEEPER_GONE, notice);
+	}
+	if (notice->flags & (HY_THREAD_EXITED | HY_THREAD_RENUMBERED) &&
+	    !(notice->flags & HY_THREAD_SUPERSEDED))
+		synth_task(&roster->out, PERF_RECORD_EXIT, 0, notice->ids.ppid, notice->ids.ppid,
+			   &trailer);
+}
+
+/* If the exec's own records were lost, the old program's maps would give wrong names. */
+static void start_program(struct roster *roster, const struct hy_track_notice *notice)
+{
+	struct process *process = u64map_get(&roster->processes, notice->ids.pid);
+	struct synth_trailer trailer = trailer_of(notice);
+
+	keeper_add_news(&roster->jobs, KEEPER_PROCESS, notice);
+	if (!process)
+		return;
+	if (!process->has_execed) {
+		synth_comm(&roster->out, notice->comm, PERF_RECORD_MISC_COMM_EXEC, &trailer);
+		describe(roster, notice, notice->time_ns + 1);
+	}
+	process->has_execed = false;
+	process->program = *notice;
+}
+
+void roster_repair(struct roster *roster, uint64_t time_ns)
+{
+	u64map_for_each(entry, &roster->processes)
+		describe(roster, &((struct process *)entry->value)->program, time_ns);
+}
+
+void roster_describe(struct roster *roster, const struct hy_track_notice *notice)
+{
+	describe(roster, notice, notice->time_ns);
+}
+
+void roster_take_notice(struct roster *roster, const struct hy_track_notice *notice)
+{
+	if (notice->head.kind == HY_NOTICE_JOIN)
+		join(roster, notice);
+	else if (notice->head.kind == HY_NOTICE_LEAVE)
+		leave(roster, notice);
+	else
+		start_program(roster, notice);
+}
+
+/* A birth shows that an id has a new owner, in case the LEAVE of the last one was lost. */
+static void forget(struct roster *roster, const struct perf_record_task *birth)
+{
+	u64map_remove(&roster->serials, birth->tid);
+	if (birth->pid == birth->tid)
+		free(u64map_remove(&roster->processes, birth->pid));
+}
+
+static bool belongs(struct roster *roster, const struct perf_event_header *record)
+{
+	const struct perf_record_comm *ids = (const void *)record;
+	const struct perf_record_mmap2 *map = (const void *)record;
+
+	/* Of data maps, only a file's constants are of use: perf looks for unwind tables there. */
+	if (record->type == PERF_RECORD_MMAP2 && record->misc & PERF_RECORD_MISC_MMAP_DATA &&
+	    (map->prot != PROT_READ || !mapped_file_is_file(map)))
+		return false;
+	switch (record->type) {
+	case PERF_RECORD_KSYMBOL:
+	case PERF_RECORD_LOST:
+		return true;
+	case PERF_RECORD_FORK:
+		forget(roster, (const void *)record);
+		return false;
+	case PERF_RECORD_COMM:
+		if (!(record->misc & PERF_RECORD_MISC_COMM_EXEC))
+			return u64map_get(&roster->serials, ids->tid);
+		/* fallthrough */
+	default:
+		return u64map_get(&roster->processes, ids->pid);
+	}
+}
+
+void roster_take_record(struct roster *roster, struct perf_event_header *record)
+{
+	struct synth_trailer *trailer = synth_trailer_of(record);
+
+	if (!belongs(roster, record))
+		return;
+	trailer->id = 1;
+	if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
+		struct process *process =
+			u64map_get(&roster->processes, ((struct perf_record_comm *)record)->pid);
+
+		process->has_execed = true;
+	}
+	/* Whoever loaded that code may be a stranger. */
+	if (record->type == PERF_RECORD_KSYMBOL)
+		trailer->pid = trailer->tid = 0;
+	if (record->type == PERF_RECORD_MMAP2)
+		keeper_add_mapping(roster->keeper, &roster->jobs, (void *)record, &roster->out);
+	else
+		buf_add(&roster->out, record, record->size);
+}
+
+int roster_flush(struct roster *roster)
+{
+	int ret = roster->out.failed ? -ENOMEM : 0;
+
+	if (!ret && roster->out.size)
+		ret = roster->sink->ops->write_track(roster->sink, &roster->out);
+	roster->out.size = 0;
+	return ret ?: keeper_submit(roster->keeper, &roster->jobs);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Who is a member at each point of the track, and so which of the machine's records belong in the
+ * recording. It also writes the members' births and exits: the kernel's own come too early for a
+ * thread's last samples, and falsely at a setuid exec. One thread at a time.
+ */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "hytrace/control.h"
+#include "hytrace/notice.h"
+#include "record/assets/keeper.h"
+
+struct roster;
+
+int roster_new(struct sink *sink, struct keeper *keeper, const struct hy_control *control,
+	       struct roster **out);
+void roster_free(struct roster *roster);
+
+/* A bit for each type of record that is of any use to it. */
+uint64_t roster_wanted_types(const struct roster *roster);
+
+/* In time order. The record may be changed. */
+void roster_take_notice(struct roster *roster, const struct hy_track_notice *notice);
+void roster_take_record(struct roster *roster, struct perf_event_header *record);
+
+/* After records were lost: has every process described again, as of this time. */
+void roster_repair(struct roster *roster, uint64_t time_ns);
+/* The same for one process, as of the notice's time. */
+void roster_describe(struct roster *roster, const struct hy_track_notice *notice);
+
+/* Writes what was kept to the sink, and gives the keeper its work. */
+int roster_flush(struct roster *roster);

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/events/event.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+
+void event_deinit(struct event *event)
+{
+	free(event->name);
+	free(event->system);
+	free(event->format);
+	free(event->probe_place);
+	close_at(&event->probe_fd);
+}
+
+void event_list_deinit(struct event_list *list)
+{
+	vec_for_each(event, &list->events)
+		event_deinit(event);
+	filter_code_deinit(&list->filters);
+	vec_deinit(&list->events);
+	buf_deinit(&list->tracing_data);
+}
+
+struct event *event_list_add(struct event_list *list, const char *name, enum event_class class)
+{
+	struct event event = { .name = strdup(name),
+			       .class = class,
+			       .probe_fd = -1,
+			       .bpf.first_test = HY_FILTER_ACCEPT,
+			       .bpf.trigger_test = HY_FILTER_REJECT };
+
+	list->ever_added++;
+	if (event.name && !vec_push(&list->events, event))
+		return &list->events.items[list->events.count - 1];
+	free(event.name);
+	return NULL;
+}
+
+bool event_list_copies_stacks(const struct event_list *list)
+{
+	vec_for_each(event, &list->events)
+		if (event->attr.sample_stack_user)
+			return true;
+	return false;
+}
+
+struct perf_event_attr event_recorded_attr(const struct event *event)
+{
+	struct perf_event_attr attr = event->attr;
+
+	if (event->format) {
+		attr.type = PERF_TYPE_TRACEPOINT;
+		attr.config = event->bpf.tracepoint_id;
+		attr.config1 = attr.config2 = 0;
+	}
+	return attr;
+}
+
+bool event_is_per_cpu(const struct event *event)
+{
+	return event->class == EVENT_SAMPLED || event->class == EVENT_COUNTED ||
+	       event->class == EVENT_READ;
+}
+
+bool event_is_clock(const struct event *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE &&
+	       (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
+		event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+uint64_t event_period_ns(const struct event *event)
+{
+	if (event->attr.freq)
+		return NS_PER_SEC / event->attr.sample_freq;
+	return event_is_clock(event) ? event->attr.sample_period : 0;
+}
+
+size_t event_sample_size(const struct event *event)
+{
+	size_t size = 64 + event->bpf.fixed_size + (event->bpf.tails[0].kind ? 64 : 0);
+
+	if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+		size += 192;
+	if (event->attr.sample_type & PERF_SAMPLE_STACK_USER)
+		size += 8 * (HY_MAX_USER_REGS + 3) + event->attr.sample_stack_user;
+	return size;
+}

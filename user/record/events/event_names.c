@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/events/event_names.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "record/events/counter.h"
+#include "record/events/probe.h"
+#include "sys/tracefs.h"
+
+#define SUGGESTIONS 3
+
+void event_sources_deinit(struct event_sources *sources)
+{
+	tracepoint_catalog_deinit(&sources->catalog);
+}
+
+char *event_names_split(char **rest)
+{
+	char *name = *rest, *end = name + strcspn(name, ",:/");
+
+	/* A PMU's terms, between slashes, have commas of their own. */
+	if (*end == '/')
+		end = strchrnul(end + 1, '/');
+	end = strchrnul(end, ',');
+	*rest = *end ? end + 1 : NULL;
+	*end = '\0';
+	return name;
+}
+
+struct suggestions {
+	const char *typed;
+	char names[SUGGESTIONS][128];
+	unsigned int distances[SUGGESTIONS];
+};
+
+static void consider(const char *name, UNUSED const char *kind, void *context)
+{
+	struct suggestions *best = context;
+	const char *typed_event = strchr(best->typed, ':'), *event = strchr(name, ':');
+	unsigned int distance = text_distance(best->typed, name);
+
+	/* The right event with a wrong system, or with none, is a near miss too. */
+	typed_event = typed_event ? typed_event + 1 : best->typed;
+	if (event)
+		distance = MIN(distance, text_distance(typed_event, event + 1) + 1);
+	if (distance > 1 + strlen(typed_event) / 4)
+		return;
+	for (int i = SUGGESTIONS - 1;
+	     i >= 0 && (!best->names[i][0] || distance < best->distances[i]); i--) {
+		if (i + 1 < SUGGESTIONS) {
+			memcpy(best->names[i + 1], best->names[i], sizeof(best->names[i]));
+			best->distances[i + 1] = best->distances[i];
+		}
+		snprintf(best->names[i], sizeof(best->names[i]), "%s", name);
+		best->distances[i] = distance;
+	}
+}
+
+static int unknown_event(const char *name, struct tracepoint_catalog *catalog, struct error *err)
+{
+	CLEANUP(tracefs_names_deinit) struct tracefs_names all = { 0 };
+	struct suggestions best = { .typed = name };
+	AUTO_BUF list = { 0 };
+	int ret;
+
+	counter_for_each(consider, &best);
+	if (!tracepoint_catalog_open(catalog, err))
+		tracefs_list(catalog->tracefs_fd, "*", "*", &all);
+	vec_for_each(known, &all.names)
+		consider(*known, "tracepoint", &best);
+	for (int i = 0; i < SUGGESTIONS && best.names[i][0]; i++)
+		buf_printf(&list, "%s%s", i ? " or " : "", best.names[i]);
+	ret = error_set(err, -EINVAL,
+			strpbrk(name, "*?[") ? "no tracepoint matches '%s'" : "unknown event '%s'",
+			name);
+	if (list.size)
+		error_hint(err, "did you mean %s?", list.data);
+	else
+		error_hint(err, "`hytrace list` shows the events of this machine");
+	return ret;
+}
+
+int event_names_add(struct event_list *list, const char *name, struct event_sources *sources,
+		    struct error *err)
+{
+	int ret;
+
+	if (probe_is_named(name))
+		return probe_add(list, name, sources->root_tid, err);
+	ret = counter_add(list, name, err);
+	if (ret == -ENOENT && strchr(name, ':'))
+		ret = tracepoint_catalog_add(&sources->catalog, list, name, err);
+	return ret == -ENOENT ? unknown_event(name, &sources->catalog, err) : ret;
+}

@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/events/event_plan.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/syscalls.h"
+#include "base/text.h"
+#include "hytrace/notice.h"
+#include "perfdata/layout.h"
+#include "perfdata/synth.h"
+#include "record/events/event_names.h"
+#include "record/events/made_up_format.h"
+#include "sys/perf_event.h"
+
+/* perf's sample_regs_user bits for the registers that bpf/arch.h stores. */
+#if defined(__x86_64__)
+#define USER_REGS_MASK 0xff0fffULL
+#elif defined(__aarch64__)
+#define USER_REGS_MASK ((1ULL << 33) - 1)
+#endif
+
+#define SHORTEST_CLOCK_PERIOD_NS 10000
+
+static uint64_t allowed_frequency(uint64_t wanted_hz)
+{
+	uint64_t limit_hz = MIN(perf_event_sysctl("perf_event_max_sample_rate", INT32_MAX),
+				(long)(NS_PER_SEC / SHORTEST_CLOCK_PERIOD_NS));
+
+	if (wanted_hz <= limit_hz)
+		return wanted_hz;
+	log_warn("sampling at %" PRIu64 " Hz, not %" PRIu64
+		 ": that is all that this kernel allows (kernel.perf_event_max_sample_rate)",
+		 limit_hz, wanted_hz);
+	return limit_hz;
+}
+
+static int set_period(struct event *event, const struct event_opts *opts, struct error *err)
+{
+	if (event->class == EVENT_READ || event->class == EVENT_USAGE)
+		return 0;
+	if (event->class == EVENT_OFF_CPU || event->class == EVENT_WAKER) {
+		event->attr.sample_period = 1;
+	} else if (event->class != EVENT_SAMPLED) {
+		event->bpf.flags |= HY_EVENT_EVERY_HIT;
+		if (opts->period > UINT32_MAX)
+			return error_set(err, -EINVAL, "-c %" PRIu64 " is too large for %s",
+					 opts->period, event->name);
+		event->attr.sample_period = event->bpf.every = opts->period ?: 1;
+	} else if (opts->period) {
+		if (event_is_clock(event) && opts->period < SHORTEST_CLOCK_PERIOD_NS)
+			return error_set(err, -EINVAL,
+					 "-c counts nanoseconds for %s, and must be at least %d",
+					 event->name, SHORTEST_CLOCK_PERIOD_NS);
+		event->attr.sample_period = opts->period;
+	} else {
+		event->attr.freq = 1;
+		event->attr.sample_freq = allowed_frequency(opts->frequency_hz ?: EVENT_DEFAULT_HZ);
+	}
+	return 0;
+}
+
+static void set_call_graph(struct event *event, const struct event_opts *opts)
+{
+	enum call_graph mode = opts->call_graph;
+
+	if (mode == CALL_GRAPH_DEFAULT)
+		mode = event->class == EVENT_SAMPLED || event->class >= EVENT_OFF_CPU
+			       ? CALL_GRAPH_FP
+			       : CALL_GRAPH_NONE;
+	if (mode == CALL_GRAPH_NONE)
+		return;
+	event->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	event->bpf.flags |= HY_EVENT_CALLCHAIN | HY_EVENT_KERNEL_STACK;
+	if (mode == CALL_GRAPH_FP) {
+		event->bpf.flags |= HY_EVENT_USER_STACK;
+		return;
+	}
+	event->attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	event->attr.exclude_callchain_user = 1;
+	event->attr.sample_regs_user = USER_REGS_MASK;
+	event->attr.sample_stack_user = opts->stack_copy_size;
+	event->bpf.flags |= HY_EVENT_STACK_COPY;
+}
+
+/*
+ * BPF has to know which hits a ring keeps. It cannot with -c, which a ring counts by itself, nor
+ * with the kernel's string matching, which differs between releases.
+ */
+static bool can_use_ring(const struct event *event)
+{
+	return event->class == EVENT_SAMPLED ||
+	       (event->class == EVENT_TRACEPOINT && event->bpf.every == 1 && !event->filters_text);
+}
+
+static void dispatch_if_syscall(struct event *event, struct event_list *list)
+{
+	const char *name = strstr(event->name, ":sys_");
+
+	if (event->class != EVENT_TRACEPOINT || !(event->bpf.flags & HY_EVENT_SYSCALL) || !name)
+		return;
+	/* The table has room for one event a syscall. */
+	for (const struct event *other = list->events.items; other < event; other++)
+		if (other->bpf.tracepoint_id == event->bpf.tracepoint_id)
+			return;
+	event->bpf.flags |= text_starts_with(name, ":sys_exit_") ? HY_EVENT_RETURN : 0;
+	event->syscall = syscall_number(strchr(name + strlen(":sys_"), '_') + 1);
+	if (event->syscall >= 0 && event->syscall < HY_MAX_SYSCALLS)
+		event->class = EVENT_DISPATCHED;
+}
+
+/* Sampled events come first, and tracepoints follow only if all of them fit. */
+static void choose_ring_events(struct event_list *list)
+{
+	size_t candidates = 0;
+
+	vec_for_each(event, &list->events)
+		candidates += can_use_ring(event);
+	for (size_t i = 0; i < list->events.count; i++) {
+		struct event *event = &list->events.items[i];
+
+		event->bpf.ring_index = HY_NO_RING;
+		if (list->events.count > HY_MAX_RING_EVENTS &&
+		    (candidates > HY_MAX_RING_EVENTS || !can_use_ring(event)))
+			dispatch_if_syscall(event, list);
+		if (!can_use_ring(event) || list->ring_event_count == HY_MAX_RING_EVENTS ||
+		    (candidates > HY_MAX_RING_EVENTS && event->class != EVENT_SAMPLED))
+			continue;
+		event->bpf.ring_index = list->ring_event_count;
+		list->ring_events[list->ring_event_count++] = i;
+	}
+}
+
+/* For the events from `first` on. One that is already recorded in full is not recorded again. */
+static int make_triggers(struct event_list *list, size_t first, struct error *err)
+{
+	size_t kept = first;
+
+	for (size_t i = first; i < list->events.count; i++)
+		if (!list->events.items[i].format)
+			return error_set(
+				err, -EINVAL,
+				"--snapshot-on takes a tracepoint, a probe or crash, not %s",
+				list->events.items[i].name);
+	for (size_t i = first; i < list->events.count; i++) {
+		struct event *event = &list->events.items[i], *twin = list->events.items;
+
+		while (twin < list->events.items + first &&
+		       (strcmp(twin->name, event->name) || twin->filter ||
+			twin->bpf.trigger_test != HY_FILTER_REJECT))
+			twin++;
+		event->bpf.trigger_test = event->bpf.first_test;
+		if (twin == list->events.items + first) {
+			list->events.items[kept++] = *event;
+			continue;
+		}
+		twin->bpf.trigger_test = event->bpf.trigger_test;
+		event_deinit(event);
+	}
+	list->events.count = kept;
+	return 0;
+}
+
+static int add_request(struct event_list *list, const struct event_request *request,
+		       struct event_sources *sources, struct error *err)
+{
+	AUTO_FREE char *copy = strdup(request->names);
+	size_t first = list->events.count, filtered = 0;
+	char *rest = copy;
+	int ret = copy ? 0 : error_no_memory(err);
+
+	while (!ret && rest)
+		ret = event_names_add(list, event_names_split(&rest), sources, err);
+	for (size_t i = first; !ret && request->filter && i < list->events.count; i++) {
+		if (!list->events.items[i].format)
+			continue;
+		filtered++;
+		ret = tracepoint_catalog_filter(&sources->catalog, list, &list->events.items[i],
+						request->filter, err);
+	}
+	if (!ret && request->filter && !filtered)
+		return error_set(err, -EINVAL,
+				 "--filter applies to tracepoints and probes, not to %s",
+				 request->names);
+	return !ret && request->is_trigger ? make_triggers(list, first, err) : ret;
+}
+
+/* NOLINTNEXTLINE(misc-redundant-expression) */
+_Static_assert(HY_OFF_CPU_UNENDED == OFF_CPU_UNENDED, "BPF writes what readers expect");
+/* NOLINTNEXTLINE(misc-redundant-expression) */
+_Static_assert(HY_OFF_CPU_SUMMED == OFF_CPU_SUMMED, "BPF writes what readers expect");
+/* NOLINTNEXTLINE(misc-redundant-expression) */
+_Static_assert(HY_OFF_CPU_PREEMPTED == OFF_CPU_PREEMPTED, "BPF writes what readers expect");
+
+static int add_off_cpu(struct event_list *list, struct error *err)
+{
+	static const struct made_up_field waker_fields[] = {
+		{ "unsigned int", "wakee_tid", 4, "%u" }, { "unsigned int", "waker_pid", 4, "%u" },
+		{ "unsigned int", "waker_tid", 4, "%u" }, { "unsigned int", "in_target", 4, "%u" },
+		{ "char", "waker_comm", 16, "%s" },
+	};
+	struct event *event = event_list_add(list, OFF_CPU_EVENT_NAME, EVENT_OFF_CPU);
+
+	if (!event)
+		return error_no_memory(err);
+	event->attr = (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+						.config = PERF_COUNT_SW_BPF_OUTPUT,
+						.sample_type = PERF_SAMPLE_ADDR };
+	event->bpf.flags = HY_EVENT_ADDRESS;
+	event = event_list_add(list, OFF_CPU_WAKER_EVENT_NAME, EVENT_WAKER);
+	if (!event || made_up_format(event, list->ever_added, "hytrace", waker_fields,
+				     ARRAY_SIZE(waker_fields)))
+		return error_no_memory(err);
+	return 0;
+}
+
+static int count_instead_of_sampling(struct event_list *list, bool is_default, struct error *err)
+{
+	static const struct made_up_field times[] = { { "unsigned long", "enabled_ns", 8, NULL },
+						      { "unsigned long", "running_ns", 8, NULL } };
+	size_t counters = 0;
+
+	vec_for_each(event, &list->events) {
+		if (event_is_clock(event) &&
+		    (event->attr.exclude_user || event->attr.exclude_kernel))
+			return error_set(
+				err, -EINVAL,
+				"cannot count %s: a clock runs in user and kernel mode alike",
+				event->name);
+		if (is_default || event_is_clock(event))
+			event->class = EVENT_USAGE;
+		if (event->class != EVENT_SAMPLED)
+			continue;
+		if (++counters > HY_MAX_COUNTERS)
+			return error_set(err, -EINVAL, "cannot count more than %d hardware events",
+					 HY_MAX_COUNTERS);
+		event->class = EVENT_READ;
+		if (made_up_format(event, ++list->ever_added, "hytrace", times, ARRAY_SIZE(times)))
+			return error_no_memory(err);
+	}
+	return 0;
+}
+
+int event_plan(const struct event_opts *opts, struct event_list *list, struct error *err)
+{
+	CLEANUP(event_sources_deinit)
+	struct event_sources sources = { { .tracefs_fd = -1 }, opts->root_tid };
+	int ret = 0;
+
+	*list = (struct event_list){ .off_cpu_min_ns = opts->off_cpu_min_ns };
+	list->triggers_on_crash = opts->triggers_on_crash;
+	vec_for_each(request, &opts->requests)
+		if (!ret && !request->is_trigger)
+			ret = add_request(list, request, &sources, err);
+	if (!ret && !list->events.count)
+		ret = add_request(list,
+				  &(struct event_request){ .names = opts->counts
+									    ? EVENT_DEFAULT_COUNTS
+									    : EVENT_DEFAULT },
+				  &sources, err);
+	vec_for_each(request, &opts->requests)
+		if (!ret && request->is_trigger)
+			ret = add_request(list, request, &sources, err);
+	if (!ret && opts->counts)
+		ret = count_instead_of_sampling(list, !opts->requests.count, err);
+	if (!ret && opts->off_cpu)
+		ret = add_off_cpu(list, err);
+	for (size_t i = 0; !ret && i < list->events.count; i++) {
+		struct event *event = &list->events.items[i];
+
+		event->attr.sample_type |= SYNTH_SAMPLE_TYPE;
+		event->attr.sample_id_all = 1;
+		set_call_graph(event, opts);
+		ret = set_period(event, opts, err);
+	}
+	if (ret)
+		return ret;
+	choose_ring_events(list);
+	return opts->counts ? 0 : tracepoint_catalog_describe(&sources.catalog, list, err);
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* From what the user typed to the events that the kernel and BPF are told of. */
+#pragma once
+
+#include "record/events/event.h"
+
+#define EVENT_DEFAULT "cpu-clock"
+#define EVENT_DEFAULT_COUNTS "task-clock,context-switches,page-faults"
+#define EVENT_DEFAULT_HZ 999
+#define EVENT_DEFAULT_STACK_COPY 8192
+#define EVENT_DEFAULT_OFF_CPU_MIN_NS 10000
+
+enum call_graph {
+	CALL_GRAPH_DEFAULT, /* frame pointers for sampled events, none for hits */
+	CALL_GRAPH_NONE,
+	CALL_GRAPH_FP,
+	CALL_GRAPH_DWARF,
+};
+
+/* One -e or --snapshot-on. */
+struct event_request {
+	const char *names;
+	const char *filter; /* may be NULL */
+	bool is_trigger;
+};
+
+struct event_opts {
+	VEC(struct event_request) requests;
+	uint64_t frequency_hz, period; /* 0 if not given */
+	enum call_graph call_graph;
+	uint32_t stack_copy_size;
+	bool counts; /* for `stat`: nothing is sampled, and no stack is taken */
+	bool off_cpu, triggers_on_crash;
+	uint64_t off_cpu_min_ns;
+	pid_t root_tid; /* a task in whose root a uprobe's path is looked up first; may be 0 */
+};
+
+/*
+ * Fills the list, which is to be deinitialized even on failure. Returns -EINVAL for a request that
+ * no machine could meet, or that names no event of this one.
+ */
+int event_plan(const struct event_opts *opts, struct event_list *list, struct error *err);

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * kprobes and uprobes as events. They are made through perf's own PMUs, so each ends with its fd.
+ */
+#pragma once
+
+#include "record/events/event.h"
+
+/* Whether the name starts with kprobe:, kretprobe:, uprobe: or uretprobe:. */
+bool probe_is_named(const char *name);
+
+/* root_tid is a task in whose root a uprobe's path is looked up first; 0 for none. */
+int probe_add(struct event_list *list, const char *name, pid_t root_tid, struct error *err);
+
+/* Why the kernel refused the probe with `cause`. Returns cause. */
+int probe_explain(const struct event *event, int cause, struct error *err);
