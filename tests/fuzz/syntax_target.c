@@ -4,7 +4,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "analysis/analysis.h"
+#include "analysis/stream/analysis.h"
 #include "base/io.h"
 #include "base/text.h"
 #include "base/units.h"

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <zstd.h>
 
-#include "analysis/chunk_index.h"
+#include "analysis/stream/chunk_index.h"
 #include "base/io.h"
 #include "perfdata/header_read.h"
 #include "perfdata/thread_table.h"

@@ -4,7 +4,7 @@
 
 #include <malloc.h>
 
-#include "analysis/live.h"
+#include "analysis/stream/live.h"
 #include "base/clock.h"
 #include "perfdata/synth.h"
 #include "record/sinks/live_sink.h"

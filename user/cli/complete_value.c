@@ -6,7 +6,7 @@
 #include <glob.h>
 #include <string.h>
 
-#include "analysis/hot_table.h"
+#include "analysis/aggregate/hot_table.h"
 #include "base/io.h"
 #include "base/text.h"
 #include "cli/list.h"

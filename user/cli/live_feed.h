@@ -2,8 +2,8 @@
 /* What the live views share: a sink, and a thread that turns its records into named events. */
 #pragma once
 
-#include "analysis/deaths.h"
-#include "analysis/live.h"
+#include "analysis/machine/deaths.h"
+#include "analysis/stream/live.h"
 #include "cli/tracer.h"
 
 /* Descriptors to set aside for it. */

@@ -2,7 +2,7 @@
 /* What the commands that read a recording share: flags, opening, and the end of their output. */
 #pragma once
 
-#include "analysis/analysis.h"
+#include "analysis/stream/analysis.h"
 #include "base/writer.h"
 #include "cli/command.h"
 

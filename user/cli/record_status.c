@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/inotify.h>
 
-#include "analysis/deaths.h"
+#include "analysis/machine/deaths.h"
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/log.h"

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analysis/frame.h"
+#include "analysis/code/frame.h"
 #include "base/writer.h"
 
 #define COLOUR_BOLD "\033[1m"

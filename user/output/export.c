@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "output/export.h"
 
-#include "analysis/wait.h"
+#include "analysis/fields/wait.h"
 #include "base/log.h"
 
 /* A target that only sleeps has no clock samples, and its waits then say more than its wake-ups. */

@@ -2,7 +2,7 @@
 /* The formats of `hytrace export`, a file each. */
 #pragma once
 
-#include "analysis/analysis.h"
+#include "analysis/stream/analysis.h"
 #include "base/writer.h"
 
 struct export_job {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/frame.h"
+#include "analysis/code/frame.h"
 #include "base/intern.h"
 #include "output/packed.h"
 

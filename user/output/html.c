@@ -3,7 +3,7 @@
  * One page with a timeline, a flame graph and a table. Samples go out as they are read, so memory
  * follows the threads and the distinct stacks. web/trace.js reads what is written here.
  */
-#include "analysis/wait.h"
+#include "analysis/fields/wait.h"
 #include "base/clock.h"
 #include "output/flame_tree.h"
 #include "output/lanes.h"

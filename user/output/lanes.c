@@ -3,7 +3,7 @@
 
 #include <sys/wait.h>
 
-#include "analysis/process_tree.h"
+#include "analysis/aggregate/process_tree.h"
 
 static struct lane *add_lane(struct lanes *lanes, const struct thread_row *row)
 {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/analysis.h"
+#include "analysis/stream/analysis.h"
 #include "output/json.h"
 #include "perfdata/thread_table.h"
 

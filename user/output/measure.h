@@ -2,7 +2,7 @@
 /* What the width of a stack stands for: one event's samples, time off CPU, or wall time. */
 #pragma once
 
-#include "analysis/profile.h"
+#include "analysis/aggregate/profile.h"
 #include "output/export.h"
 
 /* In wall time, the innermost frame of each stack that waited. */

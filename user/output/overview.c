@@ -4,8 +4,8 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#include "analysis/deaths.h"
-#include "analysis/process_tree.h"
+#include "analysis/machine/deaths.h"
+#include "analysis/aggregate/process_tree.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/units.h"

@@ -2,7 +2,7 @@
 /* `hytrace info`: a recording's totals and threads. Both return 0 or -ENOMEM. */
 #pragma once
 
-#include "analysis/summary.h"
+#include "analysis/aggregate/summary.h"
 #include "base/writer.h"
 
 int overview_print(const struct summary *summary, struct writer *out);

@@ -2,7 +2,7 @@
 /* What the SVG and the HTML page share. */
 #pragma once
 
-#include "analysis/analysis.h"
+#include "analysis/stream/analysis.h"
 #include "base/writer.h"
 
 /* Files of web/, joined and embedded at build time. */

@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "analysis/merge.h"
+#include "analysis/stream/merge.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "base/units.h"

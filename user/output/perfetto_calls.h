@@ -2,8 +2,8 @@
 /* System calls as Perfetto slices. An entry or exit that lacks its other end is an instant. */
 #pragma once
 
-#include "analysis/analysis.h"
-#include "analysis/tracepoint.h"
+#include "analysis/stream/analysis.h"
+#include "analysis/fields/tracepoint.h"
 #include "output/perfetto_timeline.h"
 
 struct perfetto_calls {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/event.h"
+#include "analysis/machine/event.h"
 #include "base/intern.h"
 #include "base/writer.h"
 #include "output/perfetto_fields.h"

@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "analysis/container_map.h"
-#include "analysis/field.h"
-#include "analysis/machine.h"
+#include "analysis/machine/container_map.h"
+#include "analysis/fields/field.h"
+#include "analysis/machine/machine.h"
 #include "output/perfetto_sequence.h"
 
 struct timeline {

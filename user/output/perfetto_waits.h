@@ -2,7 +2,7 @@
 /* Off-CPU samples as Perfetto slices, and wake-ups as flows into them. Samples go in by time. */
 #pragma once
 
-#include "analysis/tracepoint.h"
+#include "analysis/fields/tracepoint.h"
 #include "output/perfetto_timeline.h"
 
 /* Zero-initialized but for the first two, it is ready. */

@@ -5,8 +5,8 @@
  */
 #include "output/export.h"
 
-#include "analysis/container_map.h"
-#include "analysis/profile.h"
+#include "analysis/machine/container_map.h"
+#include "analysis/aggregate/profile.h"
 #include "base/clock.h"
 #include "base/units.h"
 #include "output/gzip.h"

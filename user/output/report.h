@@ -2,9 +2,9 @@
 /* Where the samples fell: a table or a call tree for each event, as text or JSON. */
 #pragma once
 
-#include "analysis/call_tree.h"
-#include "analysis/syscall_table.h"
-#include "analysis/wall.h"
+#include "analysis/aggregate/call_tree.h"
+#include "analysis/aggregate/syscall_table.h"
+#include "analysis/aggregate/wall.h"
 #include "base/writer.h"
 
 struct report_opts {

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "analysis/deaths.h"
-#include "analysis/tracepoint.h"
+#include "analysis/machine/deaths.h"
+#include "analysis/fields/tracepoint.h"
 
 struct script_opts {
 	bool nanoseconds;

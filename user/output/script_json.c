@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "output/script.h"
 
-#include "analysis/field.h"
+#include "analysis/fields/field.h"
 #include "output/json.h"
 #include "output/script_notes.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "output/top_text.h"
 
-#include "analysis/wait.h"
+#include "analysis/fields/wait.h"
 #include "base/clock.h"
 #include "base/units.h"
 

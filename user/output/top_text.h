@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/top_table.h"
+#include "analysis/aggregate/top_table.h"
 #include "base/units.h"
 #include "base/writer.h"
 

@@ -2,7 +2,7 @@
 /* What the screen of `top` shows, and how keys change that. One thread at a time. */
 #pragma once
 
-#include "analysis/top_table.h"
+#include "analysis/aggregate/top_table.h"
 
 /* The screen adds up this many of the latest slices. */
 #define TOP_WINDOW 5

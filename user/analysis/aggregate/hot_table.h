@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One event of a profile, added up by function, thread or other keys. */
+#pragma once
+
+#include "analysis/aggregate/profile.h"
+
+enum sort_key {
+	SORT_COMM,
+	SORT_PID,
+	SORT_TID,
+	SORT_DSO,
+	SORT_SYMBOL,
+	SORT_SRCLINE,
+	SORT_CPU,
+	SORT_KEY_COUNT,
+};
+
+/* As a user types them, by enum sort_key; NULL-terminated. */
+extern const char *const sort_key_names[];
+
+struct sort_keys {
+	enum sort_key keys[SORT_KEY_COUNT];
+	unsigned int count;
+};
+
+bool sort_keys_has(const struct sort_keys *keys, enum sort_key key);
+/* What a profile must keep apart for these keys: a set of profile_detail. */
+unsigned int sort_keys_details(const struct sort_keys *keys);
+
+struct share {
+	uint64_t samples, period;
+};
+
+static inline void share_add(struct share *share, const struct profile_stack *stack)
+{
+	share->samples += stack->samples;
+	share->period += stack->period;
+}
+
+/* Of the period, which weighs a sample by how much of its event it stands for. */
+static inline double share_percent(struct share part, struct share all)
+{
+	if (all.period)
+		return 100.0 * part.period / all.period;
+	return all.samples ? 100.0 * part.samples / all.samples : 0;
+}
+
+/* A field that is not among the keys is zero. */
+struct hot_key {
+	struct profile_key task;
+	const char *dso, *symbol;
+	const char *file; /* with line 0, the name of a function that has no line */
+	uint64_t line;
+};
+
+struct hot_row {
+	struct share self;  /* sampled there */
+	struct share total; /* anywhere on the stack, counted once however often */
+	size_t last_stack;
+	uint64_t kind; /* enum code_kind, if a key is about code */
+	struct hot_key key;
+};
+
+struct hot_table {
+	struct share all;
+	VEC(struct hot_row *) rows; /* hottest first */
+	struct intern memory;
+};
+
+/* An inlined function counts as the one that holds it. Deinitialize out whatever the result. */
+int hot_table_build(const struct profile *profile, unsigned int event, const struct sort_keys *keys,
+		    bool by_total, struct hot_table *out);
+void hot_table_deinit(struct hot_table *table);

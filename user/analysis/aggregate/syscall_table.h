@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* System calls added up by name, with their failures and their time. */
+#pragma once
+
+#include "analysis/stream/analysis.h"
+#include "base/intern.h"
+
+struct syscall_row {
+	uint64_t entries, exits, errors;
+	uint64_t timed, time_ns; /* of the calls that have both ends */
+	int64_t last_error;	 /* a result */
+	char name[48];		 /* untrusted */
+};
+
+/* Zero-initialized, it is empty. */
+struct syscall_table {
+	VEC(struct syscall_row *) rows; /* most calls first */
+	struct intern memory;
+};
+
+/*
+ * If the recording has raw_syscalls, or more syscalls events than a few, reads the selected ones
+ * and takes those events out of the selection. Deinitialize out whatever the result.
+ */
+int syscall_table_take(struct analysis *analysis, struct syscall_table *out, struct error *err);
+void syscall_table_deinit(struct syscall_table *table);
+
+/* A fork returns twice, so exits count only where no entries were recorded. */
+static inline uint64_t syscall_row_calls(const struct syscall_row *row)
+{
+	return row->entries ?: row->exits;
+}

@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/code/code_source.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "perfdata/layout.h"
+#include "symbols/jit_map.h"
+
+#define RETRY_AFTER_NS (500 * NS_PER_MS)
+/* A JIT map that grows is read again, at no more than 10 MB/s. */
+#define JIT_REST_NS_PER_BYTE 100
+/* Its process has gone, and another may get that pid. */
+#define JIT_FORGET_AFTER_NS (2 * NS_PER_SEC)
+
+int code_context_init(struct code_context *context, const struct recording *recording,
+		      const struct symbol_opts *opts)
+{
+	*context = (struct code_context){ .recording = recording, .opts = *opts };
+	context->kernel =
+		(struct kernel_names){ .recording = recording, .kallsyms = opts->kallsyms };
+	if (recording && recording->dir_fd >= 0 &&
+	    asprintf(&context->kept_dir, "%s/" RECORDING_BUILDID_DIR, recording->path) < 0) {
+		context->kept_dir = NULL;
+		return -ENOMEM;
+	}
+	context->locate =
+		(struct locate_opts){ opts->live ? opts->live->kept_dir : context->kept_dir,
+				      opts->symfs, opts->debuginfod, opts->live };
+	return 0;
+}
+
+void code_context_deinit(struct code_context *context)
+{
+	kernel_names_deinit(&context->kernel);
+	free(context->kept_dir);
+}
+
+void code_source_deinit(struct code_source *source)
+{
+	binary_free(source->binary);
+	symtab_deinit(&source->jit_symbols);
+	u64map_deinit(&source->places);
+	u64map_deinit(&source->functions);
+}
+
+static int read_live_jit_map(const struct locate_live *live, struct code_source *source,
+			     struct buf *out)
+{
+	AUTO_CLOSE int fd = live->open_jit_map(live, source->pid);
+	int ret = fd < 0 ? fd : io_read_fd(fd, JIT_MAP_MAX_SIZE, out);
+
+	source->jit_size = out->size;
+	source->jit_seen_ns = clock_now_ns();
+	/* The last line may be half written. */
+	while (out->size && out->data[out->size - 1] != '\n')
+		out->size--;
+	return ret;
+}
+
+static int load_jit_map(const struct code_context *context, struct code_source *source)
+{
+	const struct recording *recording = context->recording;
+	bool is_kept = recording && recording->is_hytrace;
+	AUTO_BUF text = { 0 };
+	char path[64];
+	int ret;
+
+	snprintf(path, sizeof(path), "%s/perf-%u.map",
+		 is_kept ? RECORDING_OWN_DIR "/" RECORDING_JIT_DIR : "/tmp", source->pid);
+	ret = context->opts.live ? read_live_jit_map(context->opts.live, source, &text)
+				 : io_read_file(is_kept ? recording->dir_fd : AT_FDCWD, path,
+						JIT_MAP_MAX_SIZE, &text);
+	ret = ret ?: jit_map_parse(text.data, text.size, &source->jit_symbols);
+	if (ret)
+		symtab_deinit(&source->jit_symbols);
+	return ret;
+}
+
+static const struct symbol *find_symbol(struct code_context *context, struct code_source *source,
+					uint64_t *address)
+{
+	if (!source->is_loaded) {
+		source->load_error = source->kind == SOURCE_JIT_MAP
+					     ? load_jit_map(context, source)
+					     : binary_new(&context->locate, &source->target,
+							  source->mapping, &source->binary);
+		source->loaded_ns = clock_now_ns();
+		context->binaries_loaded += !!source->binary;
+	}
+	source->is_loaded = true;
+	if (source->kind == SOURCE_JIT_MAP)
+		return symtab_find_latest(&source->jit_symbols, *address);
+	if (!source->binary || !binary_address(source->binary, *address, address))
+		return NULL;
+	return binary_symbol(source->binary, *address);
+}
+
+/* How far offset is into a function that has no name; 0 if that is unknown. */
+static uint64_t offset_in_nameless(const struct code_source *source, uint64_t offset)
+{
+	uint64_t address, start;
+
+	if (!source->binary || !binary_address(source->binary, offset, &address) ||
+	    !binary_function_start(source->binary, address, &start) || address - start > offset)
+		return 0;
+	return address - start;
+}
+
+struct code_name code_source_name(struct code_context *context, struct code_source *source,
+				  uint64_t offset)
+{
+	const struct symbol *symbol;
+	struct kernel_function found;
+	uint64_t address = offset;
+
+	switch (source->kind) {
+	case SOURCE_KSYMBOL:
+		return (struct code_name){ source->function_name, NULL, offset };
+	case SOURCE_KALLSYMS:
+		if (!kernel_names_find(&context->kernel, source->object.path, offset, &found))
+			break;
+		return (struct code_name){ found.name, found.module, offset - found.start };
+	case SOURCE_FILE:
+	case SOURCE_JIT_MAP:
+		symbol = find_symbol(context, source, &address);
+		if (symbol)
+			return (struct code_name){ symbol->name, NULL, address - symbol->start };
+		source->lacked_a_name = true;
+		return (struct code_name){ .symbol_offset = offset_in_nameless(source, offset) };
+	case SOURCE_NONE:
+		break;
+	}
+	return (struct code_name){ 0 };
+}
+
+static bool jit_map_has_changed(const struct locate_live *live, struct code_source *source,
+				uint64_t now_ns)
+{
+	AUTO_CLOSE int fd = -1;
+	struct stat status;
+
+	if (now_ns < source->loaded_ns + source->jit_size * JIT_REST_NS_PER_BYTE)
+		return false;
+	fd = live->open_jit_map(live, source->pid);
+	if (fd < 0 || fstat(fd, &status))
+		return now_ns > source->jit_seen_ns + JIT_FORGET_AFTER_NS;
+	source->jit_seen_ns = now_ns;
+	return (uint64_t)status.st_size != source->jit_size;
+}
+
+bool code_source_refresh(const struct code_context *context, struct code_source *source)
+{
+	uint64_t now_ns;
+	bool is_stale;
+
+	if (!source->is_loaded || source->binary)
+		return false;
+	now_ns = clock_now_ns();
+	is_stale = source->load_error ? now_ns > source->loaded_ns + RETRY_AFTER_NS
+				      : jit_map_has_changed(context->opts.live, source, now_ns);
+	if (is_stale) {
+		code_source_deinit(source);
+		source->is_loaded = false;
+	}
+	return is_stale;
+}
+
+static const char *why_not_loaded(int error)
+{
+	switch (error) {
+	case -ESTALE:
+		return "is not the file that was recorded";
+	case -EACCES:
+		return "may not be read";
+	case -ENOMEM:
+		return "does not fit in memory";
+	default:
+		return "was not found";
+	}
+}
+
+void code_source_explain(const struct code_source *source, struct warnings *warnings)
+{
+	const struct code_object *object = &source->object;
+	const char *why = why_not_loaded(source->load_error);
+
+	if (source->kind == SOURCE_JIT_MAP && source->load_error == -EFBIG)
+		warnings_add(warnings, "perf-%u.map is over %llu GiB, so its code has no names",
+			     source->pid, JIT_MAP_MAX_SIZE / GIB);
+	else if (source->kind == SOURCE_JIT_MAP)
+		warnings_add(
+			warnings,
+			"process %u ran generated code but wrote no map of its names; start node with --perf-basic-prof, or for Java run `jcmd %u Compiler.perfmap` before the recording ends",
+			source->pid, source->pid);
+	else
+		warnings_add(
+			warnings,
+			"%s %s%s%s%s, so its code has no names; supply it under a directory given as --symfs",
+			object->path, why, *object->build_id ? " (build id " : "", object->build_id,
+			*object->build_id ? ")" : "");
+}

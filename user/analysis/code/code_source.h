@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Where the names of one code object come from. Private to the code table, whose lock guards it. */
+#pragma once
+
+#include "analysis/code/frame.h"
+#include "analysis/code/kernel_names.h"
+#include "base/warnings.h"
+#include "perfdata/recording.h"
+#include "symbols/binary.h"
+
+struct symbol_opts {
+	const char *symfs;    /* may be NULL */
+	const char *kallsyms; /* a file of kernel symbols to use in any case; may be NULL */
+	bool debuginfod;
+	const struct locate_live *live; /* for records of the running machine; may be NULL */
+};
+
+enum source_kind {
+	SOURCE_NONE,
+	SOURCE_FILE,
+	SOURCE_JIT_MAP,
+	SOURCE_KALLSYMS,
+	SOURCE_KSYMBOL, /* a single function, such as a BPF program */
+};
+
+struct code_source {
+	struct code_object object;
+	enum source_kind kind;
+	struct locate_target target;   /* SOURCE_FILE */
+	struct binary_mapping mapping; /* SOURCE_FILE */
+	uint32_t pid;		       /* SOURCE_JIT_MAP */
+	const char *function_name;     /* SOURCE_KSYMBOL */
+
+	bool is_loaded;
+	int load_error;
+	uint64_t loaded_ns;
+	uint64_t jit_size, jit_seen_ns; /* of a live JIT map, and when it was last there */
+	bool lacked_a_name;
+	struct binary *binary;
+	struct symtab jit_symbols;
+	struct u64map places;	 /* by offset */
+	struct u64map functions; /* of a file, by their start */
+};
+
+/* What all sources share. */
+struct code_context {
+	const struct recording *recording; /* NULL for records of the running machine */
+	struct symbol_opts opts;
+	struct locate_opts locate;
+	char *kept_dir;
+	size_t binaries_loaded;
+	struct kernel_names kernel;
+};
+
+int code_context_init(struct code_context *context, const struct recording *recording,
+		      const struct symbol_opts *opts);
+void code_context_deinit(struct code_context *context);
+void code_source_deinit(struct code_source *source);
+
+struct code_name {
+	const char *name;	/* not demangled; NULL if there is none */
+	const char *module;	/* the kernel module that holds it, or NULL */
+	uint64_t symbol_offset; /* known for some functions that have no name, too */
+};
+
+/* Loads the source on first use. The strings last until the next call. */
+struct code_name code_source_name(struct code_context *context, struct code_source *source,
+				  uint64_t offset);
+
+/* With a live context: unloads it if loading it again may give better names, and says so. */
+bool code_source_refresh(const struct code_context *context, struct code_source *source);
+
+/* Says why a source that lacked a name did, and how to supply it. */
+void code_source_explain(const struct code_source *source, struct warnings *warnings);

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/fields/syscall_log.h"
+
+#include "base/syscalls.h"
+#include "base/text.h"
+
+struct syscall_event {
+	const struct tep_format_field *number; /* NULL if the event is no system call */
+	const struct tep_format_field *result, *raw_arguments;
+	const char *name; /* NULL for raw_syscalls */
+};
+
+/* A thread has one for each of the two families of tracepoints, which may both be recorded. */
+struct open_call {
+	bool is_open;
+	int64_t number;
+	struct decoded_record entry;
+	struct buf fields;
+};
+
+static uint64_t call_key(uint32_t tid, bool is_raw)
+{
+	return (uint64_t)tid << 1 | is_raw;
+}
+
+static void open_call_free(struct open_call *call)
+{
+	if (call)
+		buf_deinit(&call->fields);
+	free(call);
+}
+
+void syscall_log_deinit(struct syscall_log *log)
+{
+	u64map_for_each(entry, &log->open_calls)
+		open_call_free(entry->value);
+	u64map_deinit(&log->open_calls);
+	vec_deinit(&log->events);
+}
+
+static struct syscall_event classify(struct tep_event *format)
+{
+	bool is_exit = text_starts_with(format->name, "sys_exit");
+	struct syscall_event event = { .result = is_exit ? tep_find_field(format, "ret") : NULL };
+	const char *rest;
+
+	if (is_exit ? !event.result : !text_starts_with(format->name, "sys_enter"))
+		return event;
+	rest = format->name + strlen(is_exit ? "sys_exit" : "sys_enter");
+	if (!strcmp(format->system, "syscalls") && *rest == '_') {
+		event.number = tep_find_field(format, "__syscall_nr");
+		event.name = syscall_name(syscall_number(rest + 1)) ?: rest + 1;
+	} else if (!strcmp(format->system, "raw_syscalls") && !*rest) {
+		event.raw_arguments = tep_find_field(format, "args");
+		if (is_exit || event.raw_arguments)
+			event.number = tep_find_field(format, "id");
+	}
+	return event;
+}
+
+int syscall_log_add_event(struct syscall_log *log, const struct tep_event *format)
+{
+	struct syscall_event event = { 0 };
+
+	if (format && format->name && format->system)
+		event = classify((struct tep_event *)format);
+	log->has_exits |= event.number && event.result;
+	return vec_push(&log->events, event);
+}
+
+static int open_call(struct syscall_log *log, uint64_t key, const struct decoded_record *record,
+		     int64_t number)
+{
+	struct open_call *call = u64map_get(&log->open_calls, key);
+
+	if (!call) {
+		call = calloc(1, sizeof(*call));
+		if (!call || u64map_put(&log->open_calls, key, call)) {
+			free(call);
+			return -ENOMEM;
+		}
+	}
+	call->fields.size = 0;
+	buf_add(&call->fields, record->raw, record->raw_size);
+	call->is_open = !call->fields.failed;
+	call->number = number;
+	call->entry = (struct decoded_record){
+		.event = record->event,
+		.time = record->time,
+		.pid = record->pid,
+		.raw = call->fields.data,
+		.raw_size = record->raw_size,
+	};
+	return call->is_open ? 0 : -ENOMEM;
+}
+
+static void close_call(struct syscall_log *log, uint64_t key, const struct decoded_record *record,
+		       struct syscall_end *end)
+{
+	struct open_call *call = u64map_get(&log->open_calls, key);
+
+	if (!call || !call->is_open)
+		return;
+	call->is_open = false;
+	if (call->entry.pid != record->pid || call->entry.time > record->time)
+		return;
+	/* Returning from a signal handler replaces the register that holds the number. */
+	if (end->number == -1 && call->number == syscall_number("rt_sigreturn"))
+		end->number = call->number;
+	if (end->number == call->number)
+		end->entry = &call->entry;
+}
+
+int syscall_log_note(struct syscall_log *log, struct resolver *resolver,
+		     const struct trace_event *event, struct syscall_end *out)
+{
+	const struct decoded_record *record = event->record;
+	const struct syscall_event *kind = &log->events.items[record->event->index];
+	struct field_value number, result;
+	uint64_t key = call_key(record->tid, !kind->name);
+
+	/* After a loss, the next exit may be that of another call. */
+	if (event->kind == TRACE_EXIT || event->kind == TRACE_LOST) {
+		open_call_free(u64map_remove(&log->open_calls, call_key(record->tid, false)));
+		open_call_free(u64map_remove(&log->open_calls, call_key(record->tid, true)));
+	}
+	if (event->kind != TRACE_SAMPLE || !kind->number)
+		return 0;
+	number = field_read(kind->number, record);
+	result = kind->result ? field_read(kind->result, record) : number;
+	if (number.kind == FIELD_MISSING || result.kind == FIELD_MISSING)
+		return 0;
+	*out = (struct syscall_end){
+		.name = kind->name,
+		.number = (int64_t)number.number,
+		.is_exit = kind->result,
+		.entry = kind->result ? NULL : record,
+		.result = kind->result ? (int64_t)result.number : 0,
+	};
+	if (out->is_exit)
+		close_call(log, key, record, out);
+	else if (log->has_exits && open_call(log, key, record, out->number))
+		return -ENOMEM;
+	if (out->entry)
+		out->raw_arguments = log->events.items[out->entry->event->index].raw_arguments;
+	if (!out->name && resolver_is_native(resolver, event))
+		out->name = syscall_name(out->number);
+	return 1;
+}
+
+const char *syscall_error_name(int64_t result)
+{
+	/* A program never sees these, but a tracepoint does. */
+	static const char *const internal[] = { "ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND",
+						"ENOIOCTLCMD", "ERESTART_RESTARTBLOCK" };
+	const int first_internal = 512;
+
+	if (!syscall_failed(result))
+		return NULL;
+	if (-result >= first_internal && -result < first_internal + (int)ARRAY_SIZE(internal))
+		return internal[-result - first_internal];
+	return strerrorname_np(-result);
+}

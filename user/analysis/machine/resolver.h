@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Records in, named events out. It needs no files. Each thread needs a resolver of its own. */
+#pragma once
+
+#include "analysis/machine/event.h"
+#include "analysis/machine/machine.h"
+
+enum inline_mode {
+	INLINE_AUTO, /* in stacks that are unwound through DWARF, as perf does */
+	INLINE_ALWAYS,
+	INLINE_NEVER,
+};
+
+struct resolver_opts {
+	enum inline_mode inlines;
+	bool source_lines;
+	bool lines_with_inlines; /* source lines wherever inlined functions are looked for */
+	bool leaf_only;		 /* leave out the callers */
+	const char *arch;	 /* as `uname -m` prints it; NULL for this machine's */
+};
+
+/* How the user part of stacks fared. */
+struct stack_tally {
+	uint64_t by_frame_pointer, cut_short, cut_in_jit;
+	uint64_t by_dwarf, out_of_stack;
+};
+
+struct resolver;
+
+/* Borrows machine. */
+int resolver_new(const struct machine *machine, const struct resolver_opts *opts,
+		 struct resolver **out);
+void resolver_free(struct resolver *resolver);
+DEFINE_AUTO(resolver)
+
+/* Fills all but the stack, cheaply, so that a filter can come first. out borrows record. */
+void resolver_describe(struct resolver *resolver, const struct decoded_record *record,
+		       struct trace_event *out);
+/* A hint that record comes soon: what it will need starts on its way from memory. */
+void resolver_expect(struct resolver *resolver, const struct decoded_record *record);
+/* For a sample. Returns 0 or -ENOMEM. */
+int resolver_stack(struct resolver *resolver, struct trace_event *event);
+/* The same, with the callers whatever the options say. */
+int resolver_whole_stack(struct resolver *resolver, struct trace_event *event);
+
+/* Whether the event's thread numbers its system calls as this program does. */
+bool resolver_is_native(struct resolver *resolver, const struct trace_event *event);
+
+/* The function at a kernel address, such as one in a tracepoint's field; NULL if it has no name. */
+const struct frame *resolver_kernel_frame(struct resolver *resolver, uint64_t address,
+					  uint64_t time);
+
+const struct stack_tally *resolver_tally(const struct resolver *resolver);
+/* Of the last stack. While it stays the same, no frame, function or object is freed. */
+uint32_t resolver_generation(const struct resolver *resolver);

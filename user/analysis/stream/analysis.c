@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/stream/analysis.h"
+
+#include "base/units.h"
+#include "perfdata/thread_table.h"
+#include "symbols/debuginfod.h"
+
+/* Fewer stacks than this say nothing about a program. */
+#define MIN_STACKS_TO_JUDGE 10
+
+void analysis_free(struct analysis *analysis)
+{
+	if (!analysis)
+		return;
+	machine_free(analysis->machine);
+	chunk_index_free(analysis->index);
+	recording_free(analysis->recording);
+	deaths_deinit(&analysis->deaths);
+	warnings_deinit(&analysis->warnings);
+	free(analysis);
+}
+
+static int build_machine(struct analysis *analysis, const struct symbol_opts *symbols)
+{
+	if (machine_new(analysis->recording, symbols, &analysis->machine))
+		return -ENOMEM;
+	vec_for_each(side, &analysis->index->side_records) {
+		struct decoded_record record;
+
+		if (!decode_record(&analysis->recording->header.events, side->header, &record) &&
+		    machine_apply(analysis->machine, &record))
+			return -ENOMEM;
+	}
+	chunk_index_drop_side_records(analysis->index);
+	if (machine_has_long_lines(analysis->machine))
+		warnings_add(
+			&analysis->warnings,
+			"%s has long lines of forks with many maps, so naming its code may be slow",
+			analysis->recording->path);
+	return 0;
+}
+
+static void note_loss(struct analysis *analysis)
+{
+	struct record_totals *totals = &analysis->index->totals;
+
+	if (totals->lost)
+		warnings_add(&analysis->warnings, "%s samples were lost (%.1f%% of all); %s",
+			     units_count(totals->lost).text,
+			     100.0 * totals->lost / ((double)totals->lost + totals->samples),
+			     manifest_remedy_for_samples(&analysis->recording->manifest));
+	if (totals->throttles)
+		warnings_add(&analysis->warnings,
+			     "the kernel throttled sampling %s times; record with a lower -F",
+			     units_count(totals->throttles).text);
+}
+
+/* The thread table also knows of losses for which no record could be written. */
+static int read_thread_table(struct analysis *analysis, struct error *err)
+{
+	CLEANUP(thread_table_deinit) struct thread_table table = { 0 };
+	const struct recording *recording = analysis->recording;
+	uint64_t lost = recording->manifest.lost_unplaced;
+
+	/* Any other failure is for the views that need the table to report. */
+	if (recording->is_hytrace &&
+	    thread_table_read(recording->dir_fd, recording->path, &table, err) == -EFBIG)
+		return -EFBIG;
+	vec_for_each(row, &table.rows)
+		lost += row->lost;
+	analysis->index->totals.lost = MAX(analysis->index->totals.lost, lost);
+	return deaths_init(&analysis->deaths, &table) ? error_no_memory(err) : 0;
+}
+
+int analysis_open(const char *path, const struct symbol_opts *symbols, struct selection *selection,
+		  struct analysis **out, struct error *err)
+{
+	AUTO(analysis) *analysis = calloc(1, sizeof(*analysis));
+	const struct record_totals *totals;
+	int ret;
+
+	if (!analysis)
+		return error_no_memory(err);
+	analysis->selection = selection;
+	ret = symbols->debuginfod ? debuginfod_check(err) : 0;
+	ret = ret ?: recording_open(path, &analysis->warnings, &analysis->recording, err);
+	ret = ret
+		      ?: chunk_index_new(analysis->recording, &analysis->warnings, &analysis->index,
+					 err);
+	if (ret)
+		return ret;
+	totals = &analysis->index->totals;
+	ret = selection_bind(selection, &analysis->recording->header.events, totals->first_ns,
+			     totals->last_ns, err);
+	ret = ret ?: read_thread_table(analysis, err);
+	if (ret)
+		return ret;
+	if (build_machine(analysis, symbols))
+		return error_no_memory(err);
+	note_loss(analysis);
+	*out = TAKE(analysis);
+	return 0;
+}
+
+void analysis_explain(struct analysis *analysis)
+{
+	const struct stack_tally *tally = &analysis->tally;
+	struct warnings *warnings = &analysis->warnings;
+
+	if (!analysis->index->totals.samples)
+		warnings_add(warnings, "%s has no samples", analysis->recording->path);
+	else if (!analysis->selected_samples)
+		warnings_add(warnings, "the selection matches none of the %s samples",
+			     units_count(analysis->index->totals.samples).text);
+	code_table_explain(machine_code(analysis->machine), warnings);
+	if (tally->by_frame_pointer >= MIN_STACKS_TO_JUDGE &&
+	    tally->cut_short > tally->by_frame_pointer / 2)
+		warnings_add(
+			warnings,
+			"%.0f%% of user stacks are cut short by code without frame pointers; %s",
+			100.0 * tally->cut_short / tally->by_frame_pointer,
+			tally->cut_in_jit > tally->cut_short / 2
+				? "it is generated code, so start Java with -XX:+PreserveFramePointer"
+				: "record with --call-graph dwarf");
+	if (tally->by_dwarf >= MIN_STACKS_TO_JUDGE && tally->out_of_stack > tally->by_dwarf / 10)
+		warnings_add(
+			warnings,
+			"%.0f%% of user stacks are deeper than what was copied; record with a larger SIZE in --call-graph dwarf,SIZE",
+			100.0 * tally->out_of_stack / tally->by_dwarf);
+}

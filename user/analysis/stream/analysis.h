@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A recording, opened and indexed, whose selected events can be visited any number of times. */
+#pragma once
+
+#include "analysis/stream/chunk_index.h"
+#include "analysis/machine/deaths.h"
+#include "analysis/machine/resolver.h"
+#include "analysis/stream/selection.h"
+
+struct analysis {
+	struct recording *recording;
+	struct chunk_index *index; /* its totals count all records, selected or not */
+	struct machine *machine;   /* complete: it has seen every record */
+	struct selection *selection;
+	struct deaths deaths;
+	struct warnings warnings; /* for the command to show */
+
+	/* Of the last visit. */
+	uint64_t selected_samples;
+	struct stack_tally tally;
+};
+
+/* Borrows selection, which it binds, and the strings of symbols. */
+int analysis_open(const char *path, const struct symbol_opts *symbols, struct selection *selection,
+		  struct analysis **out, struct error *err);
+void analysis_free(struct analysis *analysis);
+DEFINE_AUTO(analysis)
+
+struct visitor {
+	struct resolver_opts resolve; /* arch is filled in from the recording */
+	bool is_lazy;		      /* visit() calls resolver_stack() itself, if it needs to */
+	bool shows_progress;
+	/* Returns 0, or a negative errno to stop the visit, which returns it. */
+	int (*visit)(void *context, unsigned int worker, struct resolver *resolver,
+		     struct trace_event *event);
+	/* The same for events that the selection leaves out, without a stack. May be NULL. */
+	int (*skip)(void *context, struct resolver *resolver, struct trace_event *event);
+	void *context;
+};
+
+/* The samples in any order, from several threads, each with a number below PARALLEL_MAX_WORKERS. */
+int analysis_visit_samples(struct analysis *analysis, const struct visitor *visitor,
+			   struct error *err);
+/* Events of all kinds in time order, on this thread, as worker 0. */
+int analysis_visit_in_order(struct analysis *analysis, const struct visitor *visitor,
+			    struct error *err);
+
+/*
+ * Adds to warnings what the visits lacked: files, stack bytes, frame pointers, samples. Call it
+ * once.
+ */
+void analysis_explain(struct analysis *analysis);

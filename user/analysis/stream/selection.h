@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Which events a command is about. Zero-initialized, it takes all. */
+#pragma once
+
+#include "analysis/machine/event.h"
+#include "base/error.h"
+
+enum time_bound_kind {
+	TIME_OPEN,
+	TIME_ABSOLUTE,
+	TIME_SINCE_START, /* the first sample */
+	TIME_PERMILLION,  /* of the way from the first sample to the last */
+};
+
+struct time_bound {
+	enum time_bound_kind kind;
+	uint64_t value;
+};
+
+/* An event must match some item of each list that has any. */
+struct selection {
+	struct u64map pids, tids;
+	VEC(char *) comms;
+	VEC(char *) event_names;
+	struct time_bound from, to;
+
+	/* Set by selection_bind(). */
+	uint64_t from_ns, to_ns;
+	bool *events; /* by attr_entry.index */
+};
+
+void selection_deinit(struct selection *selection);
+
+/* Each takes what a user typed; lists are separated by commas. err gets only the reason. */
+int selection_add_pids(struct selection *selection, const char *list, struct error *err);
+int selection_add_tids(struct selection *selection, const char *list, struct error *err);
+int selection_add_comms(struct selection *selection, const char *list, struct error *err);
+int selection_add_events(struct selection *selection, const char *list, struct error *err);
+int selection_set_time(struct selection *selection, const char *range, struct error *err);
+
+/* Ties names and times to a recording, before the first match. Fails for an unknown event. */
+int selection_bind(struct selection *selection, const struct attr_table *events, uint64_t first_ns,
+		   uint64_t last_ns, struct error *err);
+
+/* Naming events leaves out births, exits and the like. */
+bool selection_matches(const struct selection *selection, const struct trace_event *event);
+bool selection_matches_thread(const struct selection *selection, uint32_t pid, uint32_t tid,
+			      const char *comm);
+bool selection_is_narrowed(const struct selection *selection);
