@@ -90,7 +90,7 @@ $(O)/gen/%.skel.h: $(O)/bpf/%.bpf.o
 $(O)/user/record/bpf/programs.o: $(GENERATED)
 
 WEB := user/output/web
-$(O)/user/output/page.o: $(filter-out %.c %.h,$(wildcard $(WEB)/*))
+$(O)/user/output/web/page.o: $(filter-out %.c %.h,$(wildcard $(WEB)/*))
 
 # Two of the __NR_ macros are limits, not calls.
 $(O)/gen/syscall_list.h: | build-packages

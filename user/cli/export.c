@@ -8,7 +8,7 @@
 #include "cli/export_file.h"
 #include "cli/flag_value.h"
 #include "cli/reading.h"
-#include "output/export.h"
+#include "output/export/export.h"
 #include "perfdata/layout.h"
 
 static const struct export_format *const formats[] = {

@@ -6,7 +6,7 @@
 #include "base/cleanup.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
-#include "output/overview.h"
+#include "output/text/overview.h"
 
 struct settings {
 	const char *path;

@@ -7,9 +7,9 @@
 
 #include "base/log.h"
 #include "base/units.h"
-#include "output/colour.h"
-#include "output/script.h"
-#include "output/spool.h"
+#include "output/encode/colour.h"
+#include "output/text/script.h"
+#include "output/encode/spool.h"
 #include "record/sinks/live_sink.h"
 
 #define RECORD_QUEUE_SIZE (64 * MIB)

@@ -4,8 +4,8 @@
 #include "cli/commands.h"
 #include "cli/flag_value.h"
 #include "cli/reading.h"
-#include "output/colour.h"
-#include "output/report.h"
+#include "output/encode/colour.h"
+#include "output/text/report.h"
 
 #define DEFAULT_ROWS 18
 #define DEFAULT_TREE_PERCENT 1.0

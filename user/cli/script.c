@@ -3,8 +3,8 @@
 
 #include "cli/commands.h"
 #include "cli/reading.h"
-#include "output/colour.h"
-#include "output/script.h"
+#include "output/encode/colour.h"
+#include "output/text/script.h"
 
 struct settings {
 	struct reading_settings reading;

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "output/json.h"
+#include "output/encode/json.h"
 
 /* In a longer list, such as a glob's, events that never happened are left out of the text. */
 #define ZEROS_SHOWN_UP_TO 16

@@ -8,9 +8,9 @@
 #include "cli/commands.h"
 #include "cli/flag_value.h"
 #include "cli/live_print.h"
-#include "output/spool.h"
-#include "output/top_screen.h"
-#include "output/top_text.h"
+#include "output/encode/spool.h"
+#include "output/top/top_screen.h"
+#include "output/top/top_text.h"
 
 #define LOOK_EVERY_MS 50
 #define SHORTEST_INTERVAL_NS (100 * NS_PER_MS)
