@@ -87,7 +87,7 @@ int event_names_add(struct event_list *list, const char *name, struct event_sour
 	int ret;
 
 	if (probe_is_named(name))
-		return probe_add(list, name, sources->root_tid, err);
+		return probe_add(list, name, &sources->probes, err);
 	ret = counter_add(list, name, err);
 	if (ret == -ENOENT && strchr(name, ':'))
 		ret = tracepoint_catalog_add(&sources->catalog, list, name, err);

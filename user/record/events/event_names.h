@@ -2,12 +2,13 @@
 /* The syntax of -e. */
 #pragma once
 
+#include "record/events/probe.h"
 #include "record/events/tracepoint.h"
 
 /* Where names are looked up. */
 struct event_sources {
 	struct tracepoint_catalog catalog;
-	pid_t root_tid;
+	struct probe_opts probes;
 };
 
 void event_sources_deinit(struct event_sources *sources);

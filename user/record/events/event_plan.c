@@ -246,7 +246,11 @@ static int count_instead_of_sampling(struct event_list *list, bool is_default, s
 int event_plan(const struct event_opts *opts, struct event_list *list, struct error *err)
 {
 	CLEANUP(event_sources_deinit)
-	struct event_sources sources = { { .tracefs_fd = -1 }, opts->root_tid };
+	struct event_sources sources = {
+		.catalog.tracefs_fd = -1,
+		.probes = { .root_tid = opts->root_tid,
+			    .allows_unchecked = opts->allows_unchecked_probes },
+	};
 	int ret = 0;
 
 	*list = (struct event_list){ .off_cpu_min_ns = opts->off_cpu_min_ns };

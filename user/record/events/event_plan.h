@@ -33,6 +33,7 @@ struct event_opts {
 	bool off_cpu, triggers_on_crash;
 	uint64_t off_cpu_min_ns;
 	pid_t root_tid; /* a task in whose root a uprobe's path is looked up first; may be 0 */
+	bool allows_unchecked_probes;
 };
 
 /*

@@ -134,7 +134,8 @@ static int choose_pmu(struct event *event, const struct probe_kind *kind, struct
 	return ret;
 }
 
-int probe_add(struct event_list *list, const char *name, pid_t root_tid, struct error *err)
+int probe_add(struct event_list *list, const char *name, const struct probe_opts *opts,
+	      struct error *err)
 {
 	const struct probe_kind *kind = kind_of(name);
 	AUTO_FREE char *place = strdup(name + strlen(kind->prefix));
@@ -156,7 +157,7 @@ int probe_add(struct event_list *list, const char *name, pid_t root_tid, struct 
 	event->attr.probe_offset = offset;
 	ret = choose_pmu(event, kind, err);
 	if (!ret && kind->is_user)
-		ret = locate_in_program(event, place, symbol, root_tid, err);
+		ret = locate_in_program(event, place, symbol, opts->root_tid, err);
 	else if (!ret)
 		event->probe_place = TAKE(place);
 	event->attr.config1 = (uintptr_t)event->probe_place;

@@ -6,11 +6,16 @@
 
 #include "record/events/event.h"
 
+struct probe_opts {
+	pid_t root_tid; /* a task in whose root a uprobe's path is looked up first; 0 for none */
+	bool allows_unchecked; /* a uprobe may be set where it cannot be shown to be harmless */
+};
+
 /* Whether the name starts with kprobe:, kretprobe:, uprobe: or uretprobe:. */
 bool probe_is_named(const char *name);
 
-/* root_tid is a task in whose root a uprobe's path is looked up first; 0 for none. */
-int probe_add(struct event_list *list, const char *name, pid_t root_tid, struct error *err);
+int probe_add(struct event_list *list, const char *name, const struct probe_opts *opts,
+	      struct error *err);
 
 /* Why the kernel refused the probe with `cause`. Returns cause. */
 int probe_explain(const struct event *event, int cause, struct error *err);
