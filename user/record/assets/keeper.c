@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "record/assets/keeper.h"
 
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -32,7 +33,12 @@ struct process {
 };
 
 struct keeper {
+	/* The thread may be left behind, so it follows these pointers only under the lock. */
 	struct keeper_opts opts;
+	struct notes notes; /* a relay to opts.notes */
+	char *container;
+	int dir_fd, own_dir_fd; /* copies of those of opts.dir; -1 to keep nothing */
+
 	struct build_id vdso_id;
 	struct path_aliases aliases;
 	struct container_names containers;
@@ -110,7 +116,7 @@ static void describe(struct keeper *keeper, const struct hy_track_notice *notice
 
 	if (describe_process(&request, &records) == -EACCES)
 		notes_add(
-			keeper->opts.notes,
+			&keeper->notes,
 			"cannot read the maps of process %u, so its code will have no names; that takes CAP_SYS_PTRACE",
 			request.pid);
 	for_each_record(record, &records) {
@@ -132,7 +138,7 @@ static void meet(struct keeper *keeper, const struct hy_track_notice *notice)
 		*process = (struct process){ notice->ids.ppid, notice->inner_pid };
 	container_names_learn(&keeper->containers, notice->cgroup_id, notice->ids.tid,
 			      notice->foreign_mounts && notice->inner_pid != notice->ids.pid,
-			      keeper->opts.container);
+			      keeper->container);
 }
 
 static void work(struct keeper *keeper, struct buf *jobs)
@@ -180,8 +186,17 @@ static void keep_vdso(struct keeper *keeper)
 	size_t size;
 	const void *image = kernel_code_vdso(&size);
 
-	if (keeper->opts.dir && keeper->opts.bundle != BUNDLE_NONE && keeper->vdso_id.size)
-		binary_cache_add_vdso(keeper->opts.dir->fd, &keeper->vdso_id, image, size);
+	if (keeper->dir_fd >= 0 && keeper->vdso_id.size)
+		binary_cache_add_vdso(keeper->dir_fd, &keeper->vdso_id, image, size);
+}
+
+/* With the lock held. At a rotation, the borrowed descriptors come to stand for the next part. */
+static void follow_dir(struct keeper *keeper)
+{
+	if (keeper->dir_fd >= 0 &&
+	    (dup3(keeper->opts.dir->fd, keeper->dir_fd, O_CLOEXEC) < 0 ||
+	     dup3(keeper->opts.dir->own_fd, keeper->own_dir_fd, O_CLOEXEC) < 0))
+		keeper->error = -errno;
 }
 
 /* With the lock held. */
@@ -203,10 +218,27 @@ static int wait_until(struct keeper *keeper, uint64_t deadline_ns)
 	return pthread_cond_clockwait(&keeper->changed, &keeper->lock, CLOCK_MONOTONIC, &deadline);
 }
 
+static void destroy(struct keeper *keeper)
+{
+	bundle_free(keeper->bundle);
+	jit_maps_deinit(&keeper->jit_maps);
+	roots_deinit(&keeper->roots);
+	u64map_deinit_values(&keeper->processes);
+	container_names_deinit(&keeper->containers);
+	path_aliases_deinit(&keeper->aliases);
+	buf_deinit(&keeper->out);
+	buf_deinit(&keeper->queue);
+	close_at(&keeper->dir_fd);
+	close_at(&keeper->own_dir_fd);
+	free(keeper->container);
+	free(keeper);
+}
+
 static void *run(void *argument)
 {
 	struct keeper *keeper = argument;
 	uint64_t review_ns = clock_now_ns() + REVIEW_EVERY_NS;
+	bool is_abandoned;
 
 	pthread_setname_np(pthread_self(), "hytrace-keeper");
 	setpriority(PRIO_PROCESS, gettid(), KEEPER_NICE);
@@ -220,6 +252,7 @@ static void *run(void *argument)
 		bool has_more;
 
 		keeper->queue = (struct buf){ 0 };
+		follow_dir(keeper);
 		pthread_mutex_unlock(&keeper->lock);
 		work(keeper, &jobs);
 		/* One copy at a time, so that new work does not wait behind all of them. */
@@ -241,47 +274,63 @@ static void *run(void *argument)
 		    !keeper->stop_asked)
 			wait_until(keeper, review_ns);
 	}
+	is_abandoned = keeper->is_stuck;
 	pthread_mutex_unlock(&keeper->lock);
+	if (is_abandoned)
+		destroy(keeper);
 	return NULL;
 }
 
-static void destroy(struct keeper *keeper)
+static int copy_dir(struct keeper *keeper)
 {
-	bundle_free(keeper->bundle);
-	jit_maps_deinit(&keeper->jit_maps);
-	roots_deinit(&keeper->roots);
-	u64map_deinit_values(&keeper->processes);
-	container_names_deinit(&keeper->containers);
-	path_aliases_deinit(&keeper->aliases);
-	buf_deinit(&keeper->out);
-	buf_deinit(&keeper->queue);
-	free(keeper);
+	const struct output_dir *dir = keeper->opts.dir;
+
+	if (!dir || keeper->opts.bundle == BUNDLE_NONE)
+		return 0;
+	keeper->dir_fd = fcntl(dir->fd, F_DUPFD_CLOEXEC, 0);
+	keeper->own_dir_fd = fcntl(dir->own_fd, F_DUPFD_CLOEXEC, 0);
+	return keeper->dir_fd < 0 || keeper->own_dir_fd < 0 ? -errno : 0;
+}
+
+static int start(struct keeper *keeper)
+{
+	struct bundle_opts bundle = {
+		.mode = keeper->dir_fd < 0 ? BUNDLE_NONE : keeper->opts.bundle,
+		.dir_fd = keeper->dir_fd,
+		.open_files = keeper->opts.open_files / 2,
+		.roots = &keeper->roots,
+		.notes = &keeper->notes,
+		.progress = count_progress,
+		.context = keeper,
+	};
+
+	keeper->jit_maps = (struct jit_maps){ .own_dir_fd = keeper->own_dir_fd,
+					      .max_sources = MAX(keeper->opts.open_files / 6, 1),
+					      .notes = &keeper->notes };
+	return bundle_new(&bundle, &keeper->bundle)
+		       ?: -pthread_create(&keeper->handle, NULL, run, keeper);
 }
 
 int keeper_new(const struct keeper_opts *opts, struct keeper **out, struct error *err)
 {
 	struct keeper *keeper = malloc(sizeof(*keeper));
-	bool keeps = opts->dir && opts->bundle != BUNDLE_NONE;
 	int ret;
 
 	if (!keeper)
 		return error_no_memory(err);
 	*keeper = (struct keeper){
 		.opts = *opts,
-		.jit_maps = { keeps ? opts->dir->own_fd : -1, MAX(opts->open_files / 6, 1),
-			      opts->notes },
+		.container = strdup(opts->container),
+		.dir_fd = -1,
+		.own_dir_fd = -1,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
 	};
 	kernel_code_vdso_id(&keeper->vdso_id);
 	path_aliases_init(&keeper->aliases);
 	container_names_init(&keeper->containers);
-	ret = bundle_new(&(struct bundle_opts){ keeps ? opts->bundle : BUNDLE_NONE,
-						keeps ? opts->dir->fd : -1, opts->open_files / 2,
-						&keeper->roots, opts->notes, count_progress,
-						keeper },
-			 &keeper->bundle)
-		      ?: -pthread_create(&keeper->handle, NULL, run, keeper);
+	notes_init_relay(&keeper->notes, opts->notes);
+	ret = keeper->container ? copy_dir(keeper) ?: start(keeper) : -ENOMEM;
 	if (ret) {
 		destroy(keeper);
 		return error_sys(err, ret, "cannot start a thread");
@@ -299,12 +348,14 @@ void keeper_free(struct keeper *keeper)
 	pthread_mutex_lock(&keeper->lock);
 	keeper->stop_asked = true;
 	is_stuck = keeper->is_stuck;
+	if (is_stuck) {
+		notes_cut_relay(&keeper->notes);
+		pthread_detach(keeper->handle);
+	}
 	pthread_cond_broadcast(&keeper->changed);
 	pthread_mutex_unlock(&keeper->lock);
-	if (is_stuck) {
-		pthread_detach(keeper->handle);
+	if (is_stuck) /* it frees itself if it ever wakes */
 		return;
-	}
 	pthread_join(keeper->handle, NULL);
 	destroy(keeper);
 }

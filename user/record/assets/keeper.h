@@ -24,10 +24,11 @@ struct keeper_opts {
 };
 
 /* The descriptors that a keeper takes beside its open_files. */
-#define KEEPER_EXTRA_FDS (ROOTS_MAX_HELD / 2)
+#define KEEPER_EXTRA_FDS (ROOTS_MAX_HELD / 2 + 2)
 
+/* Borrows the sink, the notes and the directory. */
 int keeper_new(const struct keeper_opts *opts, struct keeper **out, struct error *err);
-/* If its thread is stuck in the kernel, it is cut off from the sink and left behind. */
+/* If its thread is stuck in the kernel, it is cut off from all that it borrows, and left behind. */
 void keeper_free(struct keeper *keeper);
 
 /* These collect work in `jobs`, in time order. */
