@@ -48,7 +48,8 @@ man: $(O)/hytrace
 	$(Q)packaging/update-man $< packaging/man
 
 STATIC_OBJECTS := $(O)/packaging/static.o
-STATIC_LDFLAGS := -static -Wl,--wrap=dlopen,--wrap=setupterm
+# The references to libcapstone are weak, and would not bring it in by themselves.
+STATIC_LDFLAGS := -static -Wl,--wrap=dlopen,--wrap=setupterm,--undefined=cs_open
 STATIC_LIBS = -Wl,--start-group $(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty -lm \
 	-Wl,--end-group
 TERMINALS := xterm xterm-256color screen screen-256color tmux tmux-256color linux vt100 vt220

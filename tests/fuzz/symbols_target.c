@@ -5,9 +5,9 @@
 
 #include "base/text.h"
 #include "fuzz/fuzz.h"
+#include "record/events/uprobe_site.h"
 #include "symbols/binary.h"
 #include "symbols/demangle.h"
-#include "symbols/function_offset.h"
 #include "symbols/jit_map.h"
 #include "symbols/kernel_symbols.h"
 
@@ -116,13 +116,21 @@ static void read_elf(const char *data, size_t size)
 	AUTO(binary) *binary = NULL;
 	AUTO_CLOSE int fd = -1;
 	struct build_id id;
+	struct error ignored;
 	uint64_t address;
 
 	fuzz_write("app", data, size);
 	fd = open("app", O_RDONLY | O_CLOEXEC);
 	if (!build_id_read_fd(fd, &id))
 		REQUIRE(id.size && id.size <= sizeof(id.bytes));
-	function_offset(fd, "main", &address);
+	uprobe_site_locate(
+		&(struct uprobe_site){ .path = "app", .symbol = "main", .is_return = true }, fd,
+		&address, &ignored);
+	uprobe_site_locate(&(struct uprobe_site){ .path = "app", .symbol = "main", .offset = 4 },
+			   fd, &address, &ignored);
+	uprobe_site_locate(
+		&(struct uprobe_site){ .path = "app", .symbol = "0x0", .offset = size / 4 }, fd,
+		&address, &ignored);
 	elf_file_load("app", &loaded);
 	if (binary_new(&opts, &(struct locate_target){ .path = "/app" },
 		       (struct binary_mapping){ 0, 4096 }, &binary))

@@ -159,12 +159,22 @@ static int apply_filter(void *data, const char *value, struct error *err)
 	return 0;
 }
 
+static int apply_unchecked_probes(void *settings, UNUSED const char *value,
+				  UNUSED struct error *err)
+{
+	((struct trace_settings *)settings)->events.allows_unchecked_probes = true;
+	return 0;
+}
+
 const struct flag event_flags[] = {
 	{ "event", 'e', "EVENT[,EVENT]",
 	  "cpu-clock, a tracepoint or glob (sched:*), kprobe:FUNC,\nuprobe:PATH:SYMBOL, mem:ADDR, page-faults, cycles: see hytrace list\n(default cpu-clock, except for stat)",
 	  apply_event },
 	{ "filter", 0, "EXPR",
 	  "keep only the hits of the last -e that match: 'fd == 3 && count > 0'", apply_filter },
+	{ "unchecked-probes", 0, NULL,
+	  "set a uprobe even where its place cannot be checked; a wrong\none harms every process that runs the file",
+	  apply_unchecked_probes },
 	{ 0 },
 };
 

@@ -8,7 +8,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "record/events/made_up_format.h"
-#include "symbols/function_offset.h"
+#include "record/events/uprobe_site.h"
 #include "sys/pmu.h"
 #include "sys/privilege.h"
 #include "sys/untrusted_path.h"
@@ -72,44 +72,22 @@ static int open_program(const char *path, pid_t root_tid)
 	return fd == -ENOENT ? io_open_regular(AT_FDCWD, path) : fd;
 }
 
-static int locate_in_program(struct event *event, const char *path, const char *symbol,
-			     pid_t root_tid, struct error *err)
+static int locate_in_program(struct event *event, const struct uprobe_site *site, pid_t root_tid,
+			     struct error *err)
 {
-	uint64_t offset = 0;
-	char *end;
+	uint64_t file_offset;
 	int ret;
 
-	event->probe_fd = open_program(path, root_tid);
+	event->probe_fd = open_program(site->path, root_tid);
 	if (event->probe_fd == -EINVAL)
-		return error_set(err, -EINVAL, "cannot probe %s: it is not a regular file", path);
+		return error_set(err, -EINVAL, "cannot probe %s: it is not a regular file",
+				 site->path);
 	if (event->probe_fd < 0)
-		return error_sys(err, event->probe_fd, "cannot probe %s", path);
-	if (text_starts_with(symbol, "0x")) {
-		offset = strtoull(symbol, &end, 16);
-		ret = *end ? -ENOENT : 0;
-	} else {
-		ret = function_offset(event->probe_fd, symbol, &offset);
-	}
-	if (ret == -ENOEXEC)
-		return error_set(err, -EINVAL, "cannot probe %s: it is not an ELF file", path);
-	if (ret == -ENOTSUP) {
-		ret = error_set(
-			err, -EINVAL,
-			"cannot probe %s in %s: it is an indirect function, chosen when the program starts",
-			symbol, path);
-		error_hint(
-			err,
-			"probe the variant that `hytrace report` shows, by name or as 0xFILE_OFFSET");
+		return error_sys(err, event->probe_fd, "cannot probe %s", site->path);
+	ret = uprobe_site_locate(site, event->probe_fd, &file_offset, err);
+	if (ret)
 		return ret;
-	}
-	if (ret) {
-		ret = error_set(err, -EINVAL, "%s has no function '%s'", path, symbol);
-		error_hint(
-			err,
-			"`nm` and `nm -D` list its symbols; for a stripped file, give 0xFILE_OFFSET");
-		return ret;
-	}
-	event->attr.probe_offset += offset;
+	event->attr.probe_offset = file_offset;
 	/* The kernel takes a path, and this one is sure to lead to the file that was read. */
 	free(event->probe_place);
 	if (asprintf(&event->probe_place, "/proc/self/fd/%d", event->probe_fd) >= 0)
@@ -157,7 +135,14 @@ int probe_add(struct event_list *list, const char *name, const struct probe_opts
 	event->attr.probe_offset = offset;
 	ret = choose_pmu(event, kind, err);
 	if (!ret && kind->is_user)
-		ret = locate_in_program(event, place, symbol, opts->root_tid, err);
+		ret = locate_in_program(
+			event,
+			&(struct uprobe_site){ .path = place,
+					       .symbol = symbol,
+					       .offset = offset,
+					       .is_return = kind->is_return,
+					       .allows_unchecked = opts->allows_unchecked },
+			opts->root_tid, err);
 	else if (!ret)
 		event->probe_place = TAKE(place);
 	event->attr.config1 = (uintptr_t)event->probe_place;
