@@ -56,7 +56,7 @@ static void read_status(void)
 	notes_init(&notes);
 	target_resolve(&target, &err);
 	target_describe(&target, &description);
-	jit_maps_add(&maps, getpid(), getpid(), 1);
+	jit_maps_add(&maps, &(struct jit_process){ .pid = getpid(), .inner_pid = 1 }, getpid());
 	jit_maps_deinit(&maps);
 	live_files_init(&files, NULL);
 	fd = files.locate.open_jit_map(&files.locate, 1);

@@ -55,9 +55,6 @@ static int read_live_jit_map(const struct locate_live *live, struct code_source 
 
 	source->jit_size = out->size;
 	source->jit_seen_ns = clock_now_ns();
-	/* The last line may be half written. */
-	while (out->size && out->data[out->size - 1] != '\n')
-		out->size--;
 	return ret;
 }
 
@@ -74,6 +71,9 @@ static int load_jit_map(const struct code_context *context, struct code_source *
 	ret = context->opts.live ? read_live_jit_map(context->opts.live, source, &text)
 				 : io_read_file(is_kept ? recording->dir_fd : AT_FDCWD, path,
 						JIT_MAP_MAX_SIZE, &text);
+	/* A kept copy has all its newlines, unless it was cut. */
+	if (!ret && !is_kept && jit_map_ends_whole(text.size))
+		buf_add_text(&text, "\n");
 	ret = ret ?: jit_map_parse(text.data, text.size, &source->jit_symbols);
 	if (ret)
 		symtab_deinit(&source->jit_symbols);
@@ -183,19 +183,35 @@ static const char *why_not_loaded(int error)
 	}
 }
 
-void code_source_explain(const struct code_source *source, struct warnings *warnings)
+static void explain_jit_map(const struct code_context *context, const struct code_source *source,
+			    struct warnings *warnings)
+{
+	bool is_kept = context->recording && context->recording->is_hytrace;
+
+	if (source->load_error == -EFBIG)
+		warnings_add(warnings, "perf-%u.map is over %llu GiB, so its code has no names",
+			     source->pid, JIT_MAP_MAX_SIZE / GIB);
+	else if (source->load_error != -ENOENT)
+		warnings_add(warnings, "cannot read perf-%u.map, so its code has no names: %s",
+			     source->pid, strerrordesc_np(-source->load_error));
+	else
+		warnings_add(
+			warnings,
+			"process %u ran generated code, but %s; if it wrote none, start node with --perf-basic-prof, or for Java run `jcmd %u Compiler.perfmap` before the recording ends",
+			source->pid,
+			is_kept ? "the recording has no map of its names"
+				: "no map of its names is in /tmp",
+			source->pid);
+}
+
+void code_source_explain(const struct code_context *context, const struct code_source *source,
+			 struct warnings *warnings)
 {
 	const struct code_object *object = &source->object;
 	const char *why = why_not_loaded(source->load_error);
 
-	if (source->kind == SOURCE_JIT_MAP && source->load_error == -EFBIG)
-		warnings_add(warnings, "perf-%u.map is over %llu GiB, so its code has no names",
-			     source->pid, JIT_MAP_MAX_SIZE / GIB);
-	else if (source->kind == SOURCE_JIT_MAP)
-		warnings_add(
-			warnings,
-			"process %u ran generated code but wrote no map of its names; start node with --perf-basic-prof, or for Java run `jcmd %u Compiler.perfmap` before the recording ends",
-			source->pid, source->pid);
+	if (source->kind == SOURCE_JIT_MAP)
+		explain_jit_map(context, source, warnings);
 	else
 		warnings_add(
 			warnings,

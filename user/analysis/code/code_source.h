@@ -71,4 +71,5 @@ struct code_name code_source_name(struct code_context *context, struct code_sour
 bool code_source_refresh(const struct code_context *context, struct code_source *source);
 
 /* Says why a source that lacked a name did, and how to supply it. */
-void code_source_explain(const struct code_source *source, struct warnings *warnings);
+void code_source_explain(const struct code_context *context, const struct code_source *source,
+			 struct warnings *warnings);

@@ -379,7 +379,7 @@ void code_table_explain(const struct code_table *table, struct warnings *warning
 		if (!source->lacked_a_name)
 			continue;
 		if (source->load_error && missing++ < MAX_EXPLAINED)
-			code_source_explain(source, warnings);
+			code_source_explain(&table->context, source, warnings);
 		if (source->binary && binary_is_stripped(source->binary) &&
 		    source->object.path[0] != '[' && stripped++ < MAX_EXPLAINED)
 			buf_printf(&names, "%s%s", names.size ? ", " : "", source->object.name);

@@ -28,10 +28,6 @@ struct news {
 	struct hy_track_notice notice;
 };
 
-struct process {
-	uint32_t parent, inner_pid;
-};
-
 struct keeper {
 	/* The thread may be left behind, so it follows these pointers only under the lock. */
 	struct keeper_opts opts;
@@ -46,7 +42,7 @@ struct keeper {
 	atomic_uint progress;
 
 	/* The thread's own. */
-	struct u64map processes; /* by pid */
+	struct u64map processes; /* struct jit_process, by pid */
 	struct roots roots;
 	struct bundle *bundle;
 	struct jit_maps jit_maps;
@@ -91,13 +87,13 @@ static void count_progress(void *keeper)
 /* Returns whether the record has gained a build id. */
 static bool take_mapping(struct keeper *keeper, struct perf_record_mmap2 *record)
 {
-	const struct process *process = u64map_get(&keeper->processes, record->pid);
+	const struct jit_process *process = u64map_get(&keeper->processes, record->pid);
 	bool is_file = mapped_file_is_file(record);
 
 	count_progress(keeper);
 	if (process && record->path[0] == '/' &&
 	    (!is_file || text_ends_with(record->path, " (deleted)")))
-		jit_maps_add(&keeper->jit_maps, record->pid, record->tid, process->inner_pid);
+		jit_maps_add(&keeper->jit_maps, process, record->tid);
 	return is_file && bundle_take(keeper->bundle, record, process ? process->parent : 0);
 }
 
@@ -127,15 +123,43 @@ static void describe(struct keeper *keeper, const struct hy_track_notice *notice
 	}
 }
 
+/* Cheap enough for every birth. A process that is gone leaves *owner as it is. */
+static void read_owner(uint32_t pid, uid_t *owner)
+{
+	struct stat status;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%u", pid);
+	if (!stat(path, &status))
+		*owner = status.st_uid;
+}
+
+static struct jit_process *add_process(struct keeper *keeper, const struct hy_track_notice *notice)
+{
+	const struct jit_process *parent = u64map_get(&keeper->processes, notice->ids.ppid);
+	bool is_birth =
+		notice->head.kind == HY_NOTICE_JOIN && !(notice->flags & HY_THREAD_PREEXISTING);
+	AUTO_FREE struct jit_process *process = malloc(sizeof(*process));
+
+	if (!process || u64map_put(&keeper->processes, notice->ids.pid, process))
+		return NULL;
+	*process = (struct jit_process){ .pid = notice->ids.pid,
+					 .owner = parent ? parent->owner : geteuid(),
+					 .birth_ns = is_birth ? notice->time_ns : 0 };
+	return TAKE(process);
+}
+
 static void meet(struct keeper *keeper, const struct hy_track_notice *notice)
 {
-	struct process *process = u64map_get(&keeper->processes, notice->ids.pid);
+	struct jit_process *process =
+		u64map_get(&keeper->processes, notice->ids.pid) ?: add_process(keeper, notice);
 
-	if (!process && (process = malloc(sizeof(*process))) &&
-	    u64map_put(&keeper->processes, notice->ids.pid, process))
-		free(TAKE(process));
-	if (process)
-		*process = (struct process){ notice->ids.ppid, notice->inner_pid };
+	if (process) {
+		process->parent = notice->ids.ppid;
+		process->inner_pid = notice->inner_pid;
+		process->foreign_mounts = notice->foreign_mounts;
+		read_owner(process->pid, &process->owner);
+	}
 	container_names_learn(&keeper->containers, notice->cgroup_id, notice->ids.tid,
 			      notice->foreign_mounts && notice->inner_pid != notice->ids.pid,
 			      keeper->container);
@@ -160,7 +184,8 @@ static void work(struct keeper *keeper, struct buf *jobs)
 			if (take_mapping(keeper, (void *)record))
 				supersede(keeper, record);
 		} else if (record->type == KEEPER_GONE) {
-			jit_maps_remove(&keeper->jit_maps, notice->ids.pid);
+			jit_maps_remove(&keeper->jit_maps, notice->ids.pid,
+					notice->flags & HY_THREAD_EXITED ? notice->time_ns : 0);
 			free(u64map_remove(&keeper->processes, notice->ids.pid));
 		} else {
 			meet(keeper, notice);
@@ -263,6 +288,7 @@ static void *run(void *argument)
 		}
 		if (goal == KEEPER_FINISHED) {
 			bundle_finish(keeper->bundle);
+			jit_maps_finish(&keeper->jit_maps);
 			review_ns = INT64_MAX;
 		}
 		pthread_mutex_lock(&keeper->lock);
@@ -306,7 +332,8 @@ static int start(struct keeper *keeper)
 
 	keeper->jit_maps = (struct jit_maps){ .own_dir_fd = keeper->own_dir_fd,
 					      .max_sources = MAX(keeper->opts.open_files / 6, 1),
-					      .notes = &keeper->notes };
+					      .notes = &keeper->notes,
+					      .roots = &keeper->roots };
 	return bundle_new(&bundle, &keeper->bundle)
 		       ?: -pthread_create(&keeper->handle, NULL, run, keeper);
 }
