@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Time. Every timestamp in hytrace is CLOCK_MONOTONIC nanoseconds. */
+/*
+ * Time. Every timestamp in hytrace is in nanoseconds of the kernel's own CLOCK_MONOTONIC, as BPF
+ * and perf give them. A time namespace shifts the clocks that a process sees, but not those stamps,
+ * so this module takes the shift out.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -14,15 +18,15 @@ static inline uint64_t clock_timespec_ns(struct timespec time)
 	return time.tv_sec * NS_PER_SEC + time.tv_nsec;
 }
 
-static inline uint64_t clock_read_ns(clockid_t clock)
-{
-	struct timespec now;
+/* The kernel's time, for one that it has shown to this process, as in /proc. */
+uint64_t clock_unshift_ns(clockid_t clock, uint64_t shown_ns);
 
-	clock_gettime(clock, &now);
-	return clock_timespec_ns(now);
-}
+uint64_t clock_read_ns(clockid_t clock);
 
 static inline uint64_t clock_now_ns(void)
 {
 	return clock_read_ns(CLOCK_MONOTONIC);
 }
+
+/* A timestamp in the form that a wait until a CLOCK_MONOTONIC time takes. */
+struct timespec clock_deadline(uint64_t time_ns);

@@ -57,7 +57,8 @@ int task_state_read(pid_t tid, struct task_state *out)
 	out->minor_faults = fields[STAT_MINOR_FAULTS];
 	out->major_faults = fields[STAT_MAJOR_FAULTS];
 	out->stack_start = fields[STAT_START_STACK];
-	since_boot_ns = fields[STAT_START_TIME] * (NS_PER_SEC / sysconf(_SC_CLK_TCK));
+	since_boot_ns = clock_unshift_ns(
+		CLOCK_BOOTTIME, fields[STAT_START_TIME] * (NS_PER_SEC / sysconf(_SC_CLK_TCK)));
 	suspended_ns = -clock_now_ns();
 	suspended_ns += clock_read_ns(CLOCK_BOOTTIME);
 	out->birth_ns = since_boot_ns - MIN(since_boot_ns, suspended_ns);

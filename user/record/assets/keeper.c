@@ -238,7 +238,7 @@ static void write_out(struct keeper *keeper)
 
 static int wait_until(struct keeper *keeper, uint64_t deadline_ns)
 {
-	struct timespec deadline = { deadline_ns / NS_PER_SEC, deadline_ns % NS_PER_SEC };
+	struct timespec deadline = clock_deadline(deadline_ns);
 
 	return pthread_cond_clockwait(&keeper->changed, &keeper->lock, CLOCK_MONOTONIC, &deadline);
 }

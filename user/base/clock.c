@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/clock.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/macros.h"
+
+static int64_t monotonic_shift_ns, boottime_shift_ns;
+
+/* A namespace's shifts are fixed once it has a process, so they are read before any thread runs. */
+__attribute__((constructor)) static void read_shifts(void)
+{
+	AUTO_FCLOSE FILE *offsets = fopen("/proc/self/timens_offsets", "re");
+	int64_t seconds, nanoseconds;
+	char name[16];
+
+	while (offsets &&
+	       fscanf(offsets, "%15s %" SCNd64 " %" SCNd64, name, &seconds, &nanoseconds) == 3) {
+		int64_t shift_ns = seconds * (int64_t)NS_PER_SEC + nanoseconds;
+
+		if (!strcmp(name, "monotonic"))
+			monotonic_shift_ns = shift_ns;
+		else if (!strcmp(name, "boottime"))
+			boottime_shift_ns = shift_ns;
+	}
+}
+
+uint64_t clock_unshift_ns(clockid_t clock, uint64_t shown_ns)
+{
+	int64_t shift_ns = clock == CLOCK_MONOTONIC  ? monotonic_shift_ns
+			   : clock == CLOCK_BOOTTIME ? boottime_shift_ns
+						     : 0;
+
+	/*
+	 * A time from before the namespace's zero has wrapped around, and wraps back here. One that
+	 * was rounded down may then lie just before the boot.
+	 */
+	return MAX((int64_t)(shown_ns - shift_ns), 0);
+}
+
+uint64_t clock_read_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return clock_unshift_ns(clock, clock_timespec_ns(now));
+}
+
+struct timespec clock_deadline(uint64_t time_ns)
+{
+	uint64_t shown_ns = MAX((int64_t)(time_ns + monotonic_shift_ns), 0);
+
+	return (struct timespec){ .tv_sec = shown_ns / NS_PER_SEC,
+				  .tv_nsec = shown_ns % NS_PER_SEC };
+}
