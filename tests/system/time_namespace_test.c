@@ -24,10 +24,6 @@ static char *shifted(size_t way)
 		   : "unshare -f -T --monotonic 100000 --boottime 300000 ";
 }
 
-#define for                                                       \
-	(size_t way = 0; way < WAYS; way++) for (size_t way_ = 0; \
-						 way_ < 2 && ((prefix) = shifted(way_)); way_++)
-
 /* Records with `command`, and holds the dates against this process's clocks, which are true. */
 static void assert_recorded_on_time(const char *command)
 {
