@@ -31,7 +31,7 @@ endif
 .SECONDARY:
 .PHONY: all test check test-programs lint format clean build-packages
 
-LIBRARIES := capstone libbpf libdw libelf libtraceevent libzstd libdeflate libmd json-c ncursesw zlib
+LIBRARIES := capstone libbpf libdw libelf libtraceevent libzstd libmd json-c ncursesw zlib
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wvla
 SAN_FLAGS := $(if $(SAN),-fsanitize=$(SAN) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(LIBRARIES) 2>/dev/null))

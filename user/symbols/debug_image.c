@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "symbols/debug_image.h"
 
-#include <libdeflate.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "base/pages.h"
 #include "base/parallel.h"
@@ -102,20 +102,16 @@ static int fill_part(void *context, UNUSED unsigned int worker, size_t number,
 {
 	const struct plan *plan = context;
 	const struct part *part = &plan->parts[number];
-	struct libdeflate_decompressor *decoder;
-	enum libdeflate_result result;
+	uLongf size = part->unpacked_size;
 
 	if (!part->is_packed) {
 		memcpy(plan->image + part->offset, part->bytes, part->size);
 		return 0;
 	}
-	decoder = libdeflate_alloc_decompressor();
-	if (!decoder)
-		return -ENOMEM;
-	result = libdeflate_zlib_decompress(decoder, part->bytes, part->size,
-					    plan->image + part->offset, part->unpacked_size, NULL);
-	libdeflate_free_decompressor(decoder);
-	return result == LIBDEFLATE_SUCCESS ? 0 : -EBADMSG;
+	if (uncompress((Bytef *)plan->image + part->offset, &size, (const Bytef *)part->bytes,
+		       part->size) != Z_OK)
+		return -EBADMSG;
+	return size == part->unpacked_size ? 0 : -EBADMSG;
 }
 
 struct elf_file *debug_image_unpack(const struct elf_file *file)

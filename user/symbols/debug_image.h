@@ -2,7 +2,7 @@
 /*
  * Distributions compress their debug files, and libdw unpacks every section of one before it reads
  * any, which can take longer than all the rest of a command. This unpacks only those that names,
- * lines and unwinding need, in parallel, and with a faster decoder.
+ * lines and unwinding need, in parallel.
  */
 #pragma once
 
