@@ -10,6 +10,7 @@
 #include "record/sinks/live_sink.h"
 
 #define CODE_AT 0x400000
+#define RECORDS_TO_A_PRUNE 16384
 
 struct rig {
 	struct attr_table events;
@@ -194,6 +195,28 @@ static void memory_does_not_follow_churn(UNUSED void **state)
 	rig_deinit(&rig);
 }
 
+/*
+ * Thread 7 is seen once in each round, after as many records as in the last, and each round ends in
+ * a prune. A count of changes that began again there would pass its cached task off as current.
+ */
+static void a_prune_leaves_no_cached_task_behind(UNUSED void **state)
+{
+	struct rig rig;
+	uint64_t time = 10;
+
+	rig_init(&rig);
+	for (int round = 0; round < 4; round++) {
+		add_exec(&rig.records, time++, 7, test_format("/round%d", round));
+		add_sample(&rig.records, time, 7, 7, CODE_AT);
+		assert_string_equal(advance(&rig, time),
+				    test_format("round%1$d:round%1$d ", round));
+		for (int i = 2; i < RECORDS_TO_A_PRUNE; i++)
+			add_map(&rig.records, time++, 8, CODE_AT, 0x1000, "/other");
+		advance(&rig, time);
+	}
+	rig_deinit(&rig);
+}
+
 static void a_full_sink_drops_counts_and_marks(UNUSED void **state)
 {
 	struct stream stream = { .row = { .pid = 7, .tid = 7 } };
@@ -235,8 +258,11 @@ static void a_full_sink_drops_counts_and_marks(UNUSED void **state)
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(holds_events_until_their_time),	  TEST(a_late_map_covers_nothing_newer),
-		TEST(pruning_keeps_what_the_living_need), TEST(memory_does_not_follow_churn),
+		TEST(holds_events_until_their_time),
+		TEST(a_late_map_covers_nothing_newer),
+		TEST(pruning_keeps_what_the_living_need),
+		TEST(memory_does_not_follow_churn),
+		TEST(a_prune_leaves_no_cached_task_behind),
 		TEST(a_full_sink_drops_counts_and_marks),
 	};
 

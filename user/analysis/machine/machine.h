@@ -1,36 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The traced machine through time: its threads, their names and their address spaces. Records go in
- * in time order; after that any moment can be asked about, in any order and from many threads, as
- * long as no record goes in meanwhile. It needs no files, so a live stream can feed it.
+ * The traced machine through time: a task table whose mappings lead to code, and the kernel's own.
+ * Records go in in time order; after that any moment can be asked about, in any order and from many
+ * threads, as long as no record goes in meanwhile. It needs no files, so a live stream can feed it.
  */
 #pragma once
 
-#include "analysis/machine/address_space.h"
 #include "analysis/code/code_table.h"
-
-#define COMM_SIZE 16
-
-struct task_name {
-	uint64_t time;
-	char comm[COMM_SIZE];
-};
-
-struct task_image {
-	uint64_t time;
-	struct address_space *space;
-};
-
-/* One thread, from birth to exit. A tid that is used again has several. */
-struct machine_task {
-	uint32_t pid, tid;
-	uint32_t ppid, ptid;	   /* who made it; 0 if that was not seen */
-	uint64_t start_ns, end_ns; /* start_ns is 0 if it was there before; end_ns until it exits */
-	struct machine_task *leader;   /* itself for a main thread */
-	bool has_forked;	       /* another address space descends from one of its own */
-	VEC(struct task_name) names;   /* by time */
-	VEC(struct task_image) images; /* of a leader: one, and another for each exec */
-};
+#include "maps/task_table.h"
 
 struct machine;
 
@@ -44,6 +21,8 @@ DEFINE_AUTO(machine)
 bool machine_wants(const struct perf_event_header *header);
 /* Copies what it keeps. Returns 0 or -ENOMEM. */
 int machine_apply(struct machine *machine, const struct decoded_record *record);
+/* For a live stream, whose gaps let machine_prune() forget maps. Returns 0 or -ENOMEM. */
+int machine_unmap(struct machine *machine, const struct gap_record *gap, uint64_t time);
 /* Whether some line of forks was too costly to copy flat, which makes searches slow. */
 bool machine_has_long_lines(const struct machine *machine);
 
@@ -59,18 +38,6 @@ void machine_refresh(struct machine *machine);
 /* NULL if no record told of it. */
 const struct machine_task *machine_find_task(const struct machine *machine, uint32_t pid,
 					     uint32_t tid, uint64_t time);
-/* COMM_SIZE bytes padded with zeros, or NULL if it has no name. */
-const char *machine_task_comm(const struct machine_task *task, uint64_t time);
-const struct address_space *machine_task_space(const struct machine_task *task, uint64_t time);
-
-/* All three at once, and for how long they hold. */
-struct task_answer {
-	const struct machine_task *task; /* may be NULL, and then so are the next two */
-	const char *comm;
-	const struct address_space *space;
-	uint64_t first_ns, last_ns;
-};
-
 struct task_answer machine_describe_task(const struct machine *machine, uint32_t pid, uint32_t tid,
 					 uint64_t time);
 /* Changes whenever an earlier task_answer may have. */

@@ -139,8 +139,8 @@ static bool is_overtaken(const struct live *live, const struct decoded_record *r
 		return true;
 	space = machine_task_space(task, UINT64_MAX);
 	vec_for_each(mapping, &space->mappings)
-		if (mapping->time > record->time && mapping->start < map->start + map->length &&
-		    map->start < mapping->end)
+		if (mapping->source && mapping->time > record->time &&
+		    mapping->start < map->start + map->length && map->start < mapping->end)
 			return true;
 	return false;
 }
@@ -177,6 +177,10 @@ static int visit_next(struct live *live, const struct run *run)
 	struct decoded_record record;
 	struct trace_event event;
 
+	if (header->type == RECORD_GAP) {
+		live->applied++;
+		return machine_unmap(live->machine, (const void *)header, synth_time_of(header));
+	}
 	if (decode_record(live->opts.events, header, &record) || is_overtaken(live, &record))
 		return 0;
 	if (machine_wants(header)) {

@@ -12,14 +12,18 @@
 #include "base/u64map.h"
 #include "base/vec.h"
 
-struct code_source;
-
 struct mapping {
 	uint64_t time;
 	uint64_t start, end;
 	uint64_t bias; /* an address plus this is an offset in the source */
-	struct code_source *source;
+	void *source;  /* whatever its user makes of the file; NULL in a hole, which only hides */
 };
+
+struct mapping_list {
+	VEC(struct mapping) by_time;
+};
+
+void mapping_list_deinit(struct mapping_list *list);
 
 /* Zero-initialized, it is empty. */
 struct address_space {
@@ -50,8 +54,26 @@ int address_space_inherit(struct address_space *space, struct address_space *par
 			  struct copy_allowance *allowance);
 int address_space_map(struct address_space *space, struct mapping mapping);
 
-/* Maps into `to`, which is empty, all that can still be seen in `from`. Returns 0 or -ENOMEM. */
+/*
+ * Makes holes, from `time` on, of the addresses that hold nothing newer than since_ns. Returns 0 or
+ * -ENOMEM.
+ */
+int address_space_unmap(struct address_space *space, uint64_t start, uint64_t end,
+			uint64_t since_ns, uint64_t time);
+
+/*
+ * Fills an empty list with all that can be seen at a time, each mapping trimmed to the pieces that
+ * show. A piece has been the answer ever since its own time, so an address space made of these may
+ * lack an earlier answer, but has no wrong one. Returns 0 or -ENOMEM.
+ */
+int address_space_list_at(const struct address_space *space, uint64_t time,
+			  struct mapping_list *out);
+
+/* Maps into `to`, which is empty, the pieces that show at last. Returns 0 or -ENOMEM. */
 int address_space_copy_latest(struct address_space *to, const struct address_space *from);
+
+/* Whether adding the mapping would change no answer. May say no for a large one. */
+bool address_space_has(const struct address_space *space, const struct mapping *mapping);
 
 struct mapping_answer {
 	const struct mapping *mapping; /* NULL if there is none; valid until the next change */

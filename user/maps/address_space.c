@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "analysis/machine/address_space.h"
+#include "maps/address_space.h"
 
 #include "base/cleanup.h"
+#include "base/heap.h"
 #include "base/macros.h"
+#include "base/pages.h"
 
 #define INDEX_FROM 32 /* mappings */
 /* A longer line of forks is copied flat, so that a search stays short. */
 #define MAX_DEPTH 32
+/* What address_space_has() will look at, page by page. */
+#define LONGEST_TO_COMPARE MIB
 
 /*
  * The index has levels, each with buckets 16 times as wide as the one before. A mapping is listed
@@ -20,6 +24,11 @@ struct link {
 	size_t mapping;
 	const struct link *next; /* an older one */
 };
+
+void mapping_list_deinit(struct mapping_list *list)
+{
+	vec_deinit(&list->by_time);
+}
 
 void address_space_deinit(struct address_space *space)
 {
@@ -63,7 +72,8 @@ int address_space_map(struct address_space *space, struct mapping mapping)
 
 	if (mapping.start >= mapping.end)
 		return 0;
-	space->highest_end = MAX(space->highest_end, mapping.end);
+	if (mapping.source)
+		space->highest_end = MAX(space->highest_end, mapping.end);
 	if (number)
 		mapping.time = MAX(mapping.time, space->mappings.items[number - 1].time);
 	if (vec_push(&space->mappings, mapping))
@@ -176,43 +186,153 @@ struct mapping_answer address_space_find(const struct address_space *space, uint
 	return answer;
 }
 
-/* What can be seen of a mapping begins at its own start, or where another one ends. */
-static int mark_visible(const struct address_space *space, struct u64map *visible)
+bool address_space_has(const struct address_space *space, const struct mapping *mapping)
 {
-	for (const struct address_space *level = space; level; level = level->parent)
-		vec_for_each(mapping, &level->mappings) {
-			uint64_t edges[] = { mapping->start, mapping->end };
+	if (mapping->end - mapping->start > LONGEST_TO_COMPARE)
+		return false;
+	for (uint64_t at = mapping->start; at < mapping->end; at += SMALL_PAGE_SIZE) {
+		const struct mapping *there = address_space_find(space, at, UINT64_MAX).mapping;
 
-			for (size_t i = 0; i < ARRAY_SIZE(edges); i++) {
-				const struct mapping *seen =
-					address_space_find(space, edges[i], UINT64_MAX).mapping;
-
-				if (seen && u64map_put(visible, (uintptr_t)seen, (void *)seen))
-					return -ENOMEM;
-			}
-		}
-	return 0;
+		if (!there || there->source != mapping->source || there->bias != mapping->bias)
+			return false;
+	}
+	return true;
 }
 
-static int copy_marked(struct address_space *to, const struct address_space *from,
-		       const struct u64map *marked)
+/* Mappings that may overlap. Where they do, the one of higher rank shows. */
+struct layers {
+	VEC(struct layer {
+		struct mapping mapping;
+		size_t rank;
+	})
+	all;
+};
+
+static void layers_deinit(struct layers *layers)
+{
+	vec_deinit(&layers->all);
+}
+
+static int layers_add(struct layers *layers, struct mapping mapping)
+{
+	struct layer layer = { .mapping = mapping, .rank = layers->all.count };
+
+	return vec_push(&layers->all, layer);
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+	const struct layer *a = left, *b = right;
+
+	return COMPARE(a->mapping.start, b->mapping.start);
+}
+
+int address_space_unmap(struct address_space *space, uint64_t start, uint64_t end,
+			uint64_t since_ns, uint64_t time)
+{
+	CLEANUP(layers_deinit) struct layers newer = { 0 };
+	struct mapping hole = { .time = time, .start = start };
+
+	/* What it inherited is then as new as the fork. */
+	if (space->parent && space->forked_ns >= since_ns)
+		return 0;
+	for (size_t i = space->mappings.count; i-- && space->mappings.items[i].time >= since_ns;) {
+		const struct mapping *mapping = &space->mappings.items[i];
+
+		if (mapping->start < end && start < mapping->end && layers_add(&newer, *mapping))
+			return -ENOMEM;
+	}
+	vec_sort(&newer.all, compare_starts);
+	vec_for_each(layer, &newer.all) {
+		hole.end = layer->mapping.start;
+		if (address_space_map(space, hole))
+			return -ENOMEM;
+		hole.start = MAX(hole.start, layer->mapping.end);
+	}
+	hole.end = end;
+	return address_space_map(space, hole);
+}
+
+static int gather_layers(const struct address_space *space, uint64_t time, struct layers *out)
 {
 	size_t count;
-	AUTO_FREE const struct address_space **line = list_line(from, &count);
+	AUTO_FREE const struct address_space **line = list_line(space, &count);
 
 	if (!line)
 		return -ENOMEM;
 	for (size_t i = 0; i < count; i++)
-		vec_for_each(mapping, &line[i]->mappings)
-			if (u64map_get(marked, (uintptr_t)mapping) &&
-			    address_space_map(to, *mapping))
+		vec_for_each(mapping, &line[i]->mappings) {
+			if (mapping->time > (i + 1 < count ? line[i + 1]->forked_ns : time))
+				break;
+			if (layers_add(out, *mapping))
 				return -ENOMEM;
+		}
+	return 0;
+}
+
+/* Sweeps over the addresses, with the layers that have begun in a heap, the highest on top. */
+static int list_top_pieces(const struct layers *layers, struct mapping_list *out)
+{
+	const struct layer *next = layers->all.items, *end = next + layers->all.count;
+	const struct layer *last_shown = NULL;
+	CLEANUP(heap_deinit) struct heap begun = { 0 };
+
+	for (uint64_t at = 0; next < end || begun.count;) {
+		const struct layer *top;
+		struct mapping piece;
+
+		if (!begun.count)
+			at = next->mapping.start;
+		for (; next < end && next->mapping.start <= at; next++)
+			if (heap_push(&begun, (struct heap_item){ .key = ~next->rank,
+								  .value = (void *)next }))
+				return -ENOMEM;
+		top = begun.items[0].value;
+		if (top->mapping.end <= at) {
+			heap_pop(&begun);
+			continue;
+		}
+		piece = top->mapping;
+		piece.start = at;
+		at = piece.end = next < end ? MIN(piece.end, next->mapping.start) : piece.end;
+		if (piece.source && top == last_shown)
+			out->by_time.items[out->by_time.count - 1].end = piece.end;
+		else if (piece.source && vec_push(&out->by_time, piece))
+			return -ENOMEM;
+		last_shown = top;
+	}
+	return 0;
+}
+
+static int compare_times(const void *left, const void *right)
+{
+	const struct mapping *a = left, *b = right;
+
+	return COMPARE(a->time, b->time) ?: COMPARE(a->start, b->start);
+}
+
+int address_space_list_at(const struct address_space *space, uint64_t time,
+			  struct mapping_list *out)
+{
+	CLEANUP(layers_deinit) struct layers layers = { 0 };
+
+	if (gather_layers(space, time, &layers))
+		return -ENOMEM;
+	vec_sort(&layers.all, compare_starts);
+	if (layers.all.count && list_top_pieces(&layers, out))
+		return -ENOMEM;
+	vec_sort(&out->by_time, compare_times);
 	return 0;
 }
 
 int address_space_copy_latest(struct address_space *to, const struct address_space *from)
 {
-	CLEANUP(u64map_deinit) struct u64map visible = { 0 };
+	CLEANUP(mapping_list_deinit) struct mapping_list pieces = { 0 };
 
-	return mark_visible(from, &visible) ?: copy_marked(to, from, &visible);
+	if (address_space_list_at(from, UINT64_MAX, &pieces))
+		return -ENOMEM;
+	vec_for_each(piece, &pieces.by_time)
+		if (address_space_map(to, *piece))
+			return -ENOMEM;
+	return 0;
 }
