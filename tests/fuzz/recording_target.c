@@ -153,8 +153,11 @@ static void repair_twice(void)
 {
 	struct repair_result first, second;
 	struct error err;
+	int ret;
 
-	if (repair_recording("hytrace.data", &first, &err))
+	ret = repair_recording("hytrace.data", &first, &err);
+	warnings_deinit(&first.lacks);
+	if (ret)
 		return;
 	REQUIRE(!repair_recording("hytrace.data", &second, &err));
 	REQUIRE(second.was_whole && second.samples == first.samples && second.lost == first.lost);

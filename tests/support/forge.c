@@ -93,6 +93,9 @@ void forge_begin(bool has_off_cpu)
 	forged.size = 0;
 	header_write(&content, &forged);
 	write_buf(RECORDING_HEADER, &forged);
+	/* A record that says nothing, since readers warn of an empty track. */
+	buf_add(&forged, &(struct perf_event_header){ PERF_RECORD_FINISHED_ROUND, 0, 8 }, 8);
+	forge_file("track");
 }
 
 void forge_file(const char *name)

@@ -69,6 +69,7 @@ static void write_all(struct model_thread *threads, size_t count, int compressio
 	dir.fd = open(dir.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	dir.own_fd = openat(dir.fd, RECORDING_OWN_DIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	assert_int_equal(unlinkat(dir.own_fd, RECORDING_THREADS, 0), 0);
+	assert_int_equal(unlinkat(dir.fd, RECORDING_TRACK, 0), 0);
 	assert_int_equal(dir_sink_new(&dir, &opts, &dir_sink, &err), 0);
 	sink = dir_sink_as_sink(dir_sink);
 	for (int step = 0; step < 100; step++) {

@@ -21,26 +21,28 @@ static const struct flag flags[] = {
 static int run(int argc, char **argv)
 {
 	struct repair_result result;
-	const char *path = NULL;
+	const char *path = NULL, *outcome;
 	struct error err;
 	char **operands;
-	int status = command_parse(&repair_command, argc, argv, &path, &operands);
+	int status = command_parse(&repair_command, argc, argv, &path, &operands), ret;
 
 	if (status == COMMAND_CONTINUE)
 		status = reading_take_path(&repair_command, operands, &path);
 	if (status != COMMAND_CONTINUE)
 		return status;
-	if (repair_recording(path, &result, &err))
+	ret = repair_recording(path, &result, &err);
+	outcome = result.lacks.count ? "is repaired as far as it can be" : "is repaired";
+	warnings_flush(&result.lacks);
+	if (ret)
 		return command_fail(&err);
 	if (result.cut_files)
 		log_info("cut %s off %s file%s that did not end on a whole record",
 			 units_size(result.cut_bytes).text, units_count(result.cut_files).text,
 			 units_plural(result.cut_files));
 	log_info("%s %s: %s thread%s, %s sample%s, %s lost", path,
-		 result.was_whole ? "needs no repair" : "is repaired",
-		 units_count(result.threads).text, units_plural(result.threads),
-		 units_count(result.samples).text, units_plural(result.samples),
-		 units_count(result.lost).text);
+		 result.was_whole ? "needs no repair" : outcome, units_count(result.threads).text,
+		 units_plural(result.threads), units_count(result.samples).text,
+		 units_plural(result.samples), units_count(result.lost).text);
 	return EXIT_SUCCESS;
 }
 

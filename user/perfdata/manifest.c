@@ -22,6 +22,9 @@ static const struct {
 	{ "lost_track", offsetof(struct manifest, lost_track) },
 	{ "lost_notices", offsetof(struct manifest, lost_notices) },
 	{ "missed_threads", offsetof(struct manifest, missed_threads) },
+	{ "data_bytes", offsetof(struct manifest, sizes.data_bytes) },
+	{ "track_bytes", offsetof(struct manifest, sizes.track_bytes) },
+	{ "table_bytes", offsetof(struct manifest, sizes.table_bytes) },
 };
 
 static void json_put_at(json_object **object)
@@ -50,6 +53,14 @@ int manifest_add_note(struct manifest *manifest, const char *text)
 		return 0;
 	free(copy);
 	return -ENOMEM;
+}
+
+bool manifest_has_note(const struct manifest *manifest, const char *text)
+{
+	vec_for_each(note, &manifest->notes)
+		if (!strcmp(*note, text))
+			return true;
+	return false;
 }
 
 static json_object *member(json_object *object, const char *key, json_type type)

@@ -13,6 +13,12 @@ struct manifest_container {
 	char *id;
 };
 
+/* Of the files when the recording was finished; 0 if unknown. */
+struct manifest_sizes {
+	uint64_t data_bytes; /* of all data.* */
+	uint64_t track_bytes, table_bytes;
+};
+
 /* Owns its strings, which are untrusted once read. Zero-initialized, it is empty. */
 struct manifest {
 	bool finished;
@@ -25,7 +31,8 @@ struct manifest {
 	uint64_t lost_notices;	 /* births, execs and exits that did not fit a ringbuf */
 	uint64_t missed_threads; /* with BPF they have no row; without, one that says so */
 	char *loss_remedy;	 /* what would have kept the lost samples; may be NULL */
-	VEC(char *) notes;	 /* warnings that whoever reads the recording should see */
+	struct manifest_sizes sizes;
+	VEC(char *) notes; /* warnings that whoever reads the recording should see */
 	VEC(struct manifest_container) containers;
 };
 
@@ -47,6 +54,7 @@ static inline const char *remedy_for_missed_threads(bool without_bpf)
 
 /* Adds a copy. Returns 0 or -ENOMEM. */
 int manifest_add_note(struct manifest *manifest, const char *text);
+bool manifest_has_note(const struct manifest *manifest, const char *text);
 void manifest_deinit(struct manifest *manifest);
 
 /*

@@ -30,6 +30,7 @@ struct counter {
 	struct u64map newest;  /* by tid: the index of its last row, plus one */
 	struct u64map serials; /* those in use */
 	uint64_t last_made_serial;
+	uint64_t file_samples; /* of the file in hand */
 };
 
 /* A data file, by its name. The track has kind NONE. */
@@ -49,6 +50,7 @@ static void counter_deinit(struct counter *counter)
 void recount_deinit(struct recount *recount)
 {
 	thread_table_deinit(&recount->table);
+	shortfall_deinit(&recount->shortfall);
 	vec_for_each(file, &recount->ragged)
 		free(file->name);
 	vec_deinit(&recount->ragged);
@@ -138,6 +140,7 @@ static int count_record(struct counter *counter, const struct place *place,
 	table->rows.items[index].file_number = place->number;
 	count = &counter->counts.items[index];
 	count->samples += record->header->type == PERF_RECORD_SAMPLE;
+	counter->file_samples += record->header->type == PERF_RECORD_SAMPLE;
 	count->lost += record->lost;
 	count->last_ns = MAX(count->last_ns, record->time);
 	return 0;
@@ -217,7 +220,10 @@ static int count_file(struct counter *counter, const char *name, struct error *e
 	file = (struct recording_file){ path.data, 0, status.st_size };
 	if (counter->mode == RECOUNT_WHOLE)
 		ret = find_whole_end(counter, fd, name, &file, err);
-	return ret ?: walk_file(counter, fd, &file, &place, err);
+	counter->file_samples = 0;
+	ret = ret ?: walk_file(counter, fd, &file, &place, err);
+	shortfall_count(&counter->out->shortfall, name, counter->file_samples);
+	return ret;
 }
 
 static int read_header(struct counter *counter, struct error *err)
@@ -276,7 +282,7 @@ int recount_read(int dir_fd, const char *path, enum recount_mode mode, struct re
 	ret = read_header(&counter, err) ?: thread_table_read(dir_fd, path, &out->table, err);
 	if (ret)
 		return ret;
-	if (record_walk_new(&counter.walk))
+	if (record_walk_new(&counter.walk) || shortfall_init(&out->shortfall, &out->table))
 		return error_no_memory(err);
 	vec_for_each(row, &out->table.rows)
 		if (index_row(&counter, row))

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "perfdata/thread_table.h"
+#include "perfdata/shortfall.h"
 
 /* A file that does not end on a whole record. */
 struct ragged_file {
@@ -15,7 +15,8 @@ struct ragged_file {
 struct recount {
 	struct thread_table table; /* with a row made up for each thread that had none */
 	VEC(struct ragged_file) ragged;
-	uint64_t last_ns; /* of any record or row */
+	struct shortfall shortfall; /* of the files, against the table as it was */
+	uint64_t last_ns;	    /* of any record or row */
 	bool table_differs;
 };
 

@@ -2,19 +2,42 @@
 #include "analysis/aggregate/summary.h"
 
 #include <fcntl.h>
+#include <string.h>
 
 #include "base/cleanup.h"
 #include "perfdata/recount.h"
 
-/* A live thread's row has the counts of when it was written, so the data files have to tell. */
+/* What the files lack joins the manifest's notes. */
 static int recount_table(int fd, struct summary *summary, struct error *err)
 {
+	CLEANUP(warnings_deinit) struct warnings lacks = { 0 };
 	CLEANUP(recount_deinit) struct recount recount = { 0 };
 	int ret = recount_read(fd, summary->path, RECOUNT_READABLE, &recount, err);
 
+	if (ret)
+		return ret;
+	shortfall_explain(&recount.shortfall, fd, &summary->manifest, &lacks);
+	/* The table also knows of losses for which no record could be written. */
+	if (summary->manifest.finished && !lacks.count)
+		return thread_table_read(fd, summary->path, &summary->table, err);
 	summary->table = recount.table;
 	recount.table = (struct thread_table){ 0 };
-	return ret;
+	vec_for_each(lack, &lacks)
+		if (manifest_add_note(&summary->manifest, *lack))
+			return error_no_memory(err);
+	return 0;
+}
+
+/*
+ * A live thread's row has the counts of when it was written, and files may have been cut since the
+ * end. Then the data files have to tell.
+ */
+static bool table_holds(int fd, const struct manifest *manifest)
+{
+	struct manifest_sizes sizes = shortfall_measure(fd);
+
+	return manifest->finished && sizes.track_bytes &&
+	       !memcmp(&sizes, &manifest->sizes, sizeof(sizes));
 }
 
 int summary_read(const char *path, struct summary *out, struct error *err)
@@ -38,8 +61,8 @@ int summary_read(const char *path, struct summary *out, struct error *err)
 	}
 	if (ret)
 		return ret;
-	ret = out->manifest.finished ? thread_table_read(fd, path, &out->table, err)
-				     : recount_table(fd, out, err);
+	ret = table_holds(fd, &out->manifest) ? thread_table_read(fd, path, &out->table, err)
+					      : recount_table(fd, out, err);
 	out->lost = out->manifest.lost_unplaced;
 	vec_for_each(row, &out->table.rows) {
 		out->samples += row->samples;

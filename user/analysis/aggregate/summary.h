@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What a recording's own files say about it. Samples are read only if it is unfinished. */
+/* What a recording's own files say about it. Samples are read only if it is unfinished, or its
+ * files are not of the sizes that it gives. */
 #pragma once
 
 #include "perfdata/manifest.h"

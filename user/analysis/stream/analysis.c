@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "analysis/stream/analysis.h"
 
+#include <string.h>
+
 #include "base/units.h"
-#include "perfdata/thread_table.h"
+#include "perfdata/shortfall.h"
 #include "symbols/debuginfod.h"
 
 /* Fewer stacks than this say nothing about a program. */
@@ -55,6 +57,21 @@ static void note_loss(struct analysis *analysis)
 			     units_count(totals->throttles).text);
 }
 
+static int note_shortfall(struct analysis *analysis, const struct thread_table *table)
+{
+	CLEANUP(shortfall_deinit) struct shortfall shortfall = { 0 };
+	const struct recording *recording = analysis->recording;
+
+	/* A running recorder's table may have got ahead of the files since they were read. */
+	if (recording->manifest.finished && shortfall_init(&shortfall, table))
+		return -ENOMEM;
+	for (size_t i = 0; i < recording->files.count; i++)
+		shortfall_count(&shortfall, basename(recording->files.items[i].path),
+				analysis->index->samples_by_file[i]);
+	shortfall_explain(&shortfall, recording->dir_fd, &recording->manifest, &analysis->warnings);
+	return 0;
+}
+
 /* The thread table also knows of losses for which no record could be written. */
 static int read_thread_table(struct analysis *analysis, struct error *err)
 {
@@ -69,6 +86,8 @@ static int read_thread_table(struct analysis *analysis, struct error *err)
 	vec_for_each(row, &table.rows)
 		lost += row->lost;
 	analysis->index->totals.lost = MAX(analysis->index->totals.lost, lost);
+	if (recording->is_hytrace && note_shortfall(analysis, &table))
+		return error_no_memory(err);
 	return deaths_init(&analysis->deaths, &table) ? error_no_memory(err) : 0;
 }
 

@@ -28,7 +28,8 @@ struct scanner {
 	struct record_walk *walk;
 	struct tally tally;
 	uint64_t *samples_by_event;
-	struct buf unpacked; /* the content of the open chunk, if it is to be spilled */
+	uint64_t file_samples; /* of the open file */
+	struct buf unpacked;   /* the content of the open chunk, if it is to be spilled */
 	struct chunk open;
 	uint64_t reported_to; /* the offset up to which progress has been told */
 	struct arena *side_memory;
@@ -148,6 +149,7 @@ static void count(struct scanner *scanner, const struct decoded_record *record)
 	switch (record->header->type) {
 	case PERF_RECORD_SAMPLE:
 		scanner->samples_by_event[record->event->index]++;
+		scanner->file_samples++;
 		if (record->time && record->time < FAKE_TIMES) {
 			tally->first_ns = MIN(tally->first_ns, record->time);
 			tally->last_ns = MAX(tally->last_ns, record->time);
@@ -268,7 +270,7 @@ static int scan_file(void *context, unsigned int worker, size_t number, struct e
 			calloc(recording->header.events.entries.count + 16, sizeof(uint64_t));
 	scanner.open = (struct chunk){ .file = number };
 	scanner.reported_to = file->start;
-	scanner.side_size = scanner.side_excess = 0;
+	scanner.side_size = scanner.side_excess = scanner.file_samples = 0;
 	if (!scanner.samples_by_event || (!scanner.walk && record_walk_new(&scanner.walk)))
 		ret = error_no_memory(err);
 	else
@@ -276,6 +278,7 @@ static int scan_file(void *context, unsigned int worker, size_t number, struct e
 			      ?: scan_records(scan, &scanner, number, err)
 					 ?: close_chunk(scan, &scanner, err);
 	progress_add(&scan->progress, file->end - scanner.reported_to);
+	scan->index->samples_by_file[number] = scanner.file_samples;
 	scan->scanners[worker] = scanner;
 	return ret;
 }
@@ -338,7 +341,8 @@ int chunk_index_new(const struct recording *recording, struct warnings *warnings
 	index->spill_fd = -1;
 	index->totals.samples_by_event =
 		calloc(recording->header.events.entries.count, sizeof(uint64_t));
-	if (!index->totals.samples_by_event)
+	index->samples_by_file = calloc(recording->files.count, sizeof(uint64_t));
+	if (!index->totals.samples_by_event || !index->samples_by_file)
 		return error_no_memory(err);
 	scan.chunk_size =
 		MIN(MAX(MERGE_BYTES / recording->files.count, CHUNK_MIN_SIZE), CHUNK_MAX_SIZE);
@@ -375,6 +379,7 @@ void chunk_index_free(struct chunk_index *index)
 	chunk_index_drop_side_records(index);
 	vec_deinit(&index->chunks);
 	free(index->totals.samples_by_event);
+	free(index->samples_by_file);
 	close_at(&index->spill_fd);
 	free(index);
 }

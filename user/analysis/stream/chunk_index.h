@@ -50,6 +50,7 @@ struct chunk_index {
 	VEC(struct chunk) chunks;	      /* by file, then by position */
 	VEC(struct side_record) side_records; /* by time */
 	struct record_totals totals;
+	uint64_t *samples_by_file; /* as in recording->files */
 	int spill_fd;
 	struct arena side_memory[PARALLEL_MAX_WORKERS];
 };

@@ -8,6 +8,7 @@
 #include "perfdata/compress.h"
 #include "perfdata/header_write.h"
 #include "perfdata/layout.h"
+#include "perfdata/shortfall.h"
 #include "symbols/build_id.h"
 
 /*
@@ -32,6 +33,7 @@ int headers_write(const struct output_dir *dir, const struct headers_opts *opts,
 	const struct event_list *list = opts->events;
 	AUTO_FREE struct header_event *events = calloc(list->events.count, sizeof(*events));
 	AUTO_BUF content = { 0 };
+	struct manifest measured = *manifest;
 	struct build_id kernel;
 	int ret;
 
@@ -54,7 +56,9 @@ int headers_write(const struct output_dir *dir, const struct headers_opts *opts,
 					       .compression_chunk = 2 * COMPRESS_CHUNK_SIZE },
 		     &content);
 	ret = content.failed ? -ENOMEM : write_perf_header(dir, &content);
-	ret = ret ?: manifest_write(manifest, dir->own_fd);
+	if (manifest->finished)
+		measured.sizes = shortfall_measure(dir->fd);
+	ret = ret ?: manifest_write(&measured, dir->own_fd);
 	if (!ret)
 		output_hand_over(dir->own_fd, RECORDING_MANIFEST);
 	return ret;

@@ -152,19 +152,17 @@ static int save_manifest(struct repair *repair, bool finished, struct error *err
 		      err);
 }
 
-static int add_note(struct manifest *manifest)
-{
-	vec_for_each(note, &manifest->notes)
-		if (!strcmp(*note, REPAIRED_NOTE))
-			return 0;
-	return manifest_add_note(manifest, REPAIRED_NOTE);
-}
-
-static int mend(struct repair *repair, struct error *err)
+static int mend(struct repair *repair, const struct warnings *lacks, struct error *err)
 {
 	struct manifest *manifest = &repair->manifest;
-	int ret = manifest->finished ? save_manifest(repair, false, err) : 0;
+	int ret = 0;
 
+	/* First, since the new table and sizes no longer show what is lacking. */
+	vec_for_each(lack, lacks)
+		if (manifest_add_note(manifest, *lack))
+			return error_no_memory(err);
+	if (manifest->finished || lacks->count)
+		ret = save_manifest(repair, false, err);
 	vec_for_each(file, &repair->recount.ragged)
 		ret = ret ?: cut_file(repair, file, err);
 	ret = ret
@@ -172,9 +170,11 @@ static int mend(struct repair *repair, struct error *err)
 				thread_table_write(&repair->recount.table, repair->own_fd), err);
 	if (ret)
 		return ret;
-	if (add_note(manifest))
+	if (!manifest_has_note(manifest, REPAIRED_NOTE) &&
+	    manifest_add_note(manifest, REPAIRED_NOTE))
 		return error_no_memory(err);
 	manifest->end_ns = manifest->end_ns ?: MAX(manifest->start_ns, repair->recount.last_ns);
+	manifest->sizes = shortfall_measure(repair->fd);
 	return save_manifest(repair, true, err);
 }
 
@@ -185,6 +185,7 @@ int repair_recording(const char *path, struct repair_result *out, struct error *
 	const struct recount *recount = &repair.recount;
 	int ret;
 
+	*out = (struct repair_result){ 0 };
 	if (!repair.path)
 		return error_no_memory(err);
 	/* A final slash would make open() follow a symlink. */
@@ -202,11 +203,13 @@ int repair_recording(const char *path, struct repair_result *out, struct error *
 		.lost = repair.manifest.lost_unplaced,
 		.cut_files = recount->ragged.count,
 	};
+	shortfall_explain(&recount->shortfall, repair.fd, &repair.manifest, &out->lacks);
+	out->was_whole &= !out->lacks.count;
 	vec_for_each(row, &recount->table.rows) {
 		out->samples += row->samples;
 		out->lost += row->lost;
 	}
 	vec_for_each(file, &recount->ragged)
 		out->cut_bytes += file->size - file->whole_size;
-	return out->was_whole ? 0 : mend(&repair, err);
+	return out->was_whole ? 0 : mend(&repair, &out->lacks, err);
 }
