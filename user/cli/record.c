@@ -24,7 +24,7 @@ struct recorder {
 	struct store *store;
 	struct live_print *print;
 	int alarm_fd, wake_fd; /* the second is an epoll set of the first and --control */
-	uint64_t enable_ns, switch_ns, refresh_ns;
+	uint64_t enable_ns, switch_ns;
 	uint64_t rest_ns, rested_ns;
 };
 
@@ -173,10 +173,7 @@ static bool attend(struct recorder *recorder)
 		log_info("stopping at --max-size, %s", units_size(settings->max_size).text);
 		return false;
 	}
-	if (now_ns >= recorder->refresh_ns) {
-		store_refresh(recorder->store, tracer->session);
-		recorder->refresh_ns = now_ns + NS_PER_SEC / 2;
-	}
+	store_refresh(recorder->store, tracer->session);
 	return obey_commands(recorder);
 }
 
@@ -216,18 +213,21 @@ static void keep_watch(struct recorder *recorder)
 
 static int finish(struct recorder *recorder)
 {
-	const char *path = recorder->settings->path;
-	int status = tracer_stop(&recorder->tracer), ret;
+	int status = tracer_stop(&recorder->tracer), ret, named;
+	char room[PATH_MAX];
+	const char *path;
 	struct session_totals totals;
 	struct error err;
 
 	session_get_totals(recorder->tracer.session, &totals);
 	ret = store_finish(recorder->store, recorder->tracer.session, &totals);
+	named = store_settle_names(recorder->store, &err);
+	path = store_locate(recorder->store, room);
 	live_print_finish(recorder->print);
 	record_status_summarize(&recorder->tracer, &totals, store_assets(recorder->store)->fd,
 				path);
 	if (!totals.error && !ret)
-		return status;
+		return named ? command_fail(&err) : status;
 	error_sys(&err, totals.error ?: ret, "cannot write to %s", path);
 	error_hint(
 		&err,

@@ -203,7 +203,7 @@ void output_dir_free(struct output_dir *dir)
 {
 	if (!dir)
 		return;
-	if (dir->fd >= 0 && !dir->is_committed) {
+	if (dir->fd >= 0 && !dir->is_kept) {
 		io_empty_dir(dir->fd);
 		unlinkat(dir->parent_fd, dir->current_name, AT_REMOVEDIR);
 	}
@@ -214,6 +214,21 @@ void output_dir_free(struct output_dir *dir)
 	free(dir->name);
 	free(dir->current_name);
 	free(dir);
+}
+
+static int take_name(struct output_dir *dir)
+{
+	AUTO_FREE char *name = strdup(dir->name);
+
+	if (!name)
+		return -ENOMEM;
+	/* This replaces nothing but an empty directory. */
+	if (renameat(dir->parent_fd, dir->current_name, dir->parent_fd, name))
+		return errno == ENOTEMPTY || errno == ENOTDIR ? -EEXIST : -errno;
+	free(dir->current_name);
+	dir->current_name = TAKE(name);
+	dir->is_kept = true;
+	return 0;
 }
 
 int output_dir_commit(struct output_dir *dir, struct error *err)
@@ -230,23 +245,70 @@ int output_dir_commit(struct output_dir *dir, struct error *err)
 			return error_sys(err, ret ?: -errno, "cannot move %s to %s.old", dir->path,
 					 dir->path);
 	}
-	if (renameat(dir->parent_fd, dir->current_name, dir->parent_fd, dir->name))
-		return error_sys(err, -errno, "cannot create %s", dir->path);
-	dir->is_committed = true;
-	return 0;
+	ret = take_name(dir);
+	return ret ? error_sys(err, ret, "cannot create %s", dir->path) : 0;
 }
 
-int output_dir_hand_name_on(struct output_dir *from, struct output_dir *to, struct error *err)
+int output_dir_put_in_place(struct output_dir *dir)
 {
-	char *name = from->name, *path = from->path;
+	dir->is_kept = true;
+	return strcmp(dir->current_name, dir->name) ? take_name(dir) : 0;
+}
 
-	if (renameat(from->parent_fd, name, from->parent_fd, to->name))
-		return error_sys(err, -errno, "cannot move %s to %s", path, to->path);
-	from->name = to->name;
-	from->path = to->path;
-	to->name = name;
-	to->path = path;
-	return output_dir_commit(to, err);
+void output_dir_swap_names(struct output_dir *a, struct output_dir *b)
+{
+	char *name = a->name, *path = a->path;
+
+	a->name = b->name;
+	a->path = b->path;
+	b->name = name;
+	b->path = path;
+}
+
+int output_dir_set_path(struct output_dir *dir, const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	struct output_dir other = { .path = strdup(path),
+				    .name = strdup(slash ? slash + 1 : path) };
+	int ret = other.path && other.name ? 0 : -ENOMEM;
+
+	if (!ret)
+		output_dir_swap_names(dir, &other);
+	free(other.path);
+	free(other.name);
+	return ret;
+}
+
+bool output_dir_has_strayed(const struct output_dir *dir)
+{
+	struct stat ours, there;
+
+	if (fstatat(dir->parent_fd, dir->current_name, &there, AT_SYMLINK_NOFOLLOW))
+		return errno == ENOENT;
+	return !fstat(dir->fd, &ours) &&
+	       (ours.st_ino != there.st_ino || ours.st_dev != there.st_dev);
+}
+
+bool output_dir_is_removed(const struct output_dir *dir)
+{
+	struct stat status;
+
+	return !fstat(dir->fd, &status) && !status.st_nlink;
+}
+
+const char *output_dir_locate(const struct output_dir *dir, char room[PATH_MAX])
+{
+	char link[32];
+	ssize_t length;
+
+	if (!strcmp(dir->current_name, dir->name) && !output_dir_has_strayed(dir))
+		return dir->path;
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", dir->fd);
+	length = readlink(link, room, PATH_MAX - 1);
+	if (length < 0)
+		return dir->path;
+	room[length] = '\0';
+	return room;
 }
 
 int output_link_tree(int from_fd, int to_fd, const char *name)

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -14,26 +15,35 @@
 
 struct output_dir {
 	char *path; /* as it was given */
-	char *name, *current_name;
+	char *name; /* the one that is meant for it */
+	char *current_name;
 	int parent_fd;
-	int fd;	    /* holds an exclusive flock() while the recording is written */
-	int own_fd; /* RECORDING_OWN_DIR */
-	bool is_committed;
+	int fd;	      /* holds an exclusive flock() while the recording is written */
+	int own_fd;   /* RECORDING_OWN_DIR */
+	bool is_kept; /* it has its name, or holds records that are nowhere else */
 };
 
 /* Checks that path, and path.old, are free or hold recordings. */
 int output_dir_new(const char *path, struct output_dir **out, struct error *err);
-/* Removes it unless it was committed. */
+/* Removes it unless it is kept. */
 void output_dir_free(struct output_dir *dir);
 
 /* Gives it its name. A recording of that name moves to NAME.old. */
 int output_dir_commit(struct output_dir *dir, struct error *err);
 
-/*
- * Swaps two siblings' names: `from`, which is in place, gets the one meant for `to`, and `to` takes
- * its place.
+/* Gives it its name if that is free, and keeps it either way. Returns 0 or a negative errno. */
+int output_dir_put_in_place(struct output_dir *dir);
+
+/* These change the name that is meant for it, to another in the same directory, and move nothing.
  */
-int output_dir_hand_name_on(struct output_dir *from, struct output_dir *to, struct error *err);
+void output_dir_swap_names(struct output_dir *a, struct output_dir *b);
+int output_dir_set_path(struct output_dir *dir, const char *path);
+
+/* Whether someone else has moved or removed it. */
+bool output_dir_has_strayed(const struct output_dir *dir);
+bool output_dir_is_removed(const struct output_dir *dir);
+/* Its path now, for messages. Returns room, or dir->path. */
+const char *output_dir_locate(const struct output_dir *dir, char room[PATH_MAX]);
 
 /* Hard-links all that is below from_fd/name and not yet below to_fd/name. */
 int output_link_tree(int from_fd, int to_fd, const char *name);

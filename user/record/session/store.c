@@ -14,6 +14,7 @@
 
 #define RESERVE_NAME ".reserve"
 #define RESERVE_SIZE (128 * KIB)
+#define REFRESH_EVERY_NS (500 * NS_PER_MS)
 
 struct store {
 	struct store_opts opts;
@@ -21,10 +22,12 @@ struct store {
 	struct output_dir assets;
 	struct flight_sink *flight;
 	struct rotor_sink *rotor;
-	uint64_t earlier_size;
+	uint64_t earlier_size, refresh_ns;
 	size_t described;
 	int reserve_fd;
-	VEC(char *) split_names; /* oldest first */
+	VEC(char *) split_names;   /* oldest first */
+	struct error part_failure; /* of the first part that could not be finished or named */
+	int part_error;
 };
 
 DEFINE_AUTO(store)
@@ -142,6 +145,9 @@ void store_refresh(struct store *store, struct session *session)
 {
 	CLEANUP(manifest_deinit) struct manifest news = { 0 };
 
+	if (clock_now_ns() < store->refresh_ns)
+		return;
+	store->refresh_ns = clock_now_ns() + REFRESH_EVERY_NS;
 	if (session_describe(session, &news) ||
 	    news.notes.count + news.containers.count == store->described)
 		return;
@@ -166,6 +172,19 @@ static void remember(struct store *store, const struct output_dir *dir, const ch
 	memmove(names, names + 1, --store->split_names.count * sizeof(*names));
 }
 
+/* Gives a finished recording its name. If that fails, it stays where it is. */
+static int put_in_place(struct output_dir *dir, struct error *err)
+{
+	int ret = output_dir_put_in_place(dir);
+	char room[PATH_MAX];
+
+	if (!ret)
+		return 0;
+	ret = error_sys(err, ret, "cannot create %s", dir->path);
+	error_hint(err, "what it was to hold is in %s", output_dir_locate(dir, room));
+	return ret;
+}
+
 static int write_snapshot(struct store *store, struct session *session, const char *path,
 			  struct error *err)
 {
@@ -183,9 +202,13 @@ static int write_snapshot(struct store *store, struct session *session, const ch
 	ret = ret ?: part_write_headers(&part, session, until_ns);
 	if (ret)
 		return error_sys(err, ret, "cannot write the snapshot %s", path);
-	ret = output_dir_commit(part.dir, err);
+	ret = put_in_place(part.dir, err);
 	if (ret)
 		return ret;
+	if (output_dir_is_removed(store->current.dir))
+		log_warn(
+			"%s has been removed, so this snapshot lacks the kernel's symbols and the kept binaries",
+			store->opts.path);
 	store->earlier_size += dir_sink_size(part.sink);
 	remember(store, part.dir, part.dir->name);
 	log_info("snapshot %s: %s samples, %s", path, units_count(written.samples).text,
@@ -193,12 +216,36 @@ static int write_snapshot(struct store *store, struct session *session, const ch
 	return 0;
 }
 
-/* The part that is being written always has the plain name. */
+/* `error` is how writing it has gone. A part that the user has moved is the user's. */
+static int put_part_away(struct store *store, struct part *part, int error, struct error *err)
+{
+	bool has_strayed = output_dir_has_strayed(part->dir);
+	int ret = has_strayed ? 0 : put_in_place(part->dir, err);
+	char room[PATH_MAX];
+	const char *path = output_dir_locate(part->dir, room);
+
+	if (error)
+		ret = error_sys(err, error, "cannot finish %s", path);
+	if (ret && !store->part_error) {
+		store->part_error = ret;
+		store->part_failure = *err;
+	}
+	if (ret)
+		return ret;
+	if (!has_strayed)
+		remember(store, part->dir, part->dir->name);
+	log_info("part %s: %s", path, units_size(dir_sink_size(part->sink)).text);
+	return 0;
+}
+
+/* The part that is being written has the plain name, unless something else has taken that. */
 static int rotate(struct store *store, struct session *session, const char *path, struct error *err)
 {
 	CLEANUP(part_deinit) struct part other = { 0 };
 	int ret = part_init(&other, &store->opts, path, err);
 	struct part next = other;
+	char room[PATH_MAX];
+	int named;
 
 	if (ret)
 		return ret;
@@ -208,6 +255,7 @@ static int rotate(struct store *store, struct session *session, const char *path
 		      ?: rotor_sink_begin_turn(store->rotor, spool_sink_as_sink(next.spool));
 	if (ret)
 		return error_sys(err, ret, "cannot start the next part of %s", store->opts.path);
+	next.dir->is_kept = true;
 	part_count_losses_from_now(&next, session);
 	other = store->current;
 	store->current = next;
@@ -222,27 +270,35 @@ static int rotate(struct store *store, struct session *session, const char *path
 	store->earlier_size += dir_sink_size(other.sink);
 	ret = ret ?: part_share_assets(&other, &next) ?: part_share_assets(&next, &other);
 	ret = ret ?: part_write_headers(&other, session, clock_now_ns());
-	if (output_dir_hand_name_on(other.dir, next.dir, err))
-		return -EIO;
-	if (ret)
-		return error_sys(err, ret, "cannot finish %s", path);
-	remember(store, other.dir, other.dir->name);
-	log_info("part %s: %s", path, units_size(dir_sink_size(other.sink)).text);
-	return 0;
+	output_dir_swap_names(other.dir, next.dir);
+	ret = put_part_away(store, &other, ret, err);
+	named = output_dir_put_in_place(next.dir);
+	if (named)
+		log_warn("cannot create %s: %s; until it is finished, the next part is in %s",
+			 next.dir->path, strerrordesc_np(-named),
+			 output_dir_locate(next.dir, room));
+	return ret;
 }
 
-int store_split(struct store *store, struct session *session, struct error *err)
+/* Appends PATH.TIMESTAMP. */
+static int stamp_path(const struct store *store, struct buf *out)
 {
 	uint64_t now_ns = clock_read_ns(CLOCK_REALTIME);
 	time_t seconds = now_ns / NS_PER_SEC;
-	AUTO_BUF path = { 0 };
 	char stamp[32] = "";
 	struct tm utc;
 
 	strftime(stamp, sizeof(stamp), "%Y%m%d%H%M%S", gmtime_r(&seconds, &utc));
-	buf_printf(&path, "%s.%s%06u", store->current.dir->path, stamp,
+	buf_printf(out, "%s.%s%06u", store->current.dir->path, stamp,
 		   (unsigned int)(now_ns % NS_PER_SEC / NS_PER_US));
-	if (path.failed)
+	return out->failed ? -ENOMEM : 0;
+}
+
+int store_split(struct store *store, struct session *session, struct error *err)
+{
+	AUTO_BUF path = { 0 };
+
+	if (stamp_path(store, &path))
 		return error_no_memory(err);
 	return store->flight ? write_snapshot(store, session, path.data, err)
 			     : rotate(store, session, path.data, err);
@@ -270,4 +326,25 @@ int store_finish(struct store *store, struct session *session, struct session_to
 	if (store->current.write_error && part_recount(&store->current, totals))
 		end_ns = 0;
 	return part_write_headers(&store->current, session, end_ns) ?: ret;
+}
+
+int store_settle_names(struct store *store, struct error *err)
+{
+	struct output_dir *dir = store->current.dir;
+	AUTO_BUF path = { 0 };
+	int ret = 0;
+
+	if (!output_dir_has_strayed(dir) && output_dir_put_in_place(dir)) {
+		if (stamp_path(store, &path) || output_dir_set_path(dir, path.data))
+			return error_no_memory(err);
+		ret = put_in_place(dir, err);
+	}
+	if (!ret && store->part_error)
+		*err = store->part_failure;
+	return ret ?: store->part_error;
+}
+
+const char *store_locate(const struct store *store, char room[PATH_MAX])
+{
+	return output_dir_locate(store->current.dir, room);
 }

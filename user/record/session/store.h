@@ -58,3 +58,10 @@ int store_split(struct store *store, struct session *session, struct error *err)
  * flight recorder, or after a failed write.
  */
 int store_finish(struct store *store, struct session *session, struct session_totals *totals);
+/*
+ * After that: names the last part, if it still has no name. Fails if any part is unfinished, or is
+ * not where it should be.
+ */
+int store_settle_names(struct store *store, struct error *err);
+/* Where the recording that is being written is now. Returns room, or a string of the store's. */
+const char *store_locate(const struct store *store, char room[PATH_MAX]);
