@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* `hytrace doctor`, on this machine and with parts of it taken away. */
 #include "support/test.h"
+
+#include <bpf/btf.h>
+
 #include "sys/perf_event.h"
 
 #define ONLY(capabilities) "setpriv --inh-caps=-all --bounding-set=-all" capabilities " "
@@ -64,9 +67,28 @@ static void refused_system_calls(UNUSED void **state)
 	assert_lack("forbid bpf forbid perf hytrace doctor", "FAILED", "perf events", "perf_event");
 }
 
-static void an_old_kernel(UNUSED void **state)
+static void an_old_version_number_is_no_fault(UNUSED void **state)
 {
-	assert_lack("setarch --uname-2.6 hytrace doctor", "FAILED", "kernel", "5.15");
+	assert_contains(run_ok("setarch --uname-2.6 hytrace doctor"),
+			test_format("%sLinux 2.6", line_start("ok", "kernel")));
+}
+
+/* Its types stand in for such a kernel. */
+static void a_kernel_that_lacks_features(UNUSED void **state)
+{
+	struct btf *types = btf__new_empty();
+	const void *bytes;
+	uint32_t size;
+
+	btf__add_enum(types, "bpf_map_type", sizeof(int));
+	btf__add_enum_value(types, "BPF_MAP_TYPE_RINGBUF", 27);
+	btf__add_enum_value(types, "BPF_MAP_TYPE_TASK_STORAGE", 29);
+	bytes = btf__raw_data(types, &size);
+	test_write_file("types", bytes, size);
+	btf__free(types);
+	assert_contains(assert_lack(after("mount --bind types /sys/kernel/btf/vmlinux"), "FAILED",
+				    "kernel", "boot a kernel that has them"),
+			"lacks these parts of BPF: attach cookies, bpf_task_pt_regs()\n");
 }
 
 static void missing_btf(UNUSED void **state)
@@ -126,11 +148,17 @@ static void missing_probes(UNUSED void **state)
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(root_can_trace_here),  TEST(missing_capabilities_are_named),
-		TEST(refused_system_calls), TEST(an_old_kernel),
-		TEST(missing_btf),	    TEST(lockdown),
-		TEST(tracefs_out_of_reach), TEST(another_namespaces_proc),
-		TEST(tight_limits),	    TEST(low_sysctls),
+		TEST(root_can_trace_here),
+		TEST(missing_capabilities_are_named),
+		TEST(refused_system_calls),
+		TEST(an_old_version_number_is_no_fault),
+		TEST(a_kernel_that_lacks_features),
+		TEST(missing_btf),
+		TEST(lockdown),
+		TEST(tracefs_out_of_reach),
+		TEST(another_namespaces_proc),
+		TEST(tight_limits),
+		TEST(low_sysctls),
 		TEST(missing_probes),
 	};
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "record/session/checkup.h"
 
+#include <bpf/btf.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <string.h>
@@ -38,19 +39,47 @@ static struct fallback find_fallback(void)
 	return fallback;
 }
 
+static bool has_enumerator(const struct btf *types, const char *enum_name, const char *name)
+{
+	int id = btf__find_by_name_kind(types, enum_name, BTF_KIND_ENUM);
+	const struct btf_type *type = id > 0 ? btf__type_by_id(types, id) : NULL;
+
+	for (size_t i = 0; type && i < btf_vlen(type); i++)
+		if (!strcmp(btf__name_by_offset(types, btf_enum(type)[i].name_off) ?: "", name))
+			return true;
+	return false;
+}
+
+/*
+ * By the newest parts of BPF that the programs use, since distributions add them to kernels with
+ * older numbers. The kernel's types tell that without any privilege.
+ */
 static enum checkup_verdict check_kernel(struct error *finding)
 {
+	static const struct {
+		const char *enum_name, *name, *feature;
+	} needs[] = {
+		{ "bpf_map_type", "BPF_MAP_TYPE_RINGBUF", "ring buffers" },
+		{ "bpf_map_type", "BPF_MAP_TYPE_TASK_STORAGE", "task storage" },
+		{ "bpf_func_id", "BPF_FUNC_get_attach_cookie", "attach cookies" },
+		{ "bpf_func_id", "BPF_FUNC_task_pt_regs", "bpf_task_pt_regs()" },
+	};
+	struct btf *types = btf__parse_raw(KERNEL_BTF);
 	struct utsname name = { 0 };
-	long major, minor;
-	char *rest;
+	AUTO_BUF lacks = { 0 };
 
 	uname(&name);
-	major = strtol(name.release, &rest, 10);
-	minor = *rest ? strtol(rest + 1, NULL, 10) : 0;
-	if (major > 5 || (major == 5 && minor >= 15))
+	for (size_t i = 0; types && i < ARRAY_SIZE(needs); i++) {
+		if (has_enumerator(types, needs[i].enum_name, needs[i].name))
+			continue;
+		buf_add_text(&lacks, lacks.size ? ", " : "");
+		buf_add_text(&lacks, needs[i].feature);
+	}
+	btf__free(types);
+	if (!lacks.size)
 		return FINE("Linux %s on %s", name.release, name.machine);
-	return FOUND(CHECKUP_FAILED, "boot Linux 5.15 or later", "Linux %s is too old",
-		     name.release);
+	return FOUND(CHECKUP_FAILED, "boot a kernel that has them, as Linux has since 5.15",
+		     "Linux %s lacks these parts of BPF: %s", name.release, buf_text(&lacks));
 }
 
 static enum checkup_verdict check_btf(struct error *finding)
