@@ -11,7 +11,8 @@ TEST_PROGRAMS := $(TEST_SOURCES:%.c=$(O)/%)
 TEST_SUPPORT := $(patsubst %.c,$(O)/%.o,$(wildcard tests/support/*.c))
 WORKLOADS := $(patsubst %.c,$(O)/%,$(wildcard tests/workloads/*.c))
 
-$(O)/tests/%.o: ALL_CFLAGS += -Itests
+# cmocka 2 deprecates assert_in_range() for macros that cmocka 1 lacks.
+$(O)/tests/%.o: ALL_CFLAGS += -Itests -DCMOCKA_DISABLE_DEPRECATION_WARNINGS
 
 $(O)/tests/libsupport.a: $(TEST_SUPPORT)
 	$(say) AR $@

@@ -36,19 +36,20 @@ int task_state_read(pid_t tid, struct task_state *out)
 	uint64_t fields[STAT_START_STACK + 1] = { 0 }, since_boot_ns, suspended_ns;
 	AUTO_BUF text = { 0 };
 	int ret = read_own(tid, "stat", &text);
-	char *name, *rest;
+	const char *name, *name_end;
+	char *rest;
 
 	*out = (struct task_state){ 0 };
 	if (ret)
 		return ret;
 	/* The name may have parentheses of its own. */
 	name = strchr(buf_text(&text), '(');
-	rest = strrchr(buf_text(&text), ')');
-	if (!name || !rest || rest < name || strlen(rest) < strlen(") S "))
+	name_end = strrchr(buf_text(&text), ')');
+	if (!name || !name_end || name_end < name || strlen(name_end) < strlen(") S "))
 		return -ESRCH;
-	memcpy(out->comm, name + 1, MIN((size_t)(rest - name - 1), sizeof(out->comm) - 1));
-	out->is_zombie = rest[2] == 'Z' || rest[2] == 'X';
-	rest += strlen(") S");
+	memcpy(out->comm, name + 1, MIN((size_t)(name_end - name - 1), sizeof(out->comm) - 1));
+	out->is_zombie = name_end[2] == 'Z' || name_end[2] == 'X';
+	rest = (char *)name_end + strlen(") S");
 	for (size_t i = STAT_PPID; i < ARRAY_SIZE(fields); i++)
 		fields[i] = strtoull(rest, &rest, 10);
 	out->ppid = fields[STAT_PPID];

@@ -155,9 +155,12 @@ static int create_hidden(struct output_dir *dir)
 {
 	char name[NAME_MAX + 1];
 	AUTO_CLOSE int fd = -1;
+	uint32_t suffix;
 	int ret;
 
-	snprintf(name, sizeof(name), ".%s.%08x", dir->name, arc4random());
+	if (getentropy(&suffix, sizeof(suffix)))
+		return -errno;
+	snprintf(name, sizeof(name), ".%s.%08x", dir->name, suffix);
 	if (mkdirat(dir->parent_fd, name, 0700))
 		return -errno;
 	fd = openat(dir->parent_fd, name, IO_DIR_FLAGS);
