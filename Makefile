@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Variables: V=1 (show commands), O=DIR (build directory), SAN=address,undefined or SAN=thread,
-# TESTS='name ...' (run only these test programs), CROSS_COMPILE, STATIC=1, and for
-# `make install`, DESTDIR and prefix.
+# TESTS='name ...' (run only these test programs), WERROR=1 (warnings are errors), CROSS_COMPILE,
+# STATIC=1, and for `make install`, DESTDIR and prefix.
 
 VERSION := 0.1.0
 O ?= build
 CLANG ?= clang
-BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+BPFTOOL ?= $(shell scripts/find-bpftool)
 PKG_CONFIG ?= $(CROSS_COMPILE)pkg-config
 ifeq ($(origin CC),default)
 CC := $(CROSS_COMPILE)gcc
@@ -32,7 +32,9 @@ endif
 .PHONY: all test check test-programs lint format clean build-packages
 
 LIBRARIES := capstone libbpf libdw libelf libtraceevent libzstd libmd json-c ncursesw zlib
-WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wvla
+# Not by default: each new compiler and C library brings new warnings.
+WERROR_FLAG := $(if $(filter 1,$(WERROR)),-Werror)
+WARNINGS := -Wall -Wextra $(WERROR_FLAG) -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wvla
 SAN_FLAGS := $(if $(SAN),-fsanitize=$(SAN) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(LIBRARIES) 2>/dev/null))
 # With -I, user/sys/procfs.h would hide the C library's, which arm64's <signal.h> includes.
@@ -49,7 +51,8 @@ CLI_OBJECTS := $(filter $(O)/user/cli/%,$(OBJECTS))
 all: $(O)/hytrace
 
 build-packages:
-	$(Q)scripts/packages check build
+	$(Q)CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)' \
+		PKG_CONFIG='$(PKG_CONFIG)' scripts/packages check build
 
 ifeq ($(IS_STATIC),1)
 $(O)/hytrace: $(O)/hytrace-static $(O)/linkage
@@ -77,7 +80,7 @@ GENERATED := $(O)/gen/hytrace.skel.h $(O)/gen/basic.skel.h
 $(O)/bpf/%.o: bpf/%.c | build-packages
 	$(say) BPF $<
 	$(Q)mkdir -p $(@D)
-	$(Q)$(CLANG) $(BPF_LANGUAGE) -Wall -Wextra -Werror -Wno-unused-parameter -O2 -g \
+	$(Q)$(CLANG) $(BPF_LANGUAGE) -Wall -Wextra $(WERROR_FLAG) -Wno-unused-parameter -O2 -g \
 		-fdebug-prefix-map=$(CURDIR)=. -MD -MP -c -o $@ $<
 
 # Linking drops the DWARF and keeps the BTF.
