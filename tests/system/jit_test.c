@@ -87,6 +87,19 @@ static void what_is_left_out_is_explained(UNUSED void **state)
 	assert_contains(outcome.out, "but the recording has no map of its names");
 }
 
+static void cut_stacks_are_blamed_on_generated_code_in_each_mode(UNUSED void **state)
+{
+	static const char *const modes[] = { "fp", "dwarf" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
+		record_with_own_tmp(
+			test_format("hytrace --call-graph %s -- ./brief_jits 0 100000 %s", modes[i],
+				    PLAIN_FORM));
+		assert_contains(run_ok("hytrace report"), "-XX:+PreserveFramePointer");
+		assert_lacks(run_ok("hytrace report"), "record with");
+	}
+}
+
 /* The recorder is stopped until both processes have gone, and the second has written the file. */
 static void a_later_process_does_not_lend_its_names(UNUSED void **state)
 {
@@ -121,6 +134,7 @@ int main(int argc, char **argv)
 		TEST(every_form_of_line_is_read),
 		TEST(half_a_name_at_the_end_of_a_block_is_not_used),
 		TEST(what_is_left_out_is_explained),
+		TEST(cut_stacks_are_blamed_on_generated_code_in_each_mode),
 		TEST(a_later_process_does_not_lend_its_names),
 		TEST(another_users_map_is_refused),
 	};

@@ -99,6 +99,7 @@ static void a_damaged_track_or_table_is_named(UNUSED void **state)
 	assert_all_say("data.track is cut short");
 	run_ok("rm " RECORDING "/data.track");
 	assert_all_say("data.track is missing");
+	assert_lacks(run_ok("hytrace report"), "frame pointers");
 	assert_contains(run_ok("hytrace repair 2>&1"), "data.track is missing");
 	assert_int_equal(count_lines_with(run_ok("hytrace report"), "data.track is missing"), 1);
 

@@ -14,10 +14,13 @@
 
 static void act_as_jit(long number, long us, const char *format)
 {
+	/* As a JVM does, it keeps something else in the frame pointer while it counts. */
 #ifdef __x86_64__
-	static const unsigned char count_down[] = { 0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3 };
+	static const unsigned char count_down[] = { 0x55, 0x31, 0xed, 0x48, 0xff,
+						    0xcf, 0x75, 0xfb, 0x5d, 0xc3 };
 #else
-	static const unsigned int count_down[] = { 0xf1000400, 0x54ffffe1, 0xd65f03c0 };
+	static const unsigned int count_down[] = { 0xaa1d03e9, 0xd280001d, 0xf1000400,
+						   0x54ffffe1, 0xaa0903fd, 0xd65f03c0 };
 #endif
 	char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

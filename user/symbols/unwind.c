@@ -342,9 +342,12 @@ static enum unwind_result follow_frame_pointer(const struct unwind_state *state,
 	const struct unwind_arch *arch = state->arch;
 	uint64_t frame = state->registers[arch->fp], saved;
 
-	if (!is_known(state, arch->fp) || frame < state->registers[arch->sp] ||
-	    !read_stack(state, frame, &saved) || !read_stack(state, frame + 8, &caller->pc))
+	if (!is_known(state, arch->fp) || frame < state->registers[arch->sp])
 		return UNWIND_STUCK;
+	/* A value far above the stack pointer is no frame, and a larger copy would not hold it. */
+	if (!read_stack(state, frame, &saved) || !read_stack(state, frame + 8, &caller->pc))
+		return frame - state->registers[arch->sp] < 64 * KIB ? UNWIND_OUT_OF_STACK
+								     : UNWIND_STUCK;
 	caller->known = 0;
 	set_register(caller, arch->fp, saved);
 	set_register(caller, arch->sp, frame + 16);

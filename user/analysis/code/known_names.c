@@ -32,6 +32,11 @@ bool known_names_is_interrupt(const char *function)
 	return false;
 }
 
+bool known_names_is_loader(const char *file)
+{
+	return text_starts_with(file, "ld-") && strstr(file, ".so");
+}
+
 bool known_names_is_libc(const char *file)
 {
 	return text_starts_with(file, "libc.so") || text_starts_with(file, "libc-2");

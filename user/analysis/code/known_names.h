@@ -10,3 +10,4 @@ bool known_names_is_root(const char *function);
 bool known_names_is_interrupt(const char *function);
 /* file has no directory. */
 bool known_names_is_libc(const char *file);
+bool known_names_is_loader(const char *file);

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "analysis/code/known_names.h"
+#include "base/clock.h"
 #include "base/pages.h"
 
 #ifdef TINY_CACHES
@@ -17,6 +19,10 @@
 /* The outer frames are much the same from one stack to the next. */
 #define MAX_EXPECTED_FRAMES 4
 #define MAX_UNWOUND_FRAMES 8192
+/* A record holds 64 KiB at most, the kernel's frames and a tracepoint's fields included. */
+#define LARGEST_STACK_COPY (60 * KIB)
+/* The scan that finds sleeping threads takes some time, around the start of tracing. */
+#define ATTACH_NS (100 * NS_PER_MS)
 
 struct cached_place {
 	const struct address_space *space;
@@ -242,10 +248,11 @@ push(struct resolver *resolver, const struct address_space *space, uint64_t addr
 		       : place;
 }
 
-/* What the user part of a call chain has shown so far. */
+/* What the user part of a stack has shown so far. */
 struct chain_shape {
 	size_t length, known;
-	bool has_root, starts_in_libc, ends_in_libc, starts_in_jit;
+	bool has_root, starts_known, starts_in_libc, ends_in_libc;
+	const struct frame *last; /* the outermost that lies in a map */
 };
 
 static inline void chain_shape_add(struct chain_shape *shape, const struct code_place *place)
@@ -254,11 +261,23 @@ static inline void chain_shape_add(struct chain_shape *shape, const struct code_
 	if (place->is_unknown)
 		return;
 	if (!shape->known++) {
+		shape->starts_known = shape->length == 1;
 		shape->starts_in_libc = place->is_in_libc;
-		shape->starts_in_jit = place->frame->function->object->kind == CODE_JIT;
 	}
 	shape->ends_in_libc = place->is_in_libc;
 	shape->has_root |= place->is_root;
+	shape->last = place->frame;
+}
+
+static bool ends_in_jit(const struct chain_shape *shape)
+{
+	return shape->last->function->object->kind == CODE_JIT;
+}
+
+/* A 64-bit program has at least its vDSO above 4 GiB. */
+static bool is_32_bit(const struct address_space *space)
+{
+	return space->highest_end && space->highest_end <= 4 * GIB;
 }
 
 /*
@@ -271,6 +290,30 @@ static bool is_cut_short(const struct chain_shape *shape)
 	if (shape->has_root || shape->known > 2)
 		return false;
 	return shape->known < 2 || !shape->ends_in_libc || shape->starts_in_libc;
+}
+
+/* Of a thread that is found asleep, only the user address is in reach, whatever its code. */
+static bool was_found_asleep(const struct resolver *resolver, const struct decoded_record *record,
+			     const struct chain_shape *shape)
+{
+	return record->event->is_off_cpu && shape->length == 1 &&
+	       (record->event->attr.exclude_callchain_user ||
+		record->time - record->period <= resolver->opts.start_ns + ATTACH_NS);
+}
+
+static enum stack_end judge_chain(const struct decoded_record *record,
+				  const struct address_space *user, const struct chain_shape *shape)
+{
+	/* The kernel's frames and the two marks may count towards its limit. */
+	if (!shape->has_root && !shape->ends_in_libc && shape->known == shape->length &&
+	    record->callchain_length >=
+		    (record->event->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH))
+		return STACK_AT_FRAME_LIMIT;
+	if (!is_cut_short(shape))
+		return STACK_AT_ROOT;
+	if (ends_in_jit(shape))
+		return STACK_NO_FRAME_POINTER_JIT;
+	return is_32_bit(user) ? STACK_NO_FRAME_POINTER_32 : STACK_NO_FRAME_POINTER;
 }
 
 /* Where the addresses after one of a call chain's PERF_CONTEXT_ marks belong. */
@@ -318,19 +361,43 @@ static int push_callchain(struct resolver *resolver, const struct decoded_record
 				i++;
 		}
 	}
-	if (has_user_part && shape.length) {
-		resolver->tally.by_frame_pointer++;
-		resolver->tally.cut_short += is_cut_short(&shape);
-		resolver->tally.cut_in_jit += shape.starts_in_jit && is_cut_short(&shape);
-	}
+	if (has_user_part && shape.starts_known && !was_found_asleep(resolver, record, &shape))
+		resolver->tally.ends[judge_chain(record, user, &shape)]++;
 	return 0;
+}
+
+/* result is UNWIND_STEPPED if there was nothing to take the next step by. */
+static enum stack_end judge_unwound(const struct decoded_record *record,
+				    const struct chain_shape *shape, enum unwind_result result,
+				    bool lacks_file)
+{
+	if (record->user_abi != PERF_SAMPLE_REGS_ABI_64)
+		return STACK_32_BIT;
+	/* Generated code may have a zero where a frame pointer should lead to its caller. */
+	if (shape->has_root || (result == UNWIND_OUTERMOST && !ends_in_jit(shape)))
+		return STACK_AT_ROOT;
+	if (lacks_file)
+		return STACK_IN_MISSING_FILE;
+	if (result == UNWIND_OUT_OF_STACK && record->user_stack_size >= LARGEST_STACK_COPY)
+		return STACK_PAST_LARGEST_COPY;
+	if (result == UNWIND_OUT_OF_STACK &&
+	    record->user_stack_size >= record->event->attr.sample_stack_user)
+		return STACK_PAST_COPY;
+	if (ends_in_jit(shape))
+		return STACK_IN_JIT;
+	/* The loader's entry point has no unwind table, and when stripped no name. */
+	if (known_names_is_loader(shape->last->function->object->name))
+		return STACK_AT_ROOT;
+	return result == UNWIND_OUT_OF_STACK ? STACK_NOT_COPIED : STACK_NO_TABLE;
 }
 
 static int push_unwound(struct resolver *resolver, const struct decoded_record *record,
 			const struct address_space *user)
 {
 	enum unwind_result result = UNWIND_STEPPED;
+	struct chain_shape shape = { 0 };
 	struct unwind_state state;
+	bool lacks_file = false;
 
 	if (!unwind_start(&state, resolver->arch, record->user_registers,
 			  record->event->attr.sample_regs_user, record->user_stack,
@@ -341,13 +408,15 @@ static int push_unwound(struct resolver *resolver, const struct decoded_record *
 
 		if (!place)
 			return -ENOMEM;
+		chain_shape_add(&shape, place);
+		lacks_file = place->is_missing && !place->is_unknown;
 		/* A guess at the caller would be a wrong name. */
 		if (place->is_missing || record->user_abi != PERF_SAMPLE_REGS_ABI_64)
 			break;
 		result = unwind_step(&state, place->rule);
 	}
-	resolver->tally.by_dwarf++;
-	resolver->tally.out_of_stack += result == UNWIND_OUT_OF_STACK;
+	if (shape.starts_known)
+		resolver->tally.ends[judge_unwound(record, &shape, result, lacks_file)]++;
 	return 0;
 }
 
@@ -368,10 +437,7 @@ static void prepare(struct resolver *resolver, uint64_t time, bool is_dwarf)
 
 bool resolver_is_native(struct resolver *resolver, const struct trace_event *event)
 {
-	uint64_t end = task_of(resolver, event->record)->space->highest_end;
-
-	/* A 64-bit program has at least its vDSO above 4 GiB. */
-	return resolver->is_own_arch && (!end || end > 4 * GIB);
+	return resolver->is_own_arch && !is_32_bit(task_of(resolver, event->record)->space);
 }
 
 static int resolve(struct resolver *resolver, struct trace_event *event, bool leaf_only)

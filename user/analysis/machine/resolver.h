@@ -4,6 +4,7 @@
 
 #include "analysis/machine/event.h"
 #include "analysis/machine/machine.h"
+#include "analysis/machine/stack_tally.h"
 
 enum inline_mode {
 	INLINE_AUTO, /* in stacks that are unwound through DWARF, as perf does */
@@ -17,12 +18,7 @@ struct resolver_opts {
 	bool lines_with_inlines; /* source lines wherever inlined functions are looked for */
 	bool leaf_only;		 /* leave out the callers */
 	const char *arch;	 /* as `uname -m` prints it; NULL for this machine's */
-};
-
-/* How the user part of stacks fared. */
-struct stack_tally {
-	uint64_t by_frame_pointer, cut_short, cut_in_jit;
-	uint64_t by_dwarf, out_of_stack;
+	uint64_t start_ns;	 /* of tracing; 0 if unknown */
 };
 
 struct resolver;

@@ -7,9 +7,6 @@
 #include "perfdata/shortfall.h"
 #include "symbols/debuginfod.h"
 
-/* Fewer stacks than this say nothing about a program. */
-#define MIN_STACKS_TO_JUDGE 10
-
 void analysis_free(struct analysis *analysis)
 {
 	if (!analysis)
@@ -123,7 +120,6 @@ int analysis_open(const char *path, const struct symbol_opts *symbols, struct se
 
 void analysis_explain(struct analysis *analysis)
 {
-	const struct stack_tally *tally = &analysis->tally;
 	struct warnings *warnings = &analysis->warnings;
 
 	if (!analysis->index->totals.samples)
@@ -132,18 +128,5 @@ void analysis_explain(struct analysis *analysis)
 		warnings_add(warnings, "the selection matches none of the %s samples",
 			     units_count(analysis->index->totals.samples).text);
 	code_table_explain(machine_code(analysis->machine), warnings);
-	if (tally->by_frame_pointer >= MIN_STACKS_TO_JUDGE &&
-	    tally->cut_short > tally->by_frame_pointer / 2)
-		warnings_add(
-			warnings,
-			"%.0f%% of user stacks are cut short by code without frame pointers; %s",
-			100.0 * tally->cut_short / tally->by_frame_pointer,
-			tally->cut_in_jit > tally->cut_short / 2
-				? "it is generated code, so start Java with -XX:+PreserveFramePointer"
-				: "record with --call-graph dwarf");
-	if (tally->by_dwarf >= MIN_STACKS_TO_JUDGE && tally->out_of_stack > tally->by_dwarf / 10)
-		warnings_add(
-			warnings,
-			"%.0f%% of user stacks are deeper than what was copied; record with a larger SIZE in --call-graph dwarf,SIZE",
-			100.0 * tally->out_of_stack / tally->by_dwarf);
+	stack_tally_explain(&analysis->tally, warnings);
 }

@@ -27,7 +27,7 @@ void analysis_free(struct analysis *analysis);
 DEFINE_AUTO(analysis)
 
 struct visitor {
-	struct resolver_opts resolve; /* arch is filled in from the recording */
+	struct resolver_opts resolve; /* arch and start_ns are filled in from the recording */
 	bool is_lazy;		      /* visit() calls resolver_stack() itself, if it needs to */
 	bool shows_progress;
 	/* Returns 0, or a negative errno to stop the visit, which returns it. */

@@ -30,6 +30,7 @@ static struct worker *worker_of(struct visit *visit, unsigned int number)
 		return worker;
 	worker = calloc(1, sizeof(*worker));
 	opts.arch = visit->analysis->recording->header.arch;
+	opts.start_ns = visit->analysis->recording->manifest.start_ns;
 	if (!worker || resolver_new(visit->analysis->machine, &opts, &worker->resolver)) {
 		free(worker);
 		return NULL;
@@ -48,17 +49,11 @@ static void end_visit(struct visit *visit)
 	analysis->tally = (struct stack_tally){ 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(visit->workers); i++) {
 		struct worker *worker = visit->workers[i];
-		const struct stack_tally *tally;
 
 		if (!worker)
 			continue;
-		tally = resolver_tally(worker->resolver);
 		analysis->selected_samples += worker->selected_samples;
-		analysis->tally.by_frame_pointer += tally->by_frame_pointer;
-		analysis->tally.cut_short += tally->cut_short;
-		analysis->tally.cut_in_jit += tally->cut_in_jit;
-		analysis->tally.by_dwarf += tally->by_dwarf;
-		analysis->tally.out_of_stack += tally->out_of_stack;
+		stack_tally_add(&analysis->tally, resolver_tally(worker->resolver));
 		resolver_free(worker->resolver);
 		chunk_reader_deinit(&worker->reader);
 		free(worker);

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Why the user parts of stacks end where they do, and what would make them whole. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/warnings.h"
+
+enum stack_end {
+	STACK_AT_ROOT,
+	/* Of those that the kernel took by frame pointers. */
+	STACK_NO_FRAME_POINTER,
+	STACK_NO_FRAME_POINTER_32, /* in a 32-bit program */
+	STACK_NO_FRAME_POINTER_JIT,
+	STACK_AT_FRAME_LIMIT,
+	/* Of those that were unwound from a copy. */
+	STACK_IN_JIT,
+	STACK_PAST_COPY,
+	STACK_PAST_LARGEST_COPY,
+	STACK_NOT_COPIED, /* the copy is smaller than was asked for, and than the stack */
+	STACK_IN_MISSING_FILE,
+	STACK_NO_TABLE,
+	STACK_32_BIT,
+	STACK_END_COUNT,
+};
+
+/* A stack that says nothing about its program, such as one in an unknown map, is not counted. */
+struct stack_tally {
+	uint64_t ends[STACK_END_COUNT];
+};
+
+void stack_tally_add(struct stack_tally *tally, const struct stack_tally *more);
+
+/* Adds a warning for each cause that cuts a good part of the stacks. */
+void stack_tally_explain(const struct stack_tally *tally, struct warnings *warnings);
