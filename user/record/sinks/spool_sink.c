@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "record/sinks/spool_sink.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/resource.h>
 
@@ -12,6 +13,8 @@
 #define LARGE_BATCH (64 * KIB)
 #define MOST_SPARES 8
 #define WRITER_NICE (-20)
+/* Flushes in a row with nothing to write, about a second of them. */
+#define IDLE_FLUSHES 10
 
 enum call_kind {
 	CALL_WRITE,
@@ -107,9 +110,31 @@ static int make_calls(struct lane *lane, struct buf *calls)
 	return first_error;
 }
 
+/* Otherwise one burst or stall would leave the recorder larger for good. */
+static void give_memory_back(struct lane *lane, struct buf *calls)
+{
+	buf_deinit(calls);
+	pthread_mutex_lock(&lane->lock);
+	if (!lane->queue.size && !lane->queue.failed)
+		buf_deinit(&lane->queue);
+	while (lane->spare_count)
+		buf_deinit(&lane->spares[--lane->spare_count]);
+	pthread_mutex_unlock(&lane->lock);
+	malloc_trim(0);
+}
+
+static bool has_only_flushes(const struct buf *calls)
+{
+	for (size_t at = 0; at < calls->size; at += sizeof(struct call))
+		if (((const struct call *)(calls->data + at))->kind != CALL_FLUSH)
+			return false;
+	return true;
+}
+
 static void *run(void *argument)
 {
 	struct lane *lane = argument;
+	uint64_t idle_flushes = 0;
 	AUTO_BUF calls = { 0 };
 
 	pthread_setname_np(pthread_self(), "hytrace-writer");
@@ -130,7 +155,10 @@ static void *run(void *argument)
 		lane->is_busy = true;
 		pthread_cond_broadcast(&lane->has_room);
 		pthread_mutex_unlock(&lane->lock);
+		idle_flushes = has_only_flushes(&calls) ? idle_flushes + 1 : 0;
 		ret = make_calls(lane, &calls);
+		if (idle_flushes == IDLE_FLUSHES)
+			give_memory_back(lane, &calls);
 		pthread_mutex_lock(&lane->lock);
 		lane->error = lane->error ?: ret;
 		lane->is_busy = false;
