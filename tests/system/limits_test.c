@@ -1,119 +1,135 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Running out of something changes how a thread is traced, not whether, and loss adds up. */
-#include <limits.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "support/footprint.h"
 #include "support/puppet.h"
 
-#define ROUNDS 4
-#define BYTES_PER_THREAD 64
-#define ROUND_SLACK (64 * KIB)
-/* What the queues to the disk may keep after it has stalled. */
-#define BUFFER_BYTES (16 * MIB)
-#define BUFFER_MAPPINGS 16
+#define BYTES_PER_TASK 16
+#define SLACK_BYTES (256 * KIB)
+/* A thread's first malloc() makes two. */
+#define SLACK_MAPPINGS 4
+/* Longer than it takes an idle recorder to give back its queues to the disk. */
+#define SETTLING_US 1500000
+/* Keeps malloc() from holding on to freed memory. */
+#define THRIFTY "env MALLOC_TRIM_THRESHOLD_=65536 "
 
 static void await_exits(long count)
 {
 	WAIT_UNTIL(atol(run_ok("hytrace info | grep -c ' exit 0 ' || true")) == count);
 }
 
-static struct footprint footprint_at_rest(const struct process *recorder, long descriptors)
+static bool is_flat(struct footprint first, struct footprint now, long tasks)
 {
-	struct footprint now;
+	return now.descriptors <= first.descriptors && now.rings <= first.rings &&
+	       now.file_mappings <= first.file_mappings &&
+	       (!MEMORY_IS_OURS ||
+		(now.mappings <= first.mappings + SLACK_MAPPINGS &&
+		 now.bytes <= first.bytes + (long)SLACK_BYTES + tasks * BYTES_PER_TASK));
+}
 
-	WAIT_UNTIL((now = footprint_of(recorder)).descriptors <= descriptors);
-	return now;
+static void assert_flat(const struct process *recorder, struct footprint first, long tasks)
+{
+	struct footprint now = footprint_of(recorder), told = { 0 };
+
+	for (unsigned int looks = 0;; now = footprint_of(recorder)) {
+		if (now.bytes != told.bytes || now.descriptors != told.descriptors)
+			print_message("after %ld tasks: descriptors %+ld, mappings %+ld, "
+				      "memory %+ld KiB\n",
+				      tasks, now.descriptors - first.descriptors,
+				      now.mappings - first.mappings,
+				      (now.bytes - first.bytes) / 1024);
+		told = now;
+		if (is_flat(first, now, tasks))
+			return;
+		test_pause(looks++, "the recorder is as small as before", __FILE__, __LINE__);
+	}
+}
+
+/* Tasks come in bursts of one size, each once the one before is on disk. */
+struct churn {
+	struct process *recorder, *target;
+	void (*run_burst)(const struct churn *churn);
+	long burst_size, tasks;
+};
+
+static void play_burst(struct churn *churn, bool is_frozen)
+{
+	if (is_frozen)
+		recorder_freeze(churn->recorder);
+	churn->run_burst(churn);
+	assert_int_equal(kill(process_pid(churn->recorder), SIGCONT), 0);
+	await_exits(churn->tasks += churn->burst_size);
 }
 
 /*
- * Takes the footprints from before the first round and after each. A stall enlarges buffers in the
- * round in which it falls, whereas a leak shows in every round.
+ * A stall enlarges buffers, but none can do more than one that lasts a whole burst. So that one
+ * comes first, and whatever is added and kept after it is a leak.
  */
-static void assert_flat(const struct footprint *seen, long tasks_per_round)
+static void assert_no_leak(struct churn *churn, long bursts)
 {
-	const struct footprint *first = seen, *last = seen + ROUNDS;
-	long bytes = LONG_MAX, mappings = LONG_MAX;
+	struct footprint first;
 
-	for (int i = 0; i < ROUNDS; i++) {
-		bytes = MIN(bytes, seen[i + 1].bytes - seen[i].bytes);
-		mappings = MIN(mappings, seen[i + 1].mappings - seen[i].mappings);
-	}
-	print_message("after %ld tasks: descriptors %ld to %ld, mappings %ld to %ld, "
-		      "memory %+ld KiB, %+ld KiB in the best round\n",
-		      ROUNDS * tasks_per_round, first->descriptors, last->descriptors,
-		      first->mappings, last->mappings, (last->bytes - first->bytes) / 1024,
-		      bytes / 1024);
-	assert_in_range(last->rings, 0, first->rings);
-	assert_in_range(last->file_mappings, 0, first->file_mappings);
-	if (!MEMORY_IS_OURS)
-		return;
-	assert_true(mappings <= 0);
-	assert_in_range(last->mappings, 0, first->mappings + BUFFER_MAPPINGS);
-	assert_in_range(MAX(bytes, 0), 0, ROUND_SLACK + tasks_per_round * BYTES_PER_THREAD);
-	assert_in_range(last->bytes, 0,
-			first->bytes + BUFFER_BYTES + ROUNDS * tasks_per_round * BYTES_PER_THREAD);
+	play_burst(churn, false);
+	play_burst(churn, true);
+	usleep(SETTLING_US);
+	first = footprint_of(churn->recorder);
+	for (long i = 0; i < bursts; i++)
+		play_burst(churn, false);
+	assert_flat(churn->recorder, first, bursts * churn->burst_size);
 }
 
-/* The first thousand threads open the shared file, and bring buffers to their working size. */
+static void run_threads(const struct churn *churn)
+{
+	process_send(churn->target,
+		     test_format("threads %ld %ld\n", churn->tasks, churn->burst_size));
+	process_expect(churn->target, "ok");
+}
+
 static void threads_that_came_and_went_leave_nothing_behind(UNUSED void **state)
 {
-	long each = scaled(50000) / ROUNDS, threads = 1000;
 	struct puppet puppet = puppet_start();
-	struct process *recorder =
-		recorder_start(MARKS " --threads=1 --rings always -p %d", puppet.pid);
-	struct footprint seen[ROUNDS + 1];
+	struct churn churn = {
+		.recorder = recorder_await(process_start(
+			THRIFTY "hytrace " MARKS " --threads=1 --rings always -p %d", puppet.pid)),
+		.target = puppet.process,
+		.run_burst = run_threads,
+		.burst_size = 2500,
+	};
 
-	puppet_do(&puppet, "threads 0 %ld", threads);
-	await_exits(threads);
-	seen[0] = footprint_of(recorder);
-	for (int i = 1; i <= ROUNDS; i++) {
-		puppet_do(&puppet, "threads %ld %ld", threads, each);
-		await_exits(threads += each);
-		seen[i] = footprint_at_rest(recorder, seen[0].descriptors);
-	}
-	assert_flat(seen, each);
-	assert_int_equal(puppet_finish(&puppet, recorder)->samples, threads * 10);
+	assert_no_leak(&churn, scaled(20));
+	assert_int_equal(puppet_finish(&puppet, churn.recorder)->samples, churn.tasks * 10);
 }
 
-static void run_commands(struct process *shell, long count)
+static void run_commands(const struct churn *churn)
 {
 	process_send(
-		shell,
+		churn->target,
 		test_format(
 			"i=0; while [ $i -lt %ld ]; do life marks 0; i=$((i+1)); done; echo ran\n",
-			count));
-	process_expect(shell, "ran");
+			churn->burst_size));
+	process_expect(churn->target, "ran");
 }
 
 /* `make soak` sets $COMMANDS to 50,000. */
 static void a_shell_runs_many_commands_under_256_descriptors(UNUSED void **state)
 {
-	long each = scaled(atol(getenv("COMMANDS") ?: "4000")) / ROUNDS, commands = 300;
-	struct process *shell = process_start("sh"), *recorder;
+	struct churn churn = { .target = process_start("sh"), .run_burst = run_commands };
 	struct recording *recording;
-	struct footprint seen[ROUNDS + 1];
 
-	run_commands(shell, 0);
-	recorder =
-		recorder_await(process_start("prlimit --nofile=256:256 hytrace " MARKS
-					     " --threads=1 --max-files 100 --rings always -f -p %d",
-					     process_pid(shell)));
-	run_commands(shell, commands);
-	await_exits(commands);
-	seen[0] = footprint_of(recorder);
-	for (int i = 1; i <= ROUNDS; i++) {
-		run_commands(shell, each);
-		await_exits(commands += each);
-		seen[i] = footprint_at_rest(recorder, seen[0].descriptors);
-	}
-	assert_flat(seen, each);
-	recorder_stop(recorder);
+	run_commands(&churn);
+	churn.burst_size = 250;
+	churn.recorder = recorder_await(
+		process_start(THRIFTY "prlimit --nofile=256:256 hytrace " MARKS
+				      " --threads=1 --max-files 100 --rings always -f -p %d",
+			      process_pid(churn.target)));
+	assert_no_leak(&churn, scaled(atol(getenv("COMMANDS") ?: "4000") / churn.burst_size));
+	recorder_stop(churn.recorder);
 	recording = recording_read_finished();
 	assert_int_equal(recording->lost, 0);
 	assert_int_equal(perf_script_count(RECORDING, "-F trace:trace", "fd: 0xffffffff"),
-			 commands * 10);
+			 churn.tasks * 10);
 }
 
 static struct process *hold_threads(const char *wrapper, long threads)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* No gap: every hit of every task is recorded exactly once, however briefly the task lives. */
 #include "support/recording.h"
+#include "support/stall.h"
 
 static struct recording *check_swarm(const char *mode, const char *kind, long tasks)
 {
@@ -56,20 +57,40 @@ static void brief_processes_never(UNUSED void **state)
 /* A reader whose CPU is taken away for this long falls a whole ringbuf behind a flood. */
 #define LONG_STALL_NS 80000000
 
-/* Only a loss that the hypervisor can have caused earns a second run. */
+/* A loss is dated when there is room again, so its cause lies in the time just before. */
+#define LOOK_BACK_NS 200000000
+#define MOST_FLOODS 3
+
+static bool stalls_explain_each_loss(const struct stalls *stalls)
+{
+	char *times = run_ok("hytrace script --json | "
+			     "sed -n 's/^{\"type\":\"lost\",\"time_ns\":\\([0-9]*\\).*/\\1/p'");
+	bool is_explained = *times;
+
+	for (long time_ns; is_explained && (time_ns = strtol(times, &times, 10));) {
+		long stall_ns = stalls_between(stalls, time_ns - LOOK_BACK_NS, time_ns);
+
+		print_message("loss at %.3f s: a CPU had stood still for %ld of the last %d ms\n",
+			      time_ns / 1e9, stall_ns / 1000000, LOOK_BACK_NS / 1000000);
+		is_explained = stall_ns >= LONG_STALL_NS;
+	}
+	return is_explained;
+}
+
 static struct recording *record_flood(long threads)
 {
-	for (bool is_last = false;; is_last = true) {
-		long before_ns = stolen_ns();
+	for (int floods = 1;; floods++) {
+		struct stalls *stalls = stalls_watch();
 		struct recording *recording =
 			record(MARKS " -- swarm -n %ld -j 2 -m 60000", threads);
-		long stall_ns = stolen_ns() - before_ns;
 
+		stalls_stop(stalls);
 		assert_int_equal(recording->samples + recording->lost, threads * 60000);
-		if (is_last || !recording->lost || stall_ns < LONG_STALL_NS)
+		if (!recording->lost || !stalls_explain_each_loss(stalls) || floods == MOST_FLOODS)
 			return recording;
-		print_message("%ld marks lost while %ld ms were stolen\n", recording->lost,
-			      stall_ns / 1000000);
+		/* The stall excuses the loss, and nothing else. */
+		check_marks(RECORDING, (struct marks){ 0, threads - 1, 60000, true });
+		print_message("%ld marks were lost to the machine; once more\n", recording->lost);
 	}
 }
 

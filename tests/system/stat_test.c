@@ -2,10 +2,10 @@
 /* hytrace stat, against the workload's own numbers and perf stat. */
 #include "support/recording.h"
 
-#include <limits.h>
 #include <unistd.h>
 
 #include "record/sinks/count_sink.h"
+#include "support/stall.h"
 
 #define LSEEK "syscalls:sys_enter_lseek"
 
@@ -73,24 +73,34 @@ static void intervals_add_up(UNUSED void **state)
 	assert_int_equal(total_of(recorder_wait(stat).out, LSEEK), 2000);
 }
 
+/* From one run of perf, in which a stall adds to both counts alike. */
+static double tsc_ticks_per_ns(void)
+{
+	run_ok("unshare -m perf stat -x, -e msr/tsc/,task-clock -o perf.txt -- swarm -c 50000");
+	return atof(run_ok("grep -F msr/tsc/ perf.txt")) /
+	       (atof(run_ok("grep -F task-clock perf.txt")) * 1e6);
+}
+
 /* The time-stamp counter is read the way that hardware counters are, and needs no PMU. */
 static void a_counter_is_charged_to_the_thread_that_ran(UNUSED void **state)
 {
-	const char *workload = "swarm -n 50 -c 2000";
-	long ours = LONG_MAX, perfs = LONG_MAX;
+	long before_ns, counted_ns, gone_ns, burnt_ns = 50L * 2000 * 1000;
+	struct stalls *stalls;
+	char *json;
 
 	if (access("/sys/bus/event_source/devices/msr/events/tsc", F_OK))
 		test_skip_without("the msr PMU");
-	/* It also counts while the machine stalls, which can only add to a run. */
-	for (int i = 0; i < 3; i++) {
-		long theirs = perf_count("msr/tsc/", workload);
-		long own = total_of(run_ok("hytrace stat --json -e msr/tsc/ -- %s", workload),
-				    "msr/tsc/");
-
-		perfs = MIN(perfs, theirs);
-		ours = MIN(ours, own);
-	}
-	assert_in_range(ours, perfs / 2, perfs * 2);
+	before_ns = stolen_ns();
+	stalls = stalls_watch();
+	json = run_ok("hytrace stat --json -e msr/tsc/ -- swarm -n 50 -c 2000");
+	stalls_stop(stalls);
+	/* It also counts while the CPU is gone, which a hypervisor may or may not admit. */
+	gone_ns = stolen_ns() - before_ns;
+	gone_ns = MAX(gone_ns, stalls_total_ns(stalls));
+	counted_ns = total_of(json, "msr/tsc/") / tsc_ticks_per_ns();
+	print_message("%ld ms counted for %ld ms of work; CPUs were gone for %ld ms\n",
+		      counted_ns / 1000000, burnt_ns / 1000000, gone_ns / 1000000);
+	assert_in_range(counted_ns, burnt_ns * 9 / 10, burnt_ns * 3 / 2 + gone_ns);
 }
 
 static void a_multiplexed_count_is_scaled(UNUSED void **state)

@@ -33,12 +33,27 @@ static char *fields_in_perf(const char *event, struct puppet *puppet, void (*act
 	return perf_script("perf.data", "-F trace:pid,tid,event,trace");
 }
 
-/* perf 6.1 on a loaded machine has been seen to record one hit twice, so it gets a second try. */
+static char *without_repeats(const char *lines)
+{
+	test_write_file("lines", lines, strlen(lines));
+	return run_ok("uniq lines");
+}
+
+/*
+ * perf 6.1 on a loaded machine has been seen to record one hit twice. If that is all the
+ * difference, perf alone is asked again.
+ */
 static void assert_perf_agrees(const char *fields, const char *event, struct puppet *puppet,
 			       void (*act)(struct puppet *))
 {
-	if (strcmp(fields, fields_in_perf(event, puppet, act)) != 0)
-		assert_string_equal(fields, fields_in_perf(event, puppet, act));
+	char *perfs = fields_in_perf(event, puppet, act);
+
+	if (strlen(perfs) > strlen(fields) &&
+	    !strcmp(without_repeats(perfs), without_repeats(fields))) {
+		print_message("perf repeated a hit, and is asked again:\n%s", perfs);
+		perfs = fields_in_perf(event, puppet, act);
+	}
+	assert_string_equal(fields, perfs);
 }
 
 static char *check_fields(const char *event, void (*act)(struct puppet *))
