@@ -122,7 +122,7 @@ lint: $(GENERATED)
 	$(Q)clang-format --dry-run -Werror $(C_FILES)
 	$(Q)scripts/check-includes
 	$(Q)tsc --checkJs --noEmit -p $(WEB)
-	$(Q)NODE_PATH=/usr/share/nodejs eslint $(WEB)
+	$(Q)NODE_PATH=/usr/share/nodejs eslint --format unix $(WEB)
 	$(Q)scripts/tidy bpf/hytrace.bpf.c $(BPF_LANGUAGE)
 	$(Q)grep -rlE '^#!/(usr/bin/env |bin/)(ba)?sh|^# shellcheck shell' .ci demo packaging scripts tests | xargs shellcheck -x -P SCRIPTDIR
 	$(Q)printf '%s\n' $(or $(FILES),$(filter demo/%.c packaging/%.c user/%.c tests/%.c,$(C_FILES))) | \
