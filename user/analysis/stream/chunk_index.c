@@ -24,10 +24,15 @@ struct tally {
 	uint64_t lost_records, lost_samples, throttles;
 };
 
+struct event_tally {
+	uint64_t samples;
+	struct period_range periods;
+};
+
 struct scanner {
 	struct record_walk *walk;
 	struct tally tally;
-	uint64_t *samples_by_event;
+	struct event_tally *by_event;
 	uint64_t file_samples; /* of the open file */
 	struct buf unpacked;   /* the content of the open chunk, if it is to be spilled */
 	struct chunk open;
@@ -148,7 +153,9 @@ static void count(struct scanner *scanner, const struct decoded_record *record)
 
 	switch (record->header->type) {
 	case PERF_RECORD_SAMPLE:
-		scanner->samples_by_event[record->event->index]++;
+		scanner->by_event[record->event->index].samples++;
+		period_range_add(&scanner->by_event[record->event->index].periods,
+				 (struct period_range){ record->period, record->period });
 		scanner->file_samples++;
 		if (record->time && record->time < FAKE_TIMES) {
 			tally->first_ns = MIN(tally->first_ns, record->time);
@@ -265,13 +272,13 @@ static int scan_file(void *context, unsigned int worker, size_t number, struct e
 	struct scanner scanner = scan->scanners[worker];
 	int ret;
 
-	if (!scanner.samples_by_event)
-		scanner.samples_by_event =
-			calloc(recording->header.events.entries.count + 16, sizeof(uint64_t));
+	if (!scanner.by_event)
+		scanner.by_event = calloc(recording->header.events.entries.count + 16,
+					  sizeof(*scanner.by_event));
 	scanner.open = (struct chunk){ .file = number };
 	scanner.reported_to = file->start;
 	scanner.side_size = scanner.side_excess = scanner.file_samples = 0;
-	if (!scanner.samples_by_event || (!scanner.walk && record_walk_new(&scanner.walk)))
+	if (!scanner.by_event || (!scanner.walk && record_walk_new(&scanner.walk)))
 		ret = error_no_memory(err);
 	else
 		ret = record_walk_start(scanner.walk, file, err)
@@ -299,11 +306,13 @@ static void finish_scanners(struct scan *scan)
 		totals->lost += scanner->tally.lost_samples;
 		totals->throttles += scanner->tally.throttles;
 		lost_records += scanner->tally.lost_records;
-		for (size_t event = 0; scanner->samples_by_event && event < event_count; event++) {
-			totals->samples_by_event[event] += scanner->samples_by_event[event];
-			totals->samples += scanner->samples_by_event[event];
+		for (size_t event = 0; scanner->by_event && event < event_count; event++) {
+			totals->samples_by_event[event] += scanner->by_event[event].samples;
+			totals->samples += scanner->by_event[event].samples;
+			period_range_add(&totals->periods_by_event[event],
+					 scanner->by_event[event].periods);
 		}
-		free(scanner->samples_by_event);
+		free(scanner->by_event);
 		buf_deinit(&scanner->unpacked);
 		record_walk_free(scanner->walk);
 	}
@@ -341,8 +350,11 @@ int chunk_index_new(const struct recording *recording, struct warnings *warnings
 	index->spill_fd = -1;
 	index->totals.samples_by_event =
 		calloc(recording->header.events.entries.count, sizeof(uint64_t));
+	index->totals.periods_by_event =
+		calloc(recording->header.events.entries.count, sizeof(struct period_range));
 	index->samples_by_file = calloc(recording->files.count, sizeof(uint64_t));
-	if (!index->totals.samples_by_event || !index->samples_by_file)
+	if (!index->totals.samples_by_event || !index->totals.periods_by_event ||
+	    !index->samples_by_file)
 		return error_no_memory(err);
 	scan.chunk_size =
 		MIN(MAX(MERGE_BYTES / recording->files.count, CHUNK_MIN_SIZE), CHUNK_MAX_SIZE);
@@ -379,6 +391,7 @@ void chunk_index_free(struct chunk_index *index)
 	chunk_index_drop_side_records(index);
 	vec_deinit(&index->chunks);
 	free(index->totals.samples_by_event);
+	free(index->totals.periods_by_event);
 	free(index->samples_by_file);
 	close_at(&index->spill_fd);
 	free(index);

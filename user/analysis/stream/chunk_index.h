@@ -39,10 +39,24 @@ struct side_record {
 	const struct perf_event_header *header;
 };
 
+/* Zero-initialized, it holds none. */
+struct period_range {
+	uint64_t least, most;
+};
+
+static inline void period_range_add(struct period_range *range, struct period_range more)
+{
+	if (!more.most)
+		return;
+	range->least = range->most ? MIN(range->least, more.least) : more.least;
+	range->most = MAX(range->most, more.most);
+}
+
 struct record_totals {
 	uint64_t first_ns, last_ns; /* of the samples; both 0 if there is none */
 	uint64_t samples, lost, throttles;
 	uint64_t *samples_by_event; /* by attr_entry.index */
+	struct period_range *periods_by_event;
 };
 
 struct chunk_index {

@@ -66,6 +66,44 @@ static int compare_at(const void *left, const void *right, void *measure)
 			       *(const struct profile_stack *const *)right);
 }
 
+enum measure_unit measure_unit_of(const struct analysis *analysis, const struct attr_entry *event)
+{
+	struct period_range periods = analysis->index->totals.periods_by_event[event->index];
+
+	if (!event->is_off_cpu && periods.least == periods.most)
+		return MEASURE_SAMPLES;
+	return attr_entry_counts_time(event) ? MEASURE_TIME : MEASURE_EVENTS;
+}
+
+/* Several events may be selected, such as the cycles of two kinds of core. */
+static int find_unit(const struct analysis *analysis, struct measure *measure, struct error *err)
+{
+	bool has_waits = false, has_clocks = false, has_counts = false, varies = false;
+	struct period_range periods = { 0 };
+	int ret;
+
+	vec_for_each(stack, &measure->stacks) {
+		const struct attr_entry *event = measure_event(measure, *stack);
+
+		has_waits |= event->is_off_cpu;
+		has_clocks |= !event->is_off_cpu && attr_entry_counts_time(event);
+		has_counts |= !attr_entry_counts_time(event);
+		varies |= measure_unit_of(analysis, event) != MEASURE_SAMPLES;
+		period_range_add(&periods, analysis->index->totals.periods_by_event[event->index]);
+	}
+	if (measure->is_wall)
+		measure->unit = MEASURE_TIME;
+	else if (has_waits + has_clocks + has_counts == 1 &&
+		 (varies || periods.least != periods.most))
+		measure->unit = has_counts ? MEASURE_EVENTS : MEASURE_TIME;
+	if (!varies || measure->unit != MEASURE_SAMPLES)
+		return 0;
+	ret = error_set(err, -EINVAL, "cannot draw %s in one graph",
+			has_waits ? "samples and off-CPU time" : "time and a count of events");
+	error_hint(err, "name one --event%s", has_waits ? ", or add the two up with --wall" : "");
+	return ret;
+}
+
 int measure_take(const struct export_job *job, struct measure *out, struct error *err)
 {
 	size_t count;
@@ -89,7 +127,10 @@ int measure_take(const struct export_job *job, struct measure *out, struct error
 	for (size_t i = 0; i < count; i++)
 		out->stacks.items[out->stacks.count++] = profile_at(&out->profile, i);
 	qsort_r(out->stacks.items, count, sizeof(*out->stacks.items), compare_at, out);
-	return 0;
+	ret = find_unit(job->analysis, out, err);
+	if (ret)
+		out->stacks.count = 0;
+	return ret;
 }
 
 void measure_deinit(struct measure *measure)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What the width of a stack stands for: one event's samples, time off CPU, or wall time. */
+/* What the width of a stack stands for: one event's samples or periods, time off CPU, or wall time.
+ */
 #pragma once
 
 #include "analysis/aggregate/profile.h"
@@ -18,9 +19,23 @@ struct wall_events measure_wall_events(const struct analysis *analysis);
 /* Fails, saying how to record them, unless both are there. */
 int measure_check_wall(const struct analysis *analysis, struct error *err);
 
+/* web/common.js has the same order. */
+enum measure_unit {
+	MEASURE_SAMPLES,
+	MEASURE_TIME,	/* periods, in nanoseconds */
+	MEASURE_EVENTS, /* periods */
+};
+
+/*
+ * Samples are counted only while each stands for as much as any other. At a given frequency the
+ * kernel keeps changing a counter's period, and a sample may stand for one cycle or a million.
+ */
+enum measure_unit measure_unit_of(const struct analysis *analysis, const struct attr_entry *event);
+
 struct measure {
 	const struct attr_table *events;
 	bool is_wall;
+	enum measure_unit unit;
 	struct profile profile;
 	VEC(const struct profile_stack *) stacks; /* sorted by measure_compare() */
 };
@@ -45,14 +60,8 @@ static inline bool measure_marks(const struct measure *measure, const struct pro
 	return measure->is_wall && measure_event(measure, stack)->is_off_cpu;
 }
 
-static inline bool measure_is_time(const struct measure *measure, const struct profile_stack *stack)
-{
-	return measure->is_wall || measure_event(measure, stack)->is_off_cpu;
-}
-
-/* Nanoseconds or samples. */
 static inline uint64_t measure_weight(const struct measure *measure,
 				      const struct profile_stack *stack)
 {
-	return measure_is_time(measure, stack) ? stack->period : stack->samples;
+	return measure->unit == MEASURE_SAMPLES ? stack->samples : stack->period;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Numbers as text, elements and the tooltip. The scripts of a page are joined into one scope.
 // Names are untrusted: they reach the document only as textContent or title, never as markup.
-/* exported byId, element, svgElement, clamp, formatNumber, formatCount, formatDuration,
+/* exported Unit, byId, element, svgElement, clamp, formatNumber, formatCount, formatDuration,
    formatPercent, formatWeight, showTip, hideTip, start */
 'use strict';
 
@@ -74,9 +74,14 @@ function formatPercent(part, all) {
 	return `${(all ? 100 * part / all : 0).toFixed(1)}%`;
 }
 
-/** @param {number} weight @param {boolean} isTime */
-function formatWeight(weight, isTime) {
-	return isTime ? formatDuration(weight) : formatCount(weight, 'sample');
+/** What weights count, as enum measure_unit has it. */
+const Unit = { SAMPLES: 0, TIME: 1, EVENTS: 2 };
+
+/** @param {number} weight @param {number} unit */
+function formatWeight(weight, unit) {
+	if (unit === Unit.TIME)
+		return formatDuration(weight);
+	return formatCount(weight, unit === Unit.EVENTS ? 'event' : 'sample');
 }
 
 /** @param {MouseEvent} event @param {string} heading @param {string[]} lines */

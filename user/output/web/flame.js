@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A flame graph with zoom, search and tooltips, drawn into the element "flame".
-/* global KIND_WORDS, byId, formatPercent, formatWeight, hideTip, showTip, svgElement */
+/* global KIND_WORDS, Unit, byId, formatPercent, formatWeight, hideTip, showTip, svgElement */
 /* exported Flame */
 
 // In pixels.
@@ -37,7 +37,7 @@ class Flame {
 	constructor(tree, host) {
 		this.tree = tree;
 		this.host = host;
-		this.weights = tree.weigh(new Float64Array(tree.size), false);
+		this.weights = tree.weigh(new Float64Array(tree.size), Unit.SAMPLES);
 		this.zoomed = 0;
 		/**
 		 * By label; null without a search.
@@ -111,10 +111,10 @@ class Flame {
 		if (node === undefined)
 			return;
 
-		const { self, total, isTime } = this.weights;
+		const { self, total, unit } = this.weights;
 		const label = this.tree.labelOf(node);
 		const share = (/** @type {number} */ weight) =>
-			`${formatWeight(weight, isTime)} (${formatPercent(weight, total[0])})`;
+			`${formatWeight(weight, unit)} (${formatPercent(weight, total[0])})`;
 
 		showTip(event, label.name, [
 			[KIND_WORDS[label.kind], label.object, label.isInlined && 'inlined']

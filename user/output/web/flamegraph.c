@@ -22,7 +22,6 @@ struct graph {
 	const struct analysis *analysis;
 	struct measure measure;
 	struct flame_tree tree;
-	bool is_time;
 };
 
 /* As classes of web/flame.css, and as the legend has them. */
@@ -64,24 +63,6 @@ static int grow_tree(struct graph *graph)
 	return 0;
 }
 
-/* Samples and nanoseconds have no sum. */
-static int find_unit(struct graph *graph, struct error *err)
-{
-	const struct measure *measure = &graph->measure;
-
-	graph->is_time = measure->stacks.count && measure_is_time(measure, *measure->stacks.items);
-	vec_for_each(stack, &measure->stacks) {
-		if (measure_is_time(measure, *stack) != graph->is_time) {
-			int ret = error_set(err, -EINVAL,
-					    "cannot draw samples and off-CPU time in one graph");
-
-			error_hint(err, "name one --event, or add the two up with --wall");
-			return ret;
-		}
-	}
-	return 0;
-}
-
 static double width_of(const struct graph *graph, uint64_t weight)
 {
 	uint64_t all = graph->tree.root->total;
@@ -96,10 +77,11 @@ static bool is_drawn(const struct graph *graph, const struct flame_node *node)
 
 static void write_weight(const struct graph *graph, uint64_t weight)
 {
-	if (graph->is_time)
+	if (graph->measure.unit == MEASURE_TIME)
 		writer_text(graph->out, units_duration(weight).text);
 	else
-		writer_printf(graph->out, "%s sample%s", units_count(weight).text,
+		writer_printf(graph->out, "%s %s%s", units_count(weight).text,
+			      graph->measure.unit == MEASURE_EVENTS ? "event" : "sample",
 			      units_plural(weight));
 }
 
@@ -224,7 +206,7 @@ static int write_data(const struct graph *graph)
 		return -ENOMEM;
 	writer_text(graph->out, "<metadata id=\"packed\">\n");
 	flame_tree_pack(&graph->tree, packed);
-	packed_unsigned(packed, graph->is_time);
+	packed_unsigned(packed, graph->measure.unit);
 	for (size_t i = 0; i < flame_tree_count(&graph->tree); i++)
 		packed_unsigned(packed, flame_tree_at(&graph->tree, i)->self);
 	ret = packed_finish(packed);
@@ -254,7 +236,7 @@ static void write_start(const struct graph *graph)
 static int write_flamegraph(const struct export_job *job, struct error *err)
 {
 	CLEANUP(graph_deinit) struct graph graph = { .out = job->out, .analysis = job->analysis };
-	int ret = measure_take(job, &graph.measure, err) ?: find_unit(&graph, err);
+	int ret = measure_take(job, &graph.measure, err);
 
 	if (ret)
 		return ret;

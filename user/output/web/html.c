@@ -12,8 +12,8 @@
 
 /*
  * Each record is a tag, the microseconds since the last record and a lane. A loss then has its
- * count. A sample has its node; its period, if that is a time; and if it is off-CPU, the runnable
- * part of the period and whether it is a sum.
+ * count. A sample has its node; its period, if that is a time or varies; and if it is off-CPU, the
+ * runnable part of the period and whether it is a sum.
  */
 enum {
 	TAG_END,
@@ -34,6 +34,11 @@ static void page_deinit(struct page *page)
 	packed_free(page->packed);
 	flame_tree_deinit(&page->tree);
 	lanes_deinit(&page->lanes);
+}
+
+static bool packs_period(const struct analysis *analysis, const struct attr_entry *event)
+{
+	return attr_entry_counts_time(event) || measure_unit_of(analysis, event) != MEASURE_SAMPLES;
 }
 
 static int pack_start(struct page *page, unsigned int tag, const struct trace_event *event)
@@ -63,7 +68,7 @@ static int pack_sample(struct page *page, const struct trace_event *event)
 	if (!node || pack_start(page, TAG_FIRST_EVENT + record->event->index, event))
 		return -ENOMEM;
 	packed_unsigned(page->packed, node->number);
-	if (attr_entry_counts_time(record->event))
+	if (packs_period(page->job->analysis, record->event))
 		packed_unsigned(page->packed, record->period);
 	if (record->event->is_off_cpu) {
 		struct wait wait = wake_log_wait(&(struct wake_log){ 0 }, record);
@@ -133,7 +138,8 @@ static void write_events(const struct analysis *analysis, struct json *json)
 		json_begin_object(json, NULL);
 		json_string(json, "name", (*entry)->name);
 		json_string(json, "role", role_of(analysis, *entry));
-		json_bool(json, "isTimed", attr_entry_counts_time(*entry));
+		json_bool(json, "hasPeriods", packs_period(analysis, *entry));
+		json_unsigned(json, "unit", measure_unit_of(analysis, *entry));
 		json_end_object(json);
 	}
 	json_end_array(json);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The HTML page's own script: a choice on the timeline redraws the flame graph and the table.
-/* global Flame, FunctionTable, KIND_WORDS, Timeline, Trace, byId, element, formatCount,
-   formatDuration, formatNumber, formatWeight, readPacked, start, svgElement */
+/* global Flame, FunctionTable, KIND_WORDS, Timeline, Trace, Unit, byId, element,
+   formatCount, formatDuration, formatNumber, formatWeight, readPacked, start, svgElement */
 
 /** @param {Trace} trace */
 function showHeader(trace) {
@@ -66,7 +66,7 @@ function showChoice({ trace, span }, isChosen, weights) {
 	const empty = byId('empty', HTMLElement);
 
 	byId('selection', HTMLElement).textContent =
-		`${formatWeight(weights.total[0], weights.isTime)} in ` +
+		`${formatWeight(weights.total[0], weights.unit)} in ` +
 		(count === 1 ? `${only.comm} (${only.tid})` : formatCount(count, 'thread')) +
 		(span ? `, from ${formatDuration(span.from, step)} to ${formatDuration(span.to, step)}` : '');
 	empty.hidden = weights.total[0] > 0;
@@ -77,7 +77,7 @@ start(async () => {
 	const trace = new Trace(JSON.parse(byId('facts', Element).textContent || ''), await readPacked());
 	const measures = trace.measures();
 	const menu = byId('measure', HTMLSelectElement);
-	const measure = () => measures[menu.selectedIndex] || { name: '', events: [], isTime: false };
+	const measure = () => measures[menu.selectedIndex] || { name: '', events: [], unit: Unit.SAMPLES };
 
 	showHeader(trace);
 	showLegends(trace);

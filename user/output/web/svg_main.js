@@ -8,7 +8,7 @@ start(async () => {
 	const picture = document.documentElement;
 	const packed = await readPacked();
 	const tree = new StackTree(packed);
-	const isTime = packed.unsigned() > 0;
+	const unit = packed.unsigned();
 	const self = Float64Array.from({ length: tree.size }, () => packed.unsigned());
 
 	picture.setAttribute('width', '100%');
@@ -17,5 +17,5 @@ start(async () => {
 		width: () => picture.clientWidth - 2 * margin,
 		// A tooltip needs room below the last row.
 		setHeight: height => picture.setAttribute('height', String(2 * header + height)),
-	}).show(tree.weigh(self, isTime));
+	}).show(tree.weigh(self, unit));
 });

@@ -41,10 +41,10 @@ class FunctionTable {
 
 	/** @param {number} weight */
 	shareCell(weight) {
-		const { total, isTime } = this.flame.weights;
+		const { total, unit } = this.flame.weights;
 		const cell = element('td', formatPercent(weight, total[0]));
 
-		cell.title = formatWeight(weight, isTime);
+		cell.title = formatWeight(weight, unit);
 		cell.style.setProperty('--share', cell.textContent);
 		return cell;
 	}

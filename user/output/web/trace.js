@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The threads and samples that html.c writes. Times are nanoseconds from the page's start.
-/* global StackTree */
+/* global StackTree, Unit */
 /* exported Trace, LOSS */
 
 /**
@@ -26,11 +26,11 @@
  * @property {boolean} opensOnWall
  * @property {number} start
  * @property {number} end
- * @property {{name: string, role: 'clock' | 'wait' | 'wake' | 'hit', isTimed: boolean}[]} events
+ * @property {{name: string, role: 'clock' | 'wait' | 'wake' | 'hit', hasPeriods: boolean, unit: number}[]} events
  * @property {string[]} warnings
  * @property {Thread[]} threads
  */
-/** @typedef {{name: string, events: number[], isTime: boolean, marksWaits?: boolean}} Measure */
+/** @typedef {{name: string, events: number[], unit: number, marksWaits?: boolean}} Measure */
 /** @typedef {{from: number, to: number}} Span */
 
 /** In place of an event's number. */
@@ -50,7 +50,7 @@ class Trace {
 		this.time = new Float64Array(facts.records);
 		this.thread = new Uint32Array(facts.records);
 		this.node = new Uint32Array(facts.records);
-		/** The nanoseconds up to `time` that it stands for, or the count of a loss. */
+		/** The events, or the nanoseconds up to `time`, that it stands for; or the count of a loss. */
 		this.amount = new Float64Array(facts.records);
 		this.runnable = new Float64Array(facts.records);
 		/** A sum of brief waits, which has no place in time. */
@@ -84,7 +84,7 @@ class Trace {
 			}
 			this.samplesByEvent[event]++;
 			this.node[i] = packed.unsigned();
-			if (this.facts.events[event].isTimed)
+			if (this.facts.events[event].hasPeriods)
 				this.amount[i] = packed.unsigned();
 			if (this.roles[event] === 'wait') {
 				this.runnable[i] = packed.unsigned();
@@ -142,11 +142,11 @@ class Trace {
 		const hasWall = this.facts.opensOnWall || (clocks.length && waits.length);
 
 		return [
-			{ name: 'On CPU', events: clocks, isTime: false },
+			{ name: 'On CPU', events: clocks, unit: this.facts.events[clocks[0]]?.unit },
 			...withRole('hit').map(event =>
-				({ name: this.facts.events[event].name, events: [event], isTime: false })),
-			{ name: 'Off CPU', events: waits, isTime: true },
-			{ name: 'Wall time', events: hasWall ? [...clocks, ...waits] : [], isTime: true, marksWaits: true },
+				({ name: this.facts.events[event].name, events: [event], unit: this.facts.events[event].unit })),
+			{ name: 'Off CPU', events: waits, unit: Unit.TIME },
+			{ name: 'Wall time', events: hasWall ? [...clocks, ...waits] : [], unit: Unit.TIME, marksWaits: true },
 		].filter(measure => measure.events.length);
 	}
 
@@ -174,8 +174,8 @@ class Trace {
 			if (isWait && !this.isSum[i])
 				self[node] += Math.max(Math.min(end, to) - Math.max(end - this.amount[i], from), 0);
 			else if (end >= from && end <= to)
-				self[node] += measure.isTime ? this.amount[i] : 1;
+				self[node] += measure.unit === Unit.SAMPLES ? 1 : this.amount[i];
 		}
-		return this.tree.weigh(self, measure.isTime);
+		return this.tree.weigh(self, measure.unit);
 	}
 }

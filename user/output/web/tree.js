@@ -3,7 +3,7 @@
 /* exported KIND_WORDS, StackTree */
 
 /** @typedef {{name: string, object: string, kind: string, isInlined: boolean}} Label */
-/** @typedef {{self: Float64Array, total: Float64Array, isTime: boolean}} Weights By node. */
+/** @typedef {{self: Float64Array, total: Float64Array, unit: number}} Weights By node. */
 
 /**
  * In the order of flame_tree.h.
@@ -64,13 +64,13 @@ class StackTree {
 		return children.sort((a, b) => this.labelOf(a).name < this.labelOf(b).name ? -1 : 1);
 	}
 
-	/** @param {Float64Array} self @param {boolean} isTime @returns {Weights} */
-	weigh(self, isTime) {
+	/** @param {Float64Array} self @param {number} unit @returns {Weights} */
+	weigh(self, unit) {
 		const total = self.slice();
 
 		for (let node = this.size - 1; node > 0; node--)
 			total[this.parent[node]] += total[node];
-		return { self, total, isTime };
+		return { self, total, unit };
 	}
 
 	/**
