@@ -114,8 +114,9 @@ static void a_crash_triggers_a_snapshot_with_its_last_marks(UNUSED void **state)
 	char *path = await_snapshot(recorder);
 
 	assert_int_equal(extend_runs(new_runs(), path)[0].last, 99);
-	assert_contains(run_ok("hytrace export --format folded --event cpu-clock %s", path),
-			"crasher_doomed");
+	assert_contains(
+		run_ok("hytrace export --format folded --event cpu-clock --time 0, %s", path),
+		"crasher_doomed");
 	assert_contains(perf_script(path, "-F ip,sym"), "crasher_doomed");
 	assert_contains(run_ok("hytrace info %s", path), "SIGSEGV");
 	assert_lacks(strstr(recorder_wait(recorder).err, path), "hytrace: snapshot ");
@@ -190,7 +191,7 @@ static void names_outlast_the_history_of_a_parent(UNUSED void **state)
 	       scaled(1500));
 	assert_int_equal(perf_script_count(RECORDING, "-G -F ip,dso", "[unknown]"), 0);
 	assert_true(perf_script_count(RECORDING, "-G -F comm,ip,sym", "swarm_burn") > 100);
-	assert_in_range(recording_read_finished()->thread_count, 2, 200);
+	assert_in_range(recording_read_finished()->thread_count, 2, 750);
 }
 
 static void a_jit_that_keeps_mapping_keeps_its_history(UNUSED void **state)

@@ -173,6 +173,7 @@ static int run(int argc, char **argv)
 	if (settings.is_wall && settings.reading.selection.event_names.count)
 		return command_usage_error(&export_command,
 					   "--wall picks its own events; leave out --event");
+	settings.reading.selection.is_for_shares = !settings.format->has_no_shares;
 	status = reading_open(&export_command, &settings.reading, operands, &analysis);
 	return status == COMMAND_CONTINUE ? write_export(&settings, analysis) : status;
 }

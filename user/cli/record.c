@@ -67,7 +67,7 @@ static int attach(struct recorder *recorder, char *const *command_line, struct e
 			   .compression = settings->compression,
 			   .alarm_size = settings->switch_size ?: settings->max_size,
 			   .alarm_fd = recorder->alarm_fd },
-		.budget = settings->budget,
+		.budget = settings->budget - settings->trace.backward_ring_bytes,
 		.rotates = settings->rotates,
 		.max_parts = settings->max_parts,
 	};

@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "cli/flag_value.h"
 #include "perfdata/layout.h"
-#include "record/session/store.h"
+#include "record/sinks/dir_sink.h"
 
 #define DEFAULT_BUDGET (128 * MIB)
 #define HIGHEST_LEVEL 22
@@ -228,8 +228,7 @@ int record_settings_finish(struct record_settings *settings, const struct comman
 		{ settings->delay_ns == UINT64_MAX && settings->control.fd < 0,
 		  "-D -1 needs --control" },
 		{ settings->overwrite &&
-			  settings->trace.ring_size >=
-				  STORE_RING_SHARE(settings->budget ?: DEFAULT_BUDGET),
+			  settings->trace.ring_size >= (settings->budget ?: DEFAULT_BUDGET) / 4,
 		  "-m must be less than a quarter of --budget" },
 	};
 
@@ -245,7 +244,9 @@ int record_settings_finish(struct record_settings *settings, const struct comman
 	vec_for_each(request, &settings->trace.events.requests)
 		if (request->is_trigger && settings->trace.ring_mode == RINGS_AUTO)
 			settings->trace.stays_on_bridge = true;
-	settings->trace.backward_ring_bytes = STORE_RING_SHARE(settings->budget);
+	/* Rings only hold samples on their way to the history, which gets the rest. */
+	settings->trace.backward_ring_bytes =
+		settings->budget / (settings->trace.ring_size ? 4 : 8);
 	settings->trace.starts_disabled = settings->delay_ns;
 	return trace_settings_finish(&settings->trace, command, operands);
 }

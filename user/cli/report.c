@@ -148,6 +148,7 @@ static int complete(struct settings *settings)
 			"--sort, --children, --tree and --event do not go with --wall");
 	settings->is_default_view = !opts->is_tree && !opts->keys.count && !opts->by_total &&
 				    !has_events && !settings->json;
+	settings->reading.selection.is_for_shares = true;
 	if (!opts->keys.count)
 		opts->keys = (struct sort_keys){ { SORT_DSO, SORT_SYMBOL }, 2 };
 	if (!settings->has_limit && !settings->has_percent && !settings->json)

@@ -121,10 +121,20 @@ static struct machine_task *task_for(struct task_table *table, uint32_t pid, uin
 	return latest_task(table, pid, tid) ?: add_task(table, pid, tid, time);
 }
 
+/* Where the thread that forked is unknown, its leader stands in. */
+static const struct machine_task *creator_of(const struct task_table *table,
+					     const struct perf_record_task *birth)
+{
+	const struct machine_task *thread = latest_task(table, birth->ppid, birth->ptid);
+	const struct machine_task *leader = latest_task(table, birth->ppid, birth->ppid);
+
+	/* Both ids may have been those of an earlier process. */
+	return thread && (!leader || thread->leader == leader) ? thread : leader;
+}
+
 int task_table_fork(struct task_table *table, const struct perf_record_task *birth, uint64_t time)
 {
-	const struct machine_task *parent = latest_task(table, birth->ppid, birth->ptid)
-						    ?: latest_task(table, birth->ppid, birth->ppid);
+	const struct machine_task *parent = creator_of(table, birth);
 	struct machine_task *task = latest_task(table, birth->pid, birth->tid);
 	/* That flag marks the description of a task that was there already. */
 	bool is_copy = !(birth->header.misc & PERF_RECORD_MISC_FORK_EXEC);

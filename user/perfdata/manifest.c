@@ -22,6 +22,8 @@ static const struct {
 	{ "lost_track", offsetof(struct manifest, lost_track) },
 	{ "lost_notices", offsetof(struct manifest, lost_notices) },
 	{ "missed_threads", offsetof(struct manifest, missed_threads) },
+	{ "window_start_ns", offsetof(struct manifest, window.start_ns) },
+	{ "samples_before_window", offsetof(struct manifest, window.samples_before) },
 	{ "data_bytes", offsetof(struct manifest, sizes.data_bytes) },
 	{ "track_bytes", offsetof(struct manifest, sizes.track_bytes) },
 	{ "table_bytes", offsetof(struct manifest, sizes.table_bytes) },

@@ -19,6 +19,12 @@ struct manifest_sizes {
 	uint64_t track_bytes, table_bytes;
 };
 
+/* A flight recorder's: the time up to the end in which no thread lacks any of its samples. */
+struct manifest_window {
+	uint64_t start_ns;	 /* 0 if it is the whole recording */
+	uint64_t samples_before; /* the last ones of threads that have had few since */
+};
+
 /* Owns its strings, which are untrusted once read. Zero-initialized, it is empty. */
 struct manifest {
 	bool finished;
@@ -32,6 +38,7 @@ struct manifest {
 	uint64_t missed_threads; /* with BPF they have no row; without, one that says so */
 	char *loss_remedy;	 /* what would have kept the lost samples; may be NULL */
 	struct manifest_sizes sizes;
+	struct manifest_window window;
 	VEC(char *) notes; /* warnings that whoever reads the recording should see */
 	VEC(struct manifest_container) containers;
 };

@@ -54,6 +54,31 @@ static void note_loss(struct analysis *analysis)
 			     units_count(totals->throttles).text);
 }
 
+/* A flight recorder keeps each thread's last events for longer than the window that all cover. */
+static void note_window(struct analysis *analysis)
+{
+	const struct manifest_window *window = &analysis->recording->manifest.window;
+	const struct selection *selection = analysis->selection;
+	unsigned long long seconds = window->start_ns / NS_PER_SEC;
+	unsigned long long micros = window->start_ns % NS_PER_SEC / NS_PER_US;
+
+	if (!window->samples_before ||
+	    (!selection_is_narrowed(selection) &&
+	     window->samples_before < analysis->index->totals.samples / 100))
+		return;
+	if (selection->is_window)
+		warnings_add(
+			&analysis->warnings,
+			"this leaves out %s sample%s from before %llu.%06llu, since other threads' samples of that time are gone; `--time 0,` takes all",
+			units_count(window->samples_before).text,
+			units_plural(window->samples_before), seconds, micros);
+	else if (selection->from_ns < window->start_ns)
+		warnings_add(
+			&analysis->warnings,
+			"before %llu.%06llu only some threads' samples are left, so shares of that time would be wrong",
+			seconds, micros);
+}
+
 static int note_shortfall(struct analysis *analysis, const struct thread_table *table)
 {
 	CLEANUP(shortfall_deinit) struct shortfall shortfall = { 0 };
@@ -113,6 +138,8 @@ int analysis_open(const char *path, const struct symbol_opts *symbols, struct se
 		return ret;
 	if (build_machine(analysis, symbols))
 		return error_no_memory(err);
+	selection_bind_window(selection, analysis->recording->manifest.window.start_ns);
+	note_window(analysis);
 	note_loss(analysis);
 	*out = TAKE(analysis);
 	return 0;

@@ -169,6 +169,13 @@ int selection_bind(struct selection *selection, const struct attr_table *events,
 	return 0;
 }
 
+void selection_bind_window(struct selection *selection, uint64_t start_ns)
+{
+	selection->is_window = start_ns && selection->is_for_shares && !selection->from.kind;
+	if (selection->is_window)
+		selection->from_ns = start_ns;
+}
+
 bool selection_matches(const struct selection *selection, const struct trace_event *event)
 {
 	const struct decoded_record *record = event->record;

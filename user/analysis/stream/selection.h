@@ -23,10 +23,12 @@ struct selection {
 	VEC(char *) comms;
 	VEC(char *) event_names;
 	struct time_bound from, to;
+	bool is_for_shares; /* so it needs a time for which all threads have all their samples */
 
 	/* Set by selection_bind(). */
 	uint64_t from_ns, to_ns;
-	bool *events; /* by attr_entry.index */
+	bool *events;	/* by attr_entry.index */
+	bool is_window; /* from_ns is the start of a flight recorder's window */
 };
 
 void selection_deinit(struct selection *selection);
@@ -41,6 +43,12 @@ int selection_set_time(struct selection *selection, const char *range, struct er
 /* Ties names and times to a recording, before the first match. Fails for an unknown event. */
 int selection_bind(struct selection *selection, const struct attr_table *events, uint64_t first_ns,
 		   uint64_t last_ns, struct error *err);
+
+/*
+ * After that, for a recording whose threads all have their samples only from a time on: starts
+ * there, if it is for shares and the user gave no start.
+ */
+void selection_bind_window(struct selection *selection, uint64_t start_ns);
 
 /* Naming events leaves out births, exits and the like. */
 bool selection_matches(const struct selection *selection, const struct trace_event *event);

@@ -60,14 +60,31 @@ static void end_visit(struct visit *visit)
 	}
 }
 
+/* A wait that began before the window counts only from there, as the other threads' time does. */
+static const struct decoded_record *clip_to_window(const struct selection *selection,
+						   const struct decoded_record *record,
+						   struct decoded_record *room)
+{
+	if (record->header->type != PERF_RECORD_SAMPLE || !record->event->is_off_cpu ||
+	    record->time < selection->from_ns ||
+	    record->period <= record->time - selection->from_ns)
+		return record;
+	*room = *record;
+	room->period = record->time - selection->from_ns;
+	return room;
+}
+
 static int visit_record(struct visit *visit, unsigned int number,
 			const struct decoded_record *record, struct error *err)
 {
 	const struct visitor *visitor = visit->visitor;
 	struct worker *worker = visit->workers[number];
+	struct decoded_record clipped;
 	struct trace_event event;
 	int ret = 0;
 
+	if (unlikely(visit->analysis->selection->is_window))
+		record = clip_to_window(visit->analysis->selection, record, &clipped);
 	resolver_describe(worker->resolver, record, &event);
 	if (!selection_matches(visit->analysis->selection, &event)) {
 		ret = visitor->skip ? visitor->skip(visitor->context, worker->resolver, &event) : 0;

@@ -17,6 +17,8 @@ struct export_format {
 	bool is_binary;
 	bool is_private; /* it may hold the target's memory, so only its owner may read it */
 	bool takes_wall;
+	bool has_no_shares;  /* it adds nothing up, so it is not held to a flight recorder's window
+			      */
 	bool shows_warnings; /* it is given them unflushed, and calls analysis_explain() itself */
 	int (*write)(const struct export_job *job, struct error *err);
 };

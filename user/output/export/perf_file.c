@@ -197,5 +197,6 @@ const struct export_format perf_file_format = {
 	.name = "perf",
 	.is_binary = true,
 	.is_private = true,
+	.has_no_shares = true,
 	.write = write_perf_file,
 };

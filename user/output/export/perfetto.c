@@ -253,5 +253,6 @@ static int write_perfetto(const struct export_job *job, struct error *err)
 const struct export_format perfetto_format = {
 	.name = "perfetto",
 	.is_binary = true,
+	.has_no_shares = true,
 	.write = write_perfetto,
 };

@@ -89,6 +89,12 @@ static void print_heading(const struct summary *summary, size_t processes, struc
 	writer_printf(out, "samples    %s (%s by the bridge), %s lost\n",
 		      units_count(summary->samples).text, units_count(summary->bridged).text,
 		      units_count(summary->lost).text);
+	if (manifest->window.start_ns && manifest->window.start_ns <= manifest->end_ns)
+		writer_printf(out,
+			      "window     the last %s, and %s earlier sample%s of quiet threads\n",
+			      units_duration(manifest->end_ns - manifest->window.start_ns).text,
+			      units_count(manifest->window.samples_before).text,
+			      units_plural(manifest->window.samples_before));
 	print_losses(summary, out);
 	if (!manifest->finished)
 		writer_text(
@@ -217,6 +223,8 @@ int overview_print_json(const struct summary *summary, struct writer *out)
 	json_string(&json, "target", manifest->target);
 	json_unsigned(&json, "start_ns", manifest->start_ns);
 	json_if(&json, "end_ns", manifest->end_ns, manifest->end_ns);
+	if (manifest->window.start_ns)
+		json_unsigned(&json, "window_start_ns", manifest->window.start_ns);
 	json_unsigned(&json, "cpu_ns", summary->cpu_ns);
 	json_unsigned(&json, "samples", summary->samples);
 	json_unsigned(&json, "bridged", summary->bridged);

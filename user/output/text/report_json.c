@@ -19,6 +19,10 @@ static void write_begin(const struct report *report)
 	json_unsigned(&json, "lost", totals->lost);
 	json_unsigned(&json, "first_ns", totals->first_ns);
 	json_unsigned(&json, "last_ns", totals->last_ns);
+	if (report->analysis->selection->is_window) {
+		json_unsigned(&json, "window_start_ns", recording->manifest.window.start_ns);
+		json_unsigned(&json, "window_end_ns", recording->manifest.end_ns);
+	}
 	json_begin_array(&json, "warnings");
 	vec_for_each(note, &report->analysis->warnings)
 		json_string(&json, NULL, *note);

@@ -64,10 +64,19 @@ static void write_begin(const struct report *report)
 	uint64_t span_ns = manifest->end_ns > manifest->start_ns
 				   ? manifest->end_ns - manifest->start_ns
 				   : totals->last_ns - totals->first_ns;
+	uint64_t samples = totals->samples;
+	char window[64] = "";
 
+	if (report->analysis->selection->is_window) {
+		samples -= MIN(samples, manifest->window.samples_before);
+		snprintf(window, sizeof(window), "the last %s of ",
+			 units_duration(manifest->end_ns -
+					MIN(manifest->end_ns, manifest->window.start_ns))
+				 .text);
+	}
 	target = target && *target ? target : recording->header.command_line;
-	snprintf(line, sizeof(line), "%s: %s sample%s over %s%s%s", recording->path,
-		 units_count(totals->samples).text, units_plural(totals->samples),
+	snprintf(line, sizeof(line), "%s: %s sample%s over %s%s%s%s", recording->path,
+		 units_count(samples).text, units_plural(samples), window,
 		 units_duration(span_ns).text, target ? " from " : "", target ?: "");
 	paint(report, COLOUR_BOLD);
 	write_cut(report->out, text_escape(line, safe, sizeof(safe)), room_after(report, 0) ?: 200);

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "perfdata/synth.h"
 #include "record/assets/binary_cache.h"
+#include "record/assets/census.h"
 #include "record/assets/container_names.h"
 #include "record/assets/describe.h"
 #include "record/assets/jit_maps.h"
@@ -33,6 +34,7 @@ struct keeper {
 	struct keeper_opts opts;
 	struct notes notes; /* a relay to opts.notes */
 	char *container;
+	bool takes_census;	/* the sink keeps maps in memory */
 	int dir_fd, own_dir_fd; /* copies of those of opts.dir; -1 to keep nothing */
 
 	struct build_id vdso_id;
@@ -46,7 +48,8 @@ struct keeper {
 	struct roots roots;
 	struct bundle *bundle;
 	struct jit_maps jit_maps;
-	struct buf out;
+	struct census census;
+	struct buf out, gaps;
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -75,7 +78,7 @@ void keeper_add_mapping(struct keeper *keeper, struct buf *jobs, struct perf_rec
 {
 	identify_vdso(keeper, record);
 	path_aliases_add_record(&keeper->aliases, record, track);
-	if (record->path[0] == '/' && record->prot & PROT_EXEC)
+	if (record->path[0] == '/' && (record->prot & PROT_EXEC || keeper->takes_census))
 		buf_add(jobs, record, record->header.size);
 }
 
@@ -181,11 +184,16 @@ static void work(struct keeper *keeper, struct buf *jobs)
 		const struct hy_track_notice *notice = &((struct news *)record)->notice;
 
 		if (record->type == PERF_RECORD_MMAP2) {
-			if (take_mapping(keeper, (void *)record))
+			struct perf_record_mmap2 *map = (void *)record;
+
+			if (keeper->takes_census)
+				census_count(&keeper->census, map);
+			if (map->prot & PROT_EXEC && take_mapping(keeper, map))
 				supersede(keeper, record);
 		} else if (record->type == KEEPER_GONE) {
 			jit_maps_remove(&keeper->jit_maps, notice->ids.pid,
 					notice->flags & HY_THREAD_EXITED ? notice->time_ns : 0);
+			census_forget(&keeper->census, notice->ids.pid);
 			free(u64map_remove(&keeper->processes, notice->ids.pid));
 		} else {
 			meet(keeper, notice);
@@ -229,11 +237,13 @@ static void write_out(struct keeper *keeper)
 {
 	struct sink *sink = keeper->opts.sink;
 
-	if (keeper->out.failed)
+	if (keeper->out.failed || keeper->gaps.failed)
 		keeper->error = -ENOMEM;
 	else if (keeper->out.size && !keeper->stop_asked && !keeper->error)
 		keeper->error = sink->ops->write_track(sink, &keeper->out);
-	keeper->out.size = 0;
+	if (keeper->gaps.size && !keeper->stop_asked && !keeper->error)
+		keeper->error = sink->ops->write_gaps(sink, &keeper->gaps);
+	keeper->out.size = keeper->gaps.size = 0;
 }
 
 static int wait_until(struct keeper *keeper, uint64_t deadline_ns)
@@ -251,7 +261,9 @@ static void destroy(struct keeper *keeper)
 	u64map_deinit_values(&keeper->processes);
 	container_names_deinit(&keeper->containers);
 	path_aliases_deinit(&keeper->aliases);
+	census_deinit(&keeper->census);
 	buf_deinit(&keeper->out);
+	buf_deinit(&keeper->gaps);
 	buf_deinit(&keeper->queue);
 	close_at(&keeper->dir_fd);
 	close_at(&keeper->own_dir_fd);
@@ -280,6 +292,7 @@ static void *run(void *argument)
 		follow_dir(keeper);
 		pthread_mutex_unlock(&keeper->lock);
 		work(keeper, &jobs);
+		census_take(&keeper->census, goal == KEEPER_CURRENT, &keeper->gaps);
 		/* One copy at a time, so that new work does not wait behind all of them. */
 		has_more = jobs.size || (asked == keeper->done && bundle_copy_next(keeper->bundle));
 		if (goal != KEEPER_DESCRIBED || clock_now_ns() >= review_ns) {
@@ -347,6 +360,7 @@ int keeper_new(const struct keeper_opts *opts, struct keeper **out, struct error
 		return error_no_memory(err);
 	*keeper = (struct keeper){
 		.opts = *opts,
+		.takes_census = opts->sink && opts->sink->ops->write_gaps,
 		.container = strdup(opts->container),
 		.dir_fd = -1,
 		.own_dir_fd = -1,

@@ -49,6 +49,8 @@ struct sink_ops {
 	int (*flush)(struct sink *sink, unsigned int lane, uint64_t up_to_ns);
 	/* Maps, names, births and exits. Any thread. */
 	int (*write_track)(struct sink *sink, const struct buf *records);
+	/* Gap records (maps/gap.h). Any thread. NULL unless the sink keeps maps in memory. */
+	int (*write_gaps)(struct sink *sink, const struct buf *records);
 };
 
 struct sink {

@@ -27,6 +27,7 @@ int part_write_headers(const struct part *part, struct session *session, uint64_
 		.finished = end_ns,
 		.start_ns = part->start_ns,
 		.end_ns = end_ns,
+		.window = part->window,
 		.wall_start_ns = clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - part->start_ns),
 		.target = strdup(part->opts->target),
 	};

@@ -11,6 +11,7 @@ struct part {
 	struct dir_sink *sink;
 	struct spool_sink *spool; /* in front of it, if readers write there */
 	uint64_t start_ns;
+	struct manifest_window window;
 	struct manifest losses_before;
 	int write_error; /* what ended it early */
 };

@@ -82,8 +82,7 @@ int store_new(const struct store_opts *opts, struct store **out, struct error *e
 	reserve_room(store);
 	ret = point_assets_at(store, store->current.dir);
 	if (!ret && opts->budget)
-		ret = flight_sink_new(opts->files.lanes, STORE_HISTORY_SHARE(opts->budget),
-				      &store->flight);
+		ret = flight_sink_new(opts->files.lanes, opts->budget, &store->flight);
 	if (!ret && opts->rotates)
 		ret = rotor_sink_new(opts->files.lanes, spool_sink_as_sink(store->current.spool),
 				     &store->rotor);
@@ -145,6 +144,11 @@ void store_refresh(struct store *store, struct session *session)
 {
 	CLEANUP(manifest_deinit) struct manifest news = { 0 };
 
+	/* Without the memory for it now, a later call tries again. */
+	if (store->flight)
+		flight_sink_tidy(store->flight);
+	if (store->rotor)
+		rotor_sink_tidy(store->rotor);
 	if (clock_now_ns() < store->refresh_ns)
 		return;
 	store->refresh_ns = clock_now_ns() + REFRESH_EVERY_NS;
@@ -185,19 +189,34 @@ static int put_in_place(struct output_dir *dir, struct error *err)
 	return ret;
 }
 
+static int fill_part(struct store *store, struct part *part, struct snapshot *snapshot)
+{
+	int ret = flight_sink_add_track(store->flight, snapshot)
+			  ?: snapshot_write(snapshot, dir_sink_as_sink(part->sink));
+
+	part->window =
+		(struct manifest_window){ .start_ns = snapshot->window_start_ns,
+					  .samples_before = snapshot->samples_before_window };
+	return ret;
+}
+
 static int write_snapshot(struct store *store, struct session *session, const char *path,
 			  struct error *err)
 {
 	CLEANUP(part_deinit) struct part part = { 0 };
+	CLEANUP(snapshot_deinit) struct snapshot snapshot = { 0 };
 	uint64_t until_ns = session_collect(session);
-	struct tally written = { 0 };
-	int ret = part_init(&part, &store->opts, path, err);
+	int ret;
 
+	/* First, since a flood goes on pushing out the past while the rest takes its time. */
+	if (flight_sink_freeze(store->flight, until_ns, &snapshot))
+		return error_sys(err, -ENOMEM, "cannot write the snapshot %s", path);
+	ret = part_init(&part, &store->opts, path, err);
 	if (ret)
 		return ret;
 	part.start_ns = store->current.start_ns;
-	ret = flight_sink_dump(store->flight, until_ns, dir_sink_as_sink(part.sink), &written);
 	session_save_assets(session);
+	ret = fill_part(store, &part, &snapshot);
 	ret = ret ?: part_share_assets(&store->current, &part);
 	ret = ret ?: part_write_headers(&part, session, until_ns);
 	if (ret)
@@ -211,7 +230,7 @@ static int write_snapshot(struct store *store, struct session *session, const ch
 			store->opts.path);
 	store->earlier_size += dir_sink_size(part.sink);
 	remember(store, part.dir, part.dir->name);
-	log_info("snapshot %s: %s samples, %s", path, units_count(written.samples).text,
+	log_info("snapshot %s: %s samples, %s", path, units_count(snapshot.written.samples).text,
 		 units_size(dir_sink_size(part.sink)).text);
 	return 0;
 }
@@ -249,8 +268,10 @@ static int rotate(struct store *store, struct session *session, const char *path
 
 	if (ret)
 		return ret;
-	session_save_assets(session);
 	session_collect(session);
+	session_save_assets(session);
+	/* So that the new part starts later than what the keeper has just found to be unmapped. */
+	session_sync(session);
 	ret = part_share_assets(&store->current, &next)
 		      ?: rotor_sink_begin_turn(store->rotor, spool_sink_as_sink(next.spool));
 	if (ret)
@@ -310,9 +331,11 @@ int store_finish(struct store *store, struct session *session, struct session_to
 	int ret = 0;
 
 	if (store->flight) {
-		totals->tally = (struct tally){ 0 };
-		ret = flight_sink_dump(store->flight, clock_now_ns(),
-				       dir_sink_as_sink(store->current.sink), &totals->tally);
+		CLEANUP(snapshot_deinit) struct snapshot snapshot = { 0 };
+
+		ret = flight_sink_freeze(store->flight, clock_now_ns(), &snapshot)
+			      ?: fill_part(store, &store->current, &snapshot);
+		totals->tally = snapshot.written;
 	}
 	if (store->current.spool)
 		ret = spool_sink_drain(store->current.spool);

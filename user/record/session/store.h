@@ -7,13 +7,6 @@
 #include "record/sinks/dir_sink.h"
 #include "record/session/session.h"
 
-/*
- * How --budget is shared out. The rest is for history that a snapshot holds on to, and for sorting
- * it.
- */
-#define STORE_RING_SHARE(budget) ((budget) / 4)
-#define STORE_HISTORY_SHARE(budget) ((budget) / 4)
-
 /* The store borrows all of it. */
 struct store_opts {
 	const char *path;
@@ -21,7 +14,7 @@ struct store_opts {
 	const struct event_list *events;
 	char *const *command_line;
 	struct dir_sink_opts files;
-	uint64_t budget; /* of a flight recorder; 0 if it is none */
+	uint64_t budget; /* of a flight recorder, without its rings; 0 if it is none */
 	bool rotates;
 	uint64_t max_parts; /* timestamped recordings to keep; 0 for all */
 };
@@ -44,7 +37,10 @@ const struct output_dir *store_assets(const struct store *store);
 uint64_t store_part_size(const struct store *store);
 uint64_t store_total_size(const struct store *store);
 
-/* Rewrites the manifest if the session has news for it, so that those outlast a kill. */
+/*
+ * Call it several times a second. It forgets maps that are no longer needed, and rewrites the
+ * manifest if the session has news for it, so that those outlast a kill.
+ */
 void store_refresh(struct store *store, struct session *session);
 
 /*

@@ -144,7 +144,12 @@ static int sink_write_track(UNUSED struct sink *sink, UNUSED const struct buf *r
 	return 0;
 }
 
-static const struct sink_ops ops = { sink_write, sink_note, sink_flush, sink_write_track };
+static const struct sink_ops ops = {
+	.write = sink_write,
+	.note = sink_note,
+	.flush = sink_flush,
+	.write_track = sink_write_track,
+};
 
 int count_sink_new(const struct event_list *events, bool per_thread, struct count_sink **out)
 {

@@ -235,7 +235,12 @@ static int sink_write_track(struct sink *base, const struct buf *records)
 	return append_locked(from_sink(base), &from_sink(base)->track, records);
 }
 
-static const struct sink_ops ops = { sink_write, sink_note, sink_flush, sink_write_track };
+static const struct sink_ops ops = {
+	.write = sink_write,
+	.note = sink_note,
+	.flush = sink_flush,
+	.write_track = sink_write_track,
+};
 
 int dir_sink_new(const struct output_dir *dir, const struct dir_sink_opts *opts,
 		 struct dir_sink **out, struct error *err)

@@ -2,55 +2,54 @@
 #include "record/sinks/flight_sink.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <string.h>
-#include <sys/queue.h>
 
-#include "hytrace/notice.h"
+#include "base/heap.h"
 #include "perfdata/synth.h"
 #include "record/sinks/track_log.h"
 
 #define CHUNK_SIZE (16 * KIB)
 /* A thread's last this many bytes outlast the older history of others, however busy those are. */
-#define PROTECTED_SIZE (32 * KIB)
-/* What a thread with history is charged for its row, and for the maps of a small program. */
-#define THREAD_OVERHEAD (3 * KIB)
+#define SPARED_SIZE (32 * KIB)
+/* For a thread's row and its hold, here and in a snapshot. */
+#define THREAD_COST 512
+
+/* Of the budget: for what arrives while a snapshot holds on to what would have made room. */
+#define SNAPSHOT_SHARE(budget) ((budget) / 7)
+/* Of the rest: for spared chunks, and for the maps and names of the window. */
+#define SPARED_SHARE(limit) ((limit) / 4)
+#define TRACK_SHARE(limit) ((limit) / 8)
+/* Maps from before the window are kept, for spared chunks, until they take this much. */
+#define OLD_TRACK_SHARE(limit) ((limit) / 64)
+/* The log grows between two tidyings, and is in memory more than once during one. */
+#define TRACK_COST(size, limit) MIN(5 * (size), (limit) / 4 * 3)
+#define LEAST_TRACK_GROWTH(limit) MIN(256 * KIB, TRACK_SHARE(limit) / 2)
 
 TAILQ_HEAD(chunk_queue, chunk);
 
-/* Whole records of one thread, all by one path. Never changed, so a snapshot can share it. */
-struct chunk {
-	atomic_uint references;
-	uint32_t size;
-	bool is_bridged, is_protected;
-	uint64_t last_ns;
-	struct history *history;
-	TAILQ_ENTRY(chunk) in_history, in_lane;
-	uint64_t data[];
-};
-
 struct history {
 	struct thread_row row;
-	struct chunk_queue chunks;
-	size_t size, overhead;
+	struct track_hold *hold;
+	struct chunk_queue spared, recent;
+	size_t size;		   /* of the records in both */
 	uint64_t unbroken_from_ns; /* something is missing before this */
-	TAILQ_ENTRY(history) in_lane;
+	TAILQ_ENTRY(history) in_sink;
 };
 
-struct lane {
-	pthread_mutex_t lock; /* against a snapshot */
-	TAILQ_HEAD(, history) histories;
-	struct chunk_queue recent, protected; /* each oldest first */
-	size_t size, protected_size;
-	atomic_uint_fast64_t up_to_ns;
-};
-
+/* All lanes share one, or a busy thread's lane would have a shorter past than the others. */
 struct flight_sink {
 	struct sink sink;
 	struct track_log *log;
-	size_t lane_limit;
-	unsigned int lane_count;
-	struct lane lanes[];
+	size_t budget, limit;
+	atomic_size_t lingering; /* the cost of chunks that only a snapshot still holds */
+
+	pthread_mutex_t lock; /* of all the rest */
+	TAILQ_HEAD(, history) histories;
+	struct heap recent; /* chunks, by their last time */
+	struct chunk_queue spared;
+	size_t cost, spared_cost, track_cost; /* the first includes the second */
+	uint64_t chunks_made;
+	uint64_t window_start_ns; /* the latest unbroken_from_ns that any history has had */
 };
 
 static struct flight_sink *from_sink(struct sink *sink)
@@ -58,158 +57,183 @@ static struct flight_sink *from_sink(struct sink *sink)
 	return container_of(sink, struct flight_sink, sink);
 }
 
-static void chunk_put(struct chunk *chunk)
+static void break_before(struct flight_sink *sink, struct history *history, uint64_t time_ns)
 {
-	if (!--chunk->references)
-		free(chunk);
+	history->unbroken_from_ns = MAX(history->unbroken_from_ns, time_ns);
+	sink->window_start_ns = MAX(sink->window_start_ns, time_ns);
 }
 
-static size_t cost_of(const struct chunk *chunk)
-{
-	return sizeof(*chunk) + chunk->size +
-	       (chunk->history->size == chunk->size ? chunk->history->overhead : 0);
-}
-
-static void drop_if_empty(struct flight_sink *sink, struct lane *lane, struct history *history)
+static void drop_if_empty(struct flight_sink *sink, struct history *history)
 {
 	if (history->size || !(history->row.flags & THREAD_ROW_FINAL))
 		return;
-	track_log_release(sink->log, history->row.pid);
-	TAILQ_REMOVE(&lane->histories, history, in_lane);
+	track_hold_release(history->hold);
+	TAILQ_REMOVE(&sink->histories, history, in_sink);
 	free(history);
 }
 
-static void drop_oldest(struct lane *lane, struct history *history)
+static void drop_first_spared(struct flight_sink *sink, struct history *history)
 {
-	struct chunk *chunk = TAILQ_FIRST(&history->chunks);
+	struct chunk *chunk = TAILQ_FIRST(&history->spared);
 
-	lane->size -= cost_of(chunk);
-	if (chunk->is_protected)
-		lane->protected_size -= chunk->size + history->overhead;
+	TAILQ_REMOVE(&history->spared, chunk, in_history);
+	TAILQ_REMOVE(&sink->spared, chunk, in_spared);
 	history->size -= chunk->size;
-	history->unbroken_from_ns = MAX(history->unbroken_from_ns, chunk->last_ns + 1);
-	TAILQ_REMOVE(&history->chunks, chunk, in_history);
-	TAILQ_REMOVE(chunk->is_protected ? &lane->protected : &lane->recent, chunk, in_lane);
-	chunk_put(chunk);
+	sink->cost -= chunk_cost(chunk) + (history->size ? 0 : THREAD_COST);
+	sink->spared_cost -= chunk_cost(chunk) + (TAILQ_EMPTY(&history->spared) ? THREAD_COST : 0);
+	break_before(sink, history, chunk->last_ns + 1);
+	sink->lingering += chunk_cost(chunk);
+	chunk_put(chunk, &sink->lingering);
 }
 
-static void make_room(struct flight_sink *sink, struct lane *lane)
+static void drop_oldest_spared(struct flight_sink *sink)
 {
-	while (lane->size > sink->lane_limit) {
-		bool from_protected =
-			lane->protected_size > sink->lane_limit / 2 || TAILQ_EMPTY(&lane->recent);
-		struct chunk *chunk =
-			TAILQ_FIRST(from_protected ? &lane->protected : &lane->recent);
-		struct history *history = chunk->history;
+	struct history *history = TAILQ_FIRST(&sink->spared)->history;
 
-		if (from_protected || history->size - chunk->size >= PROTECTED_SIZE) {
-			drop_oldest(lane, history);
-			drop_if_empty(sink, lane, history);
-			continue;
-		}
-		TAILQ_REMOVE(&lane->recent, chunk, in_lane);
-		TAILQ_INSERT_TAIL(&lane->protected, chunk, in_lane);
-		chunk->is_protected = true;
-		lane->protected_size += chunk->size + history->overhead;
+	drop_first_spared(sink, history);
+	drop_if_empty(sink, history);
+}
+
+/* Takes the oldest chunk out of the window. It stays if its thread has little else. */
+static void retire_oldest(struct flight_sink *sink)
+{
+	struct chunk *chunk = sink->recent.items[0].value;
+	struct history *history = chunk->history;
+
+	heap_pop(&sink->recent);
+	sink->spared_cost += chunk_cost(chunk) + (TAILQ_EMPTY(&history->spared) ? THREAD_COST : 0);
+	TAILQ_REMOVE(&history->recent, chunk, in_history);
+	TAILQ_INSERT_TAIL(&history->spared, chunk, in_history);
+	TAILQ_INSERT_TAIL(&sink->spared, chunk, in_spared);
+	while ((chunk = TAILQ_FIRST(&history->spared)) &&
+	       history->size - chunk->size >= SPARED_SIZE)
+		drop_first_spared(sink, history);
+}
+
+static void make_room(struct flight_sink *sink)
+{
+	for (;;) {
+		size_t cost = sink->cost + sink->track_cost;
+		size_t most_spared = SPARED_SHARE(sink->limit - sink->track_cost);
+
+		if (cost <= sink->limit && cost + sink->lingering <= sink->budget)
+			return;
+		if (sink->spared_cost > most_spared)
+			drop_oldest_spared(sink);
+		else if (sink->recent.count)
+			retire_oldest(sink);
+		else
+			return;
 	}
 }
 
-static struct history *history_of(struct flight_sink *sink, struct lane *lane,
-				  struct stream *stream)
+static struct history *history_of(struct flight_sink *sink, struct stream *stream)
 {
 	struct history *history = stream->state;
 
-	if (history)
+	if (history) {
+		break_before(sink, history, stream->unbroken_from_ns);
 		return history;
+	}
 	history = calloc(1, sizeof(*history));
-	if (!history || track_log_hold(sink->log, stream->row.pid)) {
+	if (!history || !(history->hold = track_log_hold(sink->log, &stream->row))) {
 		free(history);
 		return NULL;
 	}
 	history->row = stream->row;
 	history->row.flags &= ~THREAD_ROW_FINAL;
-	history->overhead = THREAD_OVERHEAD;
-	/* A new process gets a copy of its parent's maps. */
-	if (stream->row.pid == stream->row.tid && !(stream->row.flags & THREAD_ROW_PREEXISTING))
-		history->overhead +=
-			MIN(track_log_size(sink->log, stream->row.ppid), sink->lane_limit / 16);
-	TAILQ_INIT(&history->chunks);
-	TAILQ_INSERT_TAIL(&lane->histories, history, in_lane);
+	TAILQ_INIT(&history->spared);
+	TAILQ_INIT(&history->recent);
+	TAILQ_INSERT_TAIL(&sink->histories, history, in_sink);
+	break_before(sink, history, stream->unbroken_from_ns);
 	return stream->state = history;
 }
 
-static int add_chunks(struct lane *lane, struct history *history, const struct batch *batch)
+static int cut_into_chunks(const struct batch *batch, struct chunk_queue *out)
 {
 	const char *start = batch->records.data, *end = start + batch->records.size;
+	uint64_t bridged = batch->tally.bridged, samples = 0;
 
 	for_each_record(record, &batch->records) {
 		const char *next = (const char *)record + record->size;
 		struct chunk *chunk;
 
-		if (next < end && (size_t)(next - start) < CHUNK_SIZE)
+		samples += record->type == PERF_RECORD_SAMPLE;
+		if (next < end && (size_t)(next - start) < CHUNK_SIZE &&
+		    synth_time_of((const void *)next) >= synth_time_of(record))
 			continue;
 		chunk = malloc(sizeof(*chunk) + (next - start));
 		if (!chunk)
 			return -ENOMEM;
-		*chunk = (struct chunk){ 1,	next - start,	       !!batch->tally.bridged,
-					 false, synth_time_of(record), .history = history };
+		*chunk = (struct chunk){ .references = 1,
+					 .size = next - start,
+					 .bridged = MIN(bridged, samples),
+					 .last_ns = synth_time_of(record) };
 		memcpy(chunk->data, start, chunk->size);
-		TAILQ_INSERT_TAIL(&history->chunks, chunk, in_history);
-		TAILQ_INSERT_TAIL(&lane->recent, chunk, in_lane);
-		history->size += chunk->size;
-		lane->size += cost_of(chunk);
+		TAILQ_INSERT_TAIL(out, chunk, in_history);
+		bridged -= chunk->bridged;
+		samples = 0;
 		start = next;
 	}
 	return 0;
 }
 
-static int sink_write(struct sink *base, unsigned int index, struct stream *stream,
+static int add_chunk(struct flight_sink *sink, struct history *history, struct chunk *chunk)
+{
+	struct heap_item item = { .key = chunk->last_ns,
+				  .tie = sink->chunks_made++,
+				  .value = chunk };
+
+	if (heap_push(&sink->recent, item))
+		return -ENOMEM;
+	chunk->history = history;
+	TAILQ_INSERT_TAIL(&history->recent, chunk, in_history);
+	sink->cost += chunk_cost(chunk) + (history->size ? 0 : THREAD_COST);
+	history->size += chunk->size;
+	return 0;
+}
+
+static int sink_write(struct sink *base, UNUSED unsigned int lane, struct stream *stream,
 		      struct batch *batch)
 {
+	struct chunk_queue chunks = TAILQ_HEAD_INITIALIZER(chunks);
 	struct flight_sink *sink = from_sink(base);
-	struct lane *lane = &sink->lanes[index];
+	int ret = cut_into_chunks(batch, &chunks);
 	struct history *history;
-	int ret;
 
-	pthread_mutex_lock(&lane->lock);
-	history = history_of(sink, lane, stream);
-	ret = history ? add_chunks(lane, history, batch) : -ENOMEM;
-	if (history)
-		history->unbroken_from_ns =
-			MAX(history->unbroken_from_ns, stream->unbroken_from_ns);
-	make_room(sink, lane);
-	pthread_mutex_unlock(&lane->lock);
+	pthread_mutex_lock(&sink->lock);
+	history = history_of(sink, stream);
+	for (struct chunk *chunk = TAILQ_FIRST(&chunks), *next; chunk; chunk = next) {
+		next = TAILQ_NEXT(chunk, in_history);
+		ret = ret ?: history ? add_chunk(sink, history, chunk) : -ENOMEM;
+		if (ret)
+			free(chunk);
+	}
+	make_room(sink);
+	pthread_mutex_unlock(&sink->lock);
 	return ret;
 }
 
-static int sink_note(struct sink *base, unsigned int index, struct stream *stream)
+static int sink_note(struct sink *base, UNUSED unsigned int lane, struct stream *stream)
 {
 	struct flight_sink *sink = from_sink(base);
-	struct lane *lane = &sink->lanes[index];
 	struct history *history;
+	int ret = -ENOMEM;
 
-	pthread_mutex_lock(&lane->lock);
-	history = history_of(sink, lane, stream);
+	pthread_mutex_lock(&sink->lock);
+	history = history_of(sink, stream);
 	if (history) {
 		history->row = stream->row;
-		history->unbroken_from_ns =
-			MAX(history->unbroken_from_ns, stream->unbroken_from_ns);
-		drop_if_empty(sink, lane, history);
+		drop_if_empty(sink, history);
+		ret = 0;
 	}
-	pthread_mutex_unlock(&lane->lock);
-	return history ? 0 : -ENOMEM;
+	pthread_mutex_unlock(&sink->lock);
+	return ret;
 }
 
-static int sink_flush(struct sink *base, unsigned int index, uint64_t up_to_ns)
+static int sink_flush(struct sink *base, unsigned int lane, uint64_t up_to_ns)
 {
-	struct flight_sink *sink = from_sink(base);
-
-	sink->lanes[index].up_to_ns = up_to_ns;
-	if (index)
-		return 0;
-	for (unsigned int i = 1; i < sink->lane_count; i++)
-		up_to_ns = MIN(up_to_ns, (uint64_t)sink->lanes[i].up_to_ns);
-	track_log_prune(sink->log, up_to_ns);
+	track_log_flush(from_sink(base)->log, lane, up_to_ns);
 	return 0;
 }
 
@@ -218,24 +242,26 @@ static int sink_write_track(struct sink *base, const struct buf *records)
 	return track_log_add(from_sink(base)->log, records);
 }
 
-static const struct sink_ops ops = { sink_write, sink_note, sink_flush, sink_write_track };
+static const struct sink_ops ops = {
+	.write = sink_write,
+	.note = sink_note,
+	.flush = sink_flush,
+	.write_track = sink_write_track,
+	.write_gaps = sink_write_track,
+};
 
-int flight_sink_new(unsigned int lanes, uint64_t history_bytes, struct flight_sink **out)
+int flight_sink_new(unsigned int lanes, uint64_t budget, struct flight_sink **out)
 {
-	AUTO_FREE struct flight_sink *sink =
-		calloc(1, sizeof(*sink) + lanes * sizeof(*sink->lanes));
+	AUTO_FREE struct flight_sink *sink = calloc(1, sizeof(*sink));
 
-	if (!sink || track_log_new(&sink->log))
+	if (!sink || track_log_new(lanes, true, &sink->log))
 		return -ENOMEM;
 	sink->sink.ops = &ops;
-	sink->lane_limit = history_bytes / lanes;
-	sink->lane_count = lanes;
-	for (struct lane *lane = sink->lanes; lane < sink->lanes + lanes; lane++) {
-		pthread_mutex_init(&lane->lock, NULL);
-		TAILQ_INIT(&lane->histories);
-		TAILQ_INIT(&lane->recent);
-		TAILQ_INIT(&lane->protected);
-	}
+	sink->budget = budget;
+	sink->limit = budget - SNAPSHOT_SHARE(budget);
+	pthread_mutex_init(&sink->lock, NULL);
+	TAILQ_INIT(&sink->histories);
+	TAILQ_INIT(&sink->spared);
 	*out = TAKE(sink);
 	return 0;
 }
@@ -244,14 +270,18 @@ void flight_sink_free(struct flight_sink *sink)
 {
 	if (!sink)
 		return;
-	for (struct lane *lane = sink->lanes; lane < sink->lanes + sink->lane_count; lane++) {
-		for (struct history *history; (history = TAILQ_FIRST(&lane->histories));
-		     free(history)) {
-			while (history->size)
-				drop_oldest(lane, history);
-			TAILQ_REMOVE(&lane->histories, history, in_lane);
-		}
+	for (size_t i = 0; i < sink->recent.count; i++)
+		free(sink->recent.items[i].value);
+	for (struct chunk *chunk = TAILQ_FIRST(&sink->spared), *next; chunk; chunk = next) {
+		next = TAILQ_NEXT(chunk, in_spared);
+		free(chunk);
 	}
+	for (struct history *history = TAILQ_FIRST(&sink->histories), *next; history;
+	     history = next) {
+		next = TAILQ_NEXT(history, in_sink);
+		free(history);
+	}
+	heap_deinit(&sink->recent);
 	track_log_free(sink->log);
 	free(sink);
 }
@@ -261,146 +291,121 @@ struct sink *flight_sink_as_sink(struct flight_sink *sink)
 	return &sink->sink;
 }
 
-/* A thread's history as of a snapshot. Its chunks are a run of those in struct frozen. */
-struct frozen_thread {
-	struct thread_row row;
-	uint64_t unbroken_from_ns;
-	size_t first_chunk, end_chunk;
-};
-
-struct placed_record {
-	uint64_t time_ns;
-	const struct perf_event_header *record;
-	bool is_bridged;
-};
-
-struct frozen {
-	VEC(struct frozen_thread) threads;
-	VEC(struct chunk *) chunks;
-	VEC(struct placed_record) order;
-	struct buf track;
-};
-
-static void frozen_deinit(struct frozen *frozen)
+/* From when on the log is to keep every map. Too many of them shorten the window. */
+static uint64_t choose_floor(struct flight_sink *sink)
 {
-	vec_for_each(chunk, &frozen->chunks)
-		chunk_put(*chunk);
-	vec_deinit(&frozen->threads);
-	vec_deinit(&frozen->chunks);
-	vec_deinit(&frozen->order);
-	buf_deinit(&frozen->track);
+	uint64_t floor_ns = track_log_floor(sink->log), window_start_ns;
+
+	pthread_mutex_lock(&sink->lock);
+	window_start_ns = sink->window_start_ns;
+	pthread_mutex_unlock(&sink->lock);
+	if (track_log_size_since(sink->log, floor_ns + 1) >
+	    track_log_size_since(sink->log, window_start_ns + 1) + OLD_TRACK_SHARE(sink->limit))
+		floor_ns = window_start_ns;
+	return MAX(floor_ns, track_log_time_for(sink->log, TRACK_SHARE(sink->limit) / 2));
 }
 
-static int freeze_lane(struct flight_sink *sink, struct lane *lane, struct frozen *frozen)
+/* Drops the records that the log can no longer name. */
+static void follow_log(struct flight_sink *sink)
 {
-	struct history *history;
+	uint64_t floor_ns = track_log_floor(sink->log);
+
+	sink->window_start_ns = MAX(sink->window_start_ns, floor_ns);
+	while (sink->recent.count && sink->recent.items[0].key < floor_ns)
+		retire_oldest(sink);
+	for (struct history *history = TAILQ_FIRST(&sink->histories), *next; history;
+	     history = next) {
+		next = TAILQ_NEXT(history, in_sink);
+		break_before(sink, history, track_hold_named_from(history->hold));
+		while (!TAILQ_EMPTY(&history->spared) &&
+		       TAILQ_FIRST(&history->spared)->last_ns < history->unbroken_from_ns)
+			drop_first_spared(sink, history);
+		drop_if_empty(sink, history);
+	}
+}
+
+int flight_sink_tidy(struct flight_sink *sink)
+{
+	if (!track_log_is_due(sink->log, LEAST_TRACK_GROWTH(sink->limit)))
+		return 0;
+	if (track_log_condense(sink->log, choose_floor(sink), TRACK_SHARE(sink->limit) / 4))
+		return -ENOMEM;
+	pthread_mutex_lock(&sink->lock);
+	sink->track_cost = TRACK_COST(track_log_size_since(sink->log, 0), sink->limit);
+	follow_log(sink);
+	make_room(sink);
+	pthread_mutex_unlock(&sink->lock);
+	return 0;
+}
+
+static int freeze_chunks(const struct chunk_queue *chunks, struct snapshot *out)
+{
 	struct chunk *chunk;
 
-	TAILQ_FOREACH(history, &lane->histories, in_lane) {
-		struct frozen_thread thread = {
-			history->row,
-			MAX(history->unbroken_from_ns,
-			    track_log_valid_from(sink->log, history->row.pid)),
-			.first_chunk = frozen->chunks.count,
-		};
+	TAILQ_FOREACH(chunk, chunks, in_history) {
+		if (vec_push(&out->chunks, chunk))
+			return -ENOMEM;
+		chunk->references++;
+	}
+	return 0;
+}
 
-		TAILQ_FOREACH(chunk, &history->chunks, in_history) {
-			if (vec_push(&frozen->chunks, chunk))
-				return -ENOMEM;
-			chunk->references++;
-		}
-		thread.end_chunk = frozen->chunks.count;
-		if (vec_push(&frozen->threads, thread))
+/* What a busy thread has from before the window is only the rest of a chunk, and of no use. */
+static bool has_enough_in_window(const struct history *history, uint64_t window_start_ns)
+{
+	const struct chunk *chunk;
+	size_t size = 0;
+
+	TAILQ_FOREACH_REVERSE(chunk, &history->recent, chunk_queue, in_history)
+	{
+		if (synth_time_of((const void *)chunk->data) >= window_start_ns)
+			size += chunk->size;
+		if (size >= SPARED_SIZE)
+			return true;
+	}
+	return false;
+}
+
+static int freeze_histories(struct flight_sink *sink, struct snapshot *out)
+{
+	struct history *history;
+
+	out->window_start_ns = MIN(sink->window_start_ns, out->until_ns);
+	TAILQ_FOREACH(history, &sink->histories, in_sink) {
+		struct snapshot_thread thread = { .row = history->row,
+						  .unbroken_from_ns = history->unbroken_from_ns,
+						  .hold = history->hold,
+						  .first_chunk = out->chunks.count };
+
+		if (has_enough_in_window(history, sink->window_start_ns))
+			thread.unbroken_from_ns = sink->window_start_ns;
+		if (freeze_chunks(&history->spared, out) || freeze_chunks(&history->recent, out))
+			return -ENOMEM;
+		thread.end_chunk = out->chunks.count;
+		if (vec_push(&out->threads, thread))
 			return -ENOMEM;
 	}
 	return 0;
 }
 
-static int compare_times(const void *left, const void *right)
+int flight_sink_freeze(struct flight_sink *sink, uint64_t until_ns, struct snapshot *out)
 {
-	const struct placed_record *a = left, *b = right;
+	int ret;
 
-	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->record, b->record);
+	out->until_ns = until_ns;
+	out->lingering = &sink->lingering;
+	pthread_mutex_lock(&sink->lock);
+	ret = freeze_histories(sink, out);
+	pthread_mutex_unlock(&sink->lock);
+	return ret;
 }
 
-/* A ring's records arrive later than the bridge's of the same time. */
-static int put_in_order(struct frozen *frozen, const struct frozen_thread *thread,
-			uint64_t until_ns)
+int flight_sink_add_track(struct flight_sink *sink, struct snapshot *snapshot)
 {
-	bool is_sorted = true;
-	uint64_t last_ns = 0;
+	int ret = track_log_dump(sink->log, 0, snapshot->until_ns, &snapshot->track);
 
-	frozen->order.count = 0;
-	for (size_t i = thread->first_chunk; i < thread->end_chunk; i++) {
-		const struct chunk *chunk = frozen->chunks.items[i];
-		const struct buf records = { .data = (char *)chunk->data, .size = chunk->size };
-
-		for_each_record(record, &records) {
-			uint64_t time_ns = synth_time_of(record);
-
-			if (time_ns < thread->unbroken_from_ns || time_ns > until_ns)
-				continue;
-			is_sorted &= time_ns >= last_ns;
-			last_ns = time_ns;
-			if (vec_push(&frozen->order,
-				     (struct placed_record){ time_ns, record, chunk->is_bridged }))
-				return -ENOMEM;
-		}
-	}
-	if (!is_sorted)
-		vec_sort(&frozen->order, compare_times);
-	return 0;
-}
-
-static int write_thread(struct frozen *frozen, const struct frozen_thread *thread,
-			uint64_t until_ns, struct sink *to, struct tally *written)
-{
-	struct stream stream = { .row = thread->row };
-	int ret = put_in_order(frozen, thread, until_ns), noted;
-	struct batch batch = { 0 };
-
-	if (!(stream.row.flags & THREAD_ROW_FINAL))
-		stream.row.end_ns = MAX(until_ns, stream.row.start_ns);
-	stream.row.flags |= THREAD_ROW_FINAL;
-	for (size_t i = 0; !ret && i < frozen->order.count; i++) {
-		const struct placed_record *placed = &frozen->order.items[i];
-		bool is_sample = placed->record->type == PERF_RECORD_SAMPLE;
-
-		buf_add(&batch.records, placed->record, placed->record->size);
-		tally_add(
-			&batch.tally,
-			&(struct tally){
-				.samples = is_sample,
-				.bridged = is_sample && placed->is_bridged,
-				.lost = is_sample ? 0 : *(const uint64_t *)(placed->record + 1) });
-		if (batch.records.size < 16 * CHUNK_SIZE && i + 1 < frozen->order.count)
-			continue;
-		ret = to->ops->write(to, 0, &stream, &batch);
-		tally_add(written, &batch.tally);
-		batch.records.size = 0;
-		batch.tally = (struct tally){ 0 };
-	}
-	buf_deinit(&batch.records);
-	track_log_introduce(&thread->row, &frozen->track);
-	noted = to->ops->note(to, 0, &stream);
-	return ret ?: noted;
-}
-
-int flight_sink_dump(struct flight_sink *sink, uint64_t until_ns, struct sink *to,
-		     struct tally *written)
-{
-	CLEANUP(frozen_deinit) struct frozen frozen = { 0 };
-	int ret = 0;
-
-	for (struct lane *lane = sink->lanes; !ret && lane < sink->lanes + sink->lane_count;
-	     lane++) {
-		pthread_mutex_lock(&lane->lock);
-		ret = freeze_lane(sink, lane, &frozen);
-		pthread_mutex_unlock(&lane->lock);
-	}
-	track_log_dump(sink->log, &frozen.track);
-	vec_for_each(thread, &frozen.threads)
-		ret = ret ?: write_thread(&frozen, thread, until_ns, to, written);
-	ret = ret ?: to->ops->write_track(to, &frozen.track);
-	return ret ?: to->ops->flush(to, 0, until_ns);
+	vec_for_each(thread, &snapshot->threads)
+		thread->unbroken_from_ns =
+			MAX(thread->unbroken_from_ns, track_hold_named_from(thread->hold));
+	return ret;
 }

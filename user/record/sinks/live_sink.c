@@ -130,10 +130,24 @@ static int write_track(struct sink *base, const struct buf *records)
 	return inner ? inner->ops->write_track(inner, records) : 0;
 }
 
+static int write_gaps(struct sink *base, const struct buf *records)
+{
+	struct live_sink *sink = from_sink(base);
+	struct sink *inner = sink->opts.inner;
+
+	/* One that does not fit costs only memory. */
+	queue_add(&sink->track, records, 0);
+	return inner && inner->ops->write_gaps ? inner->ops->write_gaps(inner, records) : 0;
+}
+
 int live_sink_new(const struct live_sink_opts *opts, struct live_sink **out)
 {
 	static const struct sink_ops ops = {
-		.write = write_batch, .note = note, .flush = flush, .write_track = write_track
+		.write = write_batch,
+		.note = note,
+		.flush = flush,
+		.write_track = write_track,
+		.write_gaps = write_gaps,
 	};
 	struct live_sink *sink = calloc(1, sizeof(*sink) + opts->lanes * sizeof(*sink->lanes));
 

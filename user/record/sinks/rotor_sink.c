@@ -2,13 +2,15 @@
 #include "record/sinks/rotor_sink.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <sys/queue.h>
 
 #include "record/sinks/track_log.h"
 
+#define LEAST_TRACK_GROWTH MIB
+
 struct turning_stream {
 	const struct stream *outer;
+	struct track_hold *hold;
 	struct stream inner;
 	struct thread_row
 		at_turn; /* its usage when this part began; zero if it began in this part */
@@ -18,7 +20,6 @@ struct turning_stream {
 struct lane {
 	struct sink *part;
 	TAILQ_HEAD(, turning_stream) streams;
-	atomic_uint_fast64_t up_to_ns;
 };
 
 struct rotor_sink {
@@ -26,7 +27,6 @@ struct rotor_sink {
 	struct track_log *log;
 	pthread_mutex_t lock; /* of the two below */
 	struct sink *newest, *earlier;
-	unsigned int lane_count;
 	struct lane lanes[];
 };
 
@@ -63,7 +63,7 @@ static struct turning_stream *stream_of(struct rotor_sink *sink, unsigned int in
 	if (stream)
 		return stream;
 	stream = calloc(1, sizeof(*stream));
-	if (!stream || track_log_hold(sink->log, outer->row.pid)) {
+	if (!stream || !(stream->hold = track_log_hold(sink->log, &outer->row))) {
 		free(stream);
 		return NULL;
 	}
@@ -89,7 +89,7 @@ static int sink_note(struct sink *base, unsigned int index, struct stream *outer
 	int ret = stream ? part->ops->note(part, index, refresh(stream)) : -ENOMEM;
 
 	if (stream && outer->row.flags & THREAD_ROW_FINAL) {
-		track_log_release(sink->log, outer->row.pid);
+		track_hold_release(stream->hold);
 		TAILQ_REMOVE(&sink->lanes[index].streams, stream, in_lane);
 		free(TAKE(outer->state));
 	}
@@ -100,7 +100,6 @@ static int turn(struct lane *lane, unsigned int index, struct sink *next, uint64
 {
 	struct sink *earlier = lane->part;
 	struct turning_stream *stream;
-	AUTO_BUF names = { 0 };
 	int ret = 0;
 
 	TAILQ_FOREACH(stream, &lane->streams, in_lane) {
@@ -112,19 +111,16 @@ static int turn(struct lane *lane, unsigned int index, struct sink *next, uint64
 		noted = earlier->ops->note(earlier, index, inner);
 		stream->at_turn = stream->outer->row;
 		stream->at_turn.end_ns = time_ns;
-		track_log_introduce(&stream->outer->row, &names);
 		ret = ret ?: noted ?: next->ops->note(next, index, refresh(stream));
 	}
 	lane->part = next;
-	ret = ret ?: earlier->ops->flush(earlier, index, time_ns);
-	return ret ?: next->ops->write_track(next, &names);
+	return ret ?: earlier->ops->flush(earlier, index, time_ns);
 }
 
 static int sink_flush(struct sink *base, unsigned int index, uint64_t up_to_ns)
 {
 	struct rotor_sink *sink = from_sink(base);
 	struct lane *lane = &sink->lanes[index];
-	uint64_t settled_ns = up_to_ns;
 	struct sink *newest;
 	int ret;
 
@@ -132,11 +128,7 @@ static int sink_flush(struct sink *base, unsigned int index, uint64_t up_to_ns)
 	newest = sink->newest;
 	pthread_mutex_unlock(&sink->lock);
 	ret = lane->part == newest ? 0 : turn(lane, index, newest, up_to_ns);
-	lane->up_to_ns = up_to_ns;
-	for (unsigned int i = 1; !index && i < sink->lane_count; i++)
-		settled_ns = MIN(settled_ns, (uint64_t)sink->lanes[i].up_to_ns);
-	if (!index)
-		track_log_prune(sink->log, settled_ns);
+	track_log_flush(sink->log, index, up_to_ns);
 	return ret ?: newest->ops->flush(newest, index, up_to_ns);
 }
 
@@ -154,17 +146,27 @@ static int sink_write_track(struct sink *base, const struct buf *records)
 	return ret;
 }
 
-static const struct sink_ops ops = { sink_write, sink_note, sink_flush, sink_write_track };
+static int sink_write_gaps(struct sink *base, const struct buf *records)
+{
+	return track_log_add(from_sink(base)->log, records);
+}
+
+static const struct sink_ops ops = {
+	.write = sink_write,
+	.note = sink_note,
+	.flush = sink_flush,
+	.write_track = sink_write_track,
+	.write_gaps = sink_write_gaps,
+};
 
 int rotor_sink_new(unsigned int lanes, struct sink *first, struct rotor_sink **out)
 {
 	AUTO_FREE struct rotor_sink *sink = calloc(1, sizeof(*sink) + lanes * sizeof(*sink->lanes));
 
-	if (!sink || track_log_new(&sink->log))
+	if (!sink || track_log_new(lanes, false, &sink->log))
 		return -ENOMEM;
 	sink->sink.ops = &ops;
 	sink->newest = first;
-	sink->lane_count = lanes;
 	pthread_mutex_init(&sink->lock, NULL);
 	for (unsigned int i = 0; i < lanes; i++) {
 		sink->lanes[i].part = first;
@@ -186,14 +188,22 @@ struct sink *rotor_sink_as_sink(struct rotor_sink *sink)
 	return &sink->sink;
 }
 
+int rotor_sink_tidy(struct rotor_sink *sink)
+{
+	if (!track_log_is_due(sink->log, LEAST_TRACK_GROWTH))
+		return 0;
+	return track_log_condense(sink->log, UINT64_MAX, SIZE_MAX);
+}
+
 int rotor_sink_begin_turn(struct rotor_sink *sink, struct sink *next)
 {
+	uint64_t settled_ns = track_log_settled(sink->log);
 	AUTO_BUF so_far = { 0 };
-	int ret;
+	int ret = track_log_dump(sink->log, settled_ns, settled_ns, &so_far);
 
 	pthread_mutex_lock(&sink->lock);
-	track_log_dump(sink->log, &so_far);
-	ret = next->ops->write_track(next, &so_far);
+	ret = ret ?: track_log_dump_news(sink->log, &so_far);
+	ret = ret ?: next->ops->write_track(next, &so_far);
 	if (!ret) {
 		sink->earlier = sink->newest;
 		sink->newest = next;

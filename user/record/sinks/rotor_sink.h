@@ -13,6 +13,11 @@ void rotor_sink_free(struct rotor_sink *sink);
 
 struct sink *rotor_sink_as_sink(struct rotor_sink *sink);
 
+/* The rest is for the main thread. */
+
+/* Forgets the maps and names that no later part needs. Call it several times a second. */
+int rotor_sink_tidy(struct rotor_sink *sink);
+
 /* Each lane moves to `next` at its next flush. Meanwhile the track goes to both. */
 int rotor_sink_begin_turn(struct rotor_sink *sink, struct sink *next);
 /* Once every lane has flushed, and the track has caught up: lets go of the earlier sink. */

@@ -240,7 +240,12 @@ static int sink_write_track(struct sink *sink, const struct buf *records)
 	return from_sink(sink)->to->ops->write_track(from_sink(sink)->to, records);
 }
 
-static const struct sink_ops ops = { sink_write, sink_note, sink_flush, sink_write_track };
+static const struct sink_ops ops = {
+	.write = sink_write,
+	.note = sink_note,
+	.flush = sink_flush,
+	.write_track = sink_write_track,
+};
 
 int spool_sink_new(unsigned int lanes, struct sink *to, struct spool_sink **out)
 {

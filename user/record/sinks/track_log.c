@@ -2,275 +2,298 @@
 #include "record/sinks/track_log.h"
 
 #include <pthread.h>
-#include <string.h>
+#include <stdatomic.h>
 
-#include "base/clock.h"
-#include "base/u64map.h"
+#include "maps/condense.h"
 #include "perfdata/synth.h"
 
-/* The kernel's maps and symbols go under this pid. */
-#define KERNEL 0
-#define SMALLEST_TO_COMPACT (128 * KIB)
-/* The track can run this far behind the readers, and a child needs its parent's log. */
+/* The track can run this far behind the readers. */
 #define TRACK_LAG_NS (300 * NS_PER_MS)
 
-struct process {
-	struct buf records;
-	size_t compacted_size;
-	unsigned int holds;
-	uint64_t used_ns, valid_from_ns;
+struct track_hold {
+	uint32_t pid, tid;
+	uint64_t start_ns;
+	atomic_uint_fast64_t released_ns, named_from_ns;
 };
 
 struct track_log {
-	pthread_mutex_t lock;
-	struct u64map processes; /* by pid */
+	pthread_mutex_t lock; /* of the next three */
+	struct buf news;
+	VEC(struct track_hold *) new_holds;
+	uint64_t oldest_gap_ns; /* a gap that reaches back further comes too late */
+
+	/* The main thread's. */
+	struct buf records; /* condensed up to condensed_size, and then as they came */
+	size_t condensed_size;
+	VEC(struct track_hold *) holds;
+	uint64_t floor_ns, attached_ns;
+
+	bool keeps_past;
+	unsigned int lane_count;
+	atomic_uint_fast64_t up_to_ns[];
 };
 
-int track_log_new(struct track_log **out)
+int track_log_new(unsigned int lanes, bool keeps_past, struct track_log **out)
 {
-	*out = calloc(1, sizeof(**out));
-	return *out ? -pthread_mutex_init(&(*out)->lock, NULL) : -ENOMEM;
+	struct track_log *log = calloc(1, sizeof(*log) + lanes * sizeof(*log->up_to_ns));
+
+	if (!log)
+		return -ENOMEM;
+	pthread_mutex_init(&log->lock, NULL);
+	log->keeps_past = keeps_past;
+	log->lane_count = lanes;
+	*out = log;
+	return 0;
 }
 
 void track_log_free(struct track_log *log)
 {
 	if (!log)
 		return;
-	u64map_for_each(entry, &log->processes)
-		buf_deinit(&((struct process *)entry->value)->records);
-	u64map_deinit_values(&log->processes);
+	vec_for_each(hold, &log->new_holds)
+		free(*hold);
+	vec_for_each(hold, &log->holds)
+		free(*hold);
+	vec_deinit(&log->new_holds);
+	vec_deinit(&log->holds);
+	buf_deinit(&log->news);
+	buf_deinit(&log->records);
 	free(log);
-}
-
-static struct process *use(struct track_log *log, uint32_t pid)
-{
-	struct process *process = u64map_get(&log->processes, pid);
-
-	if (!process && (process = calloc(1, sizeof(*process))) &&
-	    u64map_put(&log->processes, pid, process))
-		free(TAKE(process));
-	if (process)
-		process->used_ns = clock_now_ns();
-	return process;
-}
-
-/* A FORK or an exec. */
-static bool starts_afresh(const struct perf_event_header *record)
-{
-	return record->type == PERF_RECORD_FORK ||
-	       (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC);
-}
-
-/* Gives the child its own copy of what the parent has mapped now, and of its name. */
-static void inherit(struct process *child, const struct process *parent,
-		    const struct perf_record_task *birth)
-{
-	struct synth_trailer trailer = *synth_trailer_of(&birth->header);
-	const struct perf_event_header *first = NULL;
-	const char *comm = NULL;
-
-	for_each_record(record, &parent->records) {
-		first = !first || starts_afresh(record) ? record : first;
-		comm = record->type == PERF_RECORD_COMM
-			       ? ((const struct perf_record_comm *)record)->comm
-			       : comm;
-	}
-	if (comm)
-		synth_comm(&child->records, comm, 0, &trailer);
-	for_each_record(record, &parent->records) {
-		struct perf_record_mmap2 copy;
-
-		if (record < first || record->type != PERF_RECORD_MMAP2)
-			continue;
-		memcpy(&copy, record, sizeof(copy));
-		copy.pid = copy.tid = birth->pid;
-		synth_record(&child->records, &copy, sizeof(copy),
-			     ((const struct perf_record_mmap2 *)record)->path, &trailer);
-	}
-}
-
-/* What a record is the latest word on, so that a later one with the same key makes it obsolete. */
-static uint64_t key_of(const struct perf_event_header *record)
-{
-	const struct perf_record_mmap2 *map = (const void *)record;
-
-	if (record->type == PERF_RECORD_KSYMBOL)
-		return ((const struct perf_record_ksymbol *)record)->address;
-	if (record->type == PERF_RECORD_MMAP2 || record->type == PERF_RECORD_MMAP)
-		return map->start ^ (map->length * 0x9e3779b97f4a7c15ULL);
-	return 2 * record->type + starts_afresh(record);
-}
-
-static bool is_anonymous(const struct perf_event_header *record)
-{
-	return record->type == PERF_RECORD_MMAP2 &&
-	       !strcmp(((const struct perf_record_mmap2 *)record)->path, "//anon");
-}
-
-/*
- * For processes that map code without end: drops what was obsolete by the middle of the log.
- * Anonymous code at a place that has it already changes nothing, unless a file has been mapped in
- * between.
- */
-static void compact(struct process *process)
-{
-	CLEANUP(u64map_deinit) struct u64map current = { 0 };
-	const char *middle = process->records.data + process->records.size / 2;
-	const struct perf_event_header *first = NULL, *last_file = NULL;
-	struct buf kept = { 0 };
-
-	for_each_record(record, &process->records) {
-		const struct perf_event_header *earlier = u64map_get(&current, key_of(record));
-
-		if ((const char *)record >= middle)
-			break;
-		if (earlier && is_anonymous(earlier) && is_anonymous(record) &&
-		    earlier > last_file && earlier > first)
-			continue;
-		if (starts_afresh(record) || (earlier && record->type != PERF_RECORD_COMM))
-			process->valid_from_ns =
-				MAX(process->valid_from_ns, synth_trailer_of(record)->time_ns);
-		first = starts_afresh(record) ? record : first;
-		last_file = record->type == PERF_RECORD_MMAP2 && !is_anonymous(record) ? record
-										       : last_file;
-		kept.failed |= !!u64map_put(&current, key_of(record), record);
-	}
-	for_each_record(record, &process->records)
-		if ((const char *)record >= middle ||
-		    (record >= first && u64map_get(&current, key_of(record)) == record))
-			buf_add(&kept, record, record->size);
-	buf_deinit(&process->records);
-	process->records = kept;
-	process->compacted_size = kept.size;
-}
-
-static int add_record(struct track_log *log, const struct perf_event_header *record)
-{
-	const struct perf_record_task *birth = (const void *)record;
-	const struct synth_trailer *trailer = synth_trailer_of(record);
-	bool is_kernel = record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_KSYMBOL;
-	struct process *process, *parent;
-
-	if (record->type == PERF_RECORD_EXIT || record->type == PERF_RECORD_LOST ||
-	    (!is_kernel && record->type != PERF_RECORD_MMAP2 && trailer->pid != trailer->tid))
-		return 0;
-	process = use(log, is_kernel ? KERNEL : trailer->pid);
-	if (!process)
-		return -ENOMEM;
-	if (record->type == PERF_RECORD_FORK) {
-		synth_task(&process->records, PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC,
-			   birth->ppid, birth->ppid, trailer);
-		parent = u64map_get(&log->processes, birth->ppid);
-		if (parent && parent != process && !(record->misc & PERF_RECORD_MISC_FORK_EXEC))
-			inherit(process, parent, birth);
-	} else {
-		buf_add(&process->records, record, record->size);
-	}
-	if (process->records.size > MAX(SMALLEST_TO_COMPACT, 2 * process->compacted_size))
-		compact(process);
-	return process->records.failed ? -ENOMEM : 0;
 }
 
 int track_log_add(struct track_log *log, const struct buf *records)
 {
-	int ret = 0;
+	bool failed;
 
 	pthread_mutex_lock(&log->lock);
 	for_each_record(record, records)
-		ret = ret ?: add_record(log, record);
+		if (record->type != RECORD_GAP ||
+		    ((const struct gap_record *)record)->since_ns >= log->oldest_gap_ns)
+			buf_add(&log->news, record, record->size);
+	failed = log->news.failed;
 	pthread_mutex_unlock(&log->lock);
-	return ret;
+	return failed ? -ENOMEM : 0;
 }
 
-static int change_holds(struct track_log *log, uint32_t pid, int change)
+struct track_hold *track_log_hold(struct track_log *log, const struct thread_row *row)
 {
-	struct process *process;
+	struct track_hold *hold = malloc(sizeof(*hold));
+
+	if (!hold)
+		return NULL;
+	*hold = (struct track_hold){ .pid = row->pid,
+				     .tid = row->tid,
+				     .start_ns = row->start_ns,
+				     .released_ns = UINT64_MAX };
+	pthread_mutex_lock(&log->lock);
+	if (vec_push(&log->new_holds, hold))
+		free(TAKE(hold));
+	pthread_mutex_unlock(&log->lock);
+	return hold;
+}
+
+void track_hold_release(struct track_hold *hold)
+{
+	hold->released_ns = clock_now_ns();
+}
+
+uint64_t track_hold_named_from(const struct track_hold *hold)
+{
+	return hold->named_from_ns;
+}
+
+void track_log_flush(struct track_log *log, unsigned int lane, uint64_t up_to_ns)
+{
+	log->up_to_ns[lane] = up_to_ns;
+}
+
+uint64_t track_log_settled(const struct track_log *log)
+{
+	uint64_t settled_ns = clock_now_ns();
+
+	for (unsigned int i = 0; i < log->lane_count; i++) {
+		uint64_t up_to_ns = log->up_to_ns[i];
+
+		settled_ns = MIN(settled_ns, up_to_ns);
+	}
+	return settled_ns;
+}
+
+bool track_log_is_due(struct track_log *log, size_t least_growth)
+{
+	size_t growth = log->records.size - log->condensed_size;
+
+	/* Threads found at attach have the time 0, so only a hold shows that they are wanted. */
+	log->attached_ns = log->attached_ns ?: clock_now_ns();
+	if (track_log_settled(log) < log->attached_ns)
+		return false;
+	pthread_mutex_lock(&log->lock);
+	growth += log->news.size;
+	pthread_mutex_unlock(&log->lock);
+	return growth > MAX(least_growth, log->condensed_size / 2);
+}
+
+/* Brings what the other threads have added over to the main thread's side. */
+static int take_news(struct track_log *log, uint64_t oldest_gap_ns)
+{
+	AUTO_BUF news = { 0 };
+	int ret;
 
 	pthread_mutex_lock(&log->lock);
-	process = use(log, pid);
-	if (process)
-		process->holds += change;
+	news = log->news;
+	log->news = (struct buf){ 0 };
+	log->oldest_gap_ns = MAX(log->oldest_gap_ns, oldest_gap_ns);
+	ret = vec_reserve(&log->holds, log->holds.count + log->new_holds.count);
+	while (!ret && log->new_holds.count)
+		log->holds.items[log->holds.count++] = log->new_holds.items[--log->new_holds.count];
 	pthread_mutex_unlock(&log->lock);
-	return process ? 0 : -ENOMEM;
+	buf_add(&log->records, news.data, news.size);
+	return ret || news.failed || log->records.failed ? -ENOMEM : 0;
 }
 
-int track_log_hold(struct track_log *log, uint32_t pid)
+/* Frees none: puts those that were held at that time first, and returns how many they are. */
+static size_t sort_out_holds(struct track_log *log, uint64_t held_ns)
 {
-	return change_holds(log, pid, 1);
+	size_t count = 0;
+
+	vec_for_each(at, &log->holds) {
+		struct track_hold *hold = *at;
+
+		if (hold->released_ns < held_ns)
+			continue;
+		*at = log->holds.items[count];
+		log->holds.items[count++] = hold;
+	}
+	return count;
 }
 
-void track_log_release(struct track_log *log, uint32_t pid)
+static void raise_named_from(struct track_hold *hold, uint64_t time_ns)
 {
-	change_holds(log, pid, -1);
+	if (time_ns > hold->named_from_ns)
+		hold->named_from_ns = time_ns;
 }
 
-void track_log_prune(struct track_log *log, uint64_t settled_ns)
+/* For the first `count` holds. */
+static int run(struct track_log *log, const struct condense_opts *opts, size_t count,
+	       struct buf *out)
 {
-	VEC(uint32_t) unused = { 0 };
+	AUTO_FREE struct wanted_thread *wanted = calloc(count + 1, sizeof(*wanted));
 
-	pthread_mutex_lock(&log->lock);
-	u64map_for_each(entry, &log->processes) {
-		const struct process *process = entry->value;
+	if (!wanted)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++) {
+		const struct track_hold *hold = log->holds.items[i];
 
-		if (entry->key != KERNEL && !process->holds &&
-		    process->used_ns + TRACK_LAG_NS < settled_ns && vec_push(&unused, entry->key))
+		wanted[i] = (struct wanted_thread){ .pid = hold->pid,
+						    .tid = hold->tid,
+						    .start_ns = hold->start_ns };
+	}
+	if (condense(&log->records, opts, wanted, count, out))
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++)
+		raise_named_from(log->holds.items[i], wanted[i].named_from_ns);
+	return 0;
+}
+
+/*
+ * The keeper can repeat a map long after its time. Below the floor, what had covered that map may
+ * be forgotten, so it could give the process's older samples a wrong name.
+ */
+static int beware_of_late_maps(struct track_log *log)
+{
+	const struct buf late = { .data = log->records.data + log->condensed_size,
+				  .size = log->records.size - log->condensed_size };
+	CLEANUP(u64map_deinit) struct u64map pids = { 0 };
+
+	for_each_record(record, &late)
+		if (record->type == PERF_RECORD_MMAP2 && synth_time_of(record) < log->floor_ns &&
+		    u64map_put(&pids, ((const struct perf_record_mmap2 *)record)->pid, log))
+			return -ENOMEM;
+	vec_for_each(hold, &log->holds)
+		if (u64map_get(&pids, (*hold)->pid))
+			raise_named_from(*hold, log->floor_ns);
+	return 0;
+}
+
+int track_log_condense(struct track_log *log, uint64_t floor_ns, size_t room_for_ended)
+{
+	uint64_t settled_ns = track_log_settled(log);
+	uint64_t recent_ns = settled_ns - MIN(settled_ns, TRACK_LAG_NS);
+	struct condense_opts opts = { .recent_ns = recent_ns,
+				      .floor_ns = MAX(log->floor_ns, MIN(floor_ns, recent_ns)),
+				      .keeps_past = log->keeps_past,
+				      .room_for_ended = room_for_ended,
+				      .keeps_gaps = true };
+	AUTO_BUF condensed = { 0 };
+	size_t held;
+
+	if (take_news(log, recent_ns - MIN(recent_ns, GAP_LONGEST_LOOK_NS)) ||
+	    beware_of_late_maps(log))
+		return -ENOMEM;
+	held = sort_out_holds(log, recent_ns);
+	if (run(log, &opts, held, &condensed))
+		return -ENOMEM;
+	while (log->holds.count > held)
+		free(log->holds.items[--log->holds.count]);
+	buf_deinit(&log->records);
+	log->records = condensed;
+	log->condensed_size = condensed.size;
+	log->floor_ns = opts.floor_ns;
+	condensed = (struct buf){ 0 };
+	return 0;
+}
+
+uint64_t track_log_floor(const struct track_log *log)
+{
+	return log->floor_ns;
+}
+
+size_t track_log_size_since(const struct track_log *log, uint64_t time_ns)
+{
+	const struct buf condensed = { .data = log->records.data, .size = log->condensed_size };
+	size_t size = condensed.size;
+
+	for_each_record(record, &condensed) {
+		if (synth_time_of(record) >= time_ns)
 			break;
+		size -= record->size;
 	}
-	vec_for_each(pid, &unused) {
-		struct process *process = u64map_remove(&log->processes, *pid);
-
-		buf_deinit(&process->records);
-		free(process);
-	}
-	pthread_mutex_unlock(&log->lock);
-	vec_deinit(&unused);
-}
-
-void track_log_dump(struct track_log *log, struct buf *out)
-{
-	pthread_mutex_lock(&log->lock);
-	u64map_for_each(entry, &log->processes) {
-		const struct process *process = entry->value;
-
-		buf_add(out, process->records.data, process->records.size);
-	}
-	pthread_mutex_unlock(&log->lock);
-}
-
-size_t track_log_size(struct track_log *log, uint32_t pid)
-{
-	const struct process *process;
-	size_t size;
-
-	pthread_mutex_lock(&log->lock);
-	process = u64map_get(&log->processes, pid);
-	size = process ? process->records.capacity : 0;
-	pthread_mutex_unlock(&log->lock);
 	return size;
 }
 
-uint64_t track_log_valid_from(struct track_log *log, uint32_t pid)
+uint64_t track_log_time_for(const struct track_log *log, size_t size)
 {
-	const struct process *process;
-	uint64_t time_ns;
+	const struct buf condensed = { .data = log->records.data, .size = log->condensed_size };
+	size_t left = condensed.size;
+	uint64_t time_ns = 0;
 
-	pthread_mutex_lock(&log->lock);
-	process = u64map_get(&log->processes, pid);
-	time_ns = process ? process->valid_from_ns : 0;
-	pthread_mutex_unlock(&log->lock);
+	for_each_record(record, &condensed) {
+		if (left <= size)
+			break;
+		time_ns = synth_time_of(record);
+		left -= record->size;
+	}
 	return time_ns;
 }
 
-void track_log_introduce(const struct thread_row *row, struct buf *out)
+int track_log_dump(struct track_log *log, uint64_t floor_ns, uint64_t held_ns, struct buf *out)
 {
-	struct synth_trailer trailer = { row->pid, row->tid, row->start_ns, .id = 1 };
+	struct condense_opts opts = { .recent_ns = held_ns,
+				      .floor_ns = MAX(log->floor_ns, floor_ns),
+				      .keeps_past = log->keeps_past,
+				      .room_for_ended = SIZE_MAX };
 
-	if (row->tid != row->pid) {
-		synth_task(out, PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC, row->pid, row->pid,
-			   &trailer);
-		synth_comm(out, row->comm, 0, &trailer);
-	}
-	trailer.time_ns = row->end_ns;
-	if (row->flags & THREAD_ROW_EXITED)
-		synth_task(out, PERF_RECORD_EXIT, 0, row->ppid, row->ppid, &trailer);
+	if (take_news(log, 0) || beware_of_late_maps(log))
+		return -ENOMEM;
+	return run(log, &opts, sort_out_holds(log, held_ns), out);
+}
+
+int track_log_dump_news(struct track_log *log, struct buf *out)
+{
+	pthread_mutex_lock(&log->lock);
+	for_each_record(record, &log->news)
+		if (record->type != RECORD_GAP)
+			buf_add(out, record, record->size);
+	pthread_mutex_unlock(&log->lock);
+	return out->failed ? -ENOMEM : 0;
 }
