@@ -22,6 +22,7 @@ struct recorder {
 	struct record_settings *settings;
 	struct tracer tracer;
 	struct store *store;
+	struct pauses pauses;
 	struct live_print *print;
 	int alarm_fd, wake_fd; /* the second is an epoll set of the first and --control */
 	uint64_t enable_ns, switch_ns;
@@ -33,6 +34,7 @@ static void recorder_deinit(struct recorder *recorder)
 	tracer_deinit(&recorder->tracer);
 	live_print_free(recorder->print);
 	store_free(recorder->store);
+	pauses_deinit(&recorder->pauses);
 	close_at(&recorder->alarm_fd);
 	close_at(&recorder->wake_fd);
 }
@@ -60,6 +62,7 @@ static int attach(struct recorder *recorder, char *const *command_line, struct e
 		.target = buf_text(&tracer->description),
 		.events = &tracer->events,
 		.command_line = command_line,
+		.pauses = &recorder->pauses,
 		.files = { .lanes = lanes,
 			   .max_files = settings->max_files,
 			   .open_files =
@@ -115,11 +118,22 @@ static bool split(struct recorder *recorder)
 	return false;
 }
 
+static void note_pause(struct recorder *recorder, uint64_t from_ns)
+{
+	if (pauses_add(&recorder->pauses, from_ns, UINT64_MAX))
+		log_warn("out of memory; this pause will show as unaccounted time");
+}
+
 static void set_enabled(struct recorder *recorder, bool enabled)
 {
 	recorder->enable_ns = UINT64_MAX;
 	recorder->tracer.was_disabled |= !enabled;
+	/* A change takes a moment, which counts as paused. */
+	if (!enabled)
+		note_pause(recorder, clock_now_ns());
 	session_set_enabled(recorder->tracer.session, enabled);
+	if (enabled)
+		pauses_resume(&recorder->pauses, clock_now_ns());
 	log_info("events %s", enabled ? "enabled" : "disabled");
 }
 
@@ -185,6 +199,8 @@ static void keep_watch(struct recorder *recorder)
 
 	record_status_init(&status, tracer);
 	tracer->was_disabled = settings->delay_ns;
+	if (settings->delay_ns)
+		note_pause(recorder, 0);
 	recorder->enable_ns = settings->delay_ns && settings->delay_ns != UINT64_MAX
 				      ? tracer->start_ns + settings->delay_ns
 				      : UINT64_MAX;

@@ -44,6 +44,7 @@ void manifest_deinit(struct manifest *manifest)
 	vec_for_each(container, &manifest->containers)
 		free(container->id);
 	vec_deinit(&manifest->containers);
+	pauses_deinit(&manifest->pauses);
 	*manifest = (struct manifest){ 0 };
 }
 
@@ -75,6 +76,22 @@ static json_object *member(json_object *object, const char *key, json_type type)
 static char *copy_text(json_object *value)
 {
 	return strdup(json_object_get_string(value) ?: "");
+}
+
+static int read_pauses(json_object *root, struct pauses *out)
+{
+	json_object *pauses = member(root, "pauses", json_type_array);
+	int ret = 0;
+
+	for (size_t i = 0; !ret && pauses && i < json_object_array_length(pauses); i++) {
+		json_object *span = json_object_array_get_idx(pauses, i);
+
+		if (json_object_is_type(span, json_type_array))
+			ret = pauses_add(
+				out, json_object_get_uint64(json_object_array_get_idx(span, 0)),
+				json_object_get_uint64(json_object_array_get_idx(span, 1)));
+	}
+	return ret;
 }
 
 static int read_lists(json_object *root, struct manifest *out)
@@ -131,7 +148,8 @@ int manifest_read(int dir_fd, const char *path, struct manifest *out, struct err
 			json_object_get_uint64(member(root, numbers[i].key, json_type_int));
 	out->target = copy_text(member(root, "target", json_type_string));
 	out->loss_remedy = copy_text(member(root, "loss_remedy", json_type_string));
-	if (!out->target || !out->loss_remedy || read_lists(root, out)) {
+	if (!out->target || !out->loss_remedy || read_lists(root, out) ||
+	    read_pauses(root, &out->pauses)) {
 		manifest_deinit(out);
 		return error_no_memory(err);
 	}
@@ -150,6 +168,24 @@ static json_object *add_array(json_object *root, const char *key)
 	json_object *array = json_object_new_array();
 
 	return array && !json_object_object_add(root, key, array) ? array : NULL;
+}
+
+static int add_pauses(json_object *root, const struct pauses *pauses)
+{
+	json_object *spans = add_array(root, "pauses");
+
+	if (!spans)
+		return -ENOMEM;
+	vec_for_each(pause, &pauses->spans) {
+		json_object *span = json_object_new_array();
+
+		if (!span)
+			return -ENOMEM;
+		json_object_array_add(span, json_object_new_uint64(pause->from_ns));
+		json_object_array_add(span, json_object_new_uint64(pause->to_ns));
+		json_object_array_add(spans, span);
+	}
+	return 0;
 }
 
 static int add_lists(json_object *root, const struct manifest *manifest)
@@ -191,7 +227,7 @@ int manifest_write(const struct manifest *manifest, int own_dir_fd)
 
 		json_object_object_add(root, numbers[i].key, json_object_new_uint64(*value));
 	}
-	if (add_lists(root, manifest))
+	if (add_lists(root, manifest) || add_pauses(root, &manifest->pauses))
 		return -ENOMEM;
 	buf_printf(&text, "%s\n",
 		   json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY |

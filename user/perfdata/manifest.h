@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "perfdata/pauses.h"
 
 struct manifest_container {
 	uint64_t cgroup_id;
@@ -39,6 +40,7 @@ struct manifest {
 	char *loss_remedy;	 /* what would have kept the lost samples; may be NULL */
 	struct manifest_sizes sizes;
 	struct manifest_window window;
+	struct pauses pauses;
 	VEC(char *) notes; /* warnings that whoever reads the recording should see */
 	VEC(struct manifest_container) containers;
 };

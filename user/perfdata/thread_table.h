@@ -28,6 +28,9 @@ enum thread_row_flag {
 	THREAD_ROW_ROUGH =
 		1 << 8, /* cpu_ns is an estimate; after an exit, no other count or status holds */
 	THREAD_ROW_MISSED = 1 << 9, /* it never had a ring */
+	/* A snapshot or a part ends or begins within its life, a moment after its usage was read.
+	 */
+	THREAD_ROW_CUT = 1 << 10,
 };
 
 enum thread_file_kind {

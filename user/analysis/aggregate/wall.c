@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "analysis/aggregate/wall.h"
 
-#include "perfdata/thread_table.h"
+#include "base/units.h"
 
 /* A thread found asleep gets its row and its first interval by two readings of the clock. */
 #define ATTACH_SLACK_NS 10000
@@ -16,9 +16,11 @@ struct tid_owners {
 struct builder {
 	struct wall *wall;
 	const struct selection *selection;
+	const struct manifest *manifest;
 	const struct attr_entry *clock; /* the event that samples running time; may be NULL */
 	struct u64map owners;		/* by pid and tid */
 	uint64_t samples;
+	bool skips_stacks;
 };
 
 void wall_deinit(struct wall *wall)
@@ -53,12 +55,14 @@ bool wall_is_recorded(const struct analysis *analysis)
 	return find_timed_event(analysis, true);
 }
 
-/* How much of a span lies in the selected time. */
+/* How much of a span lies in the selected time, and outside pauses. */
 static uint64_t clip(const struct builder *builder, uint64_t start_ns, uint64_t end_ns)
 {
 	start_ns = MAX(start_ns, builder->selection->from_ns);
 	end_ns = MIN(end_ns, builder->selection->to_ns);
-	return end_ns > start_ns ? end_ns - start_ns : 0;
+	if (end_ns <= start_ns)
+		return 0;
+	return end_ns - start_ns - pauses_within(&builder->manifest->pauses, start_ns, end_ns);
 }
 
 static uint64_t owner_key(uint32_t pid, uint32_t tid)
@@ -127,6 +131,7 @@ static int add_table(struct builder *builder, struct analysis *analysis)
 		thread->is_exact = thread->life_ns == row->end_ns - row->start_ns;
 		thread->times.running_ns = thread->is_exact ? row->cpu_ns : 0;
 		thread->switches = row->voluntary_switches + row->involuntary_switches;
+		wall_ledger_init(&thread->ledger, row, builder->manifest);
 	}
 	return 0;
 }
@@ -216,6 +221,7 @@ static int add_wait(struct builder *builder, struct wall_thread *thread, struct 
 	uint64_t end_ns = event->record->time, woken_ns = end_ns - MIN(end_ns, wait.runnable_ns);
 	struct wall_stack *stack;
 
+	wall_ledger_add(&thread->ledger, &wait, end_ns);
 	if (wait.is_split && !wait.is_summed) {
 		times.runnable_ns = clip(builder, woken_ns, end_ns);
 		times.blocked_ns =
@@ -226,6 +232,8 @@ static int add_wait(struct builder *builder, struct wall_thread *thread, struct 
 	if (!wall_times_sum(times))
 		return 0;
 	add_times(&thread->times, times);
+	if (builder->skips_stacks)
+		return 0;
 	stack = add_stack(builder, resolver, event, state_of(&wait), times);
 	if (!stack)
 		return -ENOMEM;
@@ -247,8 +255,10 @@ static int visit(void *context, UNUSED unsigned int worker, struct resolver *res
 
 	if (event->kind != TRACE_SAMPLE ||
 	    (!record->event->is_off_cpu && record->event != builder->clock))
-		return wake_log_note(tracepoints_wakes(builder->wall->tracepoints), resolver, event,
-				     &wake);
+		return builder->skips_stacks
+			       ? 0
+			       : wake_log_note(tracepoints_wakes(builder->wall->tracepoints),
+					       resolver, event, &wake);
 	thread = thread_of(builder, event);
 	if (!thread)
 		return -ENOMEM;
@@ -260,7 +270,9 @@ static int visit(void *context, UNUSED unsigned int worker, struct resolver *res
 		return 0;
 	if (!thread->is_exact)
 		add_times(&thread->times, running);
-	return add_stack(builder, resolver, event, WALL_RUNNING, running) ? 0 : -ENOMEM;
+	return builder->skips_stacks || add_stack(builder, resolver, event, WALL_RUNNING, running)
+		       ? 0
+		       : -ENOMEM;
 }
 
 static int compare_threads(const void *left, const void *right)
@@ -308,12 +320,66 @@ static void remove_overlap(struct wall_thread *thread)
 		thread->times.runnable_ns -= MIN(sum_ns - thread->life_ns, most_ns);
 }
 
-static void finish(struct wall *wall)
+static void settle(const struct builder *builder, struct wall_thread *thread)
 {
+	uint64_t from_ns = MAX(thread->start_ns, builder->selection->from_ns);
+	struct wall_times times = thread->times;
+
+	/* Before its window, a flight recorder has let go of intervals on purpose. */
+	if (from_ns < builder->manifest->window.start_ns)
+		return;
+	thread->unaccounted =
+		wall_ledger_settle(&thread->ledger, thread->life_ns,
+				   times.runnable_ns + times.blocked_ns, times.running_ns);
+	builder->wall->unaccounted.ns += thread->unaccounted.ns;
+	builder->wall->unaccounted.missing_waits += thread->unaccounted.missing_waits;
+}
+
+/*
+ * What a hypervisor or an interrupt takes from a running thread is unaccounted too. That is no
+ * fault of the recording's, and is taken to be less than the time for which the thread did run.
+ */
+static bool lacks_waits(const struct wall_thread *thread)
+{
+	return thread->unaccounted.missing_waits ||
+	       (thread->unaccounted.ns > thread->ledger.cpu_ns &&
+		thread->unaccounted.ns > thread->life_ns / 100);
+}
+
+static void explain(const struct wall *wall, struct warnings *warnings)
+{
+	const struct wall_thread *worst = NULL;
+	uint64_t threads = 0, ns = 0;
+	char count[96] = "";
+
+	vec_for_each(thread, &wall->threads) {
+		if (!lacks_waits(*thread))
+			continue;
+		threads++;
+		ns += (*thread)->unaccounted.ns;
+		if (!worst || (*thread)->unaccounted.ns > worst->unaccounted.ns)
+			worst = *thread;
+	}
+	if (!worst)
+		return;
+	if (wall->unaccounted.missing_waits)
+		snprintf(count, sizeof(count), " (%s or more, by the kernel's count)",
+			 units_count(wall->unaccounted.missing_waits).text);
+	warnings_add(
+		warnings,
+		"waits are missing%s: %s of %s thread%s is unaccounted for, most in thread %d (%.1f%% of its life)",
+		count, units_duration(ns).text, units_count(threads).text, units_plural(threads),
+		(int32_t)worst->tid, units_percent(worst->unaccounted.ns, worst->life_ns));
+}
+
+static void finish(const struct builder *builder)
+{
+	struct wall *wall = builder->wall;
 	size_t kept = 0;
 
 	vec_for_each(thread, &wall->threads) {
 		remove_overlap(*thread);
+		settle(builder, *thread);
 		add_times(&wall->all, (*thread)->times);
 		wall->life_ns += (*thread)->life_ns;
 		if ((*thread)->life_ns || wall_times_sum((*thread)->times))
@@ -331,8 +397,9 @@ static void finish(struct wall *wall)
 	}
 }
 
-int wall_build(struct analysis *analysis, const struct resolver_opts *resolve, struct wall *out,
-	       struct error *err)
+/* Without resolve, only the threads are added up. */
+static int build(struct analysis *analysis, const struct resolver_opts *resolve, struct wall *out,
+		 struct error *err)
 {
 	const struct header_info *header = &analysis->recording->header;
 	CLEANUP(selection_deinit) struct selection everything = { 0 };
@@ -341,10 +408,12 @@ int wall_build(struct analysis *analysis, const struct resolver_opts *resolve, s
 	struct builder builder = {
 		.wall = out,
 		.selection = selection,
+		.manifest = &analysis->recording->manifest,
+		.skips_stacks = !resolve,
 		.clock = find_timed_event(analysis, false),
 	};
 	struct visitor visitor = {
-		.resolve = *resolve,
+		.resolve = resolve ? *resolve : (struct resolver_opts){ .inlines = INLINE_NEVER },
 		.is_lazy = true,
 		.shows_progress = true,
 		.visit = visit,
@@ -367,6 +436,23 @@ int wall_build(struct analysis *analysis, const struct resolver_opts *resolve, s
 	ret = analysis_visit_in_order(analysis, &visitor, err);
 	analysis->selection = selection;
 	analysis->selected_samples = builder.samples;
-	finish(out);
+	finish(&builder);
+	explain(out, &analysis->warnings);
 	return ret;
+}
+
+int wall_build(struct analysis *analysis, const struct resolver_opts *resolve, struct wall *out,
+	       struct error *err)
+{
+	return build(analysis, resolve, out, err);
+}
+
+int wall_check(struct analysis *analysis, struct error *err)
+{
+	const struct attr_entry *off_cpu = find_timed_event(analysis, true);
+	CLEANUP(wall_deinit) struct wall wall = { 0 };
+
+	if (!off_cpu || !analysis->selection->events[off_cpu->index])
+		return 0;
+	return build(analysis, NULL, &wall, err);
 }

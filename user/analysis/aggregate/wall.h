@@ -2,6 +2,7 @@
 /* Where wall-clock time went: running, runnable or blocked, by thread and by stack. */
 #pragma once
 
+#include "analysis/aggregate/wall_ledger.h"
 #include "analysis/stream/analysis.h"
 #include "analysis/fields/tracepoint.h"
 
@@ -18,11 +19,13 @@ struct wall_thread {
 	uint32_t pid, tid;
 	char comm[COMM_SIZE]; /* its last name; untrusted */
 	uint64_t start_ns;
-	uint64_t life_ns; /* within the selected time; 0 if it is unknown */
+	uint64_t life_ns; /* within the selected time, less pauses; 0 if it is unknown */
 	uint64_t switches;
 	bool is_exact; /* running_ns is the kernel's count, not an estimate from samples */
 	bool is_selected, is_preexisting;
 	struct wall_times times;
+	struct wall_ledger ledger;
+	struct wall_remainder unaccounted;
 };
 
 /* One thread, or several of one name. */
@@ -74,18 +77,29 @@ struct wall {
 	struct arena thread_memory;
 	struct intern stack_memory, waker_memory;
 	struct stack_set function_stacks;
-	struct tracepoints *tracepoints; /* owns the wakers' stacks */
+	struct wall_remainder unaccounted; /* of all threads */
+	struct tracepoints *tracepoints;   /* owns the wakers' stacks */
 };
+
+/* What shares are of. */
+static inline uint64_t wall_total_ns(const struct wall *wall)
+{
+	return wall_times_sum(wall->all) + wall->unaccounted.ns;
+}
 
 bool wall_is_recorded(const struct analysis *analysis);
 
 /*
  * Reads the whole recording. The selection picks threads, by their last names, and a time, to
- * which intervals are clipped; its events do not count. Deinitialize out whatever the result.
+ * which intervals are clipped; its events do not count. Warns if waits are missing.
+ * Deinitialize out whatever the result.
  */
 int wall_build(struct analysis *analysis, const struct resolver_opts *resolve, struct wall *out,
 	       struct error *err);
 void wall_deinit(struct wall *wall);
+
+/* Only that warning, for other views. Does nothing unless off-CPU intervals are selected. */
+int wall_check(struct analysis *analysis, struct error *err);
 
 static inline const char *wall_state_name(enum wall_state state)
 {

@@ -9,6 +9,12 @@ static void write_times(struct json *json, struct wall_times times)
 	json_unsigned(json, "blocked_ns", times.blocked_ns);
 }
 
+static void write_unaccounted(struct json *json, struct wall_remainder unaccounted)
+{
+	json_unsigned(json, "unaccounted_ns", unaccounted.ns);
+	json_unsigned(json, "missing_waits", unaccounted.missing_waits);
+}
+
 static void write_thread(struct json *json, const struct wall_thread *thread)
 {
 	json_begin_object(json, NULL);
@@ -20,6 +26,7 @@ static void write_thread(struct json *json, const struct wall_thread *thread)
 	else
 		json_string(json, "life_ns", NULL);
 	write_times(json, thread->times);
+	write_unaccounted(json, thread->unaccounted);
 	json_bool(json, "running_is_exact", thread->is_exact);
 	json_end_object(json);
 }
@@ -86,6 +93,7 @@ void wall_view_json(const struct report *report)
 	json_begin_object(&json, "wall");
 	json_unsigned(&json, "life_ns", wall->life_ns);
 	write_times(&json, wall->all);
+	write_unaccounted(&json, wall->unaccounted);
 	json_begin_array(&json, "threads");
 	for (size_t i = 0, count = wall_view_thread_count(report); i < count; i++)
 		write_thread(&json, wall->threads.items[i]);

@@ -20,21 +20,26 @@ static void paint(const struct report *report, const char *colour)
 static void write_totals(const struct report *report)
 {
 	const struct wall *wall = report->wall;
-	uint64_t sum = wall_times_sum(wall->all);
+	uint64_t sum = wall_total_ns(wall);
 
 	writer_char(report->out, '\n');
 	paint(report, COLOUR_BOLD);
 	writer_text(report->out, "wall clock");
 	paint(report, COLOUR_OFF);
 	writer_printf(report->out,
-		      ": %s in %s thread%s; %.1f%% running, %.1f%% runnable, %.1f%% blocked\n",
+		      ": %s in %s thread%s; %.1f%% running, %.1f%% runnable, %.1f%% blocked",
 		      units_duration(sum).text, units_count(wall->threads.count).text,
 		      units_plural(wall->threads.count), units_percent(wall->all.running_ns, sum),
 		      units_percent(wall->all.runnable_ns, sum),
 		      units_percent(wall->all.blocked_ns, sum));
+	if (wall->unaccounted.ns)
+		writer_printf(report->out, ", %.1f%% unaccounted",
+			      units_percent(wall->unaccounted.ns, sum));
+	writer_char(report->out, '\n');
 }
 
-static void write_thread(struct writer *out, const struct wall_thread *thread)
+static void write_thread(struct writer *out, const struct wall_thread *thread,
+			 bool shows_unaccounted)
 {
 	struct wall_times times = thread->times;
 
@@ -43,6 +48,10 @@ static void write_thread(struct writer *out, const struct wall_thread *thread)
 		      units_duration(times.running_ns).text, thread->is_exact ? ' ' : '~',
 		      units_duration(times.runnable_ns).text,
 		      units_duration(times.blocked_ns).text);
+	if (shows_unaccounted)
+		writer_printf(out, "%12s ",
+			      thread->unaccounted.ns ? units_duration(thread->unaccounted.ns).text
+						     : "-");
 	if (thread->life_ns)
 		writer_printf(out, "%7.1f%%",
 			      units_percent(wall_times_sum(times), thread->life_ns));
@@ -56,13 +65,16 @@ static void write_thread(struct writer *out, const struct wall_thread *thread)
 static void write_threads(const struct report *report, size_t shown)
 {
 	size_t rest = report->wall->threads.count - shown;
+	bool shows_unaccounted = report->wall->unaccounted.ns;
 
 	paint(report, COLOUR_DIM);
-	writer_text(report->out, "     life   running  runnable   blocked  of life      tid  comm");
+	writer_printf(report->out,
+		      "     life   running  runnable   blocked%s  of life      tid  comm",
+		      shows_unaccounted ? "  unaccounted" : "");
 	paint(report, COLOUR_OFF);
 	writer_char(report->out, '\n');
 	for (size_t i = 0; i < shown; i++)
-		write_thread(report->out, report->wall->threads.items[i]);
+		write_thread(report->out, report->wall->threads.items[i], shows_unaccounted);
 	if (rest)
 		writer_printf(report->out, "  and %s more thread%s\n", units_count(rest).text,
 			      units_plural(rest));
@@ -228,8 +240,7 @@ static void write_stack(const struct report *report, const struct wall_stack *st
 
 	paint(report, COLOUR_BOLD);
 	writer_printf(out, "%s (%.1f%%) %s", units_duration(sum).text,
-		      units_percent(sum, wall_times_sum(report->wall->all)),
-		      wall_state_name(state));
+		      units_percent(sum, wall_total_ns(report->wall)), wall_state_name(state));
 	paint(report, COLOUR_OFF);
 	writer_text(out, ": ");
 	write_party(out, stack->key.comm, &stack->party);

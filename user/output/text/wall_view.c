@@ -3,13 +3,12 @@
 
 #include "base/units.h"
 
-static bool is_shown(const struct report *report, size_t index, struct wall_times times)
+static bool is_shown(const struct report *report, size_t index, uint64_t ns)
 {
 	const struct report_opts *opts = report->opts;
 
 	return (!opts->row_limit || index < opts->row_limit) &&
-	       units_percent(wall_times_sum(times), wall_times_sum(report->wall->all)) >=
-		       opts->min_percent;
+	       units_percent(ns, wall_total_ns(report->wall)) >= opts->min_percent;
 }
 
 size_t wall_view_thread_count(const struct report *report)
@@ -18,7 +17,9 @@ size_t wall_view_thread_count(const struct report *report)
 	size_t count = 0;
 
 	while (count < wall->threads.count &&
-	       is_shown(report, count, wall->threads.items[count]->times))
+	       is_shown(report, count,
+			wall_times_sum(wall->threads.items[count]->times) +
+				wall->threads.items[count]->unaccounted.ns))
 		count++;
 	return count;
 }
@@ -29,7 +30,7 @@ size_t wall_view_stack_count(const struct report *report)
 	size_t count = 0;
 
 	while (count < wall->stacks.count &&
-	       is_shown(report, count, wall->stacks.items[count]->times))
+	       is_shown(report, count, wall_times_sum(wall->stacks.items[count]->times)))
 		count++;
 	return count;
 }

@@ -33,6 +33,9 @@ int part_write_headers(const struct part *part, struct session *session, uint64_
 	};
 	int ret = session ? session_describe(session, &manifest) : 0;
 
+	vec_for_each(pause, &part->opts->pauses->spans)
+		if (!ret && pause->to_ns > part->start_ns)
+			ret = pauses_add(&manifest.pauses, pause->from_ns, pause->to_ns);
 	if (!ret && part->write_error)
 		ret = note_write_error(&manifest, part->write_error);
 	manifest.lost_unplaced -= part->losses_before.lost_unplaced;

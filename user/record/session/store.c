@@ -143,6 +143,7 @@ uint64_t store_total_size(const struct store *store)
 void store_refresh(struct store *store, struct session *session)
 {
 	CLEANUP(manifest_deinit) struct manifest news = { 0 };
+	size_t facts;
 
 	/* Without the memory for it now, a later call tries again. */
 	if (store->flight)
@@ -152,10 +153,12 @@ void store_refresh(struct store *store, struct session *session)
 	if (clock_now_ns() < store->refresh_ns)
 		return;
 	store->refresh_ns = clock_now_ns() + REFRESH_EVERY_NS;
-	if (session_describe(session, &news) ||
-	    news.notes.count + news.containers.count == store->described)
+	if (session_describe(session, &news))
 		return;
-	store->described = news.notes.count + news.containers.count;
+	facts = news.notes.count + news.containers.count + pauses_changes(store->opts.pauses);
+	if (facts == store->described)
+		return;
+	store->described = facts;
 	part_write_headers(&store->current, session, 0);
 }
 

@@ -44,7 +44,7 @@ static struct stream *refresh(struct turning_stream *stream)
 	*row = stream->outer->row;
 	if (!before->end_ns)
 		return &stream->inner;
-	row->flags |= THREAD_ROW_PREEXISTING;
+	row->flags |= THREAD_ROW_PREEXISTING | THREAD_ROW_CUT;
 	row->start_ns = row->end_ns ? MIN(before->end_ns, row->end_ns) : before->end_ns;
 	row->cpu_ns -= before->cpu_ns;
 	row->run_delay_ns -= before->run_delay_ns;
@@ -106,7 +106,7 @@ static int turn(struct lane *lane, unsigned int index, struct sink *next, uint64
 		struct stream *inner = refresh(stream);
 		int noted;
 
-		inner->row.flags |= THREAD_ROW_FINAL;
+		inner->row.flags |= THREAD_ROW_FINAL | THREAD_ROW_CUT;
 		inner->row.end_ns = MAX(time_ns, inner->row.start_ns);
 		noted = earlier->ops->note(earlier, index, inner);
 		stream->at_turn = stream->outer->row;

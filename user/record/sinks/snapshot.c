@@ -100,8 +100,10 @@ static int write_thread(struct snapshot *snapshot, const struct snapshot_thread 
 	struct stream stream = { .row = thread->row };
 	int ret, noted;
 
-	if (!(stream.row.flags & THREAD_ROW_FINAL))
+	if (!(stream.row.flags & THREAD_ROW_FINAL)) {
 		stream.row.end_ns = MAX(snapshot->until_ns, stream.row.start_ns);
+		stream.row.flags |= THREAD_ROW_CUT;
+	}
 	stream.row.flags |= THREAD_ROW_FINAL;
 	ret = write_records(snapshot, thread, to, &stream);
 	noted = to->ops->note(to, 0, &stream);
