@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/help.h"
+#include "cli/stray_word.h"
 
 static int apply_quiet(UNUSED void *settings, UNUSED const char *value, UNUSED struct error *err)
 {
@@ -48,7 +49,8 @@ const struct flag_group *command_next_group(const struct command *command,
 struct parser {
 	const struct command *command;
 	void *settings;
-	char **next; /* the first argument not yet taken */
+	char **next;	      /* the first argument not yet taken */
+	struct flag_use last; /* the flag that the word before that belongs to */
 };
 
 /* Written here because getopt_long() accepts abbreviations, which a later flag would break. */
@@ -84,6 +86,16 @@ static const char *nearest_flag(const struct command *command, const char *name)
 	return nearest;
 }
 
+/* A file may have any name, so a forgotten one would go unnoticed and swallow the next flag. */
+static bool can_be_value(const struct parser *parser, const struct flag *flag, const char *word)
+{
+	if (!word || !strcmp(word, "--"))
+		return false;
+	if (flag->letter != 'o' || word[0] != '-' || !word[1])
+		return true;
+	return !command_find_flag(parser->command, word[1] == '-' ? word + 2 : NULL, word[1]).flag;
+}
+
 static int apply(struct parser *parser, struct flag_match match, const char *spelling,
 		 const char *value)
 {
@@ -97,11 +109,12 @@ static int apply(struct parser *parser, struct flag_match match, const char *spe
 	if (value && !flag->value)
 		return command_usage_error(parser->command, "%s takes no value", spelling);
 	if (!value && flag->value && flag->value[0] != '[') {
-		if (!*parser->next)
+		if (!can_be_value(parser, flag, *parser->next))
 			return command_usage_error(parser->command, "%s needs a value: %s",
 						   spelling, flag->value);
 		value = *parser->next++;
 	}
+	parser->last = (struct flag_use){ flag, value, .is_short = spelling[1] != '-' };
 	if (!flag->apply((char *)parser->settings + match.group->settings_offset, value, &err))
 		return COMMAND_CONTINUE;
 	if (value)
@@ -151,7 +164,7 @@ static int parse_letters(struct parser *parser, const char *word)
 int command_parse(const struct command *command, UNUSED int argc, char **argv, void *settings,
 		  char ***operands)
 {
-	struct parser parser = { command, settings, argv + 1 };
+	struct parser parser = { command, settings, .next = argv + 1 };
 	bool in_flags = true;
 	char **kept = argv + 1;
 
@@ -160,6 +173,9 @@ int command_parse(const struct command *command, UNUSED int argc, char **argv, v
 		int status = COMMAND_CONTINUE;
 
 		if (!in_flags || word[0] != '-' || !word[1]) {
+			if (in_flags)
+				status = stray_word_check(command, parser.last, parser.next - 1);
+			parser.last = (struct flag_use){ 0 };
 			*kept++ = word;
 			in_flags = in_flags && !command->runs_command;
 		} else if (!strcmp(word, "--")) {

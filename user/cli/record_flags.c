@@ -61,8 +61,17 @@ const struct flag waiting_flags[] = {
 
 APPLY(apply_output)
 {
+	int ret;
+
 	settings->path = value;
-	return 0;
+	if (strcmp(value, "-"))
+		return 0;
+	ret = error_set(err, -EINVAL,
+			"a recording is a directory, and cannot go to standard output");
+	error_hint(
+		err,
+		"--print shows events as they happen, and `hytrace export --format perf` writes a recording as one stream");
+	return ret;
 }
 
 APPLY(apply_print)

@@ -53,7 +53,7 @@ static int apply_json(void *settings, UNUSED const char *value, UNUSED struct er
 
 static int apply_output(void *settings, const char *value, UNUSED struct error *err)
 {
-	((struct settings *)settings)->path = value;
+	((struct settings *)settings)->path = strcmp(value, "-") ? value : NULL;
 	return 0;
 }
 

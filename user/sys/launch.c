@@ -45,6 +45,13 @@ static int find_program(const char *name, char path[PATH_MAX])
 	return ret;
 }
 
+bool launch_finds(const char *name)
+{
+	char path[PATH_MAX];
+
+	return find_program(name, path) != -ENOENT;
+}
+
 static _Noreturn void run_child(int socket, const char *path, char *const *argv)
 {
 	int cause;

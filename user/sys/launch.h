@@ -28,3 +28,6 @@ int launch_release(struct launch *launch, struct error *err);
 
 /* Reaps it if it has ended, or once it has if `wait`. Returns whether it is gone. */
 bool launch_reap(struct launch *launch, bool wait);
+
+/* Whether there is a program of this name, as launch_init() would look for it. */
+bool launch_finds(const char *name);
