@@ -205,7 +205,7 @@ static void output_may_be_refused(UNUSED void **state)
 {
 	static const char *const commands[] = { "script", "script --json",
 						"report --tree callees --json",
-						"export --format folded" };
+						"export --format folded -e cpu-clock" };
 
 	forge_distinct_stacks(10000);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {

@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "analysis/fields/wait.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -9,6 +10,7 @@
 #include "cli/flag_value.h"
 #include "cli/reading.h"
 #include "output/export/export.h"
+#include "output/text/empty_events.h"
 #include "perfdata/layout.h"
 
 static const struct export_format *const formats[] = {
@@ -115,6 +117,22 @@ static int refuse_terminal(const struct export_format *format)
 	return EXIT_USAGE;
 }
 
+/* Before the format narrows the selection to the events that it can hold. */
+static void mention_empty_events(const struct analysis *analysis)
+{
+	CLEANUP(empty_events_deinit) struct empty_events empty = { 0 };
+	const struct record_totals *totals = &analysis->index->totals;
+	AUTO_BUF line = { 0 };
+
+	vec_for_each(event, &analysis->recording->header.events.entries)
+		if (analysis->selection->events[(*event)->index] &&
+		    !totals->samples_by_event[(*event)->index] && !event_is_waker(*event))
+			empty_events_add(&empty, *event);
+	empty_events_describe(&empty, &line);
+	if (line.size && totals->samples)
+		log_info("the recording has %s", buf_text(&line));
+}
+
 static int write_export(const struct settings *settings, struct analysis *analysis)
 {
 	CLEANUP(export_file_deinit) struct export_file file = EXPORT_FILE_INIT;
@@ -132,6 +150,7 @@ static int write_export(const struct settings *settings, struct analysis *analys
 	writer_init(&out, settings->output ? file.fd : STDOUT_FILENO);
 	if (!settings->format->shows_warnings)
 		warnings_flush(&analysis->warnings);
+	mention_empty_events(analysis);
 	ret = settings->format->write(&job, &err);
 	if (!ret && !writer_flush(&out)) {
 		if (!settings->format->shows_warnings)

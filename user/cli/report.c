@@ -215,8 +215,12 @@ static int write_report(struct settings *settings, struct analysis *analysis)
 	bool has_wall = (settings->report.is_wall || settings->is_default_view) &&
 			wall_is_recorded(analysis);
 	struct writer out;
-	struct report report = { &settings->report,	  analysis, &profile, &out,
-				 has_wall ? &wall : NULL, &syscalls };
+	struct report report = { .opts = &settings->report,
+				 .analysis = analysis,
+				 .profile = &profile,
+				 .out = &out,
+				 .wall = has_wall ? &wall : NULL,
+				 .syscalls = &syscalls };
 	struct error err;
 	int ret;
 

@@ -89,6 +89,25 @@ static size_t count_events(const struct report *report, struct event_count *out)
 	return count;
 }
 
+/* counts is as count_events() left it. An event that another view shows is not selected. */
+static int find_empty_events(const struct report *report, const struct event_count *counts,
+			     size_t count, struct empty_events *out)
+{
+	const struct analysis *analysis = report->analysis;
+	size_t next = 0;
+
+	if (report->opts->is_wall)
+		return 0;
+	vec_for_each(event, &analysis->recording->header.events.entries) {
+		if (next < count && counts[next].event == *event)
+			next++;
+		else if (analysis->selection->events[(*event)->index] &&
+			 empty_events_add(out, *event))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 /* Writes the counts, and moves to the front the one event that gets a table. */
 static void sum_up_events(const struct report *report, const struct report_format *format,
 			  struct event_count *counts, size_t count)
@@ -104,6 +123,7 @@ int report_write(const struct report *whole, const struct report_format *format,
 {
 	const struct attr_table *events = &whole->analysis->recording->header.events;
 	AUTO_FREE struct event_count *counts = calloc(events->entries.count, sizeof(*counts));
+	CLEANUP(empty_events_deinit) struct empty_events empty = { 0 };
 	struct report_opts opts = *whole->opts;
 	struct report report = *whole;
 	size_t count, parts;
@@ -114,6 +134,9 @@ int report_write(const struct report *whole, const struct report_format *format,
 		return -ENOENT;
 	report.opts = &opts;
 	count = count_events(&report, counts);
+	if (find_empty_events(&report, counts, count, &empty))
+		return error_no_memory(err);
+	report.empty = &empty;
 	parts = MIN(count + !!report.wall + !!report.syscalls->rows.count, MAX_TABLES);
 	if (opts.fits_screen && parts)
 		opts.row_limit /= parts;

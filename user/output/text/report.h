@@ -6,6 +6,7 @@
 #include "analysis/aggregate/syscall_table.h"
 #include "analysis/aggregate/wall.h"
 #include "base/writer.h"
+#include "output/text/empty_events.h"
 
 struct report_opts {
 	struct sort_keys keys;
@@ -29,6 +30,7 @@ struct report {
 	struct writer *out;
 	const struct wall *wall;	      /* may be NULL */
 	const struct syscall_table *syscalls; /* has rows only as text */
+	const struct empty_events *empty;     /* set by report_write() */
 };
 
 struct event_count {

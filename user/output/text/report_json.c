@@ -35,6 +35,10 @@ static void write_end(const struct report *report)
 	struct json json = { .out = report->out };
 
 	json_end_array(&json);
+	json_begin_array(&json, "events_without_samples");
+	vec_for_each(event, &report->empty->events)
+		json_string(&json, NULL, (*event)->name);
+	json_end_array(&json);
 	if (report->wall)
 		wall_view_json(report);
 	json_end_object(&json);

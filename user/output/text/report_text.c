@@ -320,8 +320,20 @@ static void write_syscalls(const struct report *report)
 			      units_count(table->rows.count - shown).text);
 }
 
+static void write_empty_events(const struct report *report)
+{
+	AUTO_BUF line = { 0 };
+
+	empty_events_describe(report->empty, &line);
+	writer_char(report->out, '\n');
+	writer_escaped(report->out, line.data, line.size);
+	writer_char(report->out, '\n');
+}
+
 static void write_end(const struct report *report)
 {
+	if (report->empty->events.count)
+		write_empty_events(report);
 	if (report->syscalls->rows.count)
 		write_syscalls(report);
 	if (report->wall)

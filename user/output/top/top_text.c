@@ -4,6 +4,7 @@
 #include "analysis/fields/wait.h"
 #include "base/clock.h"
 #include "base/units.h"
+#include "output/text/empty_events.h"
 
 bool top_shows_event(const struct attr_entry *event)
 {
@@ -113,6 +114,8 @@ static int write_heading(const struct top_snapshot *snapshot, const struct top_t
 int top_write_snapshot(const struct top_snapshot *snapshot, struct writer *out)
 {
 	CLEANUP(top_table_deinit) struct top_table table = { 0 };
+	CLEANUP(empty_events_deinit) struct empty_events empty = { 0 };
+	AUTO_BUF line = { 0 };
 	bool is_first = true;
 
 	vec_for_each(event, &snapshot->events->entries) {
@@ -122,8 +125,11 @@ int top_write_snapshot(const struct top_snapshot *snapshot, struct writer *out)
 			continue;
 		if (top_table_build(snapshot->slices, snapshot->slice_count, &query, &table))
 			return -ENOMEM;
-		if (!table.samples && !is_first)
+		if (!table.samples && !is_first) {
+			if (empty_events_add(&empty, *event))
+				return -ENOMEM;
 			continue;
+		}
 		is_first = false;
 		if (write_heading(snapshot, &table, *event, out))
 			return -ENOMEM;
@@ -131,5 +137,8 @@ int top_write_snapshot(const struct top_snapshot *snapshot, struct writer *out)
 			write_functions(&table, snapshot->rows, out);
 		write_threads(&table, *event, snapshot->rows, out);
 	}
+	empty_events_describe(&empty, &line);
+	if (line.size)
+		write_name(out, buf_text(&line), "\n\n");
 	return 0;
 }
