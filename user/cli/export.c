@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "analysis/aggregate/wall.h"
 #include "analysis/fields/wait.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -141,6 +142,8 @@ static int write_export(const struct settings *settings, struct analysis *analys
 	struct error err;
 	int ret;
 
+	if (wall_check(analysis, &err))
+		return command_fail(&err);
 	if (settings->output && open_output(settings, analysis->recording, &file, &err))
 		return command_fail(&err);
 	if (settings->format->is_binary && isatty(file.fd))

@@ -32,7 +32,7 @@ static void write_totals(const struct report *report)
 		      units_plural(wall->threads.count), units_percent(wall->all.running_ns, sum),
 		      units_percent(wall->all.runnable_ns, sum),
 		      units_percent(wall->all.blocked_ns, sum));
-	if (wall->unaccounted.ns)
+	if (units_percent(wall->unaccounted.ns, sum) >= 0.05)
 		writer_printf(report->out, ", %.1f%% unaccounted",
 			      units_percent(wall->unaccounted.ns, sum));
 	writer_char(report->out, '\n');
