@@ -69,7 +69,7 @@ static void note_window(struct analysis *analysis)
 	if (selection->is_window)
 		warnings_add(
 			&analysis->warnings,
-			"this leaves out %s sample%s from before %llu.%06llu, since other threads' samples of that time are gone; `--time 0,` takes all",
+			"this leaves out %s sample%s from before %llu.%06llu, since the rest of that time is gone; `--time 0,` takes all",
 			units_count(window->samples_before).text,
 			units_plural(window->samples_before), seconds, micros);
 	else if (selection->from_ns < window->start_ns)

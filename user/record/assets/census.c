@@ -11,18 +11,24 @@
 #define FEWEST_NEW_MAPS 256
 /* It holds up the process's own mmap() calls. */
 #define REST_NS (100 * NS_PER_MS)
-/* The widest are passed on. In a narrow one, few dead maps fit without hiding each other. */
+/* At one look, the widest first. Whoever takes them in compares each with the others. */
 #define MOST_GAPS 1024
+
+struct gap {
+	uint64_t start, end;
+	bool is_told; /* it has been passed on, and nothing has been mapped in it since */
+};
+
+struct gaps {
+	VEC(struct gap) all;
+};
 
 struct process {
 	uint32_t tid; /* of its last map; a leader that has exited shows none */
 	size_t new_maps, listed_maps;
 	uint64_t looked_ns;
+	struct gaps gaps; /* of the last look, by address */
 	bool is_due;
-};
-
-struct gaps {
-	VEC(struct gap_record) all;
 };
 
 static void gaps_deinit(struct gaps *gaps)
@@ -30,8 +36,26 @@ static void gaps_deinit(struct gaps *gaps)
 	vec_deinit(&gaps->all);
 }
 
+/* The index of the first that ends after an address. */
+static size_t gaps_search(const struct gaps *gaps, uint64_t address)
+{
+	size_t low = 0, high = gaps->all.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (gaps->all.items[middle].end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 void census_deinit(struct census *census)
 {
+	u64map_for_each(entry, &census->processes)
+		gaps_deinit(&((struct process *)entry->value)->gaps);
 	u64map_deinit_values(&census->processes);
 	vec_deinit(&census->due);
 }
@@ -46,21 +70,31 @@ void census_count(struct census *census, const struct perf_record_mmap2 *map)
 	if (!process)
 		return;
 	process->tid = map->tid;
+	for (size_t i = gaps_search(&process->gaps, map->start);
+	     i < process->gaps.all.count &&
+	     process->gaps.all.items[i].start < map->start + map->length;
+	     i++)
+		process->gaps.all.items[i].is_told = false;
 	if (++process->new_maps >= MAX(FEWEST_NEW_MAPS, process->listed_maps) && !process->is_due)
 		process->is_due = !vec_push(&census->due, map->pid);
 }
 
 void census_forget(struct census *census, uint32_t pid)
 {
-	free(u64map_remove(&census->processes, pid));
+	struct process *process = u64map_remove(&census->processes, pid);
+
+	if (process)
+		gaps_deinit(&process->gaps);
+	free(process);
 }
 
 /*
  * A gap is what lies between maps that are executable or have a file. A listing is cut short if the
  * process ends meanwhile, so nothing is known of what lies past its last line.
  */
-static size_t find_gaps(char *text, struct gap_record gap, struct gaps *out)
+static size_t find_gaps(char *text, struct gaps *out)
 {
+	struct gap gap = { 0 };
 	struct procfs_map map;
 	size_t lines = 0;
 
@@ -81,18 +115,59 @@ static size_t find_gaps(char *text, struct gap_record gap, struct gaps *out)
 
 static int compare_widths(const void *left, const void *right)
 {
-	const struct gap_record *a = left, *b = right;
+	const struct gap *a = left, *b = right;
 
 	return COMPARE(b->end - b->start, a->end - a->start);
 }
 
+static int compare_starts(const void *left, const void *right)
+{
+	const struct gap *a = left, *b = right;
+
+	return COMPARE(a->start, b->start);
+}
+
+static bool is_old_news(const struct gaps *earlier, const struct gap *gap)
+{
+	size_t index = gaps_search(earlier, gap->start);
+	const struct gap *there = index < earlier->all.count ? &earlier->all.items[index] : NULL;
+
+	return there && there->is_told && there->start <= gap->start && gap->end <= there->end;
+}
+
+/* Takes the gaps, and passes on those that say something new. */
+static void tell(uint32_t pid, struct process *process, struct gaps *gaps, uint64_t since_ns,
+		 struct buf *out)
+{
+	struct synth_trailer trailer = {
+		.pid = pid, .tid = pid, .time_ns = process->looked_ns, .id = 1
+	};
+	size_t told = 0;
+
+	vec_sort(&gaps->all, compare_widths);
+	vec_for_each(gap, &gaps->all) {
+		struct gap_record record = { .header.type = RECORD_GAP,
+					     .pid = pid,
+					     .start = gap->start,
+					     .end = gap->end,
+					     .since_ns = since_ns };
+
+		gap->is_told = is_old_news(&process->gaps, gap);
+		if (gap->is_told || told == MOST_GAPS)
+			continue;
+		synth_record(out, &record, sizeof(record), NULL, &trailer);
+		gap->is_told = true;
+		told++;
+	}
+	vec_sort(&gaps->all, compare_starts);
+	gaps_deinit(&process->gaps);
+	process->gaps = *gaps;
+}
+
 static void look(uint32_t pid, struct process *process, struct buf *out)
 {
-	struct gap_record gap = { .header.type = RECORD_GAP,
-				  .pid = pid,
-				  .since_ns = clock_now_ns() };
-	struct synth_trailer trailer = { .pid = pid, .tid = pid, .id = 1 };
-	CLEANUP(gaps_deinit) struct gaps gaps = { 0 };
+	uint64_t since_ns = clock_now_ns();
+	struct gaps gaps = { 0 };
 	AUTO_BUF text = { 0 };
 	char name[32];
 	int ret;
@@ -104,14 +179,12 @@ static void look(uint32_t pid, struct process *process, struct buf *out)
 		text.size = 0;
 		ret = procfs_read(pid, "maps", &text);
 	}
-	process->looked_ns = trailer.time_ns = clock_now_ns();
+	process->looked_ns = clock_now_ns();
 	process->new_maps = 0;
-	if (ret || !text.size || trailer.time_ns - gap.since_ns > GAP_LONGEST_LOOK_NS)
+	if (ret || !text.size || process->looked_ns - since_ns > GAP_LONGEST_LOOK_NS)
 		return;
-	process->listed_maps = find_gaps(text.data, gap, &gaps);
-	vec_sort(&gaps.all, compare_widths);
-	for (size_t i = 0; i < MIN(gaps.all.count, MOST_GAPS); i++)
-		synth_record(out, &gaps.all.items[i], sizeof(gap), NULL, &trailer);
+	process->listed_maps = find_gaps(text.data, &gaps);
+	tell(pid, process, &gaps, since_ns, out);
 }
 
 void census_take(struct census *census, bool is_urgent, struct buf *out)

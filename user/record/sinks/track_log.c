@@ -130,7 +130,7 @@ bool track_log_is_due(struct track_log *log, size_t least_growth)
 	pthread_mutex_lock(&log->lock);
 	growth += log->news.size;
 	pthread_mutex_unlock(&log->lock);
-	return growth > MAX(least_growth, log->condensed_size / 2);
+	return growth > MAX(least_growth, log->condensed_size / 4);
 }
 
 /* Brings what the other threads have added over to the main thread's side. */
@@ -264,7 +264,7 @@ size_t track_log_size_since(const struct track_log *log, uint64_t time_ns)
 uint64_t track_log_time_for(const struct track_log *log, size_t size)
 {
 	const struct buf condensed = { .data = log->records.data, .size = log->condensed_size };
-	size_t left = condensed.size;
+	size_t left = condensed.size - track_log_size_since(log, log->oldest_gap_ns);
 	uint64_t time_ns = 0;
 
 	for_each_record(record, &condensed) {

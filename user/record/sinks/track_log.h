@@ -28,7 +28,8 @@ void track_log_flush(struct track_log *log, unsigned int lane, uint64_t up_to_ns
 
 /* The rest is for the main thread. */
 
-/* Whether it has grown by half, and by at least that many bytes, since it was last condensed. */
+/* Whether it has grown by a quarter, and by at least that many bytes, since it was last condensed.
+ */
 bool track_log_is_due(struct track_log *log, size_t least_growth);
 /*
  * Forgets what no held thread needs from floor_ns on, or from as late as is safe if that is sooner.
@@ -38,8 +39,9 @@ int track_log_condense(struct track_log *log, uint64_t floor_ns, size_t room_for
 /* The floor that the last of those calls used. */
 uint64_t track_log_floor(const struct track_log *log);
 
-/* Of what that call left: its bytes from a time on, and the time from which it has so many. */
+/* Of what that call left: its bytes from a time on. */
 size_t track_log_size_since(const struct track_log *log, uint64_t time_ns);
+/* The time from which it has so many, not counting those that were too recent to condense. */
 uint64_t track_log_time_for(const struct track_log *log, size_t size);
 
 /*
