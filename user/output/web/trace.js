@@ -142,7 +142,7 @@ class Trace {
 		const hasWall = this.facts.opensOnWall || (clocks.length && waits.length);
 
 		return [
-			{ name: 'On CPU', events: clocks, unit: this.facts.events[clocks[0]]?.unit },
+			{ name: 'On CPU', events: clocks, unit: this.facts.events[clocks[0] || 0].unit },
 			...withRole('hit').map(event =>
 				({ name: this.facts.events[event].name, events: [event], unit: this.facts.events[event].unit })),
 			{ name: 'Off CPU', events: waits, unit: Unit.TIME },
