@@ -78,7 +78,9 @@ int address_space_map(struct address_space *space, struct mapping mapping)
 		mapping.time = MAX(mapping.time, space->mappings.items[number - 1].time);
 	if (vec_push(&space->mappings, mapping))
 		return -ENOMEM;
-	for (size_t i = number == INDEX_FROM ? 0 : number; number >= INDEX_FROM && i <= number; i++)
+	if (number < INDEX_FROM || space->has_no_index)
+		return 0;
+	for (size_t i = number == INDEX_FROM ? 0 : number; i <= number; i++)
 		if (index_mapping(space, i))
 			return -ENOMEM;
 	return 0;
@@ -160,7 +162,7 @@ static struct mapping_answer find_own(const struct address_space *space, uint64_
 	const struct mapping *items = space->mappings.items;
 	struct mapping_answer answer = { .last_ns = UINT64_MAX };
 
-	if (space->mappings.count <= INDEX_FROM) {
+	if (!space->buckets.count) {
 		for (size_t i = space->mappings.count; i--;)
 			if (consider(&items[i], address, time, &answer))
 				break;

@@ -36,6 +36,8 @@ struct address_space {
 	uint64_t highest_end;  /* of its mappings and its parent's; 0 if there is none */
 	struct u64map buckets; /* an index, once there are many mappings */
 	struct arena links;
+	bool has_no_index; /* set before the first mapping: it is then smaller, and slow to search
+			    */
 };
 
 void address_space_deinit(struct address_space *space);

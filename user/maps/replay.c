@@ -131,6 +131,7 @@ int replay_init(struct replay *replay, const struct buf *track, uint64_t recent_
 
 	*replay = (struct replay){ 0 };
 	task_table_init(&replay->table);
+	replay->table.has_no_index = replay->ksymbols.has_no_index = true;
 	ret = put_in_order(track, &order);
 	vec_for_each(record, &order.records)
 		ret = ret ?: play(replay, *record, recent_ns);

@@ -75,7 +75,10 @@ static int add_image(struct task_table *table, struct machine_task *leader, uint
 	struct task_image image = { time_after(&leader->images, time),
 				    arena_zeros(&table->memory, sizeof(*image.space)) };
 
-	return image.space ? vec_push(&leader->images, image) : -ENOMEM;
+	if (!image.space)
+		return -ENOMEM;
+	image.space->has_no_index = table->has_no_index;
+	return vec_push(&leader->images, image);
 }
 
 static int add_name(struct machine_task *task, const char *comm, uint64_t time)

@@ -49,6 +49,7 @@ struct task_table {
 	struct u64map tids;
 	struct copy_allowance copies;
 	struct arena memory;
+	bool has_no_index; /* for its address spaces */
 };
 
 void task_table_init(struct task_table *table);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "record/sinks/track_log.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -240,6 +241,9 @@ int track_log_condense(struct track_log *log, uint64_t floor_ns, size_t room_for
 	log->condensed_size = condensed.size;
 	log->floor_ns = opts.floor_ns;
 	condensed = (struct buf){ 0 };
+	/* The work took several times the size of the log, which malloc() would keep. */
+	if (log->condensed_size > MIB)
+		malloc_trim(0);
 	return 0;
 }
 
