@@ -19,14 +19,17 @@ static struct pause *last_of(const struct pauses *pauses)
 
 int pauses_add(struct pauses *pauses, uint64_t from_ns, uint64_t to_ns)
 {
-	const struct pause *last = last_of(pauses);
 	struct pause pause = { .from_ns = from_ns, .to_ns = to_ns };
 
-	if (to_ns <= from_ns || (last && from_ns < last->to_ns) ||
-	    pauses->spans.count == MOST_PAUSES)
+	if (to_ns <= from_ns || pauses->spans.count == MOST_PAUSES)
 		return 0;
-	if (last)
+	if (pauses->spans.count) {
+		const struct pause *last = last_of(pauses);
+
+		if (from_ns < last->to_ns)
+			return 0;
 		pause.earlier_ns = last->earlier_ns + last->to_ns - last->from_ns;
+	}
 	return vec_push(&pauses->spans, pause) ? -ENOMEM : 0;
 }
 
