@@ -146,20 +146,27 @@ static void assert_memory_settles(struct process *recorder)
 		WAIT_UNTIL(footprint_of(recorder).bytes < before + (long)(10 * MIB));
 }
 
+static long count_maps_in_snapshot(struct process *recorder)
+{
+	char *path;
+
+	kill(process_pid(recorder), SIGUSR2);
+	path = process_expect(recorder, "hytrace: snapshot ");
+	*strchrnul(path, ':') = '\0';
+	return perf_script_count(path, "--show-mmap-events -G", "//anon");
+}
+
+/* The marks from before the window keep the names of the code that is still there. */
 static void the_flight_recorder_forgets_dead_maps(UNUSED void **state)
 {
-	long count = scaled(40000);
-	struct process *recorder =
-		recorder_start("--overwrite --budget 4M -g " MARKS " -- drifter fresh %ld", count);
+	struct process *recorder = recorder_start(
+		"--overwrite --budget 4M --switch-max-files 1 -g " MARKS " -- drifter fresh %ld",
+		scaled(40000));
 
 	assert_memory_settles(recorder);
+	WAIT_UNTIL(count_maps_in_snapshot(recorder) < 10000);
 	recorder_wait(recorder);
-	assert_in_range(perf_script_count(RECORDING, "--show-mmap-events -G", "//anon"), 1,
-			4 * count);
-	assert_int_equal(
-		perf_script_count(RECORDING, "-F ip,sym", "map_afresh") +
-			perf_script_count(RECORDING, "-F ip,sym", "__libc_start_call_main"),
-		8);
+	assert_int_equal(perf_script_count(RECORDING, "-G -F ip,sym", " syscall"), 8);
 }
 
 static void a_new_part_repeats_few_dead_maps(UNUSED void **state)

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/heap.h"
 #include "perfdata/synth.h"
 #include "record/sinks/track_log.h"
@@ -41,6 +42,7 @@ struct flight_sink {
 	struct sink sink;
 	struct track_log *log;
 	size_t budget, limit;
+	uint64_t review_ns;	 /* when the main thread next looks for old maps */
 	atomic_size_t lingering; /* the cost of chunks that only a snapshot still holds */
 
 	pthread_mutex_t lock; /* of all the rest */
@@ -324,9 +326,23 @@ static void follow_log(struct flight_sink *sink)
 	}
 }
 
+/* After a burst of maps the log no longer grows, but the window moves on past them. */
+static bool has_old_maps(struct flight_sink *sink)
+{
+	const struct track_log *log = sink->log;
+	size_t old;
+
+	if (clock_now_ns() < sink->review_ns)
+		return false;
+	sink->review_ns = clock_now_ns() + NS_PER_SEC;
+	old = track_log_size_since(log, track_log_floor(log) + 1) -
+	      track_log_size_since(log, choose_floor(sink) + 1);
+	return old > LEAST_TRACK_GROWTH(sink->limit) && old > track_log_size_since(log, 0) / 4;
+}
+
 int flight_sink_tidy(struct flight_sink *sink)
 {
-	if (!track_log_is_due(sink->log, LEAST_TRACK_GROWTH(sink->limit)))
+	if (!track_log_is_due(sink->log, LEAST_TRACK_GROWTH(sink->limit)) && !has_old_maps(sink))
 		return 0;
 	if (track_log_condense(sink->log, choose_floor(sink), TRACK_SHARE(sink->limit) / 4))
 		return -ENOMEM;

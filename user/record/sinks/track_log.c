@@ -10,6 +10,8 @@
 
 /* The track can run this far behind the readers. */
 #define TRACK_LAG_NS (300 * NS_PER_MS)
+/* Until a record is this old, one that is yet to come can change what it means. */
+#define SETTLING_NS (TRACK_LAG_NS + GAP_LONGEST_LOOK_NS)
 
 struct track_hold {
 	uint32_t pid, tid;
@@ -27,7 +29,8 @@ struct track_log {
 	struct buf records; /* condensed up to condensed_size, and then as they came */
 	size_t condensed_size;
 	VEC(struct track_hold *) holds;
-	uint64_t floor_ns, attached_ns;
+	size_t unsettled_size; /* of those, the bytes that were too recent to condense */
+	uint64_t floor_ns, attached_ns, condensed_ns;
 
 	bool keeps_past;
 	unsigned int lane_count;
@@ -128,6 +131,8 @@ bool track_log_is_due(struct track_log *log, size_t least_growth)
 	log->attached_ns = log->attached_ns ?: clock_now_ns();
 	if (track_log_settled(log) < log->attached_ns)
 		return false;
+	if (track_log_settled(log) > log->condensed_ns + SETTLING_NS)
+		growth += log->unsettled_size;
 	pthread_mutex_lock(&log->lock);
 	growth += log->news.size;
 	pthread_mutex_unlock(&log->lock);
@@ -239,7 +244,9 @@ int track_log_condense(struct track_log *log, uint64_t floor_ns, size_t room_for
 	buf_deinit(&log->records);
 	log->records = condensed;
 	log->condensed_size = condensed.size;
+	log->unsettled_size = track_log_size_since(log, log->oldest_gap_ns);
 	log->floor_ns = opts.floor_ns;
+	log->condensed_ns = settled_ns;
 	condensed = (struct buf){ 0 };
 	/* The work took several times the size of the log, which malloc() would keep. */
 	if (log->condensed_size > MIB)
@@ -268,7 +275,7 @@ size_t track_log_size_since(const struct track_log *log, uint64_t time_ns)
 uint64_t track_log_time_for(const struct track_log *log, size_t size)
 {
 	const struct buf condensed = { .data = log->records.data, .size = log->condensed_size };
-	size_t left = condensed.size - track_log_size_since(log, log->oldest_gap_ns);
+	size_t left = condensed.size - log->unsettled_size;
 	uint64_t time_ns = 0;
 
 	for_each_record(record, &condensed) {

@@ -28,8 +28,7 @@ void track_log_flush(struct track_log *log, unsigned int lane, uint64_t up_to_ns
 
 /* The rest is for the main thread. */
 
-/* Whether it has grown by a quarter, and by at least that many bytes, since it was last condensed.
- */
+/* Whether a quarter of it, and at least that many bytes, have yet to be condensed. */
 bool track_log_is_due(struct track_log *log, size_t least_growth);
 /*
  * Forgets what no held thread needs from floor_ns on, or from as late as is safe if that is sooner.
