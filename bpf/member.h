@@ -94,6 +94,7 @@ static __always_inline void activate(struct task_struct *task, struct member *me
 {
 	member->start_ns = bpf_ktime_get_ns();
 	read_usage(task, &member->at_start);
+	member->wait.has_switches = false;
 	member->state = MEMBER_ACTIVE;
 }
 

@@ -2,6 +2,10 @@
 /*
  * --off-cpu. A thread's stack is sent when it leaves the CPU, and the interval's length when it
  * comes back; its reader makes one sample of the two.
+ *
+ * Some kernels run no program while certain tasks are on the CPU, and count no miss. A switch from
+ * such a task to a member goes unseen, and so does a wake-up that it makes or is interrupted for.
+ * So each interval is checked against the scheduler's own counts for the thread.
  */
 #pragma once
 
@@ -86,15 +90,20 @@ static __noinline void send_sleepers_stack(struct task_struct *task, struct memb
 					       : end));
 }
 
+struct interval {
+	__u64 end_ns, length_ns, details;
+	bool has_stack;
+};
+
 static __noinline void send_interval(struct task_struct *task, struct member *member,
-				     __u64 length_ns, __u64 details, bool has_stack)
+				     const struct interval *interval)
 {
 	struct hy_interval_notice notice = {
 		{ HY_NOTICE_INTERVAL, config.off_cpu_event, switches_of(task), member->serial },
-		bpf_ktime_get_ns(),
-		length_ns,
-		details,
-		has_stack,
+		interval->end_ns,
+		interval->length_ns,
+		interval->details,
+		interval->has_stack,
 		bpf_get_smp_processor_id(),
 	};
 	__u64 wake;
@@ -110,34 +119,105 @@ static __always_inline void send_sum(struct task_struct *task, struct member *me
 	struct wait *wait = &member->wait;
 
 	if (wait->summed_ns)
-		send_interval(task, member, wait->summed_ns,
-			      wait->summed_runnable_ns | HY_OFF_CPU_SUMMED, false);
+		send_interval(task, member,
+			      &(struct interval){
+				      .end_ns = bpf_ktime_get_ns(),
+				      .length_ns = wait->summed_ns,
+				      .details = wait->summed_runnable_ns | HY_OFF_CPU_SUMMED,
+			      });
 	wait->summed_ns = wait->summed_runnable_ns = 0;
+}
+
+/* All the time that the task has waited for a CPU, as far as the kernel tells. */
+static __always_inline __u64 queued_ns_of(struct task_struct *task)
+{
+	__u64 since_ns, now_ns = 0;
+
+	if (!bpf_core_field_exists(task->sched_info.run_delay))
+		return 0;
+	/* A wait is added only after the switch that ends it, and is timed by the queue's clock. */
+	since_ns = task->sched_info.last_queued;
+	if (since_ns && bpf_core_field_exists(task->se.cfs_rq))
+		now_ns = task->se.cfs_rq->rq->clock;
+	return task->sched_info.run_delay + (now_ns > since_ns ? now_ns - since_ns : 0);
+}
+
+static __always_inline void begin_interval(struct task_struct *task, struct wait *wait,
+					   __u64 since_ns)
+{
+	wait->cpu_ns = task->se.sum_exec_runtime;
+	wait->queued_ns = queued_ns_of(task);
+	ONCE(wait->since_ns) = since_ns;
+}
+
+/* CPU time since the interval began, which is none unless the thread came back unseen. */
+static __always_inline __u64 ran_unseen_ns(struct task_struct *task, const struct wait *wait)
+{
+	return task->se.sum_exec_runtime - wait->cpu_ns;
+}
+
+static __always_inline bool is_paused(void)
+{
+	return ONCE(control.paused_ns) && !ONCE(control.closed);
 }
 
 static __noinline void end_interval(struct task_struct *task, struct member *member, __u64 flags)
 {
 	struct wait *wait = &member->wait;
-	__u64 since_ns = wait->since_ns, woken_ns = ONCE(wait->woken_ns),
-	      now_ns = bpf_ktime_get_ns(), runnable_ns = 0;
+	__u64 since_ns = wait->since_ns, woken_ns = ONCE(wait->woken_ns), ran_ns, end_ns, length_ns,
+	      runnable_ns;
 
 	wait->since_ns = wait->woken_ns = 0;
-	if (!since_ns || (ONCE(control.paused_ns) && !ONCE(control.closed)))
+	if (!since_ns || is_paused())
 		return;
+	ran_ns = ran_unseen_ns(task, wait);
+	end_ns = bpf_ktime_get_ns() - ran_ns;
+	if (end_ns <= since_ns)
+		return;
+	length_ns = end_ns - since_ns;
+	if (wait->preempted)
+		runnable_ns = length_ns;
+	else if (woken_ns && woken_ns <= end_ns)
+		runnable_ns = end_ns - woken_ns;
+	else
+		runnable_ns = queued_ns_of(task) - wait->queued_ns;
 	/* A wake-up can arrive while the thread is still on its way off the CPU. */
-	if (wait->preempted || woken_ns)
-		runnable_ns =
-			now_ns - (wait->preempted || woken_ns < since_ns ? since_ns : woken_ns);
-	if (now_ns - since_ns < config.off_cpu_min_ns) {
-		wait->summed_ns += now_ns - since_ns;
+	if (runnable_ns > length_ns)
+		runnable_ns = length_ns;
+	if (length_ns < config.off_cpu_min_ns) {
+		wait->summed_ns += length_ns;
 		wait->summed_runnable_ns += runnable_ns;
 	} else if (wait->stack == STACK_DROPPED) {
 		count_drop(member, config.off_cpu_event);
 	} else {
-		send_interval(task, member, now_ns - since_ns,
-			      runnable_ns | flags | (wait->preempted ? HY_OFF_CPU_PREEMPTED : 0),
-			      wait->stack == STACK_SENT);
+		send_interval(task, member,
+			      &(struct interval){
+				      .end_ns = end_ns,
+				      .length_ns = length_ns,
+				      .details = runnable_ns | (ran_ns ? 0 : flags) |
+						 (wait->preempted ? HY_OFF_CPU_PREEMPTED : 0),
+				      .has_stack = wait->stack == STACK_SENT,
+			      });
 	}
+}
+
+/*
+ * At a switch, which the kernel has already counted if the thread is leaving. An interval whose
+ * start went unseen has no stack and no time, and takes with it the end of the one before.
+ */
+static __noinline void count_unseen_intervals(struct task_struct *task, struct member *member,
+					      bool is_leaving)
+{
+	struct wait *wait = &member->wait;
+	__s32 unseen = switches_of(task) - wait->switches - is_leaving;
+
+	if (wait->has_switches && unseen > 0) {
+		if (!is_paused())
+			count_drops(member, config.off_cpu_event, unseen + !!wait->since_ns);
+		wait->since_ns = 0;
+	}
+	wait->switches = switches_of(task);
+	wait->has_switches = true;
 }
 
 static __always_inline void begin_waits(struct task_struct *task, struct member *member)
@@ -147,7 +227,7 @@ static __always_inline void begin_waits(struct task_struct *task, struct member 
 	member->wait.preempted =
 		!(member->flags & HY_THREAD_PREEXISTING) || task->__state == TASK_RUNNING;
 	member->wait.stack = STACK_NONE;
-	ONCE(member->wait.since_ns) = member->start_ns;
+	begin_interval(task, &member->wait, member->start_ns);
 }
 
 static __always_inline void finish_waits(struct task_struct *task, struct member *member)
@@ -166,7 +246,7 @@ static __always_inline void split_wait(struct task_struct *task, struct member *
 	finish_waits(task, member);
 	member->wait.woken_ns = woken_ns;
 	if (!task->on_cpu)
-		ONCE(member->wait.since_ns) = bpf_ktime_get_ns();
+		begin_interval(task, &member->wait, bpf_ktime_get_ns());
 }
 
 static __always_inline struct member *active_member(struct task_struct *task)
@@ -183,13 +263,18 @@ int BPF_PROG(hytrace_off_cpu, bool preempted, struct task_struct *previous,
 	struct member *member = active_member(previous);
 
 	if (member && previous->__state != TASK_DEAD) {
-		member->wait.since_ns = bpf_ktime_get_ns();
+		count_unseen_intervals(previous, member, true);
+		/* Before the next stack takes the place of this interval's. */
+		if (member->wait.since_ns)
+			end_interval(previous, member, 0);
+		begin_interval(previous, &member->wait, bpf_ktime_get_ns());
 		member->wait.preempted = preempted || previous->__state == TASK_RUNNING;
 		send_own_stack(ctx, previous, member);
 	}
 	member = active_member(next);
 	if (!member)
 		return 0;
+	count_unseen_intervals(next, member, false);
 	end_interval(next, member, 0);
 	if (member->wait.summed_ns >= SUM_LIMIT_NS)
 		send_sum(next, member);

@@ -210,11 +210,16 @@ static __noinline __u64 put_stack_copy(struct task_struct *task, __u64 stack_top
 	return at + regs_size + 8 + (copied ? copied + 8 : 0);
 }
 
+static __always_inline void count_drops(struct member *member, __u32 index, __u64 count)
+{
+	COUNT(member->dropped[at_most(index, HY_LOSS_BUCKETS - 1)], count);
+	COUNT(member->dropped_total, count);
+	member->loss_pending = true;
+}
+
 static __always_inline void count_drop(struct member *member, __u32 index)
 {
-	COUNT(member->dropped[at_most(index, HY_LOSS_BUCKETS - 1)], 1);
-	COUNT(member->dropped_total, 1);
-	member->loss_pending = true;
+	count_drops(member, index, 1);
 }
 
 static __always_inline __u64 put_fixed_part(const struct hit *hit)

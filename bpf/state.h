@@ -55,7 +55,9 @@ struct wait {
 	__u64 since_ns; /* 0 while it runs */
 	__u64 woken_ns;
 	__u64 summed_ns, summed_runnable_ns;
-	__u8 preempted, stack;
+	__u64 cpu_ns, queued_ns; /* the kernel's counts at since_ns */
+	__u32 switches;		 /* and at the last switch that was seen, if has_switches */
+	__u8 has_switches, preempted, stack;
 };
 
 struct member {

@@ -91,6 +91,21 @@ static void threads_that_share_a_cpu_are_runnable(UNUSED void **state)
 		    100);
 }
 
+/* A new thread's wait for its first turn makes up for its last switch, which starts no interval. */
+static void every_switch_has_its_interval(UNUSED void **state)
+{
+	const char *switches = "sorted((t['tid'], t['voluntary_switches'] + "
+			       "t['involuntary_switches']) for t in it[0]['threads'][1:])";
+	const char *intervals = "[(tid, sum(e['tid'] == tid for e in it)) for tid in "
+				"sorted({e['tid'] for e in it if e['tid'] != e['pid']})]";
+	struct recording *recording = record("record --off-cpu-min 0 -- waits busy");
+
+	assert_int_equal(recording->lost, 0);
+	assert_string_equal(json_query("hytrace script --json -e offcpu-time", intervals),
+			    json_query("hytrace info --json", switches));
+	assert_int_equal(perf_script_count(RECORDING, "-F event", ":"), recording->samples);
+}
+
 static void short_waits_are_summed(UNUSED void **state)
 {
 	record_waits("record --off-cpu-min 10s -- waits naps");
@@ -163,6 +178,7 @@ int main(int argc, char **argv)
 		TEST(four_sleeps_show_two_seconds),
 		TEST(the_waker_is_the_thread_that_released),
 		TEST(threads_that_share_a_cpu_are_runnable),
+		TEST(every_switch_has_its_interval),
 		TEST(short_waits_are_summed),
 		TEST(a_thread_asleep_throughout_is_shown),
 		TEST(an_outside_waker_shows_no_user_stack),

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * usage: waits sleep|pipe|mutex|naps|crowd|idle
+ * usage: waits sleep|pipe|mutex|naps|crowd|busy|idle
  *
  * - sleep: four threads sleep 500 ms each; prints the milliseconds that this took them in all
  * - pipe, mutex: the thread "waiter" blocks until the thread "releaser" lets it go
  * - naps: one thread sleeps 100 us, 1,000 times
  * - crowd: three threads on one CPU each compute for 100 ms, with sleeps in between; prints the
  *   milliseconds of CPU time that they used
+ * - busy: four threads sleep 1 ms, 1,000 times each, while another computes
  * - idle: says "ready", and waits for a line
  */
 #include <sched.h>
@@ -41,6 +42,21 @@ static NOINLINE void *nap(void *unused)
 	prctl(PR_SET_NAME, "napper");
 	for (int i = 0; i < 1000; i++)
 		usleep(100);
+	return unused;
+}
+
+static NOINLINE void *doze(void *unused)
+{
+	prctl(PR_SET_NAME, "dozer");
+	for (int i = 0; i < 1000; i++)
+		usleep(1000);
+	return unused;
+}
+
+static NOINLINE void *hog(void *unused)
+{
+	for (;;)
+		burn_us(1000);
 	return unused;
 }
 
@@ -118,6 +134,9 @@ int main(int argc, char **argv)
 		CPU_SET(sched_getcpu(), &one);
 		CHECK(!sched_setaffinity(0, sizeof(one), &one));
 		run_threads(3, compete, 0);
+	} else if (!strcmp(mode, "busy")) {
+		start_thread(hog, 0);
+		run_threads(4, doze, 0);
 	} else if (!strcmp(mode, "idle")) {
 		checkpoint("ready");
 	} else {
