@@ -73,9 +73,11 @@ $(O)/%.o: %.c | build-packages
 	$(Q)$(CC) $(ALL_CFLAGS) -c -o $@ $<
 
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
-BPF_LANGUAGE := -std=gnu11 -target bpf -D__TARGET_ARCH_$(if $(filter aarch64,$(MACHINE)),arm64,x86) \
+# v3 adds nothing that is needed here, and with it newer compilers emit atomics that arm64 runs only
+# from Linux 5.18 on.
+BPF_LANGUAGE := -std=gnu11 -target bpf -mcpu=v2 -D__TARGET_ARCH_$(if $(filter aarch64,$(MACHINE)),arm64,x86) \
 	-Ivmlinux -Iinclude
-GENERATED := $(O)/gen/hytrace.skel.h $(O)/gen/basic.skel.h
+GENERATED := $(O)/gen/hytrace.skel.h
 
 $(O)/bpf/%.o: bpf/%.c | build-packages
 	$(say) BPF $<

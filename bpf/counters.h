@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "bystander.h"
 #include "sample.h"
 
 struct {
@@ -42,41 +43,49 @@ static __always_inline long read_counter(__u32 number, const struct bpf_perf_eve
 	return 0;
 }
 
-static __noinline void charge_counter(void *ctx, struct task_struct *task, struct member *member,
-				      __u32 number)
+/* For the task that is on the CPU. */
+GLOBAL int charge_counter(__u32 number)
 {
-	struct bpf_perf_event_value now, *last = bpf_map_lookup_elem(&last_readings, &number);
+	struct bpf_perf_event_value now, *last;
 	struct hy_counter_record record = { 0 };
-	struct hit hit = { .task = task, .member = member, .raw = (__u64)&record };
+	struct scratch *scratch;
+	struct hit hit = { 0 };
+	__u64 end;
 
+	if (!config.counters)
+		return 0;
+	last = bpf_map_lookup_elem(&last_readings, &number);
 	if (!last || read_counter(number, last, &now))
-		return;
+		return 0;
 	hit.period = now.counter - last->counter;
 	record.enabled_ns = now.enabled - last->enabled;
 	record.running_ns = now.running - last->running;
 	*last = now;
-	hit.index = config.counter_events[at_most(number, HY_MAX_COUNTERS - 1)];
-	hit.event = bpf_map_lookup_elem(&events, &hit.index);
-	hit.out = scratch_of(HY_SCRATCH_SWITCH);
-	if (member && hit.event)
-		bridge_sample(ctx, &hit);
+	hit.task = bpf_get_current_task_btf();
+	hit.member = active_member(hit.task) ?: idle_member(hit.task);
+	hit.room = room_for(HY_SCRATCH_SWITCH);
+	scratch = scratch_of(hit.room);
+	if (!hit.member || !scratch ||
+	    !set_event(&hit, config.counter_events[at_most(number, HY_MAX_COUNTERS - 1)]))
+		return 0;
+	scratch->raw = (__u64)&record;
+	end = (__u32)put_raw(hit.room, put_fixed_part(scratch, &hit, HY_NOTICE_SAMPLE), hit.event);
+	if (!bridge_takes_sample(scratch, &hit, finish_sample(scratch, end)))
+		count_drops(hit.member, hit.index, 1);
+	return 0;
 }
 
-static __always_inline void charge_counters(void *ctx, struct task_struct *task)
+static __always_inline void charge_counters(void)
 {
-	struct member *member = member_of(task);
-
-	if (member && member->state != MEMBER_ACTIVE)
-		member = NULL;
 #pragma nounroll
-	for (__u32 number = 0; number < OPTION(counters); number++)
-		charge_counter(ctx, task, member, number);
+	for (__u32 number = 0; number < config.counters; number++)
+		charge_counter(number);
 }
 
 /* The recorder runs this on each CPU, for the thread that is there at the moment. */
 SEC("raw_tp")
 int hytrace_read_now(void *ctx)
 {
-	charge_counters(ctx, bpf_get_current_task_btf());
+	charge_counters();
 	return 0;
 }

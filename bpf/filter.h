@@ -22,19 +22,18 @@ static __always_inline bool compare(const struct hy_test *test, __u64 value)
 	return test->operation == HY_TEST_LESS ? left < right : left > right;
 }
 
-/* Global, as is the next, so that the verifier goes through it only once. */
-__noinline int run_test(__u32 index, __u64 record)
+GLOBAL int run_test(__u32 index, __u64 record)
 {
-	const struct hy_test *test = bpf_map_lookup_elem(&tests, &index);
 	struct task_struct *task = bpf_get_current_task_btf();
+	const struct hy_test *test;
 	__u64 value = 0, size;
 
-	if (!test)
+	if (!config.has_filters || !(test = bpf_map_lookup_elem(&tests, &index)))
 		return 0;
 	size = test->size;
-	OPAQUE(size);
 	if (size <= sizeof(value))
-		bpf_probe_read_kernel(&value, size, (void *)(record + test->offset));
+		bpf_probe_read_kernel(&value, at_most(size, sizeof(value)),
+				      (void *)(record + test->offset));
 	switch (test->source) {
 	case HY_TEST_NUMBER:
 		return compare(test, value);
@@ -56,10 +55,12 @@ __noinline int run_test(__u32 index, __u64 record)
 	}
 }
 
-__noinline int run_filter(__u32 first, __u64 record)
+GLOBAL int run_filter(__u32 first, __u64 record)
 {
 	__u32 next = first;
 
+	if (!config.has_filters)
+		return 0;
 	for (int step = 0; step < HY_MAX_TESTS && next < HY_FILTER_REJECT; step++) {
 		const struct hy_test *test = bpf_map_lookup_elem(&tests, &next);
 
@@ -70,13 +71,9 @@ __noinline int run_filter(__u32 first, __u64 record)
 	return next == HY_FILTER_ACCEPT;
 }
 
-static __always_inline bool passes_filter(__u32 first_test, const __u64 *record)
+static __always_inline bool passes_filter(__u32 first_test, __u64 record)
 {
-	__u64 address;
-
-	if (!OPTION(has_filters) || first_test >= HY_FILTER_REJECT)
-		return first_test == HY_FILTER_ACCEPT;
-	/* A global function takes no pointer, so this makes a number of it. */
-	bpf_probe_read_kernel(&address, sizeof(address), record);
-	return run_filter(first_test, address);
+	if (!config.has_filters || first_test >= HY_FILTER_REJECT)
+		return first_test != HY_FILTER_REJECT;
+	return run_filter(first_test, as_number(record));
 }

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* All BPF programs, as one object. */
-#include "bridge.h"
+#include "vmlinux.h"
+
 #include "cgroup.h"
+#include "hits.h"
 #include "lifecycle.h"
 #include "off_cpu.h"
 #include "probes.h"

@@ -5,6 +5,8 @@
 #include <bpf/bpf_tracing.h>
 
 #include "counters.h"
+#include "off_cpu.h"
+#include "scope.h"
 
 /* A thread's storage outlives it, so this holds for a leader that has exited too. */
 static __always_inline bool in_traced_process(struct task_struct *task)
@@ -33,7 +35,7 @@ static __always_inline int birthright_of(struct task_struct *child, struct task_
 	bool is_thread = child->tgid == creator->tgid;
 	int flags = HY_THREAD_WHOLE_PROCESS;
 
-	if (OPTION(scope) != HY_SCOPE_FAMILY) {
+	if (config.scope != HY_SCOPE_FAMILY) {
 		if (!in_scope(child))
 			return -1;
 		if (!visible_tid(child)) {
@@ -77,7 +79,7 @@ static __always_inline int on_birth(struct task_struct *child)
 		return 0;
 	member->ids.creator_tid = visible_tid(creator);
 	member->creator_pid = visible_pid(creator);
-	if (OPTION(max_user_stack_size))
+	if (config.max_user_stack_size)
 		member->stack_top = first_stack_top(child, creator);
 	start_member(child, member, flags, false);
 	return 0;
@@ -100,7 +102,6 @@ SEC("tp_btf/sched_process_exec")
 int BPF_PROG(hytrace_exec, struct task_struct *task)
 {
 	struct member *member = traced_member(task, true);
-	struct hy_slot *slot;
 
 	if (!member)
 		return 0;
@@ -116,23 +117,8 @@ int BPF_PROG(hytrace_exec, struct task_struct *task)
 	}
 	find_stack_top(task, member);
 	notify_track(task, member, HY_NOTICE_NEW_PROGRAM, bpf_ktime_get_ns());
-	slot = slot_of(member);
-	if (slot)
-		leave_ring(member, slot, HY_LEAVE_EXEC);
 	if (!notify_thread(task, member, HY_NOTICE_UPDATE, is_awaited(member)))
 		count_lost_notice();
-	return 0;
-}
-
-/* The thread has work left, such as freeing its memory, and only the bridge can sample that. */
-SEC("tp_btf/sched_process_exit")
-int BPF_PROG(hytrace_exit, struct task_struct *task)
-{
-	struct member *member = may_have_ring(task->pid) ? member_of(task) : NULL;
-	struct hy_slot *slot = member ? slot_of(member) : NULL;
-
-	if (slot)
-		leave_ring(member, slot, HY_LEAVE_END);
 	return 0;
 }
 
@@ -152,7 +138,7 @@ static __always_inline void on_death(struct task_struct *task)
 		return;
 	end_member(task, member,
 		   HY_THREAD_EXITED | (member->global_tid != task->pid ? HY_THREAD_SUPERSEDED : 0));
-	if (OPTION(triggers_on_crash) && has_crashed(task))
+	if (config.triggers_on_crash && has_crashed(task))
 		trigger_snapshot();
 }
 
@@ -160,18 +146,14 @@ static __always_inline void on_death(struct task_struct *task)
 SEC("tp_btf/sched_switch")
 int BPF_PROG(hytrace_switch, bool preempted, struct task_struct *previous, struct task_struct *next)
 {
-	struct member *member;
-	struct hy_slot *slot;
+	struct hy_slot *slot = slot_at(next->pid);
 
-	if (OPTION(counters))
-		charge_counters(ctx, previous);
+	charge_counters();
 	if (previous->__state == TASK_DEAD)
 		on_death(previous);
-	member = may_have_ring(next->pid) ? member_of(next) : NULL;
-	slot = member ? slot_of(member) : NULL;
-	if (slot) {
+	if (slot && next->pid && HY_SERIAL_TID(ONCE(slot->owner)) == (__u64)next->pid) {
 		slot->switches = switches_of(next);
-		stir(member, slot);
+		stir(slot);
 	}
 	return 0;
 }
@@ -187,6 +169,8 @@ static __always_inline void find_recorder(void)
 				      level * sizeof(struct upid) + sizeof(__u64));
 	recorder.pid_level = level;
 	recorder.mounts = self->nsproxy->mnt_ns->ns.inum;
+	if (config.scope == HY_SCOPE_ALL)
+		start_bystanders(visible_pid(self));
 	ONCE(recorder.tgid) = self->tgid;
 }
 
@@ -233,9 +217,12 @@ int hytrace_scan(struct bpf_iter__task *ctx)
 
 	if (!recorder.tgid)
 		find_recorder();
-	if (!task)
+	if (!task) {
+		if (config.scope == HY_SCOPE_ALL)
+			finish_bystanders();
 		return 0;
-	if (OPTION(scope) != HY_SCOPE_FAMILY)
+	}
+	if (config.scope != HY_SCOPE_FAMILY)
 		control.scan_changes += reconcile(task);
 	else if (!member_of(task))
 		adopt_if_target(task);
@@ -247,7 +234,7 @@ int hytrace_scan(struct bpf_iter__task *ctx)
 		return 0;
 	control.scan_members++;
 	if (control.scan == HY_SCAN_REPORT) {
-		if (OPTION(off_cpu))
+		if (config.off_cpu)
 			split_wait(task, member);
 		if (member->flags & HY_THREAD_ANNOUNCED)
 			notify_thread(task, member, HY_NOTICE_UPDATE, false);
@@ -255,7 +242,7 @@ int hytrace_scan(struct bpf_iter__task *ctx)
 	}
 	if (control.scan != HY_SCAN_FINISH) {
 		control.scan_changes += !announce(task, member);
-		if (OPTION(off_cpu) && member->wait.since_ns && member->wait.stack == STACK_NONE &&
+		if (config.off_cpu && member->wait.since_ns && member->wait.stack == STACK_NONE &&
 		    member->flags & HY_THREAD_PREEXISTING && !task->on_cpu)
 			send_sleepers_stack(task, member);
 		return 0;

@@ -4,13 +4,13 @@
 
 #include "state.h"
 
-/* Global, so that the verifier goes through its loop only once. Returns 1 for a match. */
-__noinline int match_text(__u32 index, __u64 address, __u32 is_user, __u32 limit)
+/* Returns 1 for a match. */
+GLOBAL int match_text(__u32 index, __u64 address, __u32 is_user, __u32 limit)
 {
-	const struct hy_matcher *matcher = bpf_map_lookup_elem(&matchers, &index);
+	const struct hy_matcher *matcher;
 	__u64 state = HY_MATCHER_START;
 
-	if (!matcher)
+	if (!config.has_matchers || !(matcher = bpf_map_lookup_elem(&matchers, &index)))
 		return 0;
 	for (__u32 at = 0; at < HY_MAX_TEXT_SIZE; at++) {
 		__u8 byte = 0;

@@ -3,13 +3,7 @@
 #pragma once
 
 #include "arch.h"
-#include "handover.h"
-
-/* In off_cpu.h. */
-static void begin_waits(struct task_struct *task, struct member *member);
-static void finish_waits(struct task_struct *task, struct member *member);
-static void split_wait(struct task_struct *task, struct member *member);
-static void send_sleepers_stack(struct task_struct *task, struct member *member);
+#include "waits.h"
 
 /* The task's id at one level of PID namespaces; 0 if the namespace there is not `wanted`. */
 static __always_inline __u32 id_at_level(struct pid *pid, __u32 level, __u64 wanted)
@@ -60,7 +54,7 @@ static __noinline void read_ids(struct task_struct *task, struct member *member)
 /* For a thread whose start was not seen, or that has just started a program. */
 static __always_inline void find_stack_top(struct task_struct *task, struct member *member)
 {
-	if (OPTION(max_user_stack_size) && task->mm)
+	if (config.max_user_stack_size && task->mm)
 		member->stack_top =
 			task->pid == task->tgid ? task->mm->start_stack : thread_pointer_of(task);
 }
@@ -135,7 +129,7 @@ static __noinline void start_member(struct task_struct *task, struct member *mem
 	}
 	if (!announce(task, member))
 		count_lost_notice();
-	if (OPTION(off_cpu) && !dormant)
+	if (config.off_cpu && !dormant)
 		begin_waits(task, member);
 }
 
@@ -153,7 +147,6 @@ static __always_inline void reset_member(struct member *member)
 
 static __noinline bool report_end(struct task_struct *task, struct member *member)
 {
-	close_windows(member);
 	/* The END has the total, so the detail by event is sent only while there is room. */
 	notify_pending_loss(member, HY_BIRTH_ROOM(config.ringbuf_size));
 	return notify_thread(task, member, HY_NOTICE_END, ONCE(control.members) <= 0);
@@ -165,7 +158,7 @@ static __noinline void end_member(struct task_struct *task, struct member *membe
 	bool was_active = member->state == MEMBER_ACTIVE;
 
 	member->state = MEMBER_OUTSIDE;
-	if (OPTION(off_cpu) && was_active)
+	if (config.off_cpu && was_active)
 		finish_waits(task, member);
 	member->flags |= why;
 	COUNT(control.members, -1);

@@ -11,8 +11,7 @@ static __always_inline void *ringbuf_of(__u32 reader)
 
 static __always_inline struct hy_doorbell *doorbell_of(__u64 reader)
 {
-	OPAQUE(reader);
-	return &control.doorbells[reader <= HY_MAX_READERS ? reader : 0];
+	return &control.doorbells[at_most(reader, HY_MAX_READERS)];
 }
 
 /* The flags for a ringbuf write: one wake-up until the reader has answered it. */
@@ -90,7 +89,9 @@ static __noinline bool notify_thread(struct task_struct *task, struct member *me
 	notice = bpf_ringbuf_reserve(ringbuf, sizeof(*notice), 0);
 	if (!notice)
 		return false;
-	notice->head = (struct hy_notice){ kind, 0, switches_of(task), member->serial };
+	notice->head = (struct hy_notice){ .serial = member->serial,
+					   .switches = switches_of(task),
+					   .kind = kind };
 	notice->ids = member->ids;
 	notice->inner_pid = member->inner_pid;
 	notice->inner_tid = member->inner_tid;
@@ -100,7 +101,6 @@ static __noinline bool notify_thread(struct task_struct *task, struct member *me
 	notice->time_ns = bpf_ktime_get_ns();
 	notice->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
 	notice->dropped = member->dropped_total;
-	notice->stack_top = member->stack_top;
 	read_usage(task, &notice->usage);
 	usage_since(&notice->usage, &member->at_start);
 	read_comm(task, notice->comm);
@@ -146,7 +146,7 @@ static __noinline bool notify_track(struct task_struct *task, struct member *mem
 	notice = ringbuf ? bpf_ringbuf_reserve(ringbuf, sizeof(*notice), 0) : NULL;
 	if (!notice)
 		return false;
-	notice->head = (struct hy_notice){ kind, 0, 0, member->serial };
+	notice->head = (struct hy_notice){ .serial = member->serial, .kind = kind };
 	notice->ids = member->ids;
 	notice->time_ns = time_ns;
 	notice->stack_start = task->mm ? task->mm->start_stack : 0;
@@ -162,16 +162,20 @@ static __noinline bool notify_track(struct task_struct *task, struct member *mem
 	return true;
 }
 
-static __noinline bool notify_loss(struct member *member)
+/* Tells of the latest drops, if the ringbuf holds less than `room` bytes. */
+GLOBAL int notify_loss(struct member *member, __u32 room)
 {
-	void *ringbuf = ringbuf_of(member->reader);
+	void *ringbuf = member ? ringbuf_of(member->reader) : NULL;
 	struct hy_loss_notice *notice;
 
-	notice = ringbuf ? bpf_ringbuf_reserve(ringbuf, sizeof(*notice), 0) : NULL;
+	if (!ringbuf || !(member->flags & HY_THREAD_ANNOUNCED) ||
+	    bpf_ringbuf_query(ringbuf, BPF_RB_AVAIL_DATA) >= room)
+		return 0;
+	notice = bpf_ringbuf_reserve(ringbuf, sizeof(*notice), 0);
 	if (!notice)
-		return false;
+		return 0;
 	member->loss_pending = false;
-	notice->head = (struct hy_notice){ HY_NOTICE_LOSS, 0, 0, member->serial };
+	notice->head = (struct hy_notice){ .serial = member->serial, .kind = HY_NOTICE_LOSS };
 	notice->time_ns = bpf_ktime_get_ns();
 	member->dropped_told = 0;
 	for (int i = 0; i < HY_LOSS_BUCKETS; i++) {
@@ -179,33 +183,20 @@ static __noinline bool notify_loss(struct member *member)
 		member->dropped_told += notice->dropped[i];
 	}
 	submit(ringbuf, member->reader, notice, false);
-	return true;
+	return 0;
 }
 
-/* Tells of the latest drops, if the ringbuf holds less than `room` bytes. */
-static __always_inline void notify_pending_loss(struct member *member, __u64 room)
+static __always_inline void notify_pending_loss(struct member *member, __u32 room)
 {
-	void *ringbuf;
-
-	if (!member->loss_pending || !(member->flags & HY_THREAD_ANNOUNCED))
-		return;
-	ringbuf = ringbuf_of(member->reader);
-	if (ringbuf && bpf_ringbuf_query(ringbuf, BPF_RB_AVAIL_DATA) < room)
-		notify_loss(member);
+	if (member->loss_pending)
+		notify_loss(member, room);
 }
 
-/* Sends a notice that is only a head. */
-static __always_inline bool notify_plain(struct member *member, __u16 kind, bool urgent)
+static __always_inline void count_drops(struct member *member, __u32 index, __u64 count)
 {
-	void *ringbuf = ringbuf_of(member->reader);
-	struct hy_notice *notice =
-		ringbuf ? bpf_ringbuf_reserve(ringbuf, sizeof(*notice), 0) : NULL;
-
-	if (!notice)
-		return false;
-	*notice = (struct hy_notice){ kind, 0, 0, member->serial };
-	submit(ringbuf, member->reader, notice, urgent);
-	return true;
+	COUNT(member->dropped[at_most(index, HY_LOSS_BUCKETS - 1)], count);
+	COUNT(member->dropped_total, count);
+	member->loss_pending = true;
 }
 
 static __always_inline void call_recorder(void)

@@ -1,66 +1,65 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* kprobes and uprobes. Each is ours alone and has no ring, so these programs record every hit. */
+/* kprobes and uprobes. Each is ours alone, and has no ring for perf to write to. */
 #pragma once
 
-#include "bridge.h"
+#include "hits.h"
 
 /*
- * Whoever raises a claim to one has the room behind it. Returns the claim, or NULL if all are
- * taken.
+ * Whoever raises a room's claim to one has the room. Returns its number, or one that no room has if
+ * all are taken.
  */
-static __always_inline __u64 *claim_scratch(char **out)
+GLOBAL int claim_room(void)
 {
 	for (int kind = HY_SCRATCH_UPROBE; kind < HY_SCRATCH_KINDS; kind++) {
-		char *room = scratch_of(kind);
-		__u64 *claim;
+		__u32 room = room_for(kind);
+		struct scratch *scratch = scratch_of(room);
 
-		if (!room)
+		if (!scratch)
 			break;
-		OPAQUE(room);
-		claim = (__u64 *)(room + HY_SCRATCH_SIZE(config));
-		COUNT(*claim, 1);
-		if (ONCE(*claim) == 1) {
-			*out = room;
-			return claim;
-		}
-		COUNT(*claim, -1);
+		COUNT(scratch->claim, 1);
+		if (ONCE(scratch->claim) == 1)
+			return room;
+		COUNT(scratch->claim, -1);
 	}
-	return NULL;
+	return -1;
 }
 
-static __always_inline void on_probe(struct pt_regs *ctx, bool is_user)
+static __always_inline void record_probe(struct pt_regs *ctx, struct hit *hit)
 {
-	struct hy_probe_record record = { 0 };
-	struct hit hit = { .raw = (__u64)&record };
-	__u64 *claim;
+	struct hy_probe_record record = { .ip = REGS_IP(ctx) };
 
-	if (!begin_hit(&hit, bpf_get_attach_cookie(ctx), is_user))
-		return;
-	hit.ip = record.ip = REGS_IP(ctx);
-	if (hit.flags & HY_EVENT_RETURN)
+	if (hit->flags & HY_EVENT_RETURN)
 		record.values[0] = REGS_RESULT(ctx);
 	else
 		store_arguments(record.values, ctx, false);
-	if (!belongs_to_bridge(&hit))
-		return;
-	claim = is_user ? claim_scratch(&hit.out) : NULL;
-	if (!is_user)
-		hit.out = scratch_of(HY_SCRATCH_KPROBE);
-	bridge_sample(ctx, &hit);
-	if (claim)
-		COUNT(*claim, -1);
+	hit->ip = record.ip;
+	hit->raw = (__u64)&record;
+	record_hit(ctx, hit);
 }
 
 SEC("kprobe")
 int hytrace_kprobe(struct pt_regs *ctx)
 {
-	on_probe(ctx, false);
+	struct hit hit = { .room = room_for(HY_SCRATCH_KPROBE) };
+	__u64 sp = REGS_SP(ctx);
+
+	if (begin_kernel_hit(&hit, bpf_get_attach_cookie(ctx) - 1, &sp))
+		record_probe(ctx, &hit);
 	return 0;
 }
 
 SEC("kprobe")
 int hytrace_uprobe(struct pt_regs *ctx)
 {
-	on_probe(ctx, true);
+	struct scratch *scratch;
+	struct hit hit = { 0 };
+
+	if (!begin_hit(&hit, bpf_get_attach_cookie(ctx) - 1, true))
+		return 0;
+	hit.room = claim_room();
+	record_probe(ctx, &hit);
+	scratch = scratch_of(hit.room);
+	if (scratch)
+		COUNT(scratch->claim, -1);
 	return 0;
 }

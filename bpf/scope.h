@@ -18,7 +18,7 @@ static __noinline bool in_scope(struct task_struct *task)
 	__u64 wanted = ONCE(control.cgroup_id);
 	struct cgroup *cgroup;
 
-	if (OPTION(scope) == HY_SCOPE_ALL)
+	if (config.scope == HY_SCOPE_ALL)
 		return task->pid;
 	cgroup = task->cgroups->dfl_cgrp;
 #pragma nounroll
@@ -67,25 +67,25 @@ static __always_inline struct member *traced_member(struct task_struct *task, bo
 	struct member *member = member_of(task);
 	bool is_member = member && member->state != MEMBER_OUTSIDE;
 
-	if (OPTION(scope) == HY_SCOPE_CGROUP && in_scope(task) != is_member) {
+	if (config.scope == HY_SCOPE_CGROUP && in_scope(task) != is_member) {
 		if (is_member)
-			close_windows(member);
-		else if (may_allocate)
+			return NULL;
+		if (may_allocate)
 			return admit(task, member);
-		else if (may_adopt(task) && !(task->flags & PF_EXITING) &&
-			 !ONCE(control.attaching) && !ONCE(control.paused_ns) && visible_tid(task))
+		if (may_adopt(task) && !(task->flags & PF_EXITING) && !ONCE(control.attaching) &&
+		    !ONCE(control.paused_ns) && visible_tid(task))
 			COUNT(control.lost_unplaced, 1);
 		return NULL;
 	}
 	if (!is_member)
 		return NULL;
-	if (OPTION(scope) == HY_SCOPE_FAMILY && member->state == MEMBER_DORMANT) {
+	if (config.scope == HY_SCOPE_FAMILY && member->state == MEMBER_DORMANT) {
 		/* The id changes at the point of exec where perf's enable_on_exec takes effect. */
 		if (member->exec_id == task->self_exec_id)
 			return NULL;
 		activate(task, member);
 		/* A sample announces it, or else the end of that exec. A wait cannot. */
-		if (OPTION(off_cpu))
+		if (config.off_cpu)
 			announce(task, member);
 	}
 	return member;

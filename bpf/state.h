@@ -14,21 +14,34 @@
 #define ONCE(variable) (*(volatile __typeof__(variable) *)&(variable))
 /* Never uses the result: fetching atomics need Linux 5.18 on arm64. */
 #define COUNT(variable, amount) ((void)__sync_fetch_and_add(&(variable), amount))
-/* Keeps the compiler from reasoning away a bound that the verifier has to see. */
-#define OPAQUE(variable) asm volatile("" : "+r"(variable))
+/*
+ * The verifier goes through a global function once, whoever calls it and however. It takes only
+ * numbers and pointers to plain structs, which it has to check for NULL. Before Linux 6.8 it is
+ * verified even if nothing calls it, so one that serves an option first tests for that.
+ */
+#define GLOBAL __noinline
 
 const volatile struct hy_config config;
 struct hy_control control;
 
 /*
- * The verifier takes milliseconds over code that the configuration rules out. So the programs are
- * built twice, and the basic build has none for the options that most recordings leave at zero.
+ * Bounds a value so that the verifier sees it. In assembly, since a compiler may compare one copy
+ * of the value and use another, or drop a comparison that it can reason away.
  */
-#ifdef BASIC_BUILD
-#define OPTION(name) 0
-#else
-#define OPTION(name) (config.name)
-#endif
+static __always_inline __u64 at_most(__u64 value, __u64 limit)
+{
+	asm volatile("if %0 <= %1 goto +1\n%0 = %1" : "+&r"(value) : "r"(limit));
+	return value;
+}
+
+/* For an address that the verifier knows as a pointer, and would not let be used as a number. */
+static __always_inline __u64 as_number(__u64 address)
+{
+	__u64 number;
+
+	bpf_probe_read_kernel(&number, sizeof(number), &address);
+	return number;
+}
 
 /* The recorder, as its first scan found it. */
 struct {
@@ -115,14 +128,14 @@ struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);
 	__type(key, __u32);
-	__type(value, struct hy_bucket);
-} buckets SEC(".maps");
+	__type(value, struct hy_slot);
+} slots SEC(".maps");
 
 struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
 	__uint(key_size, sizeof(__u32));
-} slots SEC(".maps");
+	__uint(value_size, sizeof(int));
+} rings SEC(".maps"); /* by slot */
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -153,6 +166,13 @@ struct {
 static __always_inline struct member *member_of(struct task_struct *task)
 {
 	return bpf_task_storage_get(&members, task, NULL, 0);
+}
+
+static __always_inline struct member *active_member(struct task_struct *task)
+{
+	struct member *member = member_of(task);
+
+	return member && member->state == MEMBER_ACTIVE ? member : NULL;
 }
 
 static __always_inline __u32 switches_of(struct task_struct *task)

@@ -7,35 +7,32 @@
 
 #include <bpf/bpf_tracing.h>
 
-#include "bridge.h"
+#include "hits.h"
 
 /* By direction and number: the event's index plus one, or 0. */
 __u16 syscall_events[2][HY_MAX_SYSCALLS];
 
-struct syscall_record {
-	__u64 common;
-	__u64 number;
-	__u64 values[6];
-};
-
 static __always_inline int on_syscall(void *ctx, struct pt_regs *regs, __u64 number, bool is_exit,
 				      long result)
 {
-	struct syscall_record record = { .number = number, .values = { result } };
-	struct hit hit = { .raw = (__u64)&record };
-	__u32 entry;
+	/* Laid out as the tracepoints' formats say, which differ between kernels. */
+	__u64 record[HY_MAX_SYSCALL_VALUES_AT / 8 + 6] = { 0 }, *values;
+	struct hit hit = { .raw = (__u64)record };
+	__u32 entry = number < HY_MAX_SYSCALLS
+			      ? syscall_events[is_exit][at_most(number, HY_MAX_SYSCALLS - 1)]
+			      : 0;
 
-	OPAQUE(number);
-	entry = number < HY_MAX_SYSCALLS ? syscall_events[is_exit][number] : 0;
 	if (!entry || !begin_hit(&hit, entry - 1, true) || in_32_bit_syscall(hit.task))
 		return 0;
-	if (!is_exit)
-		store_arguments(record.values, regs, true);
-	if (!belongs_to_bridge(&hit))
-		return 0;
+	*(__u32 *)((char *)record + config.syscall_number_at) = number;
+	values = (__u64 *)((char *)record + config.syscall_values_at);
+	if (is_exit)
+		values[0] = result;
+	else
+		store_arguments(values, regs, true);
 	hit.ip = REGS_IP(regs);
-	hit.out = scratch_of(is_exit ? HY_SCRATCH_SYS_EXIT : HY_SCRATCH_SYS_ENTER);
-	bridge_sample(ctx, &hit);
+	hit.room = room_for(is_exit ? HY_SCRATCH_SYS_EXIT : HY_SCRATCH_SYS_ENTER);
+	record_hit(ctx, &hit);
 	return 0;
 }
 

@@ -7,11 +7,9 @@
 #endif
 
 #define HY_MAX_READERS 64
-/* A ring takes a descriptor per event, so only this many events can use rings. */
-#define HY_MAX_RING_EVENTS 16
-#define HY_NO_RING 0xffff
 #define HY_MAX_SYSCALLS 1024
 #define HY_MAX_SYSCALL_WORDS 8U
+#define HY_MAX_SYSCALL_VALUES_AT 32
 #define HY_MAX_COUNTERS 32
 #define HY_MAX_FRAMES 127
 #define HY_MAX_RAW_SIZE 8192
@@ -36,24 +34,30 @@ enum hy_scope {
 struct hy_config {
 	__u32 readers; /* ringbuf number `readers` is the track's */
 	__u32 ringbuf_size;
-	__u32 buckets_per_reader; /* of slots; a power of two, or 0 for no rings */
-	__u32 ring_events;
+	__u32 largest_on_ring; /* of the samples that may go to a ring; 0 for no rings */
+	__u32 clock_event; /* the index of the one event for which threads get timers, plus one */
 	/* The largest parts of any event's samples, in bytes; 0 if no event has that part. */
 	__u32 max_stack_size, max_raw_size, max_user_stack_size;
 	__u32 syscall_words; /* in the shortest record of a syscall's tracepoint */
+	__u32 syscall_number_at,
+		syscall_values_at; /* offsets in the records that BPF makes for them */
 	__u64 off_cpu_min_ns;
 	__u32 off_cpu_event;		       /* its index; the waker's is the next */
 	__u16 counter_events[HY_MAX_COUNTERS]; /* the indexes of those that are read, not sampled */
 	__u32 counters;
 	__u8 pins_counters;
+	__u8 rings_overwrite;
+	__u8 has_user_data, has_amounts; /* in some event's record */
 	__u8 off_cpu;
-	__u8 has_filters, has_triggers, triggers_on_crash;
+	__u8 has_filters, has_matchers, has_triggers, triggers_on_crash;
 	__u8 scope;
 	__u8 follow_forks;
 	__u8 wake_at_birth;
 	__u8 in_first_pid_namespace; /* the recorder is, so its ids are the kernel's own */
 };
 
+/* What BPF keeps in a scratch room before the sample: two words of its own, and the notice. */
+#define HY_SCRATCH_HEAD 32
 /* Room for the largest sample that such a configuration builds. */
 #define HY_SCRATCH_SIZE(config)                                                              \
 	(256 + 2 * (config).max_stack_size + (config).max_raw_size +                         \
@@ -92,6 +96,7 @@ enum hy_event_flag {
 	HY_EVENT_EVERY_HIT =
 		1 << 7, /* a perf event that overflows at each one, whatever its period */
 	HY_EVENT_KERNEL_ONLY = 1 << 8, /* BPF sets this for single samples */
+	HY_EVENT_SCHEDULER = 1 << 9, /* its hits tell of other tasks than the one that makes them */
 };
 
 /* Where a tracepoint's variable-length data comes from. */
@@ -142,9 +147,11 @@ struct hy_test {
 	__u8 source, operation, is_signed;
 };
 
+/* A program finds its event by its attach cookie, which is the index plus one. */
 struct hy_event {
 	__u32 flags;
-	__u16 ring_index; /* of its window in a slot, or HY_NO_RING */
+	__u16 amount_at; /* the offset of a field that says how much a hit counts; 0 if it counts
+			    one */
 	__u16 tracepoint_id;
 	__u16 fixed_size; /* of a tracepoint's record, without its tails */
 	struct hy_tail tails[HY_MAX_TAILS];

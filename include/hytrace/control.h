@@ -22,7 +22,7 @@ struct hy_doorbell {
 
 /* A serial's low bits are the thread's tid in the initial PID namespace. */
 #define HY_SERIAL_TID_BITS 22
-#define HY_RING_HOLDERS (1 << 14)
+#define HY_SERIAL_TID(serial) ((serial) & ((1 << HY_SERIAL_TID_BITS) - 1))
 
 struct hy_control {
 	/* Written by the recorder. */
@@ -34,7 +34,8 @@ struct hy_control {
 	__u64 cgroup_id; /* BPF sets it when the awaited one is created */
 	__u64 awaited_parent_id;
 	__u32 awaited_depth; /* below that parent; 0 for anywhere */
-	__u8 padding[20];
+	__u32 cpu_timers_off;
+	__u8 padding[16];
 
 	/* Written by BPF. */
 	__s64 members;
@@ -51,55 +52,30 @@ struct hy_control {
 	__u8 more_padding[48];
 
 	struct hy_doorbell doorbells[HY_MAX_READERS + 1];
-
-	/* Slots in use, by tid modulo the size: most threads are spared the search for theirs. */
-	__u32 ring_holders[HY_RING_HOLDERS];
-};
-
-enum hy_leave_reason {
-	HY_LEAVE_ASKED, /* by the recorder */
-	HY_LEAVE_FULL,
-	HY_LEAVE_EXEC,
-	HY_LEAVE_END,
-	HY_LEAVE_TRIGGER,
 };
 
 /*
- * The time in which one event of one thread belongs to its ring. For hits BPF sets all of it, just
- * before perf writes the sample. For sampled events the reader sets from_ns to the ring's first
- * sample, and the slot's left_ns is the end.
+ * A thread's slot, and its entry in the map of rings, is its tid modulo this. Of two threads with
+ * the same slot, one stays on the bridge.
  */
-struct hy_window {
-	__u64 from_ns;	/* 0: not yet */
-	__u64 until_ns; /* 0: still */
-	__u64 hits;	/* given to the ring */
-};
+#define HY_SLOTS (1 << 15)
 
-/* A thread that has a ring. Only config.ring_events windows exist. */
+/* What BPF and the reader share about one ring. A cache line each, since every sample writes here.
+ */
 struct hy_slot {
-	__u64 left_ns; /* when the thread went back to the bridge; either side may set it, once */
-	__u64 hits;
-	__u64 hit_limit; /* the reader vouches for room up to this many hits */
-	__u32 switches;	 /* as of its last switch-in */
-	__u8 parked;	 /* the reader is not looking at the ring, and wants a STIR */
-	__u8 leave_reason;
-	__u8 leave_told;
-	__u8 padding;
-	struct hy_window windows[];
+	/* Written by the recorder. */
+	__u64 owner;	   /* the serial of the thread whose samples go to the ring, or 0 */
+	__u32 write_limit; /* beyond this, a backward ring would overwrite what has not been read */
+	__u8 reader;
+	__u8 claimed; /* by a ring, from before it has an owner until after */
+	__u8 parked;  /* the reader is not looking at the ring, and wants a STIR; BPF clears it */
+
+	/* Written by BPF. */
+	__u8 writers;	     /* programs that are writing to the ring */
+	__u32 written;	     /* bytes, to a backward ring */
+	__u32 switches;	     /* as of the thread's last switch-in */
+	__u32 timer_exec_id; /* the thread's, plus one, when its own timer last fired */
+	__u8 padding[36];
 };
 
-#define HY_SLOT_SIZE(ring_events) \
-	(sizeof(struct hy_slot) + (ring_events) * sizeof(struct hy_window))
-
-/* Slot number bucket * HY_BUCKET_WAYS + way belongs to the thread whose serial is owners[way]. */
-#define HY_BUCKET_WAYS 8
-
-struct hy_bucket {
-	__u64 owners[HY_BUCKET_WAYS];
-};
-
-static inline __u32 hy_bucket_of(__u64 serial, __u32 reader, __u32 buckets_per_reader)
-{
-	return reader * buckets_per_reader +
-	       ((serial * 0x9e3779b97f4a7c15ULL) >> 40 & (buckets_per_reader - 1));
-}
+_Static_assert(sizeof(struct hy_slot) == 64, "a cache line");

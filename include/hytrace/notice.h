@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What the BPF programs send through their ringbufs. Every record starts with struct hy_notice. */
+/* What the BPF programs send through their ringbufs and the rings. Every record starts with struct
+ * hy_notice. */
 #pragma once
 
 #ifndef __bpf__
@@ -8,14 +9,13 @@
 
 enum hy_notice_kind {
 	/* To the thread's reader. */
-	HY_NOTICE_SAMPLE, /* followed by a PERF_RECORD_SAMPLE, as a ring would hold it */
+	HY_NOTICE_SAMPLE, /* followed by a PERF_RECORD_SAMPLE */
 	HY_NOTICE_START,  /* struct hy_thread_notice, as are the next two */
 	HY_NOTICE_UPDATE,
 	HY_NOTICE_END,
 	HY_NOTICE_OFF_CPU,   /* like a sample, but for the length that an INTERVAL gives */
 	HY_NOTICE_INTERVAL,  /* struct hy_interval_notice */
 	HY_NOTICE_LOSS,	     /* struct hy_loss_notice */
-	HY_NOTICE_RING_LEFT, /* BPF has put the thread back on the bridge */
 	HY_NOTICE_STIR,	     /* a thread whose ring was parked is running */
 	HY_NOTICE_ATTENTION, /* something in hy_control needs the recorder */
 	/* To the track: struct hy_track_notice. */
@@ -25,11 +25,29 @@ enum hy_notice_kind {
 };
 
 struct hy_notice {
-	__u16 kind;
-	__u16 event;	/* of a sample */
-	__u32 switches; /* the thread's context switches so far, at a sample or a start */
 	__u64 serial;	/* names the thread, since tids are reused */
+	__u32 switches; /* the thread's context switches so far, at a sample or a start */
+	__u16 kind;
+	__u16 event; /* of a sample */
 };
+
+/*
+ * On a ring, perf's header and its size of raw data take the place of the serial and the switches.
+ * So a sample starts at the same offset, and is aligned, on both paths.
+ */
+#define HY_RING_PREFIX __builtin_offsetof(struct hy_notice, kind)
+
+/*
+ * Under -a, some hits come while no member is on the CPU. These stand-ins own them. They have no
+ * START or END, and no ring.
+ */
+enum hy_bystander {
+	HY_BYSTANDER_IDLE,
+	HY_BYSTANDER_RECORDER,
+	HY_BYSTANDERS,
+};
+
+#define HY_BYSTANDER_SERIAL(bystander) ((bystander) + 1ULL)
 
 enum hy_thread_flag {
 	HY_THREAD_PREEXISTING = 1 << 0,	  /* it became a member later than its birth */
@@ -67,22 +85,9 @@ struct hy_thread_notice {
 	__u64 start_ns, time_ns;
 	__u64 cgroup_id;
 	__u64 dropped;	       /* samples that did not fit the ringbuf */
-	__u64 stack_top;       /* see hy_stack_in_use() */
 	struct hy_usage usage; /* since start_ns */
 	char comm[16];
 };
-
-/*
- * How much of `size` bytes from sp on is worth copying. Above the place where a thread's stack
- * began lie its thread-local data or the program's environment, and no frame. A thread on another
- * stack never has that place within reach. The margin is for what clone()'s caller pushes.
- */
-static inline __u64 hy_stack_in_use(__u64 sp, __u64 stack_top, __u64 size)
-{
-	__u64 in_use = stack_top + 64 - sp;
-
-	return stack_top && in_use < size ? in_use : size;
-}
 
 /* Drops are counted by event; events from the last bucket on share it. */
 #define HY_LOSS_BUCKETS 8
@@ -114,10 +119,10 @@ struct hy_track_notice {
 };
 
 _Static_assert(sizeof(struct hy_notice) == 16, "shared with BPF");
-_Static_assert(sizeof(struct hy_thread_notice) == 152, "shared with BPF");
+_Static_assert(sizeof(struct hy_thread_notice) == 144, "shared with BPF");
 _Static_assert(sizeof(struct hy_track_notice) == 88, "shared with BPF");
 
-/* How every sample starts, on a ring and on the bridge. */
+/* How every sample starts. */
 struct hy_sample {
 	__u32 type;
 	__u16 misc, size;

@@ -113,10 +113,10 @@ static void compile_filter(const char *text)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
 		CLEANUP(filter_code_deinit) struct filter_code code = { 0 };
-		struct filter_result result;
+		uint16_t first_test;
 		struct error err = { 0 };
 
-		if (filter_compile(&code, text, formats[i], &result, &err))
+		if (filter_compile(&code, text, formats[i], &first_test, &err))
 			REQUIRE(err.message[0]);
 		else
 			require_sound(&code);

@@ -29,15 +29,18 @@ static void exit_and_thaw(const struct puppet *puppet, const struct process *rec
 	assert_int_equal(kill(process_pid(recorder), SIGCONT), 0);
 }
 
-static void a_ring_loses_ticks(UNUSED void **state)
+static void ticks_that_a_ring_refuses_go_by_the_bridge(UNUSED void **state)
 {
 	struct puppet puppet = puppet_start();
 	struct process *recorder = start_frozen(&puppet, ONE_PAGE);
+	const struct recorded_thread *thread;
 
 	puppet_do(&puppet, "burn 300000");
 	exit_and_thaw(&puppet, recorder);
-	assert_remedy(recorder, "rings overflowed: record with a larger -m");
-	assert_true(recording_thread(recording_read_finished(), puppet.pid)->lost > 0);
+	recorder_wait(recorder);
+	thread = recording_thread(recording_read_finished(), puppet.pid);
+	assert_int_equal(thread->lost, 0);
+	assert_in_range(thread->bridged, 200, thread->samples - 1);
 }
 
 static void a_ringbuf_loses_hits(UNUSED void **state)
@@ -50,10 +53,6 @@ static void a_ringbuf_loses_hits(UNUSED void **state)
 	assert_remedy(recorder, "BPF's ringbufs overflowed: record with more readers");
 }
 
-/*
- * The marks fill the ring, so BPF takes the thread back. perf goes on writing to the ring, and
- * counts ticks as dropped that the bridge has.
- */
 static void ticks_that_the_bridge_has_are_not_lost(UNUSED void **state)
 {
 	struct puppet puppet = puppet_start();
@@ -95,7 +94,7 @@ static void the_track_loses_its_last_records(UNUSED void **state)
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(a_ring_loses_ticks),
+		TEST(ticks_that_a_ring_refuses_go_by_the_bridge),
 		TEST(a_ringbuf_loses_hits),
 		TEST(ticks_that_the_bridge_has_are_not_lost),
 		TEST(the_track_loses_its_last_records),

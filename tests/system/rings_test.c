@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Which threads have a ring, how large it is, and the hand-over in both directions. */
+#include <limits.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "support/puppet.h"
@@ -93,7 +95,6 @@ static void a_ring_grows_under_pressure_and_shrinks_at_rest(UNUSED void **state)
 	for (; ring_bytes(recorder) <= at_rest; made += 5000) {
 		assert_true(made < 5000000);
 		puppet_do(&puppet, "marks 0 %ld 5000", made);
-		/* Bursts without a break would be a flood, which gets no ring at all. */
 		recorder_await_rings(recorder, PUPPET_THREADS);
 	}
 	puppet_do(&puppet, "marks 0 %ld 5000", made);
@@ -146,27 +147,115 @@ static void threads_that_switch_often_go_to_the_bridge_and_back(UNUSED void **st
 	}
 }
 
-static void a_flood_goes_to_the_bridge_and_back(UNUSED void **state)
+static void a_flood_keeps_its_ring(UNUSED void **state)
 {
 	struct puppet puppet = puppet_start();
 	struct process *recorder = recorder_start(MARKS " -p %d", puppet.pid);
 	struct recording *recording;
-	long at_rest, made = 0;
+	long made = 0;
+
+	/* Each burst fits half of the largest ring, so the reader's speed does not matter. */
+	for (; made < 400000; made += 10000) {
+		recorder_await_rings(recorder, PUPPET_THREADS);
+		puppet_do(&puppet, "marks 0 %ld 10000", made);
+	}
+	recording = puppet_finish(&puppet, recorder);
+	assert_int_equal(recording->lost, 0);
+	assert_in_range(recording->bridged, 0, made / 2);
+	assert_marks(RECORDING, 0, 0, made);
+}
+
+static void a_million_marks_pass_through_one_page(UNUSED void **state)
+{
+	struct puppet puppet = puppet_start();
+	struct process *recorder = recorder_start(MARKS " -m 1 -p %d", puppet.pid);
+	long marks = scaled(1000000), burst = MIN(marks, 100000);
+	struct recording *recording;
 
 	recorder_await_rings(recorder, PUPPET_THREADS);
-	at_rest = recorder_rings(recorder);
-	/* It is also without a ring for a moment whenever that grows. */
-	for (int without = 0; without < 8; made += 20000) {
-		assert_true(made < 5000000);
-		puppet_do(&puppet, "marks 0 %ld 20000", made);
-		without = recorder_rings(recorder) < at_rest ? without + 1 : 0;
+	/* The reader keeps up: each burst is on disk before the next. */
+	for (long made = 0; made < marks; made += burst) {
+		puppet_do(&puppet, "marks 0 %ld %ld", made, burst);
+		WAIT_UNTIL(recording_read(RECORDING)->samples == made + burst);
 	}
-	puppet_do(&puppet, "marks 0 %ld 10", made);
-	recorder_await_rings(recorder, PUPPET_THREADS);
-	puppet_do(&puppet, "marks 0 %ld 10", made + 10);
 	recording = puppet_finish(&puppet, recorder);
-	assert_in_range(recording->bridged + recording->lost, 100000, made);
-	check_marks(RECORDING, (struct marks){ 0, 0, made + 20, recording->lost });
+	assert_int_equal(recording->lost, 0);
+	assert_in_range(recording->bridged, 1, marks - 1);
+	assert_marks(RECORDING, 0, 0, marks);
+}
+
+static struct recording *record_on_rings(const char *flags, const char *command)
+{
+	struct puppet puppet = puppet_start();
+	struct process *recorder = recorder_start("%s -p %d", flags, puppet.pid);
+
+	recorder_await_rings(recorder, PUPPET_THREADS);
+	puppet_do(&puppet, "%s", command);
+	recorder_stop(recorder);
+	return recording_read_finished();
+}
+
+static void every_kind_of_event_comes_by_the_ring(UNUSED void **state)
+{
+	const struct {
+		const char *flags, *command;
+		long least, most;
+	} cases[] = {
+		{ "-F 199", "burn 100000", 5, LONG_MAX },
+		{ MARKS " -c 10", "marks 0 0 500", 49, 50 },
+		{ MARKS " --filter 'comm ~ \"pup*\"'", "marks 0 0 50", 50, 50 },
+		{ "-e 'syscalls:sys_enter_l*,syscalls:sys_exit_l*'", "marks 0 0 25", 50, 50 },
+		{ "-e context-switches", "threads 0 1", 1, 50 },
+		{ test_format("-e uprobe:%s:puppet_marks", test_built("tests/workloads/puppet")),
+		  "marks 0 0 1", 1, 1 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const struct recording *recording =
+			record_on_rings(cases[i].flags, cases[i].command);
+		const struct recorded_thread *leader =
+			recording_thread(recording, recording->threads[0].pid);
+
+		assert_in_range(leader->samples, cases[i].least, cases[i].most);
+		assert_int_equal(leader->bridged, 0);
+	}
+}
+
+/* The wait that it was in at attach has no stack of its own making. */
+static void the_stacks_of_waits_come_by_the_ring(UNUSED void **state)
+{
+	struct puppet puppet = puppet_start();
+	struct process *recorder = recorder_start(MARKS " --off-cpu-min 0 -p %d", puppet.pid);
+	const struct recorded_thread *leader;
+
+	recorder_await_rings(recorder, PUPPET_THREADS);
+	for (int i = 0; i < 10; i++) {
+		puppet_do(&puppet, "marks 0 0 0");
+		WAIT_UNTIL(
+			strstr(test_read_file(test_format("/proc/%d/stat", puppet.pid)), ") S "));
+	}
+	recorder_stop(recorder);
+	leader = recording_thread(recording_read_finished(), puppet.pid);
+	assert_true(leader->samples - leader->bridged >= 10);
+	assert_contains(run_ok("hytrace export --format folded -e offcpu-time"), "pipe_read");
+}
+
+static void a_passing_lack_of_descriptors_does_not_end_rings(UNUSED void **state)
+{
+	struct process *swarm = workload_start("swarm -w -h -n 4 -m 10");
+	struct process *recorder = recorder_start(
+		"-e syscalls:sys_enter_reboot --bundle none -p %d", process_pid(swarm));
+	struct rlimit usual, none;
+
+	recorder_await_rings(recorder, 1);
+	assert_int_equal(prlimit(process_pid(recorder), RLIMIT_NOFILE, NULL, &usual), 0);
+	none = (struct rlimit){ .rlim_max = usual.rlim_max };
+	assert_int_equal(prlimit(process_pid(recorder), RLIMIT_NOFILE, &none, NULL), 0);
+	process_send(swarm, "\n");
+	process_expect(recorder, "rings have used up the descriptors");
+	assert_int_equal(prlimit(process_pid(recorder), RLIMIT_NOFILE, &usual, NULL), 0);
+	recorder_await_rings(recorder, 1 + 4);
+	recorder_stop(recorder);
 }
 
 static void in_churn_only_steady_threads_get_timers(UNUSED void **state)
@@ -219,7 +308,11 @@ int main(int argc, char **argv)
 		TEST(a_ring_grows_under_pressure_and_shrinks_at_rest),
 		TEST(a_tiny_ring_spills_to_the_bridge),
 		TEST(threads_that_switch_often_go_to_the_bridge_and_back),
-		TEST(a_flood_goes_to_the_bridge_and_back),
+		TEST(a_flood_keeps_its_ring),
+		TEST(a_million_marks_pass_through_one_page),
+		TEST(every_kind_of_event_comes_by_the_ring),
+		TEST(the_stacks_of_waits_come_by_the_ring),
+		TEST(a_passing_lack_of_descriptors_does_not_end_rings),
 		TEST(in_churn_only_steady_threads_get_timers),
 		TEST(marks_around_an_exec_appear_once),
 		TEST(a_late_mark_reaches_its_file_while_recording_goes_on),

@@ -72,7 +72,6 @@ static void exec_by_two_names(struct puppet *puppet)
 	puppet_exec(puppet, LONG_NAME);
 }
 
-/* A thread is on the bridge during an exec, whatever the mode. */
 static void strings_of_any_length(UNUSED void **state)
 {
 	const char *event = "sched:sched_process_exec";

@@ -47,8 +47,8 @@ static void all_system_calls_and_waits_with_stack_copies(UNUSED void **state)
 	assert_int_equal(weight_of("kprobe:ksys_lseek --no-inline", ";swarm_task;"), 20);
 }
 
-/* With none of the options, other code is loaded. The syscalls' records differ in length. */
-static void the_basic_build(UNUSED void **state)
+/* The syscalls' records differ in length. */
+static void hits_with_no_option(UNUSED void **state)
 {
 	record("-g " MARKS ",syscalls:sys_exit_lseek,sched:sched_process_exit,cpu-clock" SWARM);
 	assert_int_equal(perf_script_count(RECORDING, "-G", "sys_enter_lseek: fd: 0xffffffff"), 20);
@@ -79,7 +79,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		GUEST_TEST(filters_probes_and_waits_with_frame_pointers),
 		GUEST_TEST(all_system_calls_and_waits_with_stack_copies),
-		GUEST_TEST(the_basic_build),
+		GUEST_TEST(hits_with_no_option),
 		GUEST_TEST(flight_recorder),
 		GUEST_TEST(counters_read_at_each_switch),
 	};

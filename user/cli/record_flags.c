@@ -246,13 +246,6 @@ int record_settings_finish(struct record_settings *settings, const struct comman
 			return command_usage_error(command, "%s", mistakes[i].message);
 	if (settings->overwrite && !settings->budget)
 		settings->budget = DEFAULT_BUDGET;
-	/*
-	 * A busy thread's ring would overwrite what led up to the trigger before anyone could pause
-	 * it.
-	 */
-	vec_for_each(request, &settings->trace.events.requests)
-		if (request->is_trigger && settings->trace.ring_mode == RINGS_AUTO)
-			settings->trace.stays_on_bridge = true;
 	/* Rings only hold samples on their way to the history, which gets the rest. */
 	settings->trace.backward_ring_bytes =
 		settings->budget / (settings->trace.ring_size ? 4 : 8);

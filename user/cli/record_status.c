@@ -142,7 +142,7 @@ static void summarize_losses(const struct tracer *tracer, const struct session_t
 		log_warn(
 			"%s of %s samples were lost, because they came faster than they could be written",
 			units_count(lost).text, units_count(lost + totals->tally.samples).text);
-		log_hint("%s", session_loss_remedy(tracer->session, totals));
+		log_hint("%s", session_loss_remedy(tracer->session));
 	}
 	if (totals->missed_threads && tracer->fallback.reason)
 		log_warn("%s of %s threads were missed: they ended before they had a ring",

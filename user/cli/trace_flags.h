@@ -6,7 +6,7 @@
 #include "record/assets/bundle.h"
 #include "record/events/event.h"
 #include "record/events/event_plan.h"
-#include "record/bpf/policy.h"
+#include "record/core/ring_opts.h"
 #include "record/core/target.h"
 
 struct trace_settings {
@@ -20,7 +20,7 @@ struct trace_settings {
 	/* The command sets these. */
 	enum bundle_mode bundle;
 	uint64_t backward_ring_bytes;
-	bool starts_disabled, stays_on_bridge;
+	bool starts_disabled;
 };
 
 /* Each applies to a struct trace_settings. */

@@ -5,6 +5,9 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "perfdata/synth.h"
+#include "sys/preemption.h"
+#include "record/bpf/bpf_threads.h"
 #include "record/engine/engine.h"
 #include "record/assets/kernel_code.h"
 
@@ -17,8 +20,9 @@ struct bpf_engine {
 	const struct engine_host *host;
 	const struct session_opts *opts;
 	struct programs *programs;
-	struct bridge *bridge;
+	struct sources *sources;
 	struct track *track;
+	enum ring_mode ring_mode;
 	struct ring_budget budget;
 	struct reader *readers[HY_MAX_READERS];
 	unsigned int reader_count;
@@ -32,12 +36,17 @@ static struct bpf_engine *engine_of(struct engine *base)
 	return container_of(base, struct bpf_engine, base);
 }
 
-static int record_bpf_symbols(struct bpf_engine *engine, struct error *err)
+static int record_first_names(struct bpf_engine *engine, struct error *err)
 {
 	AUTO_BUF records = { 0 };
 	int ret;
 
 	kernel_code_add_bpf(&records);
+	if (engine->opts->target->all) {
+		synth_comm(&records, IDLE_NAME, 0, &(struct synth_trailer){ .id = 1 });
+		synth_comm(&records, RECORDER_NAME, 0,
+			   &(struct synth_trailer){ .pid = getpid(), .tid = getpid(), .id = 1 });
+	}
 	ret = engine->opts->sink->ops->write_track(engine->opts->sink, &records);
 	return ret ? error_sys(err, ret, "cannot write the recording") : 0;
 }
@@ -49,9 +58,9 @@ static void init_budget(struct bpf_engine *engine)
 	struct ring_budget_opts budget = {
 		.fixed_size = opts->ring_size,
 		.overwrite_bytes = opts->overwrite_bytes,
-		.fds_per_ring = opts->events->ring_event_count,
+		.fds_per_ring = 1,
 		.fd_limit = opts->fd_limit,
-		.fds_reserved = engine->host->fds_reserved + cpus,
+		.fds_reserved = engine->host->fds_reserved + cpus + opts->readers,
 	};
 
 	vec_for_each(event, &opts->events->events) {
@@ -59,8 +68,7 @@ static void init_budget(struct bpf_engine *engine)
 			budget.fds_reserved += 2 * cpus;
 		else if (event_has_source(event))
 			budget.fds_reserved += 3;
-		if (event->bpf.ring_index != HY_NO_RING)
-			budget.sample_size = MAX(budget.sample_size, event_sample_size(event));
+		budget.sample_size = MAX(budget.sample_size, event_sample_size(event));
 	}
 	ring_budget_init(&engine->budget, &budget, opts->notes);
 }
@@ -70,17 +78,16 @@ static int start_readers(struct bpf_engine *engine, struct error *err)
 	struct reader_opts opts = {
 		.programs = engine->programs,
 		.events = engine->opts->events,
-		.bridge = engine->bridge,
+		.sources = engine->sources,
 		.budget = &engine->budget,
 		.notes = engine->opts->notes,
 		.sink = engine->opts->sink,
 		.track = engine->track,
-		.mode = engine->opts->ring_mode,
-		.overwrites = engine->opts->overwrite_bytes,
+		.mode = engine->ring_mode,
+		.start_ns = clock_now_ns(),
 		.attention_fd = engine->host->attention_fd,
 	};
 
-	init_budget(engine);
 	for (unsigned int i = 0; i < engine->opts->readers; i++) {
 		int ret = reader_new(&opts, i, &engine->readers[i], err);
 
@@ -88,7 +95,7 @@ static int start_readers(struct bpf_engine *engine, struct error *err)
 			return ret;
 		engine->reader_count++;
 	}
-	bridge_release_timers(engine->bridge);
+	sources_release_timers(engine->sources);
 	return 0;
 }
 
@@ -145,20 +152,46 @@ static int adopt_target(struct bpf_engine *engine, struct error *err)
 	return 0;
 }
 
-static int start(struct engine *base, struct error *err)
+static enum ring_mode choose_ring_mode(const struct session_opts *opts)
 {
-	struct bpf_engine *engine = engine_of(base);
+	bool has_samples = false;
+
+	vec_for_each(event, &opts->events->events)
+		has_samples |= event->class != EVENT_USAGE && event->class != EVENT_READ;
+	if (!has_samples || opts->ring_mode == RINGS_NEVER)
+		return RINGS_NEVER;
+	if (preemption_can_be_suspended())
+		return opts->ring_mode;
+	notes_add(
+		opts->notes,
+		"all threads stay on the bridge, which records them all the same: on this kernel, rings need a real-time priority (CAP_SYS_NICE, or `ulimit -r 99`)");
+	return RINGS_NEVER;
+}
+
+static int load_programs(struct bpf_engine *engine, struct error *err)
+{
 	const struct session_opts *opts = engine->opts;
 	struct programs_opts programs = {
 		.target = opts->target,
 		.events = opts->events,
 		.readers = opts->readers,
-		.use_rings = opts->ring_mode != RINGS_NEVER,
-		.wake_at_birth = opts->ring_mode == RINGS_ALWAYS,
-		.spares_memory = opts->overwrite_bytes,
+		.wake_at_birth = engine->ring_mode == RINGS_ALWAYS,
+		.overwrites = opts->overwrite_bytes,
+		.smallest_ring = engine->ring_mode == RINGS_NEVER ? 0 : engine->budget.smallest,
 	};
-	int ret = programs_new(&programs, &engine->programs, err);
 
+	return programs_new(&programs, &engine->programs, err);
+}
+
+static int start(struct engine *base, struct error *err)
+{
+	struct bpf_engine *engine = engine_of(base);
+	const struct session_opts *opts = engine->opts;
+	int ret;
+
+	engine->ring_mode = choose_ring_mode(opts);
+	init_budget(engine);
+	ret = load_programs(engine, err);
 	if (ret)
 		return ret;
 	engine->programs->control->attaching = 1;
@@ -166,11 +199,11 @@ static int start(struct engine *base, struct error *err)
 	engine->cgroup = opts->target->cgroup;
 	if (target_is_cgroup(opts->target))
 		programs_set_cgroup(engine->programs, &engine->cgroup);
-	ret = bridge_new(engine->programs, opts->events, &engine->bridge, err);
+	ret = sources_new(engine->programs, opts->events, &engine->sources, err);
 	ret = ret
 		      ?: track_new(engine->programs, opts->sink, engine->host->keeper,
 				   opts->ring_size, &engine->track, err);
-	ret = ret ?: record_bpf_symbols(engine, err);
+	ret = ret ?: record_first_names(engine, err);
 	ret = ret ?: programs_attach(engine->programs, err);
 	ret = ret ?: start_readers(engine, err);
 	return ret ?: adopt_target(engine, err);
@@ -195,7 +228,7 @@ static void await_container(struct bpf_engine *engine)
 static void renew_cpu(struct engine *base, int cpu)
 {
 	struct bpf_engine *engine = engine_of(base);
-	int ret = bridge_renew_cpu(engine->bridge, cpu);
+	int ret = sources_renew_cpu(engine->sources, cpu);
 
 	if (ret)
 		notes_add(engine->opts->notes, "CPU %d has come online, but cannot be sampled: %s",
@@ -224,7 +257,7 @@ static bool poll_target(struct engine *base)
 	       SHARED_LOAD(control->members) > 0;
 }
 
-/* The syncs keep a ring from carrying samples across the change. */
+/* The last sync has the readers start or stop the timers. */
 static void set_enabled(struct engine *base, bool enabled)
 {
 	struct bpf_engine *engine = engine_of(base);
@@ -235,7 +268,6 @@ static void set_enabled(struct engine *base, bool enabled)
 	/* This keeps an off-CPU interval from spanning the change. */
 	if (engine->programs->config.off_cpu)
 		programs_scan(engine->programs, HY_SCAN_REPORT);
-	sync_readers(&engine->base);
 	SHARED_STORE(control->paused_ns, enabled ? 0 : clock_now_ns());
 	sync_readers(&engine->base);
 }
@@ -249,21 +281,12 @@ static bool take_trigger(struct engine *base)
 static uint64_t collect(struct engine *base)
 {
 	struct bpf_engine *engine = engine_of(base);
-	uint64_t until_ns = UINT64_MAX;
+	uint64_t until_ns;
 
 	programs_read_counters(engine->programs);
 	programs_scan(engine->programs, HY_SCAN_REPORT);
-	for (unsigned int i = 0; i < engine->reader_count && engine->opts->overwrite_bytes; i++)
-		reader_ask_harvest(engine->readers[i]);
+	until_ns = clock_now_ns();
 	sync_readers(&engine->base);
-	/* Again, for a track that reader 0 drained before another reader's harvest. */
-	sync_readers(&engine->base);
-	for (unsigned int i = 0; i < engine->reader_count; i++) {
-		struct reader_stats stats;
-
-		reader_get_stats(engine->readers[i], false, &stats);
-		until_ns = MIN(until_ns, stats.harvested_ns ?: clock_now_ns());
-	}
 	return until_ns;
 }
 
@@ -309,7 +332,7 @@ static void destroy(struct engine *base)
 	for (unsigned int i = 0; i < engine->reader_count; i++)
 		reader_free(engine->readers[i]);
 	track_free(engine->track);
-	bridge_free(engine->bridge);
+	sources_free(engine->sources);
 	programs_free(engine->programs);
 	free(engine);
 }

@@ -3,25 +3,18 @@
 
 #include <sys/eventfd.h>
 
-#include "base/clock.h"
-#include "base/log.h"
-#include "base/units.h"
-#include "record/events/sample.h"
-
 #define BATCH_SIZE (256 * KIB)
 #define PENDING_LIMIT (16 * MIB)
 #define RELEASE_EVERY 1024
-/* BPF takes hits back from a ring that fills up, but not ticks, so those get more room. */
-#define TICK_ROOM 5
 
-static void write_batch(struct bpf_threads *threads, struct thread *thread)
+static void write_batch(struct bpf_threads *threads, struct bpf_thread *thread)
 {
-	thread_write_batch(thread, threads->opts->sink, threads->lane, &threads->stats);
+	thread_write_batch(&thread->base, threads->opts->sink, threads->lane, &threads->stats);
 }
 
-static void flush_thread(struct bpf_threads *threads, struct thread *thread)
+static void flush_thread(struct bpf_threads *threads, struct bpf_thread *thread)
 {
-	thread_flush(thread, threads->opts->sink, threads->lane, &threads->stats);
+	thread_flush(&thread->base, threads->opts->sink, threads->lane, &threads->stats);
 	if (thread->is_dirty)
 		TAILQ_REMOVE(&threads->dirty, thread, dirty);
 	thread->is_dirty = false;
@@ -34,99 +27,134 @@ static void flush_dirty(struct bpf_threads *threads)
 	threads->pending_bytes = 0;
 }
 
-static void touch(struct bpf_threads *threads, struct thread *thread)
+static void touch(struct bpf_threads *threads, struct bpf_thread *thread)
 {
-	if (thread->batch.records.size >= BATCH_SIZE)
+	if (thread->base.batch.records.size >= BATCH_SIZE)
 		write_batch(threads, thread);
 	if (!thread->is_dirty)
 		TAILQ_INSERT_TAIL(&threads->dirty, thread, dirty);
 	thread->is_dirty = true;
 }
 
-static void ring_drained(struct policy *policy, struct thread *thread)
+static void drain_ring(struct policy *policy, struct bpf_thread *thread, uint64_t until_ns)
 {
 	struct bpf_threads *threads = container_of(policy, struct bpf_threads, policy);
 	struct thread_ring *ring = thread->ring;
+	size_t size_before = thread->base.batch.records.size;
 
-	if (ring && ring->peak_fill) {
-		reader_stats_note_fill(&threads->stats, thread->stream.row.tid,
-				       ring->peak_fill * 100 / ring->ring.size);
-		threads->pending_bytes += ring->peak_fill;
-		ring->peak_fill = 0;
-	}
-	if (threads->opts->overwrites)
-		write_batch(threads, thread);
-	if (thread->batch.records.size || thread->row_changed)
-		touch(threads, thread);
+	thread_ring_drain(ring, threads->opts->programs, threads->opts->events, until_ns);
+	if (!ring->peak_fill)
+		return;
+	threads->pending_bytes += thread->base.batch.records.size - size_before;
+	reader_stats_note_fill(&threads->stats, ring->tid, ring->peak_fill * 100 / ring->size);
+	policy_ring_filled(policy, thread, ring->peak_fill);
+	ring->peak_fill = 0;
+	if (ring->news.was_throttled)
+		notes_add(threads->opts->notes, "the kernel throttled sampling; lower -F");
+	ring->news.was_throttled = false;
+	touch(threads, thread);
 }
 
-void bpf_threads_init(struct bpf_threads *threads, const struct reader_opts *opts,
-		      unsigned int lane, int epoll_fd)
+int bpf_threads_init(struct bpf_threads *threads, const struct reader_opts *opts, unsigned int lane,
+		     int epoll_fd)
 {
 	*threads = (struct bpf_threads){ .opts = opts, .lane = lane };
 	TAILQ_INIT(&threads->dirty);
 	threads->policy = (struct policy){
 		.mode = opts->mode,
-		.handover = { opts->programs, opts->events, opts->notes, lane, opts->overwrites },
-		.budget = opts->budget,
-		.bridge = opts->bridge,
-		.epoll_fd = epoll_fd,
-		.drained = ring_drained,
+		.shared = { .programs = opts->programs,
+			    .events = opts->events,
+			    .budget = opts->budget,
+			    .reader = lane,
+			    .epoll_fd = epoll_fd },
+		.sources = opts->sources,
+		.notes = opts->notes,
+		.drain = drain_ring,
 	};
-	policy_init(&threads->policy);
+	return policy_init(&threads->policy);
 }
 
-static struct thread *find_thread(struct bpf_threads *threads, uint64_t serial)
+void bpf_threads_deinit(struct bpf_threads *threads)
 {
-	if (!threads->last_found || threads->last_found->stream.row.serial != serial)
+	policy_deinit(&threads->policy);
+}
+
+static bool is_bystander(uint64_t serial)
+{
+	return serial >= HY_BYSTANDER_SERIAL(0) && serial < HY_BYSTANDER_SERIAL(HY_BYSTANDERS);
+}
+
+static struct bpf_thread *find_thread(struct bpf_threads *threads, uint64_t serial)
+{
+	if (!threads->last_found || threads->last_found->base.stream.row.serial != serial)
 		threads->last_found = u64map_get(&threads->by_serial, serial);
 	return threads->last_found;
 }
 
-static struct thread *add_thread(struct bpf_threads *threads, const struct hy_thread_notice *notice)
+static struct bpf_thread *add_thread(struct bpf_threads *threads,
+				     const struct hy_thread_notice *notice)
 {
-	struct thread *thread = calloc(1, sizeof(*thread));
+	struct bpf_thread *thread = calloc(1, sizeof(*thread));
 
 	if (!thread || u64map_put(&threads->by_serial, notice->head.serial, thread)) {
 		free(thread);
 		reader_stats_check(&threads->stats, -ENOMEM);
 		return NULL;
 	}
-	thread_apply_notice(thread, notice);
+	bpf_thread_apply_notice(thread, notice);
 	thread->switches = (struct switch_count){ notice->head.switches, notice->time_ns };
-	policy_started(&threads->policy, thread, threads->now_ns);
+	if (!is_bystander(notice->head.serial))
+		policy_started(&threads->policy, thread, threads->now_ns);
 	threads->stats.threads++;
 	return thread;
 }
 
-/* Leaves the thread in the table. */
-static void finish_thread(struct bpf_threads *threads, struct thread *thread)
+/* A bystander gets its row with its first hit. */
+static struct bpf_thread *add_bystander(struct bpf_threads *threads, uint64_t serial)
 {
-	struct thread_row *row = &thread->stream.row;
+	struct hy_thread_notice notice = { .head = { .serial = serial, .kind = HY_NOTICE_START },
+					   .flags = HY_THREAD_PREEXISTING,
+					   .start_ns = threads->opts->start_ns,
+					   .comm = RECORDER_NAME };
 
-	policy_ended(&threads->policy, thread, row->end_ns);
+	if (serial == HY_BYSTANDER_SERIAL(HY_BYSTANDER_IDLE)) {
+		notice.flags |= HY_THREAD_KERNEL;
+		strcpy(notice.comm, IDLE_NAME);
+	} else {
+		notice.inner_pid = notice.inner_tid = notice.ids.pid = notice.ids.tid = getpid();
+	}
+	return add_thread(threads, &notice);
+}
+
+/* Leaves the thread in the table. */
+static void finish_thread(struct bpf_threads *threads, struct bpf_thread *thread)
+{
+	struct thread_row *row = &thread->base.stream.row;
+
+	if (!is_bystander(row->serial))
+		policy_ended(&threads->policy, thread, row->end_ns);
 	row->flags |= THREAD_ROW_FINAL;
-	thread->row_changed = true;
+	thread->base.row_changed = true;
 	flush_thread(threads, thread);
 	if (!(row->flags & THREAD_ROW_INCOMPLETE)) {
 		threads->stats.cpu_ns += row->cpu_ns;
-		threads->stats.sampled_ns += thread->sampled_ns;
+		threads->stats.sampled_ns += thread->base.sampled_ns;
 	}
 	threads->last_found = NULL;
 	buf_deinit(&thread->departure);
 	free(thread);
 }
 
-static void on_thread_notice(struct bpf_threads *threads, struct thread *thread,
+static void on_thread_notice(struct bpf_threads *threads, struct bpf_thread *thread,
 			     const struct hy_thread_notice *notice)
 {
 	bool is_end = notice->head.kind == HY_NOTICE_END;
 
 	if (thread) {
-		/* Its losses come after its samples, and so does a new program's stack. */
+		/* Its losses come after its samples. */
 		if (thread->ring)
-			handover_drain(&threads->policy.handover, thread, notice->time_ns);
-		thread_apply_notice(thread, notice);
+			drain_ring(&threads->policy, thread, notice->time_ns);
+		bpf_thread_apply_notice(thread, notice);
 	} else if (!(notice->flags & HY_THREAD_ANNOUNCED)) {
 		thread = add_thread(threads, notice);
 	}
@@ -136,56 +164,40 @@ static void on_thread_notice(struct bpf_threads *threads, struct thread *thread,
 		touch(threads, thread);
 }
 
-static void on_sample(struct bpf_threads *threads, struct thread *thread,
+static void on_sample(struct bpf_threads *threads, struct bpf_thread *thread,
 		      const struct hy_notice *notice)
 {
-	const struct event *event = &threads->opts->events->events.items[notice->event];
 	const struct hy_sample *sample = (const struct hy_sample *)(notice + 1);
 	struct hy_sample *copy;
 
 	thread->switches = (struct switch_count){ notice->switches, sample->time_ns };
-	if (thread->ring) {
-		handover_drain(&threads->policy.handover, thread, sample->time_ns);
-		touch(threads, thread);
-		if (handover_is_duplicate(&threads->policy.handover, thread, notice->event,
-					  sample->time_ns))
-			return;
-	}
-	copy = thread_reserve(thread, sample->size);
+	if (thread->ring)
+		drain_ring(&threads->policy, thread, sample->time_ns);
+	copy = bpf_thread_reserve(thread, notice, sample->size);
 	if (copy) {
 		memcpy(copy, sample, sample->size);
-		if (event_is_clock(event))
-			thread->sampled_ns += *sample_period(copy, event);
-		thread->batch.records.size += sample->size;
-		thread->batch.tally.samples++;
-		thread->batch.tally.bridged++;
-		if (event->bpf.ring_index != HY_NO_RING) {
-			bool is_tick = event->class == EVENT_SAMPLED;
-
-			thread->bridged_bytes += sample->size * (is_tick ? TICK_ROOM : 1);
-			thread->hits += !is_tick;
-		}
+		bpf_thread_commit(thread, threads->opts->events, notice, copy, true);
+		thread->bridged_bytes += sample->size;
 		threads->pending_bytes += sample->size;
 	}
 	touch(threads, thread);
 }
 
-static void on_interval(struct bpf_threads *threads, struct thread *thread,
+static void on_interval(struct bpf_threads *threads, struct bpf_thread *thread,
 			const struct hy_interval_notice *notice)
 {
 	thread->switches = (struct switch_count){ notice->head.switches, notice->time_ns };
 	if (thread->ring)
-		handover_drain(&threads->policy.handover, thread, notice->time_ns);
-	thread_add_interval(thread, &threads->opts->events->events.items[notice->head.event],
-			    notice);
+		drain_ring(&threads->policy, thread, notice->time_ns);
+	bpf_thread_add_interval(thread, &threads->opts->events->events.items[notice->head.event],
+				notice);
 	threads->pending_bytes += thread->departure.size;
 	touch(threads, thread);
 }
 
 static void on_notice(struct bpf_threads *threads, const struct hy_notice *notice)
 {
-	struct thread *thread = find_thread(threads, notice->serial);
-	const struct hy_sample *sample = (const void *)(notice + 1);
+	struct bpf_thread *thread = find_thread(threads, notice->serial);
 
 	if (notice->kind >= HY_NOTICE_START && notice->kind <= HY_NOTICE_END) {
 		on_thread_notice(threads, thread, (const void *)notice);
@@ -193,26 +205,25 @@ static void on_notice(struct bpf_threads *threads, const struct hy_notice *notic
 	}
 	if (notice->kind == HY_NOTICE_ATTENTION)
 		eventfd_write(threads->opts->attention_fd, 1);
+	if (!thread && is_bystander(notice->serial))
+		thread = add_bystander(threads, notice->serial);
 	/* Without a thread, it was under way when the recording ended. */
 	if (!thread)
 		return;
 	switch (notice->kind) {
 	case HY_NOTICE_SAMPLE:
-		on_sample(threads, thread, notice);
-		break;
 	case HY_NOTICE_OFF_CPU:
-		thread->departure.size = 0;
-		buf_add(&thread->departure, sample, sample->size);
+		on_sample(threads, thread, notice);
 		break;
 	case HY_NOTICE_INTERVAL:
 		on_interval(threads, thread, (const void *)notice);
 		break;
 	case HY_NOTICE_LOSS:
-		thread_apply_losses(thread, (const void *)notice);
+		if (thread->ring)
+			drain_ring(&threads->policy, thread,
+				   ((const struct hy_loss_notice *)notice)->time_ns);
+		bpf_thread_apply_losses(thread, (const void *)notice);
 		touch(threads, thread);
-		break;
-	case HY_NOTICE_RING_LEFT:
-		policy_ring_left(&threads->policy, thread);
 		break;
 	case HY_NOTICE_STIR:
 		policy_ring_stirred(&threads->policy, thread, threads->now_ns);
@@ -227,6 +238,8 @@ void bpf_threads_drain_notices(struct bpf_threads *threads, struct bpf_ring *rin
 	unsigned int count = 0;
 
 	bpf_ring_refresh(ringbuf);
+	/* After the refresh: any ring that a notice has to be merged with is open by then. */
+	policy_take_rings(&threads->policy, threads->now_ns);
 	threads->stats.ringbuf_fill =
 		MAX(threads->stats.ringbuf_fill, bpf_ring_fill(ringbuf) * 100 / ringbuf->size);
 	while (bpf_ring_fill(ringbuf)) {
@@ -242,7 +255,7 @@ void bpf_threads_drain_notices(struct bpf_threads *threads, struct bpf_ring *rin
 
 void bpf_threads_drain_ring(struct bpf_threads *threads, uint64_t serial, bool hung_up)
 {
-	struct thread *thread = find_thread(threads, serial);
+	struct bpf_thread *thread = find_thread(threads, serial);
 
 	if (!thread || !thread->ring)
 		return;
@@ -250,25 +263,8 @@ void bpf_threads_drain_ring(struct bpf_threads *threads, uint64_t serial, bool h
 		policy_ring_hung_up(&threads->policy, thread, threads->now_ns);
 		return;
 	}
-	handover_drain(&threads->policy.handover, thread, threads->now_ns);
-	ring_drained(&threads->policy, thread);
 	policy_ring_stirred(&threads->policy, thread, threads->now_ns);
-}
-
-void bpf_threads_harvest(struct bpf_threads *threads)
-{
-	uint64_t started_ns;
-
-	u64map_for_each(entry, &threads->by_serial)
-		if (((struct thread *)entry->value)->ring)
-			policy_begin_harvest(&threads->policy, entry->value);
-	usleep(HANDOVER_GRACE_NS / NS_PER_US);
-	started_ns = threads->stats.harvested_ns = clock_now_ns();
-	u64map_for_each(entry, &threads->by_serial)
-		if (((struct thread *)entry->value)->ring)
-			policy_harvest(&threads->policy, entry->value, started_ns);
-	log_debug("reader %u copied %zu rings in %s", threads->lane, threads->policy.rings,
-		  units_duration(clock_now_ns() - started_ns).text);
+	drain_ring(&threads->policy, thread, threads->now_ns);
 }
 
 void bpf_threads_flush(struct bpf_threads *threads)
@@ -289,13 +285,13 @@ void bpf_threads_relieve(struct bpf_threads *threads)
 void bpf_threads_finish(struct bpf_threads *threads)
 {
 	u64map_for_each(entry, &threads->by_serial) {
-		struct thread *thread = entry->value;
+		struct bpf_thread *thread = entry->value;
 
-		thread->stream.row.flags |= THREAD_ROW_INCOMPLETE;
-		thread->stream.row.end_ns = threads->now_ns;
+		if (!is_bystander(entry->key))
+			thread->base.stream.row.flags |= THREAD_ROW_INCOMPLETE;
+		thread->base.stream.row.end_ns = threads->now_ns;
 		finish_thread(threads, thread);
 	}
 	u64map_deinit(&threads->by_serial);
 	bpf_threads_flush(threads);
-	buf_deinit(&threads->policy.handover.harvest);
 }

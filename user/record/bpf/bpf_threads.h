@@ -8,21 +8,27 @@
 #include "base/u64map.h"
 #include "record/bpf/reader.h"
 
+/* What the bystanders are called. */
+#define IDLE_NAME "swapper"
+#define RECORDER_NAME "hytrace"
+
 struct bpf_threads {
 	const struct reader_opts *opts;
 	unsigned int lane;
 	struct policy policy;
 	struct u64map by_serial;
-	struct thread *last_found;
-	struct thread_queue dirty; /* those that have something for the sink */
-	size_t pending_bytes;	   /* roughly, in their batches */
+	struct bpf_thread *last_found;
+	struct bpf_thread_queue dirty; /* those that have something for the sink */
+	size_t pending_bytes;	       /* roughly, in their batches */
 	struct reader_stats stats;
 	uint64_t now_ns; /* the caller sets it after each wait */
 };
 
-/* Borrows opts. Rings are added to epoll_fd, with their thread as data. */
-void bpf_threads_init(struct bpf_threads *threads, const struct reader_opts *opts,
-		      unsigned int lane, int epoll_fd);
+/* Borrows opts. Rings are added to epoll_fd, with themselves as data. Deinit it in either case. */
+int bpf_threads_init(struct bpf_threads *threads, const struct reader_opts *opts, unsigned int lane,
+		     int epoll_fd);
+void bpf_threads_deinit(struct bpf_threads *threads);
+
 /* Ends those whose END never came, and frees all. */
 void bpf_threads_finish(struct bpf_threads *threads);
 
@@ -30,8 +36,6 @@ void bpf_threads_finish(struct bpf_threads *threads);
 void bpf_threads_drain_notices(struct bpf_threads *threads, struct bpf_ring *ringbuf);
 /* For a ring that epoll has reported. Its thread may have ended since. */
 void bpf_threads_drain_ring(struct bpf_threads *threads, uint64_t serial, bool hung_up);
-/* Empties the overwriting rings into the batches. */
-void bpf_threads_harvest(struct bpf_threads *threads);
 
 /* Gives the sink all from before now_ns. */
 void bpf_threads_flush(struct bpf_threads *threads);

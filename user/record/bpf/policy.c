@@ -1,24 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "record/bpf/policy.h"
 
-#include <sys/epoll.h>
-
 #include "base/clock.h"
 
 #define YOUTH_NS (10 * NS_PER_MS)
 #define YOUTH_PERIODS 20
 #define REST_NS NS_PER_SEC
-/* A ring's events are taken off the CPU and put back at every switch; the bridge's are not. */
+/* A ring's events are taken off the CPU and put back at every switch. */
 #define MANY_SWITCHES_PER_SEC 2000
 #define FEW_SWITCHES_PER_SEC 500
-/*
- * On a ring a hit pays for perf's sample as well as for BPF, which is twice the bridge's price. But
- * the threads on a bridge take turns at one lock, so only a few may flood it.
- */
-#define MANY_HITS_PER_SEC 100000
-#define FEW_HITS_PER_SEC 25000
-#define SHORTEST_FLOOD 65536
-#define MOST_FLOODERS 2
 /*
  * While threads come and go the per-CPU timers have to run, and a thread's own would double its
  * interrupts. So in such churn a thread must live a second longer to get one.
@@ -27,42 +17,41 @@
 #define GROWTH 8
 /* A first ring holds what the thread gave the bridge in this long. */
 #define RING_HOLDS_NS (20 * NS_PER_MS)
-#define OPENS_PER_RUN 16
+/* How soon a ring that is leaving, or being opened, is looked at again. */
 #define LEAVING_POLL_NS NS_PER_MS
+#define OPENING_POLL_NS (10 * NS_PER_MS)
 
-void policy_init(struct policy *policy)
+int policy_init(struct policy *policy)
 {
-	const struct event_list *events = policy->handover.events;
-
-	handover_init(&policy->handover);
 	for (int i = 0; i < QUEUE_COUNT; i++)
 		TAILQ_INIT(&policy->queues[i]);
-	if (!events->ring_event_count)
-		policy->mode = RINGS_NEVER;
 	policy->youth_ns = YOUTH_NS;
-	vec_for_each(event, &events->events) {
+	vec_for_each(event, &policy->shared.events->events)
 		policy->youth_ns = MAX(policy->youth_ns, YOUTH_PERIODS * event_period_ns(event));
-		policy->rings_take_hits |=
-			event->class != EVENT_SAMPLED && event->bpf.ring_index != HY_NO_RING;
-	}
 	policy->last_birth_ns = clock_now_ns();
-	policy->handover.timers_running = true;
-	bridge_hold_timers(policy->bridge);
+	policy->timers_running = true;
+	sources_hold_timers(policy->sources);
+	return policy->mode == RINGS_NEVER ? 0 : opener_new(&policy->shared, &policy->opener);
 }
 
-static bool prefers_bridge(const struct thread *thread)
+void policy_deinit(struct policy *policy)
 {
-	return thread->switches_often || thread->floods;
+	opener_free(TAKE(policy->opener));
 }
 
-static void dequeue(struct thread *thread)
+static bool is_paused(const struct policy *policy)
+{
+	return SHARED_LOAD(policy->shared.programs->control->paused_ns);
+}
+
+static void dequeue(struct bpf_thread *thread)
 {
 	if (thread->queue)
 		TAILQ_REMOVE(thread->queue, thread, queued);
 	thread->queue = NULL;
 }
 
-static void enqueue(struct policy *policy, struct thread *thread, enum policy_queue queue)
+static void enqueue(struct policy *policy, struct bpf_thread *thread, enum policy_queue queue)
 {
 	dequeue(thread);
 	thread->queue = &policy->queues[queue];
@@ -76,7 +65,7 @@ static uint64_t wait_ns(const struct policy *policy, enum policy_queue queue)
 	return queue == QUEUE_RESTING ? REST_NS : 0;
 }
 
-static void wait_in(struct policy *policy, struct thread *thread, enum policy_queue queue,
+static void wait_in(struct policy *policy, struct bpf_thread *thread, enum policy_queue queue,
 		    uint64_t now_ns)
 {
 	enqueue(policy, thread, queue);
@@ -87,99 +76,62 @@ static void wait_in(struct policy *policy, struct thread *thread, enum policy_qu
 
 static void set_timers(struct policy *policy, bool running)
 {
-	if (running == policy->handover.timers_running)
+	if (running == policy->timers_running)
 		return;
-	policy->handover.timers_running = running;
+	policy->timers_running = running;
 	if (running)
-		bridge_hold_timers(policy->bridge);
+		sources_hold_timers(policy->sources);
 	else
-		bridge_release_timers(policy->bridge);
+		sources_release_timers(policy->sources);
 }
 
-void policy_started(struct policy *policy, struct thread *thread, uint64_t now_ns)
+void policy_started(struct policy *policy, struct bpf_thread *thread, uint64_t now_ns)
 {
+	const struct thread_row *row = &thread->base.stream.row;
+
 	policy->threads++;
 	policy->last_birth_ns = now_ns;
 	set_timers(policy, true);
 	if (policy->mode == RINGS_NEVER)
 		return;
-	if (policy->mode == RINGS_ALWAYS || thread->stream.row.flags & THREAD_ROW_PREEXISTING)
+	if (policy->mode == RINGS_ALWAYS || row->flags & THREAD_ROW_PREEXISTING)
 		wait_in(policy, thread, QUEUE_READY, now_ns);
 	else
-		wait_in(policy, thread, QUEUE_YOUNG, thread->stream.row.start_ns);
+		wait_in(policy, thread, QUEUE_YOUNG, row->start_ns);
 }
 
-static void leave(struct policy *policy, struct thread *thread, uint64_t time_ns)
+static void leave(struct policy *policy, struct bpf_thread *thread)
 {
-	if (thread->queue == &policy->queues[QUEUE_LEAVING])
+	if (thread->ring->withdrawn_ns)
 		return;
 	set_timers(policy, true);
-	handover_leave(thread, time_ns);
+	thread_ring_withdraw(thread->ring);
 	policy->rings_in_use--;
 	enqueue(policy, thread, QUEUE_LEAVING);
 }
 
-void policy_ring_left(struct policy *policy, struct thread *thread)
+static void release_ring(struct policy *policy, struct bpf_thread *thread)
 {
-	uint64_t left_ns = thread->ring ? SHARED_LOAD(thread->ring->slot->left_ns) : 0;
-
-	/* Otherwise the notice is about an earlier ring. */
-	if (left_ns)
-		leave(policy, thread, left_ns);
-}
-
-/* A batch holds the samples of one path only, so that a snapshot can tell which. */
-static void harvest(struct policy *policy, struct thread *thread)
-{
-	policy->drained(policy, thread);
-	handover_harvest(&policy->handover, thread);
-	policy->drained(policy, thread);
-}
-
-static void release_ring(struct policy *policy, struct thread *thread)
-{
-	size_t size = thread->ring->ring.size;
-
-	epoll_ctl(policy->epoll_fd, EPOLL_CTL_DEL, thread->ring->events[0].fd, NULL);
-	if (policy->handover.overwrites)
-		harvest(policy, thread);
-	handover_close(&policy->handover, thread);
-	ring_budget_give_back(policy->budget, size);
+	leave(policy, thread);
+	policy->drain(policy, thread, UINT64_MAX);
 	policy->rings--;
-	policy->ring_bytes -= size;
+	policy->ring_bytes -= thread->ring->size;
 	policy->is_starved = false;
+	opener_close(policy->opener, TAKE(thread->ring));
 	dequeue(thread);
 }
 
-/* Closes the ring of a thread that lives on, and decides when it gets the next. */
-static void retire_ring(struct policy *policy, struct thread *thread, uint64_t now_ns)
+/*
+ * The kernel has detached it, part-way through an exit or a setuid exec. It did so in the thread
+ * itself, so no sample is under way.
+ */
+void policy_ring_hung_up(struct policy *policy, struct bpf_thread *thread, uint64_t now_ns)
 {
-	uint8_t reason = SHARED_LOAD(thread->ring->slot->leave_reason);
-	size_t size = thread->ring->ring.size;
-	bool can_grow = size < policy->budget->largest && size >= thread->ring_size;
-	enum policy_queue next = QUEUE_READY;
-
-	if (reason == HY_LEAVE_FULL || thread->ring->overflows)
-		thread->ring_size = size * GROWTH;
-	/* After a trigger, a new ring that wraps would push that hit out of the snapshot. */
-	if (prefers_bridge(thread) || reason == HY_LEAVE_TRIGGER)
-		next = QUEUE_RESTING;
-	else if ((reason == HY_LEAVE_FULL && !can_grow) ||
-		 (reason == HY_LEAVE_EXEC && policy->mode == RINGS_AUTO))
-		next = QUEUE_YOUNG;
 	release_ring(policy, thread);
-	policy->drained(policy, thread);
-	if (reason != HY_LEAVE_END)
-		wait_in(policy, thread, next, now_ns);
+	wait_in(policy, thread, QUEUE_YOUNG, now_ns);
 }
 
-void policy_ring_hung_up(struct policy *policy, struct thread *thread, uint64_t now_ns)
-{
-	leave(policy, thread, now_ns);
-	retire_ring(policy, thread, now_ns);
-}
-
-void policy_ring_stirred(struct policy *policy, struct thread *thread, uint64_t now_ns)
+void policy_ring_stirred(struct policy *policy, struct bpf_thread *thread, uint64_t now_ns)
 {
 	if (!thread->ring || thread->queue)
 		return;
@@ -187,72 +139,58 @@ void policy_ring_stirred(struct policy *policy, struct thread *thread, uint64_t 
 	enqueue(policy, thread, QUEUE_ACTIVE);
 }
 
-void policy_ended(struct policy *policy, struct thread *thread, uint64_t end_ns)
+void policy_ring_filled(struct policy *policy, struct bpf_thread *thread, size_t fill)
 {
-	if (thread->ring) {
-		/*
-		 * This also disowns a ring that was opened too late, on a stranger with the same
-		 * tid.
-		 */
-		handover_leave(thread, end_ns);
-		policy->rings_in_use -= thread->queue != &policy->queues[QUEUE_LEAVING];
+	size_t size = thread->ring->size;
+
+	/* One that is smaller than was asked for is all that the budget had. */
+	if (fill <= size / 2 || size >= policy->shared.budget->largest ||
+	    size < thread->ring_size || thread->ring->withdrawn_ns)
+		return;
+	thread->ring_size = size * GROWTH;
+	leave(policy, thread);
+}
+
+void policy_ended(struct policy *policy, struct bpf_thread *thread, uint64_t end_ns)
+{
+	if (thread->ring)
 		release_ring(policy, thread);
+	if (thread->awaited) {
+		thread->awaited->thread = NULL;
+		SHARED_STORE(thread->awaited->is_unwanted, true);
 	}
 	dequeue(thread);
 	policy->threads--;
-	policy->flooders -= thread->floods;
 	policy->recent_deaths =
 		end_ns < policy->last_death_ns + REST_NS / 2 ? policy->recent_deaths + 1 : 1;
 	policy->last_death_ns = MAX(policy->last_death_ns, end_ns);
 }
 
-static bool switches_often(const struct thread *thread, uint64_t now_ns)
+/* Whether, since it was last judged, the thread has switched so often that a ring is its main cost.
+ */
+static void judge(struct policy *policy, struct bpf_thread *thread, uint64_t now_ns)
 {
 	uint64_t limit = thread->switches_often ? FEW_SWITCHES_PER_SEC : MANY_SWITCHES_PER_SEC;
 	uint32_t switches = thread->switches.count - thread->switches_before.count;
-	uint64_t elapsed_us = (now_ns - MIN(now_ns, thread->switches_before.time_ns)) / NS_PER_US;
+	uint64_t elapsed_ns = MAX(now_ns - MIN(now_ns, thread->switches_before.time_ns), YOUTH_NS);
 
-	return switches > limit * MAX(elapsed_us, YOUTH_NS / NS_PER_US) / (NS_PER_SEC / NS_PER_US);
-}
-
-static bool floods(const struct policy *policy, const struct thread *thread, uint64_t now_ns)
-{
-	uint64_t limit = thread->floods ? FEW_HITS_PER_SEC : MANY_HITS_PER_SEC;
-	uint64_t elapsed_ms = MAX(now_ns - thread->hits_before_ns, YOUTH_NS) / NS_PER_MS;
-
-	/* Whoever chose the rings' size wants their room. */
-	if (policy->handover.overwrites || policy->budget->smallest == policy->budget->largest)
-		return false;
-	return thread->hits >= SHORTEST_FLOOD &&
-	       (thread->floods || policy->flooders < MOST_FLOODERS) &&
-	       thread->hits - thread->hits_before > limit * elapsed_ms / (NS_PER_SEC / NS_PER_MS);
-}
-
-/* Whether, since it was last judged, the thread has been busy in a way that makes a ring dear. */
-static void judge(struct policy *policy, struct thread *thread, uint64_t now_ns)
-{
-	bool was_flooding = thread->floods;
-
-	if (policy->mode != RINGS_AUTO)
-		return;
-	thread->switches_often = switches_often(thread, now_ns);
-	thread->floods = floods(policy, thread, now_ns);
-	policy->flooders += thread->floods - was_flooding;
-	thread->hits_before = thread->hits;
-	thread->hits_before_ns = now_ns;
+	thread->switches_often =
+		policy->mode == RINGS_AUTO &&
+		switches > limit * (elapsed_ns / NS_PER_US) / (NS_PER_SEC / NS_PER_US);
 }
 
 static bool waits_out_churn(const struct policy *policy, enum policy_queue queue, uint64_t now_ns)
 {
-	return queue == QUEUE_YOUNG && policy->mode == RINGS_AUTO && !policy->rings_take_hits &&
-	       policy->recent_deaths >= CHURN_DEATHS &&
+	return queue == QUEUE_YOUNG && policy->mode == RINGS_AUTO &&
+	       policy->shared.programs->config.clock_event &&
+	       policy->shared.events->events.count == 1 && policy->recent_deaths >= CHURN_DEATHS &&
 	       now_ns < policy->last_death_ns + REST_NS / 2;
 }
 
 /* Returns when the queue's next thread is due. */
 static uint64_t promote_due(struct policy *policy, enum policy_queue queue, uint64_t now_ns)
 {
-	struct thread *thread;
+	struct bpf_thread *thread;
 
 	while ((thread = TAILQ_FIRST(&policy->queues[queue])) && thread->due_ns <= now_ns) {
 		uint64_t waited_ns = now_ns - thread->due_ns + wait_ns(policy, queue);
@@ -261,7 +199,7 @@ static uint64_t promote_due(struct policy *policy, enum policy_queue queue, uint
 		thread->ring_size =
 			MAX(thread->ring_size, thread->bridged_bytes * RING_HOLDS_NS / waited_ns);
 		wait_in(policy, thread,
-			prefers_bridge(thread) || waits_out_churn(policy, queue, now_ns)
+			thread->switches_often || waits_out_churn(policy, queue, now_ns)
 				? QUEUE_RESTING
 				: QUEUE_READY,
 			now_ns);
@@ -269,80 +207,93 @@ static uint64_t promote_due(struct policy *policy, enum policy_queue queue, uint
 	return thread ? thread->due_ns : UINT64_MAX;
 }
 
-static int open_ring(struct policy *policy, struct thread *thread, size_t size, uint64_t now_ns)
+static void ask_for_ring(struct policy *policy, struct bpf_thread *thread)
 {
-	int ret = handover_open(&policy->handover, thread, size);
+	size_t size = ring_budget_take(policy->shared.budget, thread->ring_size);
 
-	if (ret) {
-		ring_budget_give_back(policy->budget, size);
-		return ret;
-	}
-	policy->rings++;
-	policy->ring_bytes += size;
-	policy->rings_in_use++;
-	wait_in(policy, thread, QUEUE_ACTIVE, now_ns);
-	/*
-	 * Without wake-ups the ring is still drained at every tick, and BPF keeps it from
-	 * overflowing.
-	 */
-	epoll_ctl(policy->epoll_fd, EPOLL_CTL_ADD, thread->ring->events[0].fd,
-		  &(struct epoll_event){ .events = policy->handover.overwrites ? 0 : EPOLLIN,
-					 .data.ptr = thread });
-	return 0;
-}
-
-static void give_ring(struct policy *policy, struct thread *thread, uint64_t now_ns)
-{
-	size_t size = ring_budget_take(policy->budget,
-				       policy->handover.overwrites ? SIZE_MAX : thread->ring_size);
-	int ret = size ? open_ring(policy, thread, size, now_ns) : 0;
-	char reason[64];
-
-	policy->is_starved = !size;
-	if (!ret || ring_budget_refused(policy->budget, size, ret))
-		return;
-	if (ret == -ENOSPC) {
-		wait_in(policy, thread, QUEUE_RESTING, now_ns);
+	thread->awaited = size ? thread_ring_new(thread, size) : NULL;
+	policy->is_starved = !thread->awaited;
+	if (!thread->awaited) {
+		if (size)
+			ring_budget_give_back(policy->shared.budget, size);
 		return;
 	}
 	dequeue(thread);
-	if (ret != -ESRCH)
-		notes_add(policy->handover.notes,
-			  "cannot open a ring for thread %u, which stays on the bridge: %s",
-			  thread->stream.row.tid, strerror_r(-ret, reason, sizeof(reason)));
+	policy->rings_awaited++;
+	opener_open(policy->opener, thread->awaited);
+}
+
+static void take_refusal(struct policy *policy, struct bpf_thread *thread,
+			 const struct thread_ring *ring, uint64_t now_ns)
+{
+	if (ring_budget_refused(policy->shared.budget, ring->size, ring->error)) {
+		thread->ring_size = ring->size / 2;
+		wait_in(policy, thread, QUEUE_READY, now_ns);
+	} else if (ring->error == -EBUSY) {
+		wait_in(policy, thread, QUEUE_RESTING, now_ns);
+	} else if (ring->error != -ESRCH) {
+		notes_add(
+			policy->notes,
+			"some threads stay on the bridge, which records them all the same: cannot open their rings: %s",
+			strerrordesc_np(-ring->error));
+	}
+}
+
+void policy_take_rings(struct policy *policy, uint64_t now_ns)
+{
+	struct thread_ring *ring;
+
+	while (policy->rings_awaited && (ring = opener_take(policy->opener))) {
+		struct bpf_thread *thread = ring->thread;
+
+		policy->rings_awaited--;
+		if (thread)
+			thread->awaited = NULL;
+		if (thread && !ring->error) {
+			thread->ring = ring;
+			policy->rings++;
+			policy->rings_in_use++;
+			policy->ring_bytes += ring->size;
+			wait_in(policy, thread, QUEUE_ACTIVE, now_ns);
+			continue;
+		}
+		if (!ring->error)
+			thread_ring_withdraw(ring);
+		else if (thread)
+			take_refusal(policy, thread, ring, now_ns);
+		opener_close(policy->opener, ring);
+	}
 }
 
 static void close_settled(struct policy *policy, uint64_t now_ns)
 {
-	struct thread *next;
+	struct bpf_thread *next;
 
-	for (struct thread *thread = TAILQ_FIRST(&policy->queues[QUEUE_LEAVING]); thread;
+	for (struct bpf_thread *thread = TAILQ_FIRST(&policy->queues[QUEUE_LEAVING]); thread;
 	     thread = next) {
 		next = TAILQ_NEXT(thread, queued);
-		handover_drain(&policy->handover, thread, now_ns);
-		policy->drained(policy, thread);
-		if (handover_is_settled(&policy->handover, thread, now_ns))
-			retire_ring(policy, thread, now_ns);
+		if (!thread_ring_is_settled(thread->ring, now_ns))
+			continue;
+		release_ring(policy, thread);
+		wait_in(policy, thread, thread->switches_often ? QUEUE_RESTING : QUEUE_READY,
+			now_ns);
 	}
 }
 
 uint64_t policy_run(struct policy *policy, uint64_t now_ns)
 {
-	struct thread_queue *ready = &policy->queues[QUEUE_READY];
-	bool paused = SHARED_LOAD(policy->handover.programs->control->paused_ns);
-	uint64_t young_ns, resting_ns;
+	struct bpf_thread_queue *ready = &policy->queues[QUEUE_READY];
+	uint64_t next_ns, resting_ns;
 
 	close_settled(policy, now_ns);
-	young_ns = promote_due(policy, QUEUE_YOUNG, now_ns);
+	next_ns = promote_due(policy, QUEUE_YOUNG, now_ns);
 	resting_ns = promote_due(policy, QUEUE_RESTING, now_ns);
-	for (int i = 0; i < OPENS_PER_RUN && !paused && !policy->is_starved && !TAILQ_EMPTY(ready);
-	     i++)
-		give_ring(policy, TAILQ_FIRST(ready), now_ns);
-	if (!paused && !policy->is_starved && !TAILQ_EMPTY(ready))
-		return now_ns;
+	while (!TAILQ_EMPTY(ready) && !policy->is_starved && !is_paused(policy))
+		ask_for_ring(policy, TAILQ_FIRST(ready));
 	if (!TAILQ_EMPTY(&policy->queues[QUEUE_LEAVING]))
 		return now_ns + LEAVING_POLL_NS;
-	return MIN(young_ns, resting_ns);
+	next_ns = MIN(next_ns, resting_ns);
+	return policy->rings_awaited ? MIN(next_ns, now_ns + OPENING_POLL_NS) : next_ns;
 }
 
 /*
@@ -350,18 +301,18 @@ uint64_t policy_run(struct policy *policy, uint64_t now_ns)
  * sends a STIR once the thread runs. The flag goes up one tick ahead, since the thread may have
  * been switched in just before.
  */
-static void park_if_idle(struct policy *policy, struct thread *thread, bool has_run,
+static void park_if_idle(struct policy *policy, struct bpf_thread *thread, bool has_run,
 			 uint64_t now_ns)
 {
 	struct thread_ring *ring = thread->ring;
 
-	if (has_run ||
-	    now_ns < MAX(ring->last_data_ns, thread->due_ns) + MAX(REST_NS, policy->youth_ns)) {
+	if (has_run || now_ns < MAX(ring->news.last_sample_ns, thread->due_ns) +
+					MAX(REST_NS, policy->youth_ns)) {
 		if (SHARED_LOAD(ring->slot->parked))
 			SHARED_STORE(ring->slot->parked, 0);
-	} else if (ring->ring.size > policy->budget->smallest && !policy->handover.overwrites) {
+	} else if (ring->size > policy->shared.budget->smallest) {
 		thread->ring_size = 0;
-		leave(policy, thread, now_ns);
+		leave(policy, thread);
 	} else if (SHARED_LOAD(ring->slot->parked)) {
 		dequeue(thread);
 	} else {
@@ -369,58 +320,36 @@ static void park_if_idle(struct policy *policy, struct thread *thread, bool has_
 	}
 }
 
-static void review(struct policy *policy, struct thread *thread, uint64_t now_ns)
+static void review(struct policy *policy, struct bpf_thread *thread, uint64_t now_ns)
 {
-	uint64_t paused_ns = SHARED_LOAD(policy->handover.programs->control->paused_ns);
-	const struct thread_ring *ring = thread->ring;
+	uint32_t switches = SHARED_LOAD(thread->ring->slot->switches);
 	bool has_run;
 
-	thread->switches = (struct switch_count){ SHARED_LOAD(ring->slot->switches), now_ns };
+	/* The slot has no count until the thread is next switched in. */
+	thread->switches = (struct switch_count){ switches ?: thread->switches.count, now_ns };
 	has_run = thread->switches.count != thread->switches_before.count;
 	judge(policy, thread, now_ns);
 	thread->switches_before = thread->switches;
-	if (paused_ns || prefers_bridge(thread) || SHARED_LOAD(ring->slot->left_ns) ||
-	    (ring->overflows && ring->ring.size < policy->budget->largest))
-		leave(policy, thread, paused_ns ?: clock_now_ns());
+	if (is_paused(policy) || thread->switches_often)
+		leave(policy, thread);
 	else
 		park_if_idle(policy, thread, has_run, now_ns);
 }
 
 void policy_tick(struct policy *policy, uint64_t now_ns)
 {
-	struct thread *next;
+	struct bpf_thread *thread, *next;
 
-	for (struct thread *thread = TAILQ_FIRST(&policy->queues[QUEUE_ACTIVE]); thread;
-	     thread = next) {
+	TAILQ_FOREACH(thread, &policy->queues[QUEUE_LEAVING], queued)
+		policy->drain(policy, thread, now_ns);
+	for (thread = TAILQ_FIRST(&policy->queues[QUEUE_ACTIVE]); thread; thread = next) {
 		next = TAILQ_NEXT(thread, queued);
-		handover_drain(&policy->handover, thread, now_ns);
-		policy->drained(policy, thread);
-		review(policy, thread, now_ns);
+		policy->drain(policy, thread, now_ns);
+		if (!thread->ring->withdrawn_ns)
+			review(policy, thread, now_ns);
 	}
 	/* Another reader may have made room. */
 	policy->is_starved = false;
-	set_timers(policy, !SHARED_LOAD(policy->handover.programs->control->paused_ns) &&
-				   (policy->threads > policy->rings_in_use ||
-				    now_ns < policy->last_birth_ns + REST_NS));
-}
-
-void policy_begin_harvest(struct policy *policy, struct thread *thread)
-{
-	set_timers(policy, true);
-	handover_leave(thread, clock_now_ns());
-}
-
-void policy_harvest(struct policy *policy, struct thread *thread, uint64_t now_ns)
-{
-	if (thread->queue == &policy->queues[QUEUE_LEAVING] ||
-	    SHARED_LOAD(thread->ring->slot->leave_reason) != HY_LEAVE_ASKED ||
-	    SHARED_LOAD(policy->handover.programs->control->paused_ns)) {
-		policy_ring_hung_up(policy, thread, now_ns);
-		return;
-	}
-	harvest(policy, thread);
-	if (handover_resume(&policy->handover, thread))
-		policy_ring_hung_up(policy, thread, now_ns);
-	else
-		policy_ring_stirred(policy, thread, now_ns);
+	set_timers(policy, !is_paused(policy) && (policy->threads > policy->rings_in_use ||
+						  now_ns < policy->last_birth_ns + REST_NS));
 }

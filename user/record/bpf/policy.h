@@ -2,15 +2,9 @@
 /* Which of a reader's threads have rings, and how large. Used by that reader alone. */
 #pragma once
 
-#include "record/bpf/bridge.h"
-#include "record/bpf/handover.h"
-#include "record/engine/ring_budget.h"
-
-enum ring_mode {
-	RINGS_AUTO,
-	RINGS_ALWAYS,
-	RINGS_NEVER,
-};
+#include "record/bpf/opener.h"
+#include "record/bpf/sources.h"
+#include "record/core/ring_opts.h"
 
 /* A thread is in at most one queue. Those that wait are in order of due_ns. */
 enum policy_queue {
@@ -25,38 +19,37 @@ enum policy_queue {
 struct policy {
 	/* Set by the caller, before policy_init(). */
 	enum ring_mode mode;
-	struct handover handover;
-	struct ring_budget *budget;
-	struct bridge *bridge;
-	int epoll_fd; /* rings are added to it, with their thread as data */
-	/* Called after records were added to a thread's batch. */
-	void (*drained)(struct policy *policy, struct thread *thread);
+	struct opener_opts shared;
+	struct sources *sources;
+	struct notes *notes;
+	/* Moves the samples from before until_ns from the thread's ring to its batch. */
+	void (*drain)(struct policy *policy, struct bpf_thread *thread, uint64_t until_ns);
 
-	struct thread_queue queues[QUEUE_COUNT];
+	struct opener *opener;
+	struct bpf_thread_queue queues[QUEUE_COUNT];
 	uint64_t youth_ns, last_birth_ns, last_death_ns;
 	uint64_t recent_deaths; /* each within half a second of the one before */
-	size_t threads, flooders, rings, rings_in_use, ring_bytes;
-	bool is_starved, rings_take_hits;
+	size_t threads, rings, rings_in_use, rings_awaited, ring_bytes;
+	bool is_starved, timers_running;
 };
 
-void policy_init(struct policy *policy);
+int policy_init(struct policy *policy);
+/* After every thread has ended. */
+void policy_deinit(struct policy *policy);
 
 /* What happens to a thread. */
-void policy_started(struct policy *policy, struct thread *thread, uint64_t now_ns);
-void policy_ring_left(struct policy *policy, struct thread *thread);
-void policy_ring_hung_up(struct policy *policy, struct thread *thread, uint64_t now_ns);
-void policy_ring_stirred(struct policy *policy, struct thread *thread, uint64_t now_ns);
-void policy_ended(struct policy *policy, struct thread *thread, uint64_t end_ns);
+void policy_started(struct policy *policy, struct bpf_thread *thread, uint64_t now_ns);
+void policy_ring_hung_up(struct policy *policy, struct bpf_thread *thread, uint64_t now_ns);
+void policy_ring_stirred(struct policy *policy, struct bpf_thread *thread, uint64_t now_ns);
+/* Its ring was found to hold this many bytes. */
+void policy_ring_filled(struct policy *policy, struct bpf_thread *thread, size_t fill);
+void policy_ended(struct policy *policy, struct bpf_thread *thread, uint64_t end_ns);
 
-/* Opens and closes the rings that are due. Returns when to call it again, or UINT64_MAX. */
+/* Gives the threads the rings that have been opened for them. */
+void policy_take_rings(struct policy *policy, uint64_t now_ns);
+
+/* Has the rings that are due opened and closed. Returns when to call it again, or UINT64_MAX. */
 uint64_t policy_run(struct policy *policy, uint64_t now_ns);
 
 /* Drains the active rings up to now_ns, and reconsiders their threads. */
 void policy_tick(struct policy *policy, uint64_t now_ns);
-
-/*
- * For a snapshot, of a thread whose ring overwrites: the bridge takes over, and HANDOVER_GRACE_NS
- * later the ring is paused, copied, and takes over again.
- */
-void policy_begin_harvest(struct policy *policy, struct thread *thread);
-void policy_harvest(struct policy *policy, struct thread *thread, uint64_t now_ns);

@@ -12,8 +12,8 @@
 #include "record/events/matcher.h"
 #include "record/bpf/programs_config.h"
 #include "sys/perf_event.h"
+#include "sys/preemption.h"
 
-#include <basic.skel.h>
 #include <hytrace.skel.h>
 
 #define LOADER_NICE (-20)
@@ -68,9 +68,9 @@ static struct bpf_program *program_for(const struct hytrace_bpf *skeleton,
 static void choose_programs(struct hytrace_bpf *skeleton, const struct event_list *list)
 {
 	struct bpf_program *const always[] = {
-		skeleton->progs.hytrace_fork,	skeleton->progs.hytrace_newtask,
-		skeleton->progs.hytrace_exec,	skeleton->progs.hytrace_exit,
-		skeleton->progs.hytrace_switch, skeleton->progs.hytrace_scan,
+		skeleton->progs.hytrace_fork, skeleton->progs.hytrace_newtask,
+		skeleton->progs.hytrace_exec, skeleton->progs.hytrace_switch,
+		skeleton->progs.hytrace_scan,
 	};
 	struct bpf_program *program = NULL;
 
@@ -91,7 +91,7 @@ static int configure(struct programs *programs, const struct programs_opts *opts
 {
 	struct hytrace_bpf *skeleton = programs->skeleton;
 	const struct hy_config *config = &programs->config;
-	size_t buckets = MAX(config->buckets_per_reader * config->readers, 1);
+	size_t slots = config->largest_on_ring ? HY_SLOTS : 1;
 	size_t events = opts->events->events.count;
 	int cpus = libbpf_num_possible_cpus();
 
@@ -113,12 +113,10 @@ static int configure(struct programs *programs, const struct programs_opts *opts
 	bpf_map__set_max_entries(skeleton->maps.events, events);
 	bpf_map__set_max_entries(skeleton->maps.counters, cpus * config->counters + 1);
 	bpf_map__set_max_entries(skeleton->maps.skipped, events);
-	bpf_map__set_max_entries(skeleton->maps.buckets, buckets);
-	bpf_map__set_max_entries(skeleton->maps.slots, buckets * HY_BUCKET_WAYS);
-	bpf_map__set_value_size(skeleton->maps.slots, HY_SLOT_SIZE(config->ring_events));
+	bpf_map__set_max_entries(skeleton->maps.slots, slots);
+	bpf_map__set_max_entries(skeleton->maps.rings, slots);
 	bpf_map__set_max_entries(skeleton->maps.scratch, cpus * HY_SCRATCH_KINDS);
-	bpf_map__set_value_size(skeleton->maps.scratch,
-				HY_SCRATCH_SIZE(*config) + sizeof(uint64_t)); /* and a claim */
+	bpf_map__set_value_size(skeleton->maps.scratch, HY_SCRATCH_HEAD + HY_SCRATCH_SIZE(*config));
 	return 0;
 }
 
@@ -195,31 +193,25 @@ static int fill_maps(struct programs *programs, const struct programs_opts *opts
 	if (ret)
 		return ret;
 	programs->control = &skeleton->bss->control;
-	programs->buckets = map_array(skeleton->maps.buckets);
 	programs->slots = map_array(skeleton->maps.slots);
 	programs->matchers = map_array(skeleton->maps.matchers);
-	return programs->buckets && programs->slots && programs->matchers
-		       ? add_filters(programs, &opts->events->filters)
-		       : -errno;
+	return programs->slots && programs->matchers ? add_filters(programs, &opts->events->filters)
+						     : -errno;
 }
 
-#define SAME_IN_BOTH_BUILDS(section, field)                \
-	(offsetof(struct hytrace_bpf__##section, field) == \
-	 offsetof(struct basic_bpf__##section, field))
-_Static_assert(SAME_IN_BOTH_BUILDS(rodata, config) && SAME_IN_BOTH_BUILDS(bss, control) &&
-		       SAME_IN_BOTH_BUILDS(bss, syscall_events),
-	       "one skeleton serves both");
-
-static int open_skeleton(struct programs *programs)
+static void log_verifier_work(const struct programs *programs)
 {
-	struct hytrace_bpf *skeleton = programs->skeleton = calloc(1, sizeof(*skeleton));
-	int ret = skeleton ? hytrace_bpf__create_skeleton(skeleton) : -ENOMEM;
+	struct bpf_program *program = NULL;
 
-	if (ret)
-		return ret;
-	if (programs_config_is_basic(&programs->config))
-		skeleton->skeleton->data = basic_bpf__elf_bytes(&skeleton->skeleton->data_sz);
-	return bpf_object__open_skeleton(skeleton->skeleton, NULL);
+	while ((program = bpf_object__next_program(programs->skeleton->obj, program))) {
+		struct bpf_prog_info info = { 0 };
+
+		if (bpf_program__autoload(program) &&
+		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info,
+					    &(uint32_t){ sizeof(info) }))
+			log_debug("verified %s in %u instructions", bpf_program__name(program),
+				  info.verified_insns);
+	}
 }
 
 static int load(struct programs *programs, struct error *err)
@@ -230,6 +222,8 @@ static int load(struct programs *programs, struct error *err)
 	setpriority(PRIO_PROCESS, gettid(), LOADER_NICE);
 	ret = hytrace_bpf__load(programs->skeleton);
 	setpriority(PRIO_PROCESS, gettid(), niceness);
+	if (!ret && log_get_level() >= LOG_VERBOSE)
+		log_verifier_work(programs);
 	if (!ret)
 		return 0;
 	ret = error_sys(err, ret, "cannot load the BPF programs");
@@ -241,15 +235,15 @@ static int load(struct programs *programs, struct error *err)
 	else
 		error_hint(
 			err,
-			"hytrace needs Linux 5.15 or later; --verbose shows what the kernel said");
+			"`hytrace doctor` names the features that this kernel lacks; --verbose shows what it said");
 	return ret;
 }
 
 /*
  * Opening the machine's first per-task event waits for an RCU grace period. Holding one for the
- * whole session spares the readers that wait.
+ * whole session spares the openers that wait.
  */
-static void drop_anchor(struct programs *programs)
+static void open_anchor(struct programs *programs)
 {
 	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
 					.config = PERF_COUNT_SW_DUMMY,
@@ -287,8 +281,8 @@ static int run_start_job(void *context, UNUSED unsigned int worker, size_t job, 
 
 	if (job == JOB_RINGBUFS)
 		start->ringbufs_error = create_ringbufs(start->programs);
-	else if (job == JOB_ANCHOR && start->programs->config.buckets_per_reader)
-		drop_anchor(start->programs);
+	else if (job == JOB_ANCHOR && start->programs->config.largest_on_ring)
+		open_anchor(start->programs);
 	return job == JOB_LOAD ? load(start->programs, err) : 0;
 }
 
@@ -303,7 +297,8 @@ int programs_new(const struct programs_opts *opts, struct programs **out, struct
 	libbpf_set_print(log_libbpf);
 	programs->anchor_fd = -1;
 	programs->config = programs_config(opts);
-	ret = open_skeleton(programs) ?: configure(programs, opts);
+	programs->skeleton = hytrace_bpf__open();
+	ret = programs->skeleton ? configure(programs, opts) : -errno;
 	if (ret)
 		return error_sys(err, ret, "cannot open the BPF programs");
 	ret = parallel_run(2, JOB_COUNT, run_start_job, &start, err);
@@ -320,8 +315,6 @@ void programs_free(struct programs *programs)
 {
 	if (!programs)
 		return;
-	if (programs->buckets)
-		munmap(programs->buckets, array_size(programs->skeleton->maps.buckets));
 	if (programs->slots)
 		munmap(programs->slots, array_size(programs->skeleton->maps.slots));
 	if (programs->matchers)
@@ -333,9 +326,30 @@ void programs_free(struct programs *programs)
 	free(programs);
 }
 
-int programs_bridge_fd(const struct programs *programs, const struct event *event)
+int programs_fd_for(const struct programs *programs, const struct event *event)
 {
 	return bpf_program__fd(program_for(programs->skeleton, event));
+}
+
+/*
+ * For the length of a map system call, the kernel drops the hits on that CPU of every tracepoint
+ * that has a BPF program, for all tracers and uncounted. So nobody else may run there meanwhile.
+ */
+static int set_perf_event(const struct bpf_map *map, uint32_t key, int perf_fd)
+{
+	struct scheduling usual;
+	int ret;
+
+	preemption_suspend(&usual);
+	ret = perf_fd < 0 ? bpf_map_delete_elem(bpf_map__fd(map), &key)
+			  : bpf_map_update_elem(bpf_map__fd(map), &key, &perf_fd, BPF_ANY);
+	preemption_resume(&usual);
+	return ret;
+}
+
+int programs_set_ring(const struct programs *programs, uint32_t slot, int perf_fd)
+{
+	return set_perf_event(programs->skeleton->maps.rings, slot, perf_fd);
 }
 
 int programs_set_counter(const struct programs *programs, size_t event, int cpu, int perf_fd)
@@ -344,8 +358,7 @@ int programs_set_counter(const struct programs *programs, size_t event, int cpu,
 
 	for (const __u16 *index = programs->config.counter_events; *index != event; index++)
 		key++;
-	return bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.counters), &key, &perf_fd,
-				   BPF_ANY);
+	return set_perf_event(programs->skeleton->maps.counters, key, perf_fd);
 }
 
 void programs_read_counters(const struct programs *programs)

@@ -17,16 +17,16 @@ struct programs_opts {
 	const struct target *target;
 	const struct event_list *events;
 	unsigned int readers;
-	bool use_rings, wake_at_birth;
-	bool spares_memory; /* as a flight recorder does, which runs for long */
+	bool wake_at_birth;
+	bool overwrites;      /* a flight recorder, which also spares memory */
+	size_t smallest_ring; /* 0 for no rings */
 };
 
 struct programs {
 	struct hy_config config;
 	struct hy_control *control;
 	struct bpf_ring ringbufs[HY_MAX_READERS + 1]; /* each reader's, then the track's */
-	struct hy_bucket *buckets;
-	char *slots;
+	struct hy_slot *slots;
 	struct hy_matcher *matchers;
 	struct hytrace_bpf *skeleton;
 	int anchor_fd;
@@ -36,8 +36,11 @@ struct programs {
 int programs_new(const struct programs_opts *opts, struct programs **out, struct error *err);
 void programs_free(struct programs *programs);
 
-/* The program that puts this event on the bridge. */
-int programs_bridge_fd(const struct programs *programs, const struct event *event);
+/* The program that records this event. */
+int programs_fd_for(const struct programs *programs, const struct event *event);
+
+/* Gives BPF the perf event of the ring in this slot; with -1, takes it away. */
+int programs_set_ring(const struct programs *programs, uint32_t slot, int perf_fd);
 
 /* Gives BPF the perf event to read on one CPU, for the EVENT_READ with this index. */
 int programs_set_counter(const struct programs *programs, size_t event, int cpu, int perf_fd);
@@ -45,7 +48,7 @@ int programs_set_counter(const struct programs *programs, size_t event, int cpu,
 void programs_read_counters(const struct programs *programs);
 
 /*
- * Attaches the lifecycle programs. The bridge must be attached first, so that a tracepoint which
+ * Attaches the lifecycle programs. The sources must be attached first, so that a tracepoint which
  * both use records a thread's last hit before the thread ends.
  */
 int programs_attach(struct programs *programs, struct error *err);
@@ -58,9 +61,3 @@ void programs_set_cgroup(struct programs *programs, const struct cgroup_target *
 
 /* Visits every task once. Then control->scan_changes and scan_members tell what it found. */
 int programs_scan(struct programs *programs, enum hy_scan scan);
-
-static inline struct hy_slot *programs_slot(const struct programs *programs, size_t index)
-{
-	return (struct hy_slot *)(programs->slots +
-				  index * HY_SLOT_SIZE(programs->config.ring_events));
-}

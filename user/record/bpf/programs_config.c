@@ -6,7 +6,8 @@
 
 #include "base/cleanup.h"
 
-#define TOTAL_BUCKETS 4096
+/* A perf record has at most 65,535 bytes, and may have to follow one that tells of refusals. */
+#define LARGEST_ON_RING 65000
 /* The kernel's PROC_PID_INIT_INO. */
 #define FIRST_PID_NAMESPACE 0xeffffffc
 
@@ -31,7 +32,7 @@ static uint32_t ringbuf_size(const struct programs_opts *opts)
 
 	vec_for_each(event, &opts->events->events)
 		has_hits |= event->class != EVENT_SAMPLED;
-	if (has_hits && opts->readers <= 2 && !opts->spares_memory)
+	if (has_hits && opts->readers <= 2 && !opts->overwrites)
 		return 32 * MIB;
 	if (opts->readers <= 4)
 		return 16 * MIB;
@@ -52,6 +53,18 @@ static enum hy_scope scope_of(const struct target *target)
 	return target_is_cgroup(target) ? HY_SCOPE_CGROUP : HY_SCOPE_FAMILY;
 }
 
+/*
+ * Its index plus one, or 0. Other sampled events stay per CPU: a hardware counter on a thread would
+ * count on only one kind of a hybrid processor's cores.
+ */
+static uint32_t first_clock(const struct event_list *list)
+{
+	vec_for_each(event, &list->events)
+		if (event->class == EVENT_SAMPLED && event_is_clock(event))
+			return event - list->events.items + 1;
+	return 0;
+}
+
 struct hy_config programs_config(const struct programs_opts *opts)
 {
 	struct hy_config config = {
@@ -60,18 +73,16 @@ struct hy_config programs_config(const struct programs_opts *opts)
 		.scope = scope_of(opts->target),
 		.off_cpu_min_ns = opts->events->off_cpu_min_ns,
 		.triggers_on_crash = opts->events->triggers_on_crash,
+		.largest_on_ring = MIN(opts->smallest_ring / 4 * 3, LARGEST_ON_RING),
+		.clock_event = opts->smallest_ring ? first_clock(opts->events) : 0,
+		.rings_overwrite = opts->overwrites,
+		.has_matchers = opts->events->filters.matchers.count || opts->target->cgroup.wait,
 		.has_filters = !!opts->events->filters.tests.count,
 		.follow_forks = opts->target->follow_forks,
 		.wake_at_birth = opts->wake_at_birth,
 		.in_first_pid_namespace = in_first_pid_namespace(),
 	};
 
-	if (opts->use_rings && opts->events->ring_event_count) {
-		config.ring_events = opts->events->ring_event_count;
-		config.buckets_per_reader = TOTAL_BUCKETS;
-		while (config.buckets_per_reader * opts->readers > TOTAL_BUCKETS)
-			config.buckets_per_reader /= 2;
-	}
 	vec_for_each(event, &opts->events->events) {
 		if (event->bpf.flags & HY_EVENT_CALLCHAIN)
 			config.max_stack_size = HY_MAX_FRAMES * sizeof(uint64_t);
@@ -86,6 +97,12 @@ struct hy_config programs_config(const struct programs_opts *opts)
 		if (event->class == EVENT_TRACEPOINT && event->bpf.flags & HY_EVENT_SYSCALL)
 			config.syscall_words = MIN(config.syscall_words ?: HY_MAX_SYSCALL_WORDS,
 						   event->bpf.fixed_size / 8U);
+		if (event->class == EVENT_DISPATCHED) {
+			config.syscall_number_at = event->syscall_number_at;
+			config.syscall_values_at = event->syscall_values_at;
+		}
+		config.has_user_data |= event->bpf.tails[0].kind >= HY_TAIL_USER_STRING;
+		config.has_amounts |= !!event->bpf.amount_at;
 		if (event->format)
 			config.max_raw_size = HY_MAX_RAW_SIZE;
 		config.max_user_stack_size =
@@ -93,11 +110,4 @@ struct hy_config programs_config(const struct programs_opts *opts)
 	}
 	config.pins_counters = config.counters && lacks_helper(BPF_FUNC_perf_event_read_value);
 	return config;
-}
-
-bool programs_config_is_basic(const struct hy_config *config)
-{
-	return config->scope == HY_SCOPE_FAMILY && !config->off_cpu && !config->counters &&
-	       !config->has_filters && !config->has_triggers && !config->triggers_on_crash &&
-	       !config->max_user_stack_size;
 }

@@ -5,6 +5,3 @@
 #include "record/bpf/programs.h"
 
 struct hy_config programs_config(const struct programs_opts *opts);
-
-/* Whether every field that the programs read through OPTION() is zero. */
-bool programs_config_is_basic(const struct hy_config *config);

@@ -23,7 +23,7 @@ struct reader {
 	pthread_cond_t ticked;
 	struct reader_stats published;
 	uint64_t syncs_asked, syncs_done;
-	bool stop_asked, harvest_asked;
+	bool stop_asked;
 };
 
 DEFINE_AUTO(reader)
@@ -67,23 +67,22 @@ static void wait_until(struct reader *reader, uint64_t deadline_ns, struct wakeu
 
 	/* A new thread needs its ring in time, and the timers on. */
 	SHARED_STORE(reader->doorbell->wake_at_birth,
-		     policy->mode != RINGS_NEVER && (!policy->handover.timers_running ||
-						     deadline_ns > now_ns + policy->youth_ns));
+		     policy->mode != RINGS_NEVER &&
+			     (!policy->timers_running || deadline_ns > now_ns + policy->youth_ns));
 	count = epoll_wait(reader->epoll_fd, events, ARRAY_SIZE(events), timeout_ms);
 	reader->threads.stats.wakeups++;
 	out->ring_count = 0;
 	out->for_track = out->for_request = false;
 	for (int i = 0; i < count; i++) {
-		const struct thread *thread = events[i].data.ptr;
+		const struct thread_ring *ring = events[i].data.ptr;
 
 		if (events[i].data.ptr == reader->opts.track)
 			out->for_track = true;
 		else if (events[i].data.ptr == &reader->wake_fd)
 			out->for_request = !eventfd_read(reader->wake_fd, &(eventfd_t){ 0 });
-		else if (thread)
+		else if (ring)
 			out->rings[out->ring_count++] =
-				(struct ready_ring){ thread->stream.row.serial,
-						     events[i].events & EPOLLHUP };
+				(struct ready_ring){ ring->serial, events[i].events & EPOLLHUP };
 	}
 }
 
@@ -125,19 +124,15 @@ static void *run(void *argument)
 	setpriority(PRIO_PROCESS, gettid(), READER_NICE);
 	while (!stopping) {
 		struct wakeup wakeup;
-		bool is_tick, harvests = false;
+		bool is_tick;
 
 		wait_until(reader, MIN(tick_ns, policy_ns), &wakeup);
 		if (wakeup.for_request) {
 			pthread_mutex_lock(&reader->lock);
 			syncs = reader->syncs_asked;
 			stopping = reader->stop_asked;
-			harvests = reader->harvest_asked;
-			reader->harvest_asked = false;
 			pthread_mutex_unlock(&reader->lock);
 		}
-		if (harvests)
-			bpf_threads_harvest(threads);
 		threads->now_ns = clock_now_ns();
 		is_tick = wakeup.for_request || threads->now_ns >= tick_ns;
 		drain(reader, &wakeup, is_tick);
@@ -189,10 +184,8 @@ int reader_new(const struct reader_opts *opts, unsigned int index, struct reader
 		.ticked = PTHREAD_COND_INITIALIZER,
 	};
 	ret = open_descriptors(reader);
-	if (!ret) {
-		bpf_threads_init(&reader->threads, &reader->opts, index, reader->epoll_fd);
-		ret = -pthread_create(&reader->handle, NULL, run, reader);
-	}
+	ret = ret ?: bpf_threads_init(&reader->threads, &reader->opts, index, reader->epoll_fd);
+	ret = ret ?: -pthread_create(&reader->handle, NULL, run, reader);
 	if (ret)
 		return error_sys(err, ret, "cannot start reader %u", index);
 	reader->is_running = true;
@@ -210,14 +203,6 @@ static uint64_t ask(struct reader *reader, bool stop)
 	pthread_mutex_unlock(&reader->lock);
 	eventfd_write(reader->wake_fd, 1);
 	return sync;
-}
-
-void reader_ask_harvest(struct reader *reader)
-{
-	pthread_mutex_lock(&reader->lock);
-	reader->harvest_asked = true;
-	pthread_mutex_unlock(&reader->lock);
-	ask(reader, false);
 }
 
 void reader_sync(struct reader *reader)
@@ -244,6 +229,7 @@ void reader_free(struct reader *reader)
 	if (!reader)
 		return;
 	reader_stop(reader);
+	bpf_threads_deinit(&reader->threads);
 	close_at(&reader->epoll_fd);
 	close_at(&reader->wake_fd);
 	free(reader);

@@ -18,14 +18,14 @@
 struct reader_opts {
 	struct programs *programs;
 	const struct event_list *events;
-	struct bridge *bridge;
+	struct sources *sources;
 	struct ring_budget *budget;
 	struct notes *notes;
 	struct sink *sink;
 	struct track *track; /* reader 0 drains it */
 	enum ring_mode mode;
-	bool overwrites;
-	int attention_fd; /* an eventfd: the target is gone, or a reader has failed */
+	uint64_t start_ns; /* of tracing */
+	int attention_fd;  /* an eventfd: the target is gone, or a reader has failed */
 };
 
 struct reader;
@@ -39,8 +39,6 @@ void reader_free(struct reader *reader);
 
 /* Returns once all that happened before the call has gone to the sink. */
 void reader_sync(struct reader *reader);
-/* Has the next sync empty the overwriting rings too, and starts it. */
-void reader_ask_harvest(struct reader *reader);
 
 /* As of the reader's last tick. */
 void reader_get_stats(struct reader *reader, bool take_peaks, struct reader_stats *out);

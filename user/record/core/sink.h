@@ -13,7 +13,6 @@
 
 struct tally {
 	uint64_t samples, bridged, lost;
-	uint64_t lost_on_ring; /* of `lost`, where there is a bridge as well */
 };
 
 static inline void tally_add(struct tally *to, const struct tally *more)
@@ -21,7 +20,6 @@ static inline void tally_add(struct tally *to, const struct tally *more)
 	to->samples += more->samples;
 	to->bridged += more->bridged;
 	to->lost += more->lost;
-	to->lost_on_ring += more->lost_on_ring;
 }
 
 /* Whole records of one thread, in time order. */

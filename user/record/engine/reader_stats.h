@@ -14,7 +14,6 @@ struct reader_stats {
 	uint64_t threads, bytes, wakeups;
 	uint64_t cpu_ns, sampled_ns; /* of threads that have ended */
 	int error;
-	uint64_t harvested_ns; /* the sink has all from before this, overwriting rings included */
 	/* Now. */
 	uint64_t live_threads, rings, ring_bytes;
 	/* Peaks in percent, since they were last taken. */

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 
+#include "base/clock.h"
 #include "base/io.h"
 
 #define DEFAULT_BYTES (256 * MIB)
@@ -11,11 +12,15 @@
 #define SAMPLES_PER_RING 32
 /* Without the bridge, a small ring is better than none. */
 #define FEWEST_SAMPLES_PER_RING 3
-/* A ring that overwrites cannot grow, so the first threads get large ones. */
-#define FULL_SIZE_RINGS 32
+/* In a flight recorder, this many threads can have the largest ring. */
+#define FULL_SIZE_RINGS 8
+/* What the kernel refused is asked for again after this long, and then twice as long. */
+#define FIRST_RETRY_NS NS_PER_SEC
+#define LAST_RETRY_NS (64 * NS_PER_SEC)
 /* Left for the C library, the stacks and the ringbufs. */
 #define MAPPINGS_RESERVED 1000
 
+#define DESCRIPTOR_LIMIT "descriptors (ulimit -n)"
 #define LOCKED_LIMIT \
 	"locked memory (ulimit -l and kernel.perf_event_mlock_kb, without CAP_IPC_LOCK)"
 
@@ -40,6 +45,7 @@ void ring_budget_init(struct ring_budget *budget, const struct ring_budget_opts 
 	by_mappings -= MAPPINGS_RESERVED;
 	while (smallest < samples * opts->sample_size)
 		smallest *= 2;
+	*budget = (struct ring_budget){ .lock = PTHREAD_MUTEX_INITIALIZER };
 	budget->smallest = opts->fixed_size ?: smallest;
 	budget->largest = opts->fixed_size ?: MAX(smallest, LARGEST_RING);
 	budget->total_bytes = MAX(DEFAULT_BYTES, 16 * opts->fixed_size);
@@ -57,9 +63,10 @@ void ring_budget_init(struct ring_budget *budget, const struct ring_budget_opts 
 	budget->has_no_bridge = opts->has_no_bridge;
 	budget->notes = notes;
 	budget->ring_limit =
-		by_fds < by_mappings ? "descriptors (ulimit -n)" : "mappings (vm.max_map_count)";
-	atomic_init(&budget->bytes, budget->total_bytes);
-	atomic_init(&budget->rings, MIN(by_fds, by_mappings));
+		by_fds < by_mappings ? DESCRIPTOR_LIMIT : "mappings (vm.max_map_count)";
+	budget->bytes = budget->total_bytes;
+	budget->rings = MIN(by_fds, by_mappings);
+	budget->retry_after_ns = FIRST_RETRY_NS;
 }
 
 static long cost_of(size_t size)
@@ -67,56 +74,86 @@ static long cost_of(size_t size)
 	return size + getpagesize();
 }
 
-static bool take(atomic_long *left, long amount, long keep)
+/* A limit that the kernel told of may have passed. */
+static void restore_if_due(struct ring_budget *budget)
 {
-	if (atomic_fetch_sub(left, amount) >= amount + keep)
-		return true;
-	atomic_fetch_add(left, amount);
-	return false;
+	if (!budget->restore_ns || clock_now_ns() < budget->restore_ns)
+		return;
+	budget->rings += budget->withheld_rings;
+	budget->bytes += budget->withheld_bytes;
+	budget->withheld_rings = budget->withheld_bytes = 0;
+	budget->restore_ns = 0;
+}
+
+static size_t take(struct ring_budget *budget, size_t wanted)
+{
+	size_t size = budget->smallest;
+
+	restore_if_due(budget);
+	while (size < MIN(wanted, budget->largest))
+		size *= 2;
+	/* Large rings leave a quarter of the memory to threads that have none yet. */
+	while (size > budget->smallest && budget->bytes - cost_of(size) < budget->total_bytes / 4)
+		size /= 2;
+	if (budget->rings > 0 && budget->bytes >= cost_of(size)) {
+		budget->rings--;
+		budget->bytes -= cost_of(size);
+		return size;
+	}
+	note_limit(budget, budget->rings > 0 ? budget->memory_limit : budget->ring_limit);
+	return 0;
 }
 
 size_t ring_budget_take(struct ring_budget *budget, size_t wanted)
 {
-	size_t size = budget->smallest;
+	size_t size;
 
-	if (!take(&budget->rings, 1, 0)) {
-		note_limit(budget, budget->ring_limit);
-		return 0;
-	}
-	while (size < MIN(wanted, budget->largest))
-		size *= 2;
-	/* Large rings leave a quarter of the memory to threads that have none yet. */
-	for (; size >= budget->smallest; size /= 2)
-		if (take(&budget->bytes, cost_of(size),
-			 size > budget->smallest ? budget->total_bytes / 4 : 0))
-			return size;
-	atomic_fetch_add(&budget->rings, 1);
-	note_limit(budget, budget->memory_limit);
-	return 0;
+	pthread_mutex_lock(&budget->lock);
+	size = take(budget, wanted);
+	pthread_mutex_unlock(&budget->lock);
+	return size;
 }
 
 void ring_budget_give_back(struct ring_budget *budget, size_t size)
 {
-	atomic_fetch_add(&budget->bytes, cost_of(size));
-	atomic_fetch_add(&budget->rings, 1);
+	pthread_mutex_lock(&budget->lock);
+	budget->bytes += cost_of(size);
+	budget->rings++;
+	pthread_mutex_unlock(&budget->lock);
+}
+
+static void withhold(long *left, long *withheld, long at_most)
+{
+	if (*left <= at_most)
+		return;
+	*withheld += *left - at_most;
+	*left = at_most;
 }
 
 bool ring_budget_refused(struct ring_budget *budget, size_t size, int cause)
 {
-	const char *limit = "memory or mappings (vm.max_map_count)";
+	bool lacks_fds = cause == -EMFILE || cause == -ENFILE;
 
-	if (cause == -EMFILE || cause == -ENFILE) {
-		/* Below zero, so that the recording's files get a few descriptors back. */
-		atomic_store(&budget->rings, -4);
-		limit = "descriptors (ulimit -n)";
-	} else if (cause == -EPERM || cause == -ENOMEM) {
-		atomic_store(&budget->bytes, MIN(atomic_load(&budget->bytes), (long)size / 2));
-		if (cause == -EPERM)
-			limit = LOCKED_LIMIT;
-	} else {
+	if (!lacks_fds && cause != -EPERM && cause != -ENOMEM)
 		return false;
+	pthread_mutex_lock(&budget->lock);
+	/* Below zero, so that the recording's files get a few descriptors back. */
+	if (lacks_fds)
+		withhold(&budget->rings, &budget->withheld_rings, MIN(budget->rings - 1, -4));
+	else
+		withhold(&budget->bytes, &budget->withheld_bytes,
+			 MIN(budget->bytes, 0) - (long)size / 2);
+	if (!budget->restore_ns) {
+		budget->restore_ns = clock_now_ns() + budget->retry_after_ns;
+		budget->retry_after_ns = MIN(2 * budget->retry_after_ns, LAST_RETRY_NS);
 	}
-	if (size == budget->smallest)
-		note_limit(budget, limit);
+	if (lacks_fds)
+		budget->ring_limit = DESCRIPTOR_LIMIT;
+	else
+		budget->memory_limit =
+			cause == -EPERM ? LOCKED_LIMIT : "memory or mappings (vm.max_map_count)";
+	if (lacks_fds || size == budget->smallest)
+		note_limit(budget, lacks_fds ? budget->ring_limit : budget->memory_limit);
+	pthread_mutex_unlock(&budget->lock);
 	return true;
 }

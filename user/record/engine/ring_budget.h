@@ -2,7 +2,7 @@
 /* The memory, descriptors and mappings that all readers' rings may take. Any thread. */
 #pragma once
 
-#include <stdatomic.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -22,7 +22,10 @@ struct ring_budget_opts {
 struct ring_budget {
 	size_t smallest, largest; /* sizes of a ring's data */
 	long total_bytes;
-	atomic_long bytes, rings; /* left */
+	pthread_mutex_t lock;
+	long bytes, rings;		     /* left */
+	long withheld_bytes, withheld_rings; /* since the kernel refused a ring */
+	uint64_t restore_ns, retry_after_ns;
 	struct notes *notes;
 	const char *ring_limit; /* what bounds their number */
 	const char *memory_limit;
@@ -39,7 +42,7 @@ size_t ring_budget_take(struct ring_budget *budget, size_t wanted);
 void ring_budget_give_back(struct ring_budget *budget, size_t size);
 
 /*
- * The kernel refused a ring of this size, already given back, with `cause`. If that means a limit,
- * lowers the budget to what is in use and returns true.
+ * The kernel refused a ring of this size, which is yet to be given back, with `cause`. If that
+ * means a limit, lowers the budget to what is in use for a while, and returns true.
  */
 bool ring_budget_refused(struct ring_budget *budget, size_t size, int cause);

@@ -58,17 +58,27 @@ struct perf_event_attr event_recorded_attr(const struct event *event)
 	return attr;
 }
 
+struct perf_event_attr event_source_attr(const struct event *event)
+{
+	struct perf_event_attr attr = event->attr;
+
+	/*
+	 * The program collects all that a sample needs; with these the kernel would, for any task.
+	 */
+	attr.sample_type = PERF_SAMPLE_PERIOD;
+	/* But a precise event has to: its registers are no place to start unwinding from. */
+	if (attr.precise_ip) {
+		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+		attr.exclude_callchain_user = 0;
+	}
+	attr.exclude_idle = event_is_clock(event);
+	return attr;
+}
+
 bool event_is_per_cpu(const struct event *event)
 {
 	return event->class == EVENT_SAMPLED || event->class == EVENT_COUNTED ||
 	       event->class == EVENT_READ;
-}
-
-bool event_is_clock(const struct event *event)
-{
-	return event->attr.type == PERF_TYPE_SOFTWARE &&
-	       (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
-		event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
 uint64_t event_period_ns(const struct event *event)
@@ -80,7 +90,7 @@ uint64_t event_period_ns(const struct event *event)
 
 size_t event_sample_size(const struct event *event)
 {
-	size_t size = 64 + event->bpf.fixed_size + (event->bpf.tails[0].kind ? 64 : 0);
+	size_t size = 80 + event->bpf.fixed_size + (event->bpf.tails[0].kind ? 64 : 0);
 
 	if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
 		size += 192;

@@ -35,8 +35,8 @@ struct event {
 	struct hy_event bpf;
 	char *system, *format; /* of its raw record, if it has one */
 	const char *filter;
-	bool filters_text;
-	int syscall;	   /* its number, if it is dispatched */
+	int syscall;				       /* its number, if it is dispatched */
+	uint16_t syscall_number_at, syscall_values_at; /* offsets in a syscall's record */
 	char *probe_place; /* the function or path that the kernel is given */
 	int probe_fd;
 };
@@ -44,8 +44,6 @@ struct event {
 /* Zero-initialized, it is empty. */
 struct event_list {
 	VEC(struct event) events;
-	uint16_t ring_events[HY_MAX_RING_EVENTS]; /* indexes of those that use rings */
-	unsigned int ring_event_count;
 	struct buf tracing_data;
 	struct filter_code filters;
 	bool triggers_on_crash;
@@ -64,6 +62,8 @@ bool event_list_copies_stacks(const struct event_list *list);
 
 /* The event as a recording's header describes it. */
 struct perf_event_attr event_recorded_attr(const struct event *event);
+/* The event as it is opened to run a BPF program. */
+struct perf_event_attr event_source_attr(const struct event *event);
 
 static inline bool event_has_source(const struct event *event)
 {
@@ -72,7 +72,14 @@ static inline bool event_has_source(const struct event *event)
 
 /* Whether it takes a perf event on every CPU, rather than one or none. */
 bool event_is_per_cpu(const struct event *event);
-bool event_is_clock(const struct event *event);
+
+static inline bool event_is_clock(const struct event *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE &&
+	       (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
+		event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
 /* About how long a sampled event takes to overflow; 0 if that is not known. */
 uint64_t event_period_ns(const struct event *event);
 /* About how many bytes a sample takes in a ring. */

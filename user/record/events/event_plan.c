@@ -23,6 +23,8 @@
 #endif
 
 #define SHORTEST_CLOCK_PERIOD_NS 10000
+/* With more events than this, system calls share one tracepoint. */
+#define MOST_ATTACHED_ALONE 16
 
 static uint64_t allowed_frequency(uint64_t wanted_hz)
 {
@@ -85,21 +87,13 @@ static void set_call_graph(struct event *event, const struct event_opts *opts)
 	event->bpf.flags |= HY_EVENT_STACK_COPY;
 }
 
-/*
- * BPF has to know which hits a ring keeps. It cannot with -c, which a ring counts by itself, nor
- * with the kernel's string matching, which differs between releases.
- */
-static bool can_use_ring(const struct event *event)
-{
-	return event->class == EVENT_SAMPLED ||
-	       (event->class == EVENT_TRACEPOINT && event->bpf.every == 1 && !event->filters_text);
-}
-
 static void dispatch_if_syscall(struct event *event, struct event_list *list)
 {
 	const char *name = strstr(event->name, ":sys_");
 
 	if (event->class != EVENT_TRACEPOINT || !(event->bpf.flags & HY_EVENT_SYSCALL) || !name)
+		return;
+	if (event->syscall_values_at > HY_MAX_SYSCALL_VALUES_AT || event->syscall_values_at % 8)
 		return;
 	/* The table has room for one event a syscall. */
 	for (const struct event *other = list->events.items; other < event; other++)
@@ -109,28 +103,6 @@ static void dispatch_if_syscall(struct event *event, struct event_list *list)
 	event->syscall = syscall_number(strchr(name + strlen(":sys_"), '_') + 1);
 	if (event->syscall >= 0 && event->syscall < HY_MAX_SYSCALLS)
 		event->class = EVENT_DISPATCHED;
-}
-
-/* Sampled events come first, and tracepoints follow only if all of them fit. */
-static void choose_ring_events(struct event_list *list)
-{
-	size_t candidates = 0;
-
-	vec_for_each(event, &list->events)
-		candidates += can_use_ring(event);
-	for (size_t i = 0; i < list->events.count; i++) {
-		struct event *event = &list->events.items[i];
-
-		event->bpf.ring_index = HY_NO_RING;
-		if (list->events.count > HY_MAX_RING_EVENTS &&
-		    (candidates > HY_MAX_RING_EVENTS || !can_use_ring(event)))
-			dispatch_if_syscall(event, list);
-		if (!can_use_ring(event) || list->ring_event_count == HY_MAX_RING_EVENTS ||
-		    (candidates > HY_MAX_RING_EVENTS && event->class != EVENT_SAMPLED))
-			continue;
-		event->bpf.ring_index = list->ring_event_count;
-		list->ring_events[list->ring_event_count++] = i;
-	}
 }
 
 /* For the events from `first` on. One that is already recorded in full is not recorded again. */
@@ -281,6 +253,7 @@ int event_plan(const struct event_opts *opts, struct event_list *list, struct er
 	}
 	if (ret)
 		return ret;
-	choose_ring_events(list);
+	for (size_t i = 0; list->events.count > MOST_ATTACHED_ALONE && i < list->events.count; i++)
+		dispatch_if_syscall(&list->events.items[i], list);
 	return opts->counts ? 0 : tracepoint_catalog_describe(&sources.catalog, list, err);
 }

@@ -21,7 +21,6 @@ struct parser {
 	struct tep_event *event;
 	const char *at;
 	size_t first;
-	bool has_text;
 	int nesting;
 	struct error *err;
 };
@@ -148,7 +147,6 @@ static int parse_text_test(struct parser *parser, struct hy_test *test, bool *in
 			"a string can have at most %d characters besides *, and there can be %d strings",
 			HY_MAX_PATTERN_LENGTH, MAX_MATCHERS);
 	test->value = HY_MAX_AWAITED + parser->code->matchers.count;
-	parser->has_text = true;
 	return !pattern || vec_push(&parser->code->matchers, matcher) ? error_no_memory(parser->err)
 								      : 0;
 }
@@ -266,7 +264,7 @@ static int parse_any(struct parser *parser, struct exits *out)
 }
 
 int filter_compile(struct filter_code *code, const char *text, struct tep_event *event,
-		   struct filter_result *out, struct error *err)
+		   uint16_t *first_test, struct error *err)
 {
 	struct parser parser = { code, event, text, code->tests.count, .err = err };
 	struct exits exits = { 0 };
@@ -278,6 +276,6 @@ int filter_compile(struct filter_code *code, const char *text, struct tep_event 
 		return expected(&parser, "&& or ||");
 	patch(&parser, exits.when_true, HY_FILTER_ACCEPT);
 	patch(&parser, exits.when_false, HY_FILTER_REJECT);
-	*out = (struct filter_result){ parser.first, parser.has_text };
+	*first_test = parser.first;
 	return 0;
 }

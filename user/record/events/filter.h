@@ -17,12 +17,7 @@ struct filter_code {
 	VEC(struct hy_matcher) matchers; /* numbered from HY_MAX_AWAITED */
 };
 
-struct filter_result {
-	uint16_t first_test;
-	bool has_text; /* it compares strings */
-};
-
 /* Appends to code. Returns -EINVAL for a mistake in the text. */
 int filter_compile(struct filter_code *code, const char *text, struct tep_event *event,
-		   struct filter_result *out, struct error *err);
+		   uint16_t *first_test, struct error *err);
 void filter_code_deinit(struct filter_code *code);

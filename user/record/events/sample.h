@@ -11,8 +11,5 @@ static inline uint64_t *sample_period(struct hy_sample *sample, const struct eve
 	return (uint64_t *)(sample + 1) + !!(event->bpf.flags & HY_EVENT_ADDRESS) + 1;
 }
 
-/*
- * Cuts the copy of the user stack, which perf pads to a fixed size, to the part that was filled and
- * is in use. stack_top is 0 if it is not known.
- */
-void sample_trim_stack(struct hy_sample *sample, const struct event *event, uint64_t stack_top);
+/* Cuts the copy of the user stack, which perf pads to a fixed size, to the part that was filled. */
+void sample_trim_stack(struct hy_sample *sample, const struct event *event);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/io.h"
+#include "base/text.h"
 #include "perfdata/tracing_data_write.h"
 #include "sys/tracefs.h"
 
@@ -51,6 +52,29 @@ static struct hy_tail user_data_tail(const struct event *event, struct tep_event
 				 field->offset, argument->offset, 0 };
 }
 
+/* The arguments, or the result, are the words that follow the number. */
+static void read_syscall_layout(struct event *event, struct tep_event *parsed)
+{
+	const struct tep_format_field *number = parsed->format.fields;
+
+	event->bpf.flags |= HY_EVENT_SYSCALL;
+	if (!number)
+		return;
+	event->syscall_number_at = number->offset;
+	event->syscall_values_at =
+		number->next ? (size_t)number->next->offset
+			     : ALIGN_UP(number->offset + number->size, sizeof(uint64_t));
+}
+
+/* These tell perf to count nanoseconds, which their formats do not show. */
+static uint16_t amount_offset(const struct event *event, struct tep_event *parsed)
+{
+	const struct tep_format_field *field =
+		tep_find_field(parsed, "runtime") ?: tep_find_field(parsed, "delay");
+
+	return text_starts_with(event->name, "sched:sched_stat_") && field ? field->offset : 0;
+}
+
 static void read_layout(struct event *event, struct tep_event *parsed)
 {
 	struct hy_event *bpf = &event->bpf;
@@ -59,7 +83,10 @@ static void read_layout(struct event *event, struct tep_event *parsed)
 	bpf->tracepoint_id = parsed->id;
 	bpf->fixed_size = COMMON_FIELDS_SIZE;
 	if (!strcmp(event->system, "syscalls"))
-		bpf->flags |= HY_EVENT_SYSCALL;
+		read_syscall_layout(event, parsed);
+	if (!strcmp(event->system, "sched"))
+		bpf->flags |= HY_EVENT_SCHEDULER;
+	bpf->amount_at = amount_offset(event, parsed);
 	for (const struct tep_format_field *field = parsed->format.fields; field;
 	     field = field->next) {
 		bpf->fixed_size = MAX(bpf->fixed_size, field->offset + field->size);
@@ -151,7 +178,6 @@ int tracepoint_catalog_filter(struct tracepoint_catalog *catalog, struct event_l
 			      struct event *event, const char *filter, struct error *err)
 {
 	int ret = tracepoint_catalog_open(catalog, err);
-	struct filter_result result;
 	struct tep_event *parsed;
 	char hint[sizeof(err->hint)];
 
@@ -161,7 +187,7 @@ int tracepoint_catalog_filter(struct tracepoint_catalog *catalog, struct event_l
 	if (!parsed)
 		tep_parse_format(catalog->parser, &parsed, event->format, strlen(event->format),
 				 event->system);
-	ret = parsed ? filter_compile(&list->filters, filter, parsed, &result, err)
+	ret = parsed ? filter_compile(&list->filters, filter, parsed, &event->bpf.first_test, err)
 		     : error_no_memory(err);
 	if (ret) {
 		memcpy(hint, err->hint, sizeof(hint));
@@ -170,8 +196,6 @@ int tracepoint_catalog_filter(struct tracepoint_catalog *catalog, struct event_l
 		return ret;
 	}
 	event->filter = filter;
-	event->filters_text = result.has_text;
-	event->bpf.first_test = result.first_test;
 	return 0;
 }
 

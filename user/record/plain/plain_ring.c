@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "record/plain/plain_ring.h"
 
-#include "perfdata/format.h"
 #include "record/events/sample.h"
 #include "sys/perf_event.h"
 
@@ -101,10 +100,8 @@ static int compare_id(const void *id, const void *event)
 }
 
 /* The kernel gives out ids in rising order. */
-static struct plain_event *event_of_record(struct plain_ring *ring)
+static struct plain_event *event_with_id(struct plain_ring *ring, uint64_t id)
 {
-	uint64_t id = perf_ring_word(&ring->ring, sizeof(struct perf_event_header));
-
 	return bsearch(&id, ring->events, ring->event_count, sizeof(*ring->events), compare_id);
 }
 
@@ -115,7 +112,8 @@ static uint64_t hits_per_sample(const struct event *event)
 
 static void take_sample(struct plain_ring *ring, struct thread *thread, size_t size)
 {
-	struct plain_event *source = event_of_record(ring);
+	struct plain_event *source =
+		event_with_id(ring, perf_ring_word(&ring->ring, offsetof(struct hy_sample, id)));
 	const struct event *event =
 		source ? &ring->list->events.items[source - ring->events] : NULL;
 	struct hy_sample *sample;
@@ -134,9 +132,9 @@ static void take_sample(struct plain_ring *ring, struct thread *thread, size_t s
 	if (event_is_clock(event))
 		thread->sampled_ns += *sample_period(sample, event);
 	if (event->class != EVENT_SAMPLED)
-		*sample_period(sample, event) = hits_per_sample(event);
+		*sample_period(sample, event) *= hits_per_sample(event);
 	if (event->bpf.flags & HY_EVENT_STACK_COPY)
-		sample_trim_stack(sample, event, 0);
+		sample_trim_stack(sample, event);
 	thread->batch.records.size += sample->size;
 	thread->batch.tally.samples++;
 }
@@ -150,7 +148,7 @@ static void add_loss(struct plain_ring *ring, struct thread *thread, struct plai
 	source->lost += records;
 	source->hits += records;
 	thread_add_loss(thread, index, source->hits / every,
-			MAX(ring->last_data_ns, thread->stream.row.start_ns));
+			MAX(ring->news.last_sample_ns, thread->stream.row.start_ns));
 	source->hits %= every;
 }
 
@@ -172,33 +170,27 @@ static void take_loss(struct plain_ring *ring, struct thread *thread)
 	if (ring->counts_losses)
 		plain_ring_count_losses(ring, thread);
 	else
-		add_loss(ring, thread, event_of_record(ring) ?: ring->events,
-			 perf_ring_word(&ring->ring, offsetof(struct perf_record_lost, count)));
+		add_loss(ring, thread, event_with_id(ring, ring->news.dropped_id) ?: ring->events,
+			 ring->news.dropped);
+	ring->news.dropped = 0;
 }
 
 size_t plain_ring_drain(struct plain_ring *ring, struct thread *thread, uint64_t until_ns)
 {
 	struct perf_ring *source = &ring->ring;
-	struct perf_event_header header;
-	size_t fill;
+	size_t fill, size;
 
 	perf_ring_refresh(source);
 	fill = perf_ring_fill(source);
-	for (; perf_ring_peek(source, &header); perf_ring_skip(source, header.size)) {
-		if (likely(header.type == PERF_RECORD_SAMPLE)) {
-			uint64_t time_ns =
-				perf_ring_word(source, offsetof(struct hy_sample, time_ns));
-
-			if (time_ns > until_ns)
-				break;
-			ring->last_data_ns = time_ns;
-			take_sample(ring, thread, header.size);
-		} else if (header.type == PERF_RECORD_LOST) {
+	do {
+		size = ring_walk(source, offsetof(struct hy_sample, time_ns), until_ns,
+				 &ring->news);
+		if (unlikely(ring->news.dropped))
 			take_loss(ring, thread);
-		} else if (header.type == PERF_RECORD_THROTTLE) {
-			ring->was_throttled = true;
-		}
-	}
+		if (size)
+			take_sample(ring, thread, size);
+		perf_ring_skip(source, size);
+	} while (size);
 	if (fill)
 		perf_ring_release(source);
 	return fill;

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "record/core/notes.h"
+#include "record/engine/ring_walk.h"
 #include "record/engine/thread.h"
-#include "sys/perf_ring.h"
 
 enum plain_ring_start {
 	PLAIN_RING_NOW,
@@ -21,9 +21,8 @@ struct plain_event {
 struct plain_ring {
 	const struct event_list *list;
 	struct perf_ring ring;
-	uint64_t last_data_ns;
+	struct ring_news news;
 	bool counts_losses; /* the kernel does, for each event */
-	bool was_throttled;
 	size_t event_count;
 	struct plain_event events[];
 };

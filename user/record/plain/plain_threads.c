@@ -47,9 +47,9 @@ static void drain(struct plain_threads *threads, struct plain_thread *thread, ui
 
 	if (fill)
 		reader_stats_note_fill(&threads->stats, row_of(thread)->tid, fill);
-	if (ring->was_throttled)
+	if (ring->news.was_throttled)
 		notes_add(threads->opts->notes, "the kernel throttled sampling; lower -F");
-	ring->was_throttled = false;
+	ring->news.was_throttled = false;
 }
 
 static void stop_waiting(struct plain_threads *threads, struct plain_thread *thread)
@@ -158,7 +158,7 @@ static void finish_thread(struct plain_threads *threads, struct plain_thread *th
 	stop_waiting(threads, thread);
 	if (thread->ring) {
 		drain(threads, thread, UINT64_MAX);
-		time_ns = MAX(time_ns, thread->ring->last_data_ns);
+		time_ns = MAX(time_ns, thread->ring->news.last_sample_ns);
 		update_from_ring(thread);
 		close_ring(threads, thread);
 	}
@@ -279,8 +279,10 @@ static bool open_ring(struct plain_threads *threads, struct plain_thread *thread
 		return false;
 	ret = plain_ring_new(threads->opts->events, row->tid, size, start, &thread->ring);
 	if (ret) {
+		bool met_limit = ring_budget_refused(&threads->budget, size, ret);
+
 		ring_budget_give_back(&threads->budget, size);
-		if (ring_budget_refused(&threads->budget, size, ret))
+		if (met_limit)
 			return size > threads->budget.smallest;
 	}
 	stop_waiting(threads, thread);

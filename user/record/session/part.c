@@ -90,7 +90,7 @@ int part_share_assets(const struct part *from, const struct part *to)
 int part_recount(const struct part *part, struct session_totals *totals)
 {
 	CLEANUP(recount_deinit) struct recount recount = { 0 };
-	uint64_t traced = totals->tally.samples, lost_on_ring = totals->tally.lost_on_ring;
+	uint64_t traced = totals->tally.samples;
 	struct error ignored;
 	int ret =
 		recount_read(part->dir->fd, part->dir->path, RECOUNT_READABLE, &recount, &ignored);
@@ -103,8 +103,6 @@ int part_recount(const struct part *part, struct session_totals *totals)
 		tally_add(&totals->tally, &(struct tally){ .samples = row->samples,
 							   .bridged = row->bridged,
 							   .lost = row->lost });
-	/* The files do not say which buffer lost a sample. */
-	totals->tally.lost_on_ring = MIN(lost_on_ring, totals->tally.lost);
 	if (traced > totals->tally.samples)
 		totals->sampled_ns *= (double)totals->tally.samples / traced;
 	ret = thread_table_write(&recount.table, part->dir->own_fd);

@@ -143,7 +143,7 @@ void session_save_assets(struct session *session)
 	kernel_keeper_sync(&session->kernel);
 }
 
-/* The bridge's events have no ring, so no record tells that they were throttled. */
+/* The per-CPU events have no ring, so no record tells that they were throttled. */
 static void note_rate_limit(const struct session_opts *opts)
 {
 	uint64_t limit_hz = perf_event_sysctl("perf_event_max_sample_rate", INT32_MAX);
@@ -214,28 +214,17 @@ void session_get_totals(struct session *session, struct session_totals *out)
 	}
 }
 
-#define LARGER_RINGS "a larger -m, or none, so that rings can grow"
-#define LARGE_RINGS_AT_ONCE "large rings from the start (-m 4M), or a lower -F"
 #define MORE_READERS "more readers (--threads=N), a faster disk (-o), or fewer events"
 
-const char *session_loss_remedy(const struct session *session, const struct session_totals *totals)
+const char *session_loss_remedy(const struct session *session)
 {
 	const struct session_opts *opts = &session->host.opts;
-	uint64_t on_rings = totals->tally.lost_on_ring;
-	bool on_bridge = totals->tally.lost + totals->lost_unplaced > on_rings;
 
 	if (opts->fallback)
 		return privilege_lockable_bytes() == UINT64_MAX
 			       ? "rings overflowed: record with a larger -m, or a lower rate"
 			       : "rings overflowed: record with a larger -m, which `ulimit -l` bounds, or a lower rate";
-	if (on_rings && on_bridge)
-		return "rings and BPF's ringbufs overflowed: record with larger rings (-m) and " MORE_READERS;
-	if (on_rings)
-		return opts->ring_size ? "rings overflowed: record with " LARGER_RINGS
-				       : "rings overflowed: record with " LARGE_RINGS_AT_ONCE;
-	/* A hit that would not fit its ring goes by the bridge. */
-	if (opts->ring_size && opts->ring_mode != RINGS_NEVER && opts->events->ring_event_count)
-		return "BPF's ringbufs overflowed: record with a larger -m, so that rings take more of the load, or with " MORE_READERS;
+	/* What does not fit a ring goes by the bridge, so only that can lose it. */
 	return "BPF's ringbufs overflowed: record with " MORE_READERS;
 }
 
@@ -249,7 +238,7 @@ int session_describe(struct session *session, struct manifest *manifest)
 	manifest->lost_track = totals.lost_track;
 	manifest->lost_notices = totals.lost_notices;
 	manifest->missed_threads = totals.missed_threads;
-	manifest->loss_remedy = strdup(session_loss_remedy(session, &totals));
+	manifest->loss_remedy = strdup(session_loss_remedy(session));
 	if (!manifest->loss_remedy)
 		return -ENOMEM;
 	return notes_copy_to(session->host.opts.notes, manifest)

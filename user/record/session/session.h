@@ -55,7 +55,7 @@ bool session_take_trigger(struct session *session);
 /* Returns once every reader has flushed. */
 void session_sync(struct session *session);
 /*
- * The same, with every row brought up to date, and overwriting rings emptied. Returns the time up
+ * The same, with every row brought up to date. Returns the time up
  * to which the sink then has everything.
  */
 uint64_t session_collect(struct session *session);
@@ -67,7 +67,7 @@ void session_stop(struct session *session);
 
 void session_get_totals(struct session *session, struct session_totals *out);
 /* The flags that would keep samples from being lost, for the buffers that this session has. */
-const char *session_loss_remedy(const struct session *session, const struct session_totals *totals);
+const char *session_loss_remedy(const struct session *session);
 /* Adds the losses, notes and containers. */
 int session_describe(struct session *session, struct manifest *manifest);
 /* As of that reader's last tick. */

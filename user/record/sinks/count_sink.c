@@ -68,8 +68,10 @@ static void count_record(const struct count_sink *sink, struct counter *counter,
 
 	/* A hit that was lost has still been counted. */
 	if (!is_sample) {
-		count->value += event->class == EVENT_READ ? 0 : *(const uint64_t *)(record + 1);
-		count->is_incomplete |= event->class == EVENT_READ || index >= HY_LOSS_BUCKETS - 1;
+		bool counts_hits = event->class != EVENT_READ && !event->bpf.amount_at;
+
+		count->value += counts_hits ? *(const uint64_t *)(record + 1) : 0;
+		count->is_incomplete |= !counts_hits || index >= HY_LOSS_BUCKETS - 1;
 		return;
 	}
 	period = sample_period((struct hy_sample *)record, event);
@@ -226,7 +228,7 @@ int count_sink_take(struct count_sink *sink, struct counts *out)
 	     counter = next) {
 		next = TAILQ_NEXT(counter, list);
 		/* One that has yet to be noted has no ids; its counts wait for the next time. */
-		if (counter->row.tid)
+		if (counter->row.serial)
 			ret = take_thread(sink, counter, out);
 	}
 	pthread_mutex_unlock(&sink->lock);

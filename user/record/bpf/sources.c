@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/bpf/sources.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <pthread.h>
+
+#include "base/parallel.h"
+#include "record/events/counter.h"
+#include "record/events/probe.h"
+#include "sys/perf_event.h"
+
+struct source {
+	int perf_fd, link_fd;
+	int cpu; /* -1 if it serves all */
+	bool is_timer;
+};
+
+struct sources {
+	const struct programs *programs;
+	const struct event_list *events;
+	pthread_mutex_t lock;
+	VEC(struct source) all;
+	unsigned int holds;
+};
+
+DEFINE_AUTO(sources)
+
+static int open_source(struct sources *sources, size_t index, int cpu)
+{
+	const struct event *event = &sources->events->events.items[index];
+	LIBBPF_OPTS(bpf_link_create_opts, link_opts, .perf_event.bpf_cookie = index + 1);
+	bool is_timer = index + 1 == sources->programs->config.clock_event;
+	struct perf_event_attr attr = event_source_attr(event);
+	AUTO_CLOSE int perf_fd = -1;
+	AUTO_CLOSE int link_fd = -1;
+	int ret;
+
+	attr.pinned = event->class == EVENT_READ && sources->programs->config.pins_counters;
+	/* A tracepoint or probe runs its programs on all CPUs, even while the event is disabled. */
+	attr.disabled = !event_is_per_cpu(event) || (is_timer && !sources->holds);
+	perf_fd = perf_event_open(&attr, -1, cpu);
+	if (perf_fd < 0)
+		return perf_fd;
+	if (event->class == EVENT_READ)
+		ret = programs_set_counter(sources->programs, index, cpu, perf_fd);
+	else
+		ret = link_fd = bpf_link_create(programs_fd_for(sources->programs, event), perf_fd,
+						BPF_PERF_EVENT, &link_opts);
+	if (ret < 0)
+		return ret;
+	ret = vec_push(
+		&sources->all,
+		(struct source){ perf_fd, link_fd, event_is_per_cpu(event) ? cpu : -1, is_timer });
+	if (!ret)
+		perf_fd = link_fd = -1;
+	return ret;
+}
+
+static int open_event(struct sources *sources, size_t index, struct error *err)
+{
+	const struct event *event = &sources->events->events.items[index];
+	int cpus = libbpf_num_possible_cpus(), ret = 0;
+
+	if (!event_has_source(event))
+		return 0;
+	for (int cpu = 0; cpu < cpus; cpu++) {
+		ret = open_source(sources, index, cpu);
+		if (ret == -ENODEV) /* the CPU is offline */
+			ret = 0;
+		else if (ret || !event_is_per_cpu(event))
+			break;
+	}
+	if (!ret)
+		return 0;
+	if (ret != -EMFILE && (event->class == EVENT_KPROBE || event->class == EVENT_UPROBE))
+		return probe_explain(event, ret, err);
+	ret = counter_explain(event, ret, err);
+	if (ret == -EMFILE)
+		error_hint(err, "raise `ulimit -n`, or trace fewer events");
+	else if (ret == -EACCES)
+		error_hint(err, "kernel.perf_event_paranoid is %ld; run as root, or set it to 2",
+			   perf_event_sysctl("perf_event_paranoid", 0));
+	return ret;
+}
+
+int sources_new(const struct programs *programs, const struct event_list *events,
+		struct sources **out, struct error *err)
+{
+	AUTO(sources) *sources = calloc(1, sizeof(*sources));
+	int ret = 0;
+
+	if (!sources)
+		return error_no_memory(err);
+	*sources = (struct sources){ programs, events, PTHREAD_MUTEX_INITIALIZER, .holds = 1 };
+	for (size_t i = 0; !ret && i < events->events.count; i++)
+		ret = open_event(sources, i, err);
+	if (!ret)
+		*out = TAKE(sources);
+	return ret;
+}
+
+static int close_source(void *context, UNUSED unsigned int worker, size_t index,
+			UNUSED struct error *err)
+{
+	struct source *source = &((struct sources *)context)->all.items[index];
+
+	close_at(&source->link_fd);
+	close_at(&source->perf_fd);
+	return 0;
+}
+
+void sources_free(struct sources *sources)
+{
+	struct error ignored;
+
+	if (!sources)
+		return;
+	/* Each waits for RCU grace periods, and some of those can be shared. */
+	parallel_run(PARALLEL_MAX_WORKERS, sources->all.count, close_source, sources, &ignored);
+	vec_deinit(&sources->all);
+	free(sources);
+}
+
+int sources_renew_cpu(struct sources *sources, int cpu)
+{
+	size_t kept = 0;
+	int ret = 0;
+
+	pthread_mutex_lock(&sources->lock);
+	vec_for_each(source, &sources->all) {
+		if (source->cpu != cpu) {
+			sources->all.items[kept++] = *source;
+			continue;
+		}
+		close_at(&source->link_fd);
+		close_at(&source->perf_fd);
+	}
+	sources->all.count = kept;
+	for (size_t i = 0; !ret && i < sources->events->events.count; i++)
+		if (event_is_per_cpu(&sources->events->events.items[i]))
+			ret = open_source(sources, i, cpu);
+	pthread_mutex_unlock(&sources->lock);
+	return ret == -ENODEV ? 0 : ret;
+}
+
+static void switch_timers(struct sources *sources, unsigned long request)
+{
+	SHARED_STORE(sources->programs->control->cpu_timers_off, request == PERF_EVENT_IOC_DISABLE);
+	vec_for_each(source, &sources->all)
+		if (source->is_timer)
+			perf_event_ioctl(source->perf_fd, request, 0);
+}
+
+void sources_hold_timers(struct sources *sources)
+{
+	pthread_mutex_lock(&sources->lock);
+	if (!sources->holds++)
+		switch_timers(sources, PERF_EVENT_IOC_ENABLE);
+	pthread_mutex_unlock(&sources->lock);
+}
+
+void sources_release_timers(struct sources *sources)
+{
+	pthread_mutex_lock(&sources->lock);
+	if (!--sources->holds)
+		switch_timers(sources, PERF_EVENT_IOC_DISABLE);
+	pthread_mutex_unlock(&sources->lock);
+}
