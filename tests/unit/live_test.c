@@ -196,7 +196,7 @@ static void memory_does_not_follow_churn(UNUSED void **state)
 }
 
 /*
- * Thread 7 is seen once in each round, after as many records as in the last, and each round ends in
+ * Thread 9 is seen once in each round, after as many records as in the last, and each round ends in
  * a prune. A count of changes that began again there would pass its cached task off as current.
  */
 static void a_prune_leaves_no_cached_task_behind(UNUSED void **state)
@@ -205,12 +205,12 @@ static void a_prune_leaves_no_cached_task_behind(UNUSED void **state)
 	uint64_t time = 10;
 
 	rig_init(&rig);
+	add_task(&rig.records, PERF_RECORD_FORK, time++, 7, 9, 7);
 	for (int round = 0; round < 4; round++) {
-		add_exec(&rig.records, time++, 7, test_format("/round%d", round));
-		add_sample(&rig.records, time, 7, 7, CODE_AT);
-		assert_string_equal(advance(&rig, time),
-				    test_format("round%1$d:round%1$d ", round));
-		for (int i = 2; i < RECORDS_TO_A_PRUNE; i++)
+		add_map(&rig.records, time++, 7, CODE_AT, 0x1000, test_format("/round%d", round));
+		add_sample(&rig.records, time, 7, 9, CODE_AT);
+		assert_string_equal(advance(&rig, time), test_format(":9:round%d ", round));
+		for (int i = round ? 1 : 2; i < RECORDS_TO_A_PRUNE; i++)
 			add_map(&rig.records, time++, 8, CODE_AT, 0x1000, "/other");
 		advance(&rig, time);
 	}

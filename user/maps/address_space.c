@@ -276,19 +276,21 @@ static int gather_layers(const struct address_space *space, uint64_t time, struc
 static int list_top_pieces(const struct layers *layers, struct mapping_list *out)
 {
 	const struct layer *next = layers->all.items, *end = next + layers->all.count;
-	const struct layer *last_shown = NULL;
+	size_t last_rank = SIZE_MAX;
 	CLEANUP(heap_deinit) struct heap begun = { 0 };
 
 	for (uint64_t at = 0; next < end || begun.count;) {
 		const struct layer *top;
 		struct mapping piece;
 
-		if (!begun.count)
+		if (next < end && (!begun.count || next->mapping.start <= at)) {
 			at = next->mapping.start;
-		for (; next < end && next->mapping.start <= at; next++)
 			if (heap_push(&begun, (struct heap_item){ .key = ~next->rank,
 								  .value = (void *)next }))
 				return -ENOMEM;
+			next++;
+			continue;
+		}
 		top = begun.items[0].value;
 		if (top->mapping.end <= at) {
 			heap_pop(&begun);
@@ -297,11 +299,15 @@ static int list_top_pieces(const struct layers *layers, struct mapping_list *out
 		piece = top->mapping;
 		piece.start = at;
 		at = piece.end = next < end ? MIN(piece.end, next->mapping.start) : piece.end;
-		if (piece.source && top == last_shown)
+		if (!piece.source) {
+			last_rank = SIZE_MAX;
+			continue;
+		}
+		if (out->by_time.count && top->rank == last_rank)
 			out->by_time.items[out->by_time.count - 1].end = piece.end;
-		else if (piece.source && vec_push(&out->by_time, piece))
+		else if (vec_push(&out->by_time, piece))
 			return -ENOMEM;
-		last_shown = top;
+		last_rank = top->rank;
 	}
 	return 0;
 }
