@@ -37,6 +37,7 @@ static void shares_come_from_the_window_that_all_threads_cover(UNUSED void **sta
 	assert_lacks(json, "\"gone\"");
 	assert_contains(run_ok("hytrace report | head -n1 | tr -d ,"),
 			test_format(": %ld samples over the last ", busy + calm));
+	assert_contains(run_ok("hytrace export --format flamegraph"), ", the last ");
 	assert_lacks(run_ok("hytrace export --format pprof | gzip -d | strings -n4"), "gone");
 
 	assert_int_equal(count_lines_with(run_ok("hytrace script --comm gone"), "lseek:"), 100);

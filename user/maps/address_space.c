@@ -279,7 +279,7 @@ static int list_top_pieces(const struct layers *layers, struct mapping_list *out
 	size_t last_rank = SIZE_MAX;
 	CLEANUP(heap_deinit) struct heap begun = { 0 };
 
-	for (uint64_t at = 0; next < end || begun.count;) {
+	for (uint64_t at = 0;;) {
 		const struct layer *top;
 		struct mapping piece;
 
@@ -291,6 +291,8 @@ static int list_top_pieces(const struct layers *layers, struct mapping_list *out
 			next++;
 			continue;
 		}
+		if (!begun.count)
+			return 0;
 		top = begun.items[0].value;
 		if (top->mapping.end <= at) {
 			heap_pop(&begun);
@@ -309,7 +311,6 @@ static int list_top_pieces(const struct layers *layers, struct mapping_list *out
 			return -ENOMEM;
 		last_rank = top->rank;
 	}
-	return 0;
 }
 
 static int compare_times(const void *left, const void *right)

@@ -45,6 +45,14 @@ struct manifest {
 	VEC(struct manifest_container) containers;
 };
 
+/* The length of its window. */
+static inline uint64_t manifest_window_ns(const struct manifest *manifest)
+{
+	uint64_t start_ns = manifest->window.start_ns;
+
+	return manifest->end_ns > start_ns ? manifest->end_ns - start_ns : 0;
+}
+
 #define HINT_FOR_NO_RECORDING "make a recording with `hytrace record`, or name one with -i"
 
 /* What would have avoided each kind of loss. They follow a semicolon or "hint: ". */

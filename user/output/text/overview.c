@@ -89,10 +89,10 @@ static void print_heading(const struct summary *summary, size_t processes, struc
 	writer_printf(out, "samples    %s (%s by the bridge), %s lost\n",
 		      units_count(summary->samples).text, units_count(summary->bridged).text,
 		      units_count(summary->lost).text);
-	if (manifest->window.start_ns && manifest->window.start_ns <= manifest->end_ns)
+	if (manifest->window.start_ns)
 		writer_printf(out,
 			      "window     the last %s, and %s earlier sample%s of quiet threads\n",
-			      units_duration(manifest->end_ns - manifest->window.start_ns).text,
+			      units_duration(manifest_window_ns(manifest)).text,
 			      units_count(manifest->window.samples_before).text,
 			      units_plural(manifest->window.samples_before));
 	print_losses(summary, out);

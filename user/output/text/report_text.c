@@ -70,9 +70,7 @@ static void write_begin(const struct report *report)
 	if (report->analysis->selection->is_window) {
 		samples -= MIN(samples, manifest->window.samples_before);
 		snprintf(window, sizeof(window), "the last %s of ",
-			 units_duration(manifest->end_ns -
-					MIN(manifest->end_ns, manifest->window.start_ns))
-				 .text);
+			 units_duration(manifest_window_ns(manifest)).text);
 	}
 	target = target && *target ? target : recording->header.command_line;
 	snprintf(line, sizeof(line), "%s: %s sample%s over %s%s%s%s", recording->path,

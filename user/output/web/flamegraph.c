@@ -115,6 +115,11 @@ static void write_heading(const struct graph *graph)
 
 	writer_printf(out, "<text class=\"heading\" x=\"%d\" y=\"24\">", MARGIN);
 	page_text(out, page_subject(graph->analysis));
+	if (graph->analysis->selection->is_window)
+		writer_printf(
+			out, ", the last %s",
+			units_duration(manifest_window_ns(&graph->analysis->recording->manifest))
+				.text);
 	writer_printf(out, "</text>\n<text id=\"summary\" x=\"%d\" y=\"44\">", MARGIN);
 	if (graph->measure.stacks.count) {
 		write_measure_name(graph);
