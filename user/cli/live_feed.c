@@ -56,7 +56,7 @@ static int add_events(struct attr_table *table, const struct event_list *list)
 
 int live_feed_new(const struct live_feed_opts *opts, struct live_feed **out, struct error *err)
 {
-	struct live_sink_opts sink = { opts->inner, opts->tracer->settings->readers,
+	struct live_sink_opts sink = { opts->inner, opts->tracer->settings->options.readers,
 				       opts->queue_size };
 	AUTO(live_feed) *feed = calloc(1, sizeof(*feed));
 	struct live_opts live;
@@ -120,7 +120,7 @@ static int take_records(struct live_feed *feed)
 	AUTO_BUF records = { 0 };
 	int ret = live_sink_take_track(feed->sink, &records) ?: live_add(feed->live, &records);
 
-	for (unsigned int i = 0; !ret && i < feed->opts.tracer->settings->readers; i++) {
+	for (unsigned int i = 0; !ret && i < feed->opts.tracer->settings->options.readers; i++) {
 		live_sink_take_lane(feed->sink, i, &records);
 		ret = live_add(feed->live, &records);
 	}

@@ -56,7 +56,7 @@ static int attach(struct recorder *recorder, char *const *command_line, struct e
 {
 	const struct record_settings *settings = recorder->settings;
 	struct tracer *tracer = &recorder->tracer;
-	unsigned int lanes = settings->trace.readers;
+	unsigned int lanes = settings->trace.options.readers;
 	struct store_opts opts = {
 		.path = settings->path,
 		.target = buf_text(&tracer->description),
@@ -70,7 +70,7 @@ static int attach(struct recorder *recorder, char *const *command_line, struct e
 			   .compression = settings->compression,
 			   .alarm_size = settings->switch_size ?: settings->max_size,
 			   .alarm_fd = recorder->alarm_fd },
-		.budget = settings->budget - settings->trace.backward_ring_bytes,
+		.budget = settings->budget - settings->trace.options.overwrite_bytes,
 		.rotates = settings->rotates,
 		.max_parts = settings->max_parts,
 	};

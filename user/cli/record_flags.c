@@ -92,7 +92,7 @@ APPLY(apply_bundle)
 	int mode = flag_choice(value, modes, err);
 
 	if (mode >= 0)
-		settings->trace.bundle = mode;
+		settings->trace.options.bundle = mode;
 	return MIN(mode, 0);
 }
 
@@ -236,8 +236,8 @@ int record_settings_finish(struct record_settings *settings, const struct comman
 		  "--switch-max-files needs --switch-output or --overwrite" },
 		{ settings->delay_ns == UINT64_MAX && settings->control.fd < 0,
 		  "-D -1 needs --control" },
-		{ settings->overwrite &&
-			  settings->trace.ring_size >= (settings->budget ?: DEFAULT_BUDGET) / 4,
+		{ settings->overwrite && settings->trace.options.ring_size >=
+						 (settings->budget ?: DEFAULT_BUDGET) / 4,
 		  "-m must be less than a quarter of --budget" },
 	};
 
@@ -247,8 +247,8 @@ int record_settings_finish(struct record_settings *settings, const struct comman
 	if (settings->overwrite && !settings->budget)
 		settings->budget = DEFAULT_BUDGET;
 	/* Rings only hold samples on their way to the history, which gets the rest. */
-	settings->trace.backward_ring_bytes =
-		settings->budget / (settings->trace.ring_size ? 4 : 8);
-	settings->trace.starts_disabled = settings->delay_ns;
+	settings->trace.options.overwrite_bytes =
+		settings->budget / (settings->trace.options.ring_size ? 4 : 8);
+	settings->trace.options.starts_disabled = settings->delay_ns;
 	return trace_settings_finish(&settings->trace, command, operands);
 }

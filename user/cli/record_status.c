@@ -83,7 +83,7 @@ void record_status_show_readers(struct record_status *status, struct tracer *tra
 	if (now_ns < (status->next_stats_ns ?: tracer->start_ns + NS_PER_SEC))
 		return;
 	status->next_stats_ns = now_ns - (now_ns - tracer->start_ns) % NS_PER_SEC + NS_PER_SEC;
-	for (unsigned int i = 0; i < tracer->settings->readers; i++) {
+	for (unsigned int i = 0; i < tracer->settings->options.readers; i++) {
 		struct reader_stats stats;
 
 		session_get_reader_stats(tracer->session, i, true, &stats);
@@ -106,7 +106,7 @@ static void summarize_rough_cpu(const struct tracer *tracer, const struct sessio
 	buf_printf(&line, "the %s used about %s of CPU time",
 		   totals->missed_threads ? "threads that were not missed" : "target",
 		   units_duration(totals->cpu_ns).text);
-	if (clocks == 1 && !tracer->settings->backward_ring_bytes)
+	if (clocks == 1 && !tracer->settings->options.overwrite_bytes)
 		buf_printf(&line, "; samples%s account for %s",
 			   tracer->fallback.is_user_only ? " of user mode" : "",
 			   units_duration(totals->sampled_ns).text);
@@ -125,7 +125,7 @@ static void summarize_cpu(const struct tracer *tracer, const struct session_tota
 		clocks += event_is_clock(event);
 		period_ns = event_is_clock(event) ? event_period_ns(event) : period_ns;
 	}
-	if (!tracer->was_disabled && !tracer->settings->backward_ring_bytes && clocks &&
+	if (!tracer->was_disabled && !tracer->settings->options.overwrite_bytes && clocks &&
 	    clocks < UINT32_MAX && totals->cpu_ns >= STEADY_SAMPLES * period_ns)
 		log_info("samples account for %.0f%% of the target's %s of CPU time",
 			 100.0 * totals->sampled_ns / clocks / totals->cpu_ns,

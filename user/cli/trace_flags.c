@@ -236,7 +236,7 @@ static int apply_rings(void *settings, const char *value, struct error *err)
 	int mode = flag_choice(value, modes, err);
 
 	if (mode >= 0)
-		((struct trace_settings *)settings)->ring_mode = mode;
+		((struct trace_settings *)settings)->options.ring_mode = mode;
 	return MIN(mode, 0);
 }
 
@@ -252,8 +252,8 @@ static int apply_ring_size(void *data, const char *value, struct error *err)
 	if (ret || !size || size > LARGEST_RING)
 		return error_set(err, -EINVAL,
 				 "expected a number of pages, or a size such as 64K, up to 1G");
-	for (settings->ring_size = page; settings->ring_size < size;)
-		settings->ring_size *= 2;
+	for (settings->options.ring_size = page; settings->options.ring_size < size;)
+		settings->options.ring_size *= 2;
 	return 0;
 }
 
@@ -261,8 +261,8 @@ static int apply_threads(void *data, const char *value, struct error *err)
 {
 	struct trace_settings *settings = data;
 
-	settings->readers = MIN(sysconf(_SC_NPROCESSORS_ONLN), HY_MAX_READERS);
-	return value ? flag_count(value, 1, HY_MAX_READERS, &settings->readers, err) : 0;
+	settings->options.readers = MIN(sysconf(_SC_NPROCESSORS_ONLN), HY_MAX_READERS);
+	return value ? flag_count(value, 1, HY_MAX_READERS, &settings->options.readers, err) : 0;
 }
 
 const struct flag buffer_flags[] = {
@@ -307,16 +307,16 @@ int trace_settings_finish(struct trace_settings *settings, const struct command 
 		return command_usage_error(command, "--wait needs --container or --cgroup");
 	if (settings->events.frequency_hz && settings->events.period)
 		return command_usage_error(command, "-F and -c cannot go together");
-	if (settings->ring_size && settings->ring_mode == RINGS_NEVER)
+	if (settings->options.ring_size && settings->options.ring_mode == RINGS_NEVER)
 		return command_usage_error(command, "-m and --rings never cannot go together");
-	if (settings->ring_size && settings->events.call_graph == CALL_GRAPH_DWARF &&
-	    settings->ring_size < 2ULL * settings->events.stack_copy_size)
+	if (settings->options.ring_size && settings->events.call_graph == CALL_GRAPH_DWARF &&
+	    settings->options.ring_size < 2ULL * settings->events.stack_copy_size)
 		return command_usage_error(command,
 					   "-m must be at least twice the %" PRIu32
 					   " bytes of stack that a sample copies",
 					   settings->events.stack_copy_size);
-	if (!settings->readers)
-		settings->readers =
+	if (!settings->options.readers)
+		settings->options.readers =
 			MIN((sysconf(_SC_NPROCESSORS_ONLN) + CPUS_PER_READER - 1) / CPUS_PER_READER,
 			    DEFAULT_MOST_READERS);
 	return settings->is_dry_run ? EXIT_SUCCESS : COMMAND_CONTINUE;

@@ -3,10 +3,9 @@
 #pragma once
 
 #include "cli/command.h"
-#include "record/assets/bundle.h"
 #include "record/events/event.h"
 #include "record/events/event_plan.h"
-#include "record/core/ring_opts.h"
+#include "record/core/options.h"
 #include "record/core/target.h"
 
 struct trace_settings {
@@ -14,13 +13,7 @@ struct trace_settings {
 	bool no_follow_forks, is_dry_run;
 	uint64_t duration_ns;
 	struct event_opts events;
-	uint64_t readers;
-	enum ring_mode ring_mode;
-	uint64_t ring_size;
-	/* The command sets these. */
-	enum bundle_mode bundle;
-	uint64_t backward_ring_bytes;
-	bool starts_disabled;
+	struct record_options options;
 };
 
 /* Each applies to a struct trace_settings. */

@@ -47,9 +47,9 @@ static int choose_engine(struct tracer *tracer, struct error *err)
 
 	if (ret || !fallback->reason)
 		return ret;
-	settings->readers = 1;
+	settings->options.readers = 1;
 	ret = fallback_check_request(fallback, &settings->target, &settings->events, err);
-	if (!ret && settings->ring_mode == RINGS_NEVER)
+	if (!ret && settings->options.ring_mode == RINGS_NEVER)
 		return fallback_refuse(fallback, "--rings never", err);
 	return ret;
 }
@@ -77,7 +77,7 @@ int tracer_init(struct tracer *tracer, struct trace_settings *settings)
 	if (trace_settings_traces_command(settings))
 		target->launched = tracer->launch.pid;
 	vec_for_each(event, &tracer->events.events)
-		if (event->class == EVENT_UPROBE && target_is_cgroup(target) &&
+		if (event->kind == &event_kind_uprobe && target_is_cgroup(target) &&
 		    !settings->events.root_tid)
 			log_warn(
 				"%s is set on the file that hytrace sees, since the target has no process yet",
@@ -108,12 +108,7 @@ int tracer_attach(struct tracer *tracer, struct sink *sink, long sink_fds,
 		.sink = sink,
 		.notes = &tracer->notes,
 		.dir = dir,
-		.bundle = settings->bundle,
-		.overwrite_bytes = settings->backward_ring_bytes,
-		.starts_disabled = settings->starts_disabled,
-		.readers = settings->readers,
-		.ring_mode = settings->ring_mode,
-		.ring_size = settings->ring_size,
+		.options = &settings->options,
 		.fd_limit = tracer->fd_limit,
 		.sink_fds = sink_fds,
 	};

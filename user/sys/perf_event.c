@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+#include "base/cleanup.h"
 #include "base/io.h"
 
 int perf_event_open(const struct perf_event_attr *attr, pid_t tid, int cpu)
@@ -19,6 +20,17 @@ int perf_event_open(const struct perf_event_attr *attr, pid_t tid, int cpu)
 	complete.clockid = CLOCK_MONOTONIC;
 	fd = syscall(SYS_perf_event_open, &complete, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 	return fd < 0 ? -errno : fd;
+}
+
+int perf_event_try(pid_t tid, int cpu, bool is_user_only)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_DUMMY,
+					.disabled = 1,
+					.exclude_kernel = is_user_only };
+	AUTO_CLOSE int fd = perf_event_open(&attr, tid, cpu);
+
+	return fd == -EPERM ? -EACCES : MIN(fd, 0);
 }
 
 int perf_event_open_counting_drops(const struct perf_event_attr *attr, pid_t tid, int cpu)

@@ -19,3 +19,6 @@ int perf_event_ioctl(int fd, unsigned long request, unsigned long argument);
 
 /* The value of /proc/sys/kernel/NAME, or fallback. */
 long perf_event_sysctl(const char *name, long fallback);
+
+/* 0 if perf may watch this thread or CPU; otherwise -EACCES, -ESRCH or the like. */
+int perf_event_try(pid_t tid, int cpu, bool is_user_only);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sys/pmu.h"
 
+#include <fcntl.h>
+#include <glob.h>
 #include <limits.h>
 #include <string.h>
 
@@ -90,6 +92,32 @@ int pmu_encode(int sources_fd, const char *pmu, const char *terms, struct perf_e
 		return -ENODEV;
 	attr->type = type;
 	return copy ? encode_terms(sources_fd, pmu, copy, true, attr, err) : error_no_memory(err);
+}
+
+bool pmu_serves_cpu(const char *pmu, int cpu)
+{
+	AUTO_CLOSE int sources_fd = open(PMU_SOURCES, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO_BUF list = { 0 };
+
+	if (read_line(sources_fd, pmu, ".", "cpus", &list))
+		return true;
+	/* A list is like "0-7,16". */
+	for (char *rest = list.data; rest;) {
+		int first, last, found = sscanf(strsep(&rest, ","), "%d-%d", &first, &last);
+
+		if (found > 0 && cpu >= first && cpu <= (found == 1 ? first : last))
+			return true;
+	}
+	return false;
+}
+
+bool pmu_is_hybrid(void)
+{
+	glob_t found = { 0 };
+	bool is_hybrid = !glob(PMU_SOURCES "/*/cpus", 0, NULL, &found) && found.gl_pathc > 1;
+
+	globfree(&found);
+	return is_hybrid;
 }
 
 void pmu_for_each_event(int sources_fd,

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <linux/perf_event.h>
+#include <stdbool.h>
 
 #include "base/error.h"
 
@@ -16,6 +17,10 @@
  */
 int pmu_encode(int sources_fd, const char *pmu, const char *terms, struct perf_event_attr *attr,
 	       struct error *err);
+
+/* Each kind of core in a hybrid processor has a PMU of its own, which the others do not have. */
+bool pmu_serves_cpu(const char *pmu, int cpu);
+bool pmu_is_hybrid(void);
 
 /* Calls visit with each named event. */
 void pmu_for_each_event(int sources_fd,

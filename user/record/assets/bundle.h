@@ -5,12 +5,7 @@
 #include "base/buf.h"
 #include "record/assets/mapped_file.h"
 #include "record/core/notes.h"
-
-enum bundle_mode {
-	BUNDLE_FOREIGN, /* those that will not be at their path in hytrace's root */
-	BUNDLE_ALL,
-	BUNDLE_NONE,
-};
+#include "record/core/options.h"
 
 struct bundle_opts {
 	enum bundle_mode mode;

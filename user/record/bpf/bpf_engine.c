@@ -8,6 +8,7 @@
 #include "perfdata/synth.h"
 #include "sys/preemption.h"
 #include "record/bpf/bpf_threads.h"
+#include "record/bpf/reader.h"
 #include "record/engine/engine.h"
 #include "record/assets/kernel_code.h"
 
@@ -17,13 +18,7 @@
 
 struct bpf_engine {
 	struct engine base;
-	const struct engine_host *host;
-	const struct session_opts *opts;
-	struct programs *programs;
-	struct sources *sources;
-	struct track *track;
-	enum ring_mode ring_mode;
-	struct ring_budget budget;
+	struct shared shared;
 	struct reader *readers[HY_MAX_READERS];
 	unsigned int reader_count;
 	uint64_t scans_done;
@@ -42,60 +37,43 @@ static int record_first_names(struct bpf_engine *engine, struct error *err)
 	int ret;
 
 	kernel_code_add_bpf(&records);
-	if (engine->opts->target->all) {
+	if (engine->shared.opts->target->all) {
 		synth_comm(&records, IDLE_NAME, 0, &(struct synth_trailer){ .id = 1 });
 		synth_comm(&records, RECORDER_NAME, 0,
 			   &(struct synth_trailer){ .pid = getpid(), .tid = getpid(), .id = 1 });
 	}
-	ret = engine->opts->sink->ops->write_track(engine->opts->sink, &records);
+	ret = engine->shared.opts->sink->ops->write_track(engine->shared.opts->sink, &records);
 	return ret ? error_sys(err, ret, "cannot write the recording") : 0;
 }
 
 static void init_budget(struct bpf_engine *engine)
 {
-	const struct session_opts *opts = engine->opts;
+	const struct session_opts *opts = engine->shared.opts;
 	long cpus = libbpf_num_possible_cpus();
-	struct ring_budget_opts budget = {
-		.fixed_size = opts->ring_size,
-		.overwrite_bytes = opts->overwrite_bytes,
-		.fds_per_ring = 1,
-		.fd_limit = opts->fd_limit,
-		.fds_reserved = engine->host->fds_reserved + cpus + opts->readers,
+	struct ring_limits budget = {
+		.fds_reserved = engine->shared.host->fds_reserved + cpus + opts->options->readers,
 	};
 
 	vec_for_each(event, &opts->events->events) {
-		if (event_is_per_cpu(event))
+		if (event->kind->reach == REACH_EACH_CPU)
 			budget.fds_reserved += 2 * cpus;
-		else if (event_has_source(event))
+		else if (event->kind->reach == REACH_MACHINE)
 			budget.fds_reserved += 3;
-		budget.sample_size = MAX(budget.sample_size, event_sample_size(event));
 	}
-	ring_budget_init(&engine->budget, &budget, opts->notes);
+	ring_budget_init(&engine->shared.budget, opts, &budget);
 }
 
 static int start_readers(struct bpf_engine *engine, struct error *err)
 {
-	struct reader_opts opts = {
-		.programs = engine->programs,
-		.events = engine->opts->events,
-		.sources = engine->sources,
-		.budget = &engine->budget,
-		.notes = engine->opts->notes,
-		.sink = engine->opts->sink,
-		.track = engine->track,
-		.mode = engine->ring_mode,
-		.start_ns = clock_now_ns(),
-		.attention_fd = engine->host->attention_fd,
-	};
-
-	for (unsigned int i = 0; i < engine->opts->readers; i++) {
-		int ret = reader_new(&opts, i, &engine->readers[i], err);
+	engine->shared.start_ns = clock_now_ns();
+	for (unsigned int i = 0; i < engine->shared.opts->options->readers; i++) {
+		int ret = reader_new(&engine->shared, i, &engine->readers[i], err);
 
 		if (ret)
 			return ret;
 		engine->reader_count++;
 	}
-	sources_release_timers(engine->sources);
+	sources_release_timers(engine->shared.sources);
 	return 0;
 }
 
@@ -112,7 +90,7 @@ static int search_cgroup(struct bpf_engine *engine, struct error *err)
 	int ret = cgroup_target_find(&engine->cgroup, err);
 
 	if (!ret)
-		programs_set_cgroup(engine->programs, &engine->cgroup);
+		programs_set_cgroup(engine->shared.programs, &engine->cgroup);
 	engine->next_search_ns = clock_now_ns() + SEARCH_EVERY_NS;
 	return ret;
 }
@@ -120,25 +98,25 @@ static int search_cgroup(struct bpf_engine *engine, struct error *err)
 /* A scan is no snapshot, so it is repeated until it finds nobody new. */
 static int adopt_target(struct bpf_engine *engine, struct error *err)
 {
-	struct hy_control *control = engine->programs->control;
+	struct hy_control *control = engine->shared.programs->control;
 	uint64_t threads = 0;
 	int ret;
 
 	/* It may have been created, or removed, before BPF was there to see it. */
-	if (target_is_cgroup(engine->opts->target)) {
+	if (target_is_cgroup(engine->shared.opts->target)) {
 		ret = search_cgroup(engine, err);
 		if (ret)
 			return ret;
 	}
 	engine->base.start_ns = clock_now_ns();
-	programs_read_counters(engine->programs);
+	programs_read_counters(engine->shared.programs);
 	do
-		ret = programs_scan(engine->programs, HY_SCAN_SEED);
+		ret = programs_scan(engine->shared.programs, HY_SCAN_SEED);
 	while (!ret && control->scan_changes);
 	if (ret)
 		return error_sys(err, ret, "cannot scan the running tasks");
 	sync_readers(&engine->base);
-	keeper_sync(engine->host->keeper, KEEPER_DESCRIBED);
+	keeper_sync(engine->shared.host->keeper, KEEPER_DESCRIBED);
 	SHARED_STORE(control->attaching, 0);
 	for (unsigned int i = 0; i < engine->reader_count; i++) {
 		struct reader_stats stats;
@@ -146,7 +124,7 @@ static int adopt_target(struct bpf_engine *engine, struct error *err)
 		reader_get_stats(engine->readers[i], false, &stats);
 		threads += stats.threads;
 	}
-	if (engine->programs->config.scope == HY_SCOPE_FAMILY &&
+	if (engine->shared.programs->config.scope == HY_SCOPE_FAMILY &&
 	    SHARED_LOAD(control->members) <= 0 && !threads)
 		return error_set(err, -ESRCH, "cannot trace the target: it has already exited");
 	return 0;
@@ -157,11 +135,12 @@ static enum ring_mode choose_ring_mode(const struct session_opts *opts)
 	bool has_samples = false;
 
 	vec_for_each(event, &opts->events->events)
-		has_samples |= event->class != EVENT_USAGE && event->class != EVENT_READ;
-	if (!has_samples || opts->ring_mode == RINGS_NEVER)
+		has_samples |= event->kind->measure != MEASURE_USAGE &&
+			       event->kind->measure != MEASURE_READINGS;
+	if (!has_samples || opts->options->ring_mode == RINGS_NEVER)
 		return RINGS_NEVER;
 	if (preemption_can_be_suspended())
-		return opts->ring_mode;
+		return opts->options->ring_mode;
 	notes_add(
 		opts->notes,
 		"all threads stay on the bridge, which records them all the same: on this kernel, rings need a real-time priority (CAP_SYS_NICE, or `ulimit -r 99`)");
@@ -170,41 +149,42 @@ static enum ring_mode choose_ring_mode(const struct session_opts *opts)
 
 static int load_programs(struct bpf_engine *engine, struct error *err)
 {
-	const struct session_opts *opts = engine->opts;
+	const struct session_opts *opts = engine->shared.opts;
 	struct programs_opts programs = {
 		.target = opts->target,
 		.events = opts->events,
-		.readers = opts->readers,
-		.wake_at_birth = engine->ring_mode == RINGS_ALWAYS,
-		.overwrites = opts->overwrite_bytes,
-		.smallest_ring = engine->ring_mode == RINGS_NEVER ? 0 : engine->budget.smallest,
+		.options = opts->options,
+		.smallest_ring = engine->shared.ring_mode == RINGS_NEVER
+					 ? 0
+					 : engine->shared.budget.smallest,
 	};
 
-	return programs_new(&programs, &engine->programs, err);
+	return programs_new(&programs, &engine->shared.programs, err);
 }
 
 static int start(struct engine *base, struct error *err)
 {
 	struct bpf_engine *engine = engine_of(base);
-	const struct session_opts *opts = engine->opts;
+	const struct session_opts *opts = engine->shared.opts;
 	int ret;
 
-	engine->ring_mode = choose_ring_mode(opts);
+	engine->shared.ring_mode = choose_ring_mode(opts);
 	init_budget(engine);
 	ret = load_programs(engine, err);
 	if (ret)
 		return ret;
-	engine->programs->control->attaching = 1;
-	engine->programs->control->paused_ns = opts->starts_disabled ? clock_now_ns() : 0;
+	engine->shared.programs->control->attaching = 1;
+	engine->shared.programs->control->paused_ns =
+		opts->options->starts_disabled ? clock_now_ns() : 0;
 	engine->cgroup = opts->target->cgroup;
 	if (target_is_cgroup(opts->target))
-		programs_set_cgroup(engine->programs, &engine->cgroup);
-	ret = sources_new(engine->programs, opts->events, &engine->sources, err);
+		programs_set_cgroup(engine->shared.programs, &engine->cgroup);
+	ret = sources_new(engine->shared.programs, opts->events, &engine->shared.sources, err);
 	ret = ret
-		      ?: track_new(engine->programs, opts->sink, engine->host->keeper,
-				   opts->ring_size, &engine->track, err);
+		      ?: track_new(engine->shared.host, engine->shared.programs,
+				   &engine->shared.track, err);
 	ret = ret ?: record_first_names(engine, err);
-	ret = ret ?: programs_attach(engine->programs, err);
+	ret = ret ?: programs_attach(engine->shared.programs, err);
 	ret = ret ?: start_readers(engine, err);
 	return ret ?: adopt_target(engine, err);
 }
@@ -212,48 +192,50 @@ static int start(struct engine *base, struct error *err)
 /* BPF cannot know a container by a name that only its runtime has. */
 static void await_container(struct bpf_engine *engine)
 {
-	struct hy_control *control = engine->programs->control;
+	struct hy_control *control = engine->shared.programs->control;
 	struct error ignored;
 
 	if (!engine->cgroup.container || SHARED_LOAD(control->cgroup_id) ||
 	    clock_now_ns() < engine->next_search_ns || search_cgroup(engine, &ignored) ||
 	    !engine->cgroup.id || SHARED_LOAD(control->members))
 		return;
-	if (!programs_scan(engine->programs, HY_SCAN_REPAIR) && control->scan_changes)
+	if (!programs_scan(engine->shared.programs, HY_SCAN_REPAIR) && control->scan_changes)
 		notes_add(
-			engine->opts->notes,
+			engine->shared.opts->notes,
 			"the container was found by its name only after it had started; to catch all of it, create it first or give its id");
 }
 
 static void renew_cpu(struct engine *base, int cpu)
 {
 	struct bpf_engine *engine = engine_of(base);
-	int ret = sources_renew_cpu(engine->sources, cpu);
+	int ret = sources_renew_cpu(engine->shared.sources, cpu);
 
 	if (ret)
-		notes_add(engine->opts->notes, "CPU %d has come online, but cannot be sampled: %s",
-			  cpu, strerrordesc_np(-ret));
-	track_renew_cpu(engine->track, cpu);
+		notes_add(engine->shared.opts->notes,
+			  "CPU %d has come online, but cannot be sampled: %s", cpu,
+			  strerrordesc_np(-ret));
+	track_renew_cpu(engine->shared.track, cpu);
 	reader_sync(engine->readers[0]);
 }
 
 static bool poll_target(struct engine *base)
 {
 	struct bpf_engine *engine = engine_of(base);
-	struct hy_control *control = engine->programs->control;
+	struct hy_control *control = engine->shared.programs->control;
 	uint64_t scans_wanted = SHARED_LOAD(control->scans_wanted);
 
 	if (scans_wanted != engine->scans_done &&
-	    !programs_scan(engine->programs, HY_SCAN_REPAIR) && !control->scan_changes)
+	    !programs_scan(engine->shared.programs, HY_SCAN_REPAIR) && !control->scan_changes)
 		engine->scans_done = scans_wanted;
 	await_container(engine);
-	if (SHARED_LOAD(control->invisible) && engine->programs->config.scope == HY_SCOPE_CGROUP)
+	if (SHARED_LOAD(control->invisible) &&
+	    engine->shared.programs->config.scope == HY_SCOPE_CGROUP)
 		notes_add(
-			engine->opts->notes,
+			engine->shared.opts->notes,
 			"some of the cgroup's tasks are outside hytrace's PID namespace, and are not traced");
 	if (SHARED_LOAD(control->cgroup_gone))
 		return false;
-	return engine->programs->config.scope != HY_SCOPE_FAMILY ||
+	return engine->shared.programs->config.scope != HY_SCOPE_FAMILY ||
 	       SHARED_LOAD(control->members) > 0;
 }
 
@@ -261,20 +243,20 @@ static bool poll_target(struct engine *base)
 static void set_enabled(struct engine *base, bool enabled)
 {
 	struct bpf_engine *engine = engine_of(base);
-	struct hy_control *control = engine->programs->control;
+	struct hy_control *control = engine->shared.programs->control;
 
 	if (enabled == !control->paused_ns)
 		return;
 	/* This keeps an off-CPU interval from spanning the change. */
-	if (engine->programs->config.off_cpu)
-		programs_scan(engine->programs, HY_SCAN_REPORT);
+	if (engine->shared.programs->config.off_cpu)
+		programs_scan(engine->shared.programs, HY_SCAN_REPORT);
 	SHARED_STORE(control->paused_ns, enabled ? 0 : clock_now_ns());
 	sync_readers(&engine->base);
 }
 
 static bool take_trigger(struct engine *base)
 {
-	return __atomic_exchange_n(&engine_of(base)->programs->control->triggered, 0,
+	return __atomic_exchange_n(&engine_of(base)->shared.programs->control->triggered, 0,
 				   __ATOMIC_SEQ_CST);
 }
 
@@ -283,8 +265,8 @@ static uint64_t collect(struct engine *base)
 	struct bpf_engine *engine = engine_of(base);
 	uint64_t until_ns;
 
-	programs_read_counters(engine->programs);
-	programs_scan(engine->programs, HY_SCAN_REPORT);
+	programs_read_counters(engine->shared.programs);
+	programs_scan(engine->shared.programs, HY_SCAN_REPORT);
 	until_ns = clock_now_ns();
 	sync_readers(&engine->base);
 	return until_ns;
@@ -292,20 +274,21 @@ static uint64_t collect(struct engine *base)
 
 static void end_members(struct bpf_engine *engine)
 {
-	struct hy_control *control = engine->programs->control;
+	struct hy_control *control = engine->shared.programs->control;
 	uint64_t now_ns = clock_now_ns();
-	uint64_t skipped = programs_skipped_hits(engine->programs, engine->opts->events);
+	uint64_t skipped =
+		programs_skipped_hits(engine->shared.programs, engine->shared.opts->events);
 
 	if (skipped)
-		notes_add(engine->opts->notes,
+		notes_add(engine->shared.opts->notes,
 			  "the kernel skipped %" PRIu64
 			  " hits, of any task, that came while another BPF program was running",
 			  skipped);
-	programs_read_counters(engine->programs);
+	programs_read_counters(engine->shared.programs);
 	SHARED_STORE(control->closed, 1);
 	SHARED_STORE(control->paused_ns, control->paused_ns ?: now_ns);
 	while (SHARED_LOAD(control->members) > 0 &&
-	       !programs_scan(engine->programs, HY_SCAN_FINISH)) {
+	       !programs_scan(engine->shared.programs, HY_SCAN_FINISH)) {
 		if (control->scan_members)
 			now_ns = clock_now_ns();
 		else if (clock_now_ns() > now_ns + DYING_GRACE_NS)
@@ -318,7 +301,7 @@ static void stop(struct engine *base)
 {
 	struct bpf_engine *engine = engine_of(base);
 
-	if (engine->reader_count == engine->opts->readers)
+	if (engine->reader_count == engine->shared.opts->options->readers)
 		end_members(engine);
 	base->end_ns = clock_now_ns();
 	for (unsigned int i = 0; i < engine->reader_count; i++)
@@ -331,9 +314,9 @@ static void destroy(struct engine *base)
 
 	for (unsigned int i = 0; i < engine->reader_count; i++)
 		reader_free(engine->readers[i]);
-	track_free(engine->track);
-	sources_free(engine->sources);
-	programs_free(engine->programs);
+	track_free(engine->shared.track);
+	sources_free(engine->shared.sources);
+	programs_free(engine->shared.programs);
 	free(engine);
 }
 
@@ -346,10 +329,10 @@ static void get_reader_stats(struct engine *base, unsigned int index, bool take_
 static void get_losses(struct engine *base, struct session_totals *out)
 {
 	struct bpf_engine *engine = engine_of(base);
-	const struct hy_control *control = engine->programs->control;
+	const struct hy_control *control = engine->shared.programs->control;
 
 	out->lost_unplaced = SHARED_LOAD(control->lost_unplaced);
-	out->lost_track = track_lost(engine->track);
+	out->lost_track = track_lost(engine->shared.track);
 	out->lost_notices = SHARED_LOAD(control->lost_notices);
 	out->missed_threads = SHARED_LOAD(control->missed_threads);
 }
@@ -373,6 +356,7 @@ struct engine *bpf_engine_new(const struct engine_host *host)
 
 	if (!engine)
 		return NULL;
-	*engine = (struct bpf_engine){ .base.ops = &ops, .host = host, .opts = &host->opts };
+	*engine = (struct bpf_engine){ .base.ops = &ops,
+				       .shared = { .host = host, .opts = &host->opts } };
 	return &engine->base;
 }

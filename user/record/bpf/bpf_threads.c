@@ -42,7 +42,7 @@ static void drain_ring(struct policy *policy, struct bpf_thread *thread, uint64_
 	struct thread_ring *ring = thread->ring;
 	size_t size_before = thread->base.batch.records.size;
 
-	thread_ring_drain(ring, threads->opts->programs, threads->opts->events, until_ns);
+	thread_ring_drain(ring, threads->shared->programs, threads->opts->events, until_ns);
 	if (!ring->peak_fill)
 		return;
 	threads->pending_bytes += thread->base.batch.records.size - size_before;
@@ -55,23 +55,12 @@ static void drain_ring(struct policy *policy, struct bpf_thread *thread, uint64_
 	touch(threads, thread);
 }
 
-int bpf_threads_init(struct bpf_threads *threads, const struct reader_opts *opts, unsigned int lane,
+int bpf_threads_init(struct bpf_threads *threads, struct shared *shared, unsigned int lane,
 		     int epoll_fd)
 {
-	*threads = (struct bpf_threads){ .opts = opts, .lane = lane };
+	*threads = (struct bpf_threads){ .shared = shared, .opts = shared->opts, .lane = lane };
 	TAILQ_INIT(&threads->dirty);
-	threads->policy = (struct policy){
-		.mode = opts->mode,
-		.shared = { .programs = opts->programs,
-			    .events = opts->events,
-			    .budget = opts->budget,
-			    .reader = lane,
-			    .epoll_fd = epoll_fd },
-		.sources = opts->sources,
-		.notes = opts->notes,
-		.drain = drain_ring,
-	};
-	return policy_init(&threads->policy);
+	return policy_init(&threads->policy, shared, lane, epoll_fd, drain_ring);
 }
 
 void bpf_threads_deinit(struct bpf_threads *threads)
@@ -114,7 +103,7 @@ static struct bpf_thread *add_bystander(struct bpf_threads *threads, uint64_t se
 {
 	struct hy_thread_notice notice = { .head = { .serial = serial, .kind = HY_NOTICE_START },
 					   .flags = HY_THREAD_PREEXISTING,
-					   .start_ns = threads->opts->start_ns,
+					   .start_ns = threads->shared->start_ns,
 					   .comm = RECORDER_NAME };
 
 	if (serial == HY_BYSTANDER_SERIAL(HY_BYSTANDER_IDLE)) {
@@ -204,7 +193,7 @@ static void on_notice(struct bpf_threads *threads, const struct hy_notice *notic
 		return;
 	}
 	if (notice->kind == HY_NOTICE_ATTENTION)
-		eventfd_write(threads->opts->attention_fd, 1);
+		eventfd_write(threads->shared->host->attention_fd, 1);
 	if (!thread && is_bystander(notice->serial))
 		thread = add_bystander(threads, notice->serial);
 	/* Without a thread, it was under way when the recording ended. */

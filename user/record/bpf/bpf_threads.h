@@ -6,14 +6,15 @@
 #pragma once
 
 #include "base/u64map.h"
-#include "record/bpf/reader.h"
+#include "record/bpf/policy.h"
 
 /* What the bystanders are called. */
 #define IDLE_NAME "swapper"
 #define RECORDER_NAME "hytrace"
 
 struct bpf_threads {
-	const struct reader_opts *opts;
+	const struct shared *shared;
+	const struct session_opts *opts;
 	unsigned int lane;
 	struct policy policy;
 	struct u64map by_serial;
@@ -24,8 +25,8 @@ struct bpf_threads {
 	uint64_t now_ns; /* the caller sets it after each wait */
 };
 
-/* Borrows opts. Rings are added to epoll_fd, with themselves as data. Deinit it in either case. */
-int bpf_threads_init(struct bpf_threads *threads, const struct reader_opts *opts, unsigned int lane,
+/* Rings are added to epoll_fd, with themselves as data. Deinit it in either case. */
+int bpf_threads_init(struct bpf_threads *threads, struct shared *shared, unsigned int lane,
 		     int epoll_fd);
 void bpf_threads_deinit(struct bpf_threads *threads);
 

@@ -12,7 +12,9 @@
 STAILQ_HEAD(ring_queue, thread_ring);
 
 struct opener {
-	struct opener_opts opts;
+	struct shared *shared;
+	unsigned int reader;
+	int epoll_fd;
 	pthread_t handle;
 	pthread_mutex_t lock;
 	pthread_cond_t asked;
@@ -29,20 +31,22 @@ static struct thread_ring *pop(struct ring_queue *queue)
 	return ring;
 }
 
-static int open_ring(const struct opener_opts *opts, struct thread_ring *ring)
+static int open_ring(const struct opener *opener, struct thread_ring *ring)
 {
-	if (SHARED_LOAD(ring->is_unwanted) || SHARED_LOAD(opts->programs->control->closed))
+	const struct shared *shared = opener->shared;
+
+	if (SHARED_LOAD(ring->is_unwanted) || SHARED_LOAD(shared->programs->control->closed))
 		return -ESRCH;
-	return thread_ring_open(ring, opts->programs, opts->events)
-		       ?: epoll_set_add(opts->epoll_fd, ring->fd, EPOLLIN, ring);
+	return thread_ring_open(ring, shared->programs, shared->opts->events)
+		       ?: epoll_set_add(opener->epoll_fd, ring->fd, EPOLLIN, ring);
 }
 
-static void close_ring(const struct opener_opts *opts, struct thread_ring *ring)
+static void close_ring(const struct opener *opener, struct thread_ring *ring)
 {
 	size_t size = ring->size;
 
-	thread_ring_close(ring, opts->programs);
-	ring_budget_give_back(opts->budget, size);
+	thread_ring_close(ring, opener->shared->programs);
+	ring_budget_give_back(&opener->shared->budget, size);
 }
 
 /* Closing comes first: a thread's next ring needs the slot of its last. */
@@ -52,22 +56,22 @@ static void *run(void *argument)
 	struct thread_ring *ring;
 	char name[16];
 
-	snprintf(name, sizeof(name), "hytrace-o%u", opener->opts.reader % 100);
+	snprintf(name, sizeof(name), "hytrace-o%u", opener->reader % 100);
 	pthread_setname_np(pthread_self(), name);
 	setpriority(PRIO_PROCESS, gettid(), OPENER_NICE);
 	pthread_mutex_lock(&opener->lock);
 	for (;;) {
 		if ((ring = pop(&opener->to_close))) {
 			pthread_mutex_unlock(&opener->lock);
-			close_ring(&opener->opts, ring);
+			close_ring(opener, ring);
 			pthread_mutex_lock(&opener->lock);
 		} else if ((ring = pop(&opener->to_open))) {
 			pthread_mutex_unlock(&opener->lock);
-			ring->error = open_ring(&opener->opts, ring);
+			ring->error = open_ring(opener, ring);
 			pthread_mutex_lock(&opener->lock);
 			STAILQ_INSERT_TAIL(&opener->opened, ring, queued);
 			if (!ring->error)
-				thread_ring_publish(ring, opener->opts.reader);
+				thread_ring_publish(ring, opener->reader);
 		} else if (opener->stop_asked) {
 			break;
 		} else {
@@ -78,14 +82,16 @@ static void *run(void *argument)
 	return NULL;
 }
 
-int opener_new(const struct opener_opts *opts, struct opener **out)
+int opener_new(struct shared *shared, unsigned int reader, int epoll_fd, struct opener **out)
 {
 	AUTO_FREE struct opener *opener = malloc(sizeof(*opener));
 	int ret;
 
 	if (!opener)
 		return -ENOMEM;
-	*opener = (struct opener){ .opts = *opts,
+	*opener = (struct opener){ .shared = shared,
+				   .reader = reader,
+				   .epoll_fd = epoll_fd,
 				   .lock = PTHREAD_MUTEX_INITIALIZER,
 				   .asked = PTHREAD_COND_INITIALIZER };
 	STAILQ_INIT(&opener->to_open);
@@ -107,7 +113,7 @@ void opener_free(struct opener *opener)
 	pthread_cond_signal(&opener->asked);
 	pthread_join(opener->handle, NULL);
 	for (struct thread_ring *ring; (ring = pop(&opener->opened));)
-		close_ring(&opener->opts, ring);
+		close_ring(opener, ring);
 	free(opener);
 }
 
@@ -127,7 +133,7 @@ void opener_open(struct opener *opener, struct thread_ring *ring)
 void opener_close(struct opener *opener, struct thread_ring *ring)
 {
 	if (!ring->error)
-		epoll_ctl(opener->opts.epoll_fd, EPOLL_CTL_DEL, ring->fd, NULL);
+		epoll_ctl(opener->epoll_fd, EPOLL_CTL_DEL, ring->fd, NULL);
 	ask(opener, &opener->to_close, ring);
 }
 

@@ -5,21 +5,13 @@
  */
 #pragma once
 
+#include "record/bpf/shared.h"
 #include "record/bpf/thread_ring.h"
-#include "record/engine/ring_budget.h"
-
-/* The opener borrows all of it. */
-struct opener_opts {
-	const struct programs *programs;
-	const struct event_list *events;
-	struct ring_budget *budget;
-	unsigned int reader;
-	int epoll_fd; /* each ring is added to it, with itself as data */
-};
 
 struct opener;
 
-int opener_new(const struct opener_opts *opts, struct opener **out);
+/* Each ring is added to the reader's epoll_fd, with itself as data. */
+int opener_new(struct shared *shared, unsigned int reader, int epoll_fd, struct opener **out);
 /* Closes the rings that it still has. */
 void opener_free(struct opener *opener);
 

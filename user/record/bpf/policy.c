@@ -21,17 +21,21 @@
 #define LEAVING_POLL_NS NS_PER_MS
 #define OPENING_POLL_NS (10 * NS_PER_MS)
 
-int policy_init(struct policy *policy)
+int policy_init(struct policy *policy, struct shared *shared, unsigned int reader, int epoll_fd,
+		policy_drain *drain)
 {
+	*policy = (struct policy){ .shared = shared, .drain = drain };
 	for (int i = 0; i < QUEUE_COUNT; i++)
 		TAILQ_INIT(&policy->queues[i]);
 	policy->youth_ns = YOUTH_NS;
-	vec_for_each(event, &policy->shared.events->events)
+	vec_for_each(event, &policy->shared->opts->events->events)
 		policy->youth_ns = MAX(policy->youth_ns, YOUTH_PERIODS * event_period_ns(event));
 	policy->last_birth_ns = clock_now_ns();
 	policy->timers_running = true;
-	sources_hold_timers(policy->sources);
-	return policy->mode == RINGS_NEVER ? 0 : opener_new(&policy->shared, &policy->opener);
+	sources_hold_timers(policy->shared->sources);
+	return policy->shared->ring_mode == RINGS_NEVER
+		       ? 0
+		       : opener_new(shared, reader, epoll_fd, &policy->opener);
 }
 
 void policy_deinit(struct policy *policy)
@@ -41,7 +45,7 @@ void policy_deinit(struct policy *policy)
 
 static bool is_paused(const struct policy *policy)
 {
-	return SHARED_LOAD(policy->shared.programs->control->paused_ns);
+	return SHARED_LOAD(policy->shared->programs->control->paused_ns);
 }
 
 static void dequeue(struct bpf_thread *thread)
@@ -80,9 +84,9 @@ static void set_timers(struct policy *policy, bool running)
 		return;
 	policy->timers_running = running;
 	if (running)
-		sources_hold_timers(policy->sources);
+		sources_hold_timers(policy->shared->sources);
 	else
-		sources_release_timers(policy->sources);
+		sources_release_timers(policy->shared->sources);
 }
 
 void policy_started(struct policy *policy, struct bpf_thread *thread, uint64_t now_ns)
@@ -92,9 +96,9 @@ void policy_started(struct policy *policy, struct bpf_thread *thread, uint64_t n
 	policy->threads++;
 	policy->last_birth_ns = now_ns;
 	set_timers(policy, true);
-	if (policy->mode == RINGS_NEVER)
+	if (policy->shared->ring_mode == RINGS_NEVER)
 		return;
-	if (policy->mode == RINGS_ALWAYS || row->flags & THREAD_ROW_PREEXISTING)
+	if (policy->shared->ring_mode == RINGS_ALWAYS || row->flags & THREAD_ROW_PREEXISTING)
 		wait_in(policy, thread, QUEUE_READY, now_ns);
 	else
 		wait_in(policy, thread, QUEUE_YOUNG, row->start_ns);
@@ -144,7 +148,7 @@ void policy_ring_filled(struct policy *policy, struct bpf_thread *thread, size_t
 	size_t size = thread->ring->size;
 
 	/* One that is smaller than was asked for is all that the budget had. */
-	if (fill <= size / 2 || size >= policy->shared.budget->largest ||
+	if (fill <= size / 2 || size >= policy->shared->budget.largest ||
 	    size < thread->ring_size || thread->ring->withdrawn_ns)
 		return;
 	thread->ring_size = size * GROWTH;
@@ -175,15 +179,16 @@ static void judge(struct policy *policy, struct bpf_thread *thread, uint64_t now
 	uint64_t elapsed_ns = MAX(now_ns - MIN(now_ns, thread->switches_before.time_ns), YOUTH_NS);
 
 	thread->switches_often =
-		policy->mode == RINGS_AUTO &&
+		policy->shared->ring_mode == RINGS_AUTO &&
 		switches > limit * (elapsed_ns / NS_PER_US) / (NS_PER_SEC / NS_PER_US);
 }
 
 static bool waits_out_churn(const struct policy *policy, enum policy_queue queue, uint64_t now_ns)
 {
-	return queue == QUEUE_YOUNG && policy->mode == RINGS_AUTO &&
-	       policy->shared.programs->config.clock_event &&
-	       policy->shared.events->events.count == 1 && policy->recent_deaths >= CHURN_DEATHS &&
+	return queue == QUEUE_YOUNG && policy->shared->ring_mode == RINGS_AUTO &&
+	       policy->shared->programs->config.clock_event &&
+	       policy->shared->opts->events->events.count == 1 &&
+	       policy->recent_deaths >= CHURN_DEATHS &&
 	       now_ns < policy->last_death_ns + REST_NS / 2;
 }
 
@@ -209,13 +214,13 @@ static uint64_t promote_due(struct policy *policy, enum policy_queue queue, uint
 
 static void ask_for_ring(struct policy *policy, struct bpf_thread *thread)
 {
-	size_t size = ring_budget_take(policy->shared.budget, thread->ring_size);
+	size_t size = ring_budget_take(&policy->shared->budget, thread->ring_size);
 
 	thread->awaited = size ? thread_ring_new(thread, size) : NULL;
 	policy->is_starved = !thread->awaited;
 	if (!thread->awaited) {
 		if (size)
-			ring_budget_give_back(policy->shared.budget, size);
+			ring_budget_give_back(&policy->shared->budget, size);
 		return;
 	}
 	dequeue(thread);
@@ -226,14 +231,14 @@ static void ask_for_ring(struct policy *policy, struct bpf_thread *thread)
 static void take_refusal(struct policy *policy, struct bpf_thread *thread,
 			 const struct thread_ring *ring, uint64_t now_ns)
 {
-	if (ring_budget_refused(policy->shared.budget, ring->size, ring->error)) {
+	if (ring_budget_refused(&policy->shared->budget, ring->size, ring->error)) {
 		thread->ring_size = ring->size / 2;
 		wait_in(policy, thread, QUEUE_READY, now_ns);
 	} else if (ring->error == -EBUSY) {
 		wait_in(policy, thread, QUEUE_RESTING, now_ns);
 	} else if (ring->error != -ESRCH) {
 		notes_add(
-			policy->notes,
+			policy->shared->opts->notes,
 			"some threads stay on the bridge, which records them all the same: cannot open their rings: %s",
 			strerrordesc_np(-ring->error));
 	}
@@ -310,7 +315,7 @@ static void park_if_idle(struct policy *policy, struct bpf_thread *thread, bool 
 					MAX(REST_NS, policy->youth_ns)) {
 		if (SHARED_LOAD(ring->slot->parked))
 			SHARED_STORE(ring->slot->parked, 0);
-	} else if (ring->size > policy->shared.budget->smallest) {
+	} else if (ring->size > policy->shared->budget.smallest) {
 		thread->ring_size = 0;
 		leave(policy, thread);
 	} else if (SHARED_LOAD(ring->slot->parked)) {

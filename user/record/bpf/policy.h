@@ -3,8 +3,6 @@
 #pragma once
 
 #include "record/bpf/opener.h"
-#include "record/bpf/sources.h"
-#include "record/core/ring_opts.h"
 
 /* A thread is in at most one queue. Those that wait are in order of due_ns. */
 enum policy_queue {
@@ -16,15 +14,14 @@ enum policy_queue {
 	QUEUE_COUNT,
 };
 
-struct policy {
-	/* Set by the caller, before policy_init(). */
-	enum ring_mode mode;
-	struct opener_opts shared;
-	struct sources *sources;
-	struct notes *notes;
-	/* Moves the samples from before until_ns from the thread's ring to its batch. */
-	void (*drain)(struct policy *policy, struct bpf_thread *thread, uint64_t until_ns);
+struct policy;
 
+/* Moves the samples from before until_ns from the thread's ring to its batch. */
+typedef void policy_drain(struct policy *policy, struct bpf_thread *thread, uint64_t until_ns);
+
+struct policy {
+	struct shared *shared;
+	policy_drain *drain;
 	struct opener *opener;
 	struct bpf_thread_queue queues[QUEUE_COUNT];
 	uint64_t youth_ns, last_birth_ns, last_death_ns;
@@ -33,7 +30,8 @@ struct policy {
 	bool is_starved, timers_running;
 };
 
-int policy_init(struct policy *policy);
+int policy_init(struct policy *policy, struct shared *shared, unsigned int reader, int epoll_fd,
+		policy_drain *drain);
 /* After every thread has ended. */
 void policy_deinit(struct policy *policy);
 

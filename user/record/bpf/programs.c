@@ -38,30 +38,7 @@ static int log_libbpf(enum libbpf_print_level level, const char *format, va_list
 static struct bpf_program *program_for(const struct hytrace_bpf *skeleton,
 				       const struct event *event)
 {
-	bool is_syscall = event->bpf.flags & HY_EVENT_SYSCALL,
-	     is_return = event->bpf.flags & HY_EVENT_RETURN;
-
-	switch (event->class) {
-	case EVENT_TRACEPOINT:
-		return is_syscall ? skeleton->progs.hytrace_syscall : skeleton->progs.hytrace_hit;
-	case EVENT_KPROBE:
-		return skeleton->progs.hytrace_kprobe;
-	case EVENT_UPROBE:
-		return skeleton->progs.hytrace_uprobe;
-	case EVENT_DISPATCHED:
-		return is_return ? skeleton->progs.hytrace_sys_exit
-				 : skeleton->progs.hytrace_sys_enter;
-	case EVENT_READ:
-		return skeleton->progs.hytrace_read_now;
-	case EVENT_USAGE:
-		return skeleton->progs.hytrace_scan;
-	case EVENT_OFF_CPU:
-		return skeleton->progs.hytrace_off_cpu;
-	case EVENT_WAKER:
-		return skeleton->progs.hytrace_waker;
-	default:
-		return skeleton->progs.hytrace_tick;
-	}
+	return bpf_object__find_program_by_name(skeleton->obj, event->kind->program);
 }
 
 /* Only those that the events need: each costs time in the verifier. */
@@ -80,7 +57,7 @@ static void choose_programs(struct hytrace_bpf *skeleton, const struct event_lis
 		bpf_program__set_autoload(always[i], true);
 	vec_for_each(event, &list->events) {
 		bpf_program__set_autoload(program_for(skeleton, event), true);
-		if (event->class == EVENT_DISPATCHED)
+		if (event_shares_syscall_tracepoint(event))
 			skeleton->bss->syscall_events[!!(event->bpf.flags & HY_EVENT_RETURN)]
 						     [event->syscall] =
 				event - list->events.items + 1;
@@ -388,7 +365,7 @@ uint64_t programs_skipped_hits(const struct programs *programs, const struct eve
 		bool records_hits = false;
 
 		vec_for_each(event, &list->events)
-			records_hits |= event->class != EVENT_SAMPLED &&
+			records_hits |= !event_is_sampled(event) &&
 					program_for(programs->skeleton, event) == program;
 		if (records_hits && !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info,
 							    &(uint32_t){ sizeof(info) }))

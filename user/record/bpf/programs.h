@@ -6,6 +6,7 @@
 #include "hytrace/control.h"
 #include "hytrace/matcher.h"
 #include "record/events/event.h"
+#include "record/core/options.h"
 #include "record/core/target.h"
 #include "sys/bpf_ring.h"
 
@@ -16,9 +17,7 @@
 struct programs_opts {
 	const struct target *target;
 	const struct event_list *events;
-	unsigned int readers;
-	bool wake_at_birth;
-	bool overwrites;      /* a flight recorder, which also spares memory */
+	const struct record_options *options;
 	size_t smallest_ring; /* 0 for no rings */
 };
 
@@ -42,7 +41,7 @@ int programs_fd_for(const struct programs *programs, const struct event *event);
 /* Gives BPF the perf event of the ring in this slot; with -1, takes it away. */
 int programs_set_ring(const struct programs *programs, uint32_t slot, int perf_fd);
 
-/* Gives BPF the perf event to read on one CPU, for the EVENT_READ with this index. */
+/* Gives BPF the perf event to read on one CPU, for the counter with this index. */
 int programs_set_counter(const struct programs *programs, size_t event, int cpu, int perf_fd);
 /* Charges what they have counted since the last switch to the threads that are running. */
 void programs_read_counters(const struct programs *programs);

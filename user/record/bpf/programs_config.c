@@ -31,12 +31,12 @@ static uint32_t ringbuf_size(const struct programs_opts *opts)
 	bool has_hits = false;
 
 	vec_for_each(event, &opts->events->events)
-		has_hits |= event->class != EVENT_SAMPLED;
-	if (has_hits && opts->readers <= 2 && !opts->overwrites)
+		has_hits |= !event_is_sampled(event);
+	if (has_hits && opts->options->readers <= 2 && !opts->options->overwrite_bytes)
 		return 32 * MIB;
-	if (opts->readers <= 4)
+	if (opts->options->readers <= 4)
 		return 16 * MIB;
-	return opts->readers <= 16 ? 8 * MIB : 4 * MIB;
+	return opts->options->readers <= 16 ? 8 * MIB : 4 * MIB;
 }
 
 static bool in_first_pid_namespace(void)
@@ -60,7 +60,7 @@ static enum hy_scope scope_of(const struct target *target)
 static uint32_t first_clock(const struct event_list *list)
 {
 	vec_for_each(event, &list->events)
-		if (event->class == EVENT_SAMPLED && event_is_clock(event))
+		if (event_is_sampled(event) && event_is_clock(event))
 			return event - list->events.items + 1;
 	return 0;
 }
@@ -68,36 +68,36 @@ static uint32_t first_clock(const struct event_list *list)
 struct hy_config programs_config(const struct programs_opts *opts)
 {
 	struct hy_config config = {
-		.readers = opts->readers,
+		.readers = opts->options->readers,
 		.ringbuf_size = ringbuf_size(opts),
 		.scope = scope_of(opts->target),
 		.off_cpu_min_ns = opts->events->off_cpu_min_ns,
 		.triggers_on_crash = opts->events->triggers_on_crash,
 		.largest_on_ring = MIN(opts->smallest_ring / 4 * 3, LARGEST_ON_RING),
 		.clock_event = opts->smallest_ring ? first_clock(opts->events) : 0,
-		.rings_overwrite = opts->overwrites,
+		.rings_overwrite = !!opts->options->overwrite_bytes,
 		.has_matchers = opts->events->filters.matchers.count || opts->target->cgroup.wait,
 		.has_filters = !!opts->events->filters.tests.count,
 		.follow_forks = opts->target->follow_forks,
-		.wake_at_birth = opts->wake_at_birth,
+		.wake_at_birth = opts->smallest_ring && opts->options->ring_mode == RINGS_ALWAYS,
 		.in_first_pid_namespace = in_first_pid_namespace(),
 	};
 
 	vec_for_each(event, &opts->events->events) {
 		if (event->bpf.flags & HY_EVENT_CALLCHAIN)
 			config.max_stack_size = HY_MAX_FRAMES * sizeof(uint64_t);
-		if (event->class == EVENT_OFF_CPU) {
+		if (event->kind == &event_kind_off_cpu) {
 			config.off_cpu = true;
 			config.off_cpu_event = event - opts->events->events.items;
 		}
 		config.has_triggers |= event->bpf.trigger_test != HY_FILTER_REJECT;
-		if (event->class == EVENT_READ)
+		if (event->kind->measure == MEASURE_READINGS)
 			config.counter_events[config.counters++] =
 				event - opts->events->events.items;
-		if (event->class == EVENT_TRACEPOINT && event->bpf.flags & HY_EVENT_SYSCALL)
+		if (event->kind == &event_kind_syscall)
 			config.syscall_words = MIN(config.syscall_words ?: HY_MAX_SYSCALL_WORDS,
 						   event->bpf.fixed_size / 8U);
-		if (event->class == EVENT_DISPATCHED) {
+		if (event_shares_syscall_tracepoint(event)) {
 			config.syscall_number_at = event->syscall_number_at;
 			config.syscall_values_at = event->syscall_values_at;
 		}

@@ -9,7 +9,7 @@
 #include "sys/epoll_set.h"
 
 struct reader {
-	struct reader_opts opts;
+	const struct shared *shared;
 	unsigned int index;
 	struct bpf_ring *ringbuf;
 	struct hy_doorbell *doorbell;
@@ -41,7 +41,7 @@ static void publish(struct reader *reader, uint64_t syncs_done)
 	pthread_cond_broadcast(&reader->ticked);
 	pthread_mutex_unlock(&reader->lock);
 	if (threads->stats.error)
-		eventfd_write(reader->opts.attention_fd, 1);
+		eventfd_write(reader->shared->host->attention_fd, 1);
 }
 
 /* A ring's thread may end while the ringbuf is drained, so these are looked up again by serial. */
@@ -67,7 +67,7 @@ static void wait_until(struct reader *reader, uint64_t deadline_ns, struct wakeu
 
 	/* A new thread needs its ring in time, and the timers on. */
 	SHARED_STORE(reader->doorbell->wake_at_birth,
-		     policy->mode != RINGS_NEVER &&
+		     reader->shared->ring_mode != RINGS_NEVER &&
 			     (!policy->timers_running || deadline_ns > now_ns + policy->youth_ns));
 	count = epoll_wait(reader->epoll_fd, events, ARRAY_SIZE(events), timeout_ms);
 	reader->threads.stats.wakeups++;
@@ -76,7 +76,7 @@ static void wait_until(struct reader *reader, uint64_t deadline_ns, struct wakeu
 	for (int i = 0; i < count; i++) {
 		const struct thread_ring *ring = events[i].data.ptr;
 
-		if (events[i].data.ptr == reader->opts.track)
+		if (events[i].data.ptr == reader->shared->track)
 			out->for_track = true;
 		else if (events[i].data.ptr == &reader->wake_fd)
 			out->for_request = !eventfd_read(reader->wake_fd, &(eventfd_t){ 0 });
@@ -100,14 +100,14 @@ static void drain(struct reader *reader, const struct wakeup *wakeup, bool is_ti
 	for (int i = 0; i < wakeup->ring_count; i++)
 		bpf_threads_drain_ring(threads, wakeup->rings[i].serial, wakeup->rings[i].hung_up);
 	if (!reader->index && (wakeup->for_track || is_tick))
-		reader_stats_check(&threads->stats, track_drain(reader->opts.track));
+		reader_stats_check(&threads->stats, track_drain(reader->shared->track));
 	if (is_tick)
 		bpf_threads_flush(threads);
 	else
 		bpf_threads_relieve(threads);
 	if ((had_threads || threads->stats.threads != seen) && !threads->by_serial.count &&
-	    SHARED_LOAD(reader->opts.programs->control->members) <= 0)
-		eventfd_write(reader->opts.attention_fd, 1);
+	    SHARED_LOAD(reader->shared->programs->control->members) <= 0)
+		eventfd_write(reader->shared->host->attention_fd, 1);
 }
 
 static void *run(void *argument)
@@ -161,12 +161,11 @@ static int open_descriptors(struct reader *reader)
 	ret = epoll_set_add(reader->epoll_fd, reader->ringbuf->fd, EPOLLIN | EPOLLET, NULL);
 	ret = ret ?: epoll_set_add(reader->epoll_fd, reader->wake_fd, EPOLLIN, &reader->wake_fd);
 	if (!ret && !reader->index)
-		ret = track_watch(reader->opts.track, reader->epoll_fd);
+		ret = track_watch(reader->shared->track, reader->epoll_fd);
 	return ret;
 }
 
-int reader_new(const struct reader_opts *opts, unsigned int index, struct reader **out,
-	       struct error *err)
+int reader_new(struct shared *shared, unsigned int index, struct reader **out, struct error *err)
 {
 	AUTO(reader) *reader = malloc(sizeof(*reader));
 	int ret;
@@ -174,17 +173,17 @@ int reader_new(const struct reader_opts *opts, unsigned int index, struct reader
 	if (!reader)
 		return error_no_memory(err);
 	*reader = (struct reader){
-		.opts = *opts,
+		.shared = shared,
 		.index = index,
-		.ringbuf = &opts->programs->ringbufs[index],
-		.doorbell = &opts->programs->control->doorbells[index],
+		.ringbuf = &shared->programs->ringbufs[index],
+		.doorbell = &shared->programs->control->doorbells[index],
 		.epoll_fd = -1,
 		.wake_fd = -1,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.ticked = PTHREAD_COND_INITIALIZER,
 	};
 	ret = open_descriptors(reader);
-	ret = ret ?: bpf_threads_init(&reader->threads, &reader->opts, index, reader->epoll_fd);
+	ret = ret ?: bpf_threads_init(&reader->threads, shared, index, reader->epoll_fd);
 	ret = ret ?: -pthread_create(&reader->handle, NULL, run, reader);
 	if (ret)
 		return error_sys(err, ret, "cannot start reader %u", index);

@@ -6,9 +6,8 @@
 #include <pthread.h>
 
 #include "base/parallel.h"
-#include "record/events/counter.h"
-#include "record/events/probe.h"
 #include "sys/perf_event.h"
+#include "sys/pmu.h"
 
 struct source {
 	int perf_fd, link_fd;
@@ -36,22 +35,26 @@ static int open_source(struct sources *sources, size_t index, int cpu)
 	AUTO_CLOSE int link_fd = -1;
 	int ret;
 
-	attr.pinned = event->class == EVENT_READ && sources->programs->config.pins_counters;
+	if (event->pmu && !pmu_serves_cpu(event->pmu, cpu))
+		return 0;
+	attr.pinned =
+		event->kind->measure == MEASURE_READINGS && sources->programs->config.pins_counters;
 	/* A tracepoint or probe runs its programs on all CPUs, even while the event is disabled. */
-	attr.disabled = !event_is_per_cpu(event) || (is_timer && !sources->holds);
+	attr.disabled = event->kind->reach != REACH_EACH_CPU || (is_timer && !sources->holds);
 	perf_fd = perf_event_open(&attr, -1, cpu);
 	if (perf_fd < 0)
 		return perf_fd;
-	if (event->class == EVENT_READ)
+	if (event->kind->measure == MEASURE_READINGS)
 		ret = programs_set_counter(sources->programs, index, cpu, perf_fd);
 	else
 		ret = link_fd = bpf_link_create(programs_fd_for(sources->programs, event), perf_fd,
 						BPF_PERF_EVENT, &link_opts);
 	if (ret < 0)
 		return ret;
-	ret = vec_push(
-		&sources->all,
-		(struct source){ perf_fd, link_fd, event_is_per_cpu(event) ? cpu : -1, is_timer });
+	ret = vec_push(&sources->all,
+		       (struct source){ perf_fd, link_fd,
+					event->kind->reach == REACH_EACH_CPU ? cpu : -1,
+					is_timer });
 	if (!ret)
 		perf_fd = link_fd = -1;
 	return ret;
@@ -62,23 +65,22 @@ static int open_event(struct sources *sources, size_t index, struct error *err)
 	const struct event *event = &sources->events->events.items[index];
 	int cpus = libbpf_num_possible_cpus(), ret = 0;
 
-	if (!event_has_source(event))
+	if (event->kind->reach == REACH_NONE)
 		return 0;
 	for (int cpu = 0; cpu < cpus; cpu++) {
 		ret = open_source(sources, index, cpu);
 		if (ret == -ENODEV) /* the CPU is offline */
 			ret = 0;
-		else if (ret || !event_is_per_cpu(event))
+		else if (ret || event->kind->reach != REACH_EACH_CPU)
 			break;
 	}
 	if (!ret)
 		return 0;
-	if (ret != -EMFILE && (event->class == EVENT_KPROBE || event->class == EVENT_UPROBE))
-		return probe_explain(event, ret, err);
-	ret = counter_explain(event, ret, err);
+	ret = ret == -EMFILE ? error_sys(err, ret, "cannot trace %s", event->name)
+			     : event->kind->explain(event, ret, err);
 	if (ret == -EMFILE)
 		error_hint(err, "raise `ulimit -n`, or trace fewer events");
-	else if (ret == -EACCES)
+	else if (ret == -EACCES && !*err->hint)
 		error_hint(err, "kernel.perf_event_paranoid is %ld; run as root, or set it to 2",
 			   perf_event_sysctl("perf_event_paranoid", 0));
 	return ret;
@@ -138,7 +140,7 @@ int sources_renew_cpu(struct sources *sources, int cpu)
 	}
 	sources->all.count = kept;
 	for (size_t i = 0; !ret && i < sources->events->events.count; i++)
-		if (event_is_per_cpu(&sources->events->events.items[i]))
+		if (sources->events->events.items[i].kind->reach == REACH_EACH_CPU)
 			ret = open_source(sources, i, cpu);
 	pthread_mutex_unlock(&sources->lock);
 	return ret == -ENODEV ? 0 : ret;

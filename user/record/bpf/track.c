@@ -15,16 +15,16 @@ struct track {
 
 DEFINE_AUTO(track)
 
-int track_new(struct programs *programs, struct sink *sink, struct keeper *keeper,
-	      size_t least_ring_size, struct track **out, struct error *err)
+int track_new(const struct engine_host *host, struct programs *programs, struct track **out,
+	      struct error *err)
 {
 	struct side_band_opts opts = { .sees_machine = true,
 				       .with_data_maps = programs->config.max_user_stack_size,
-				       .least_size = least_ring_size };
+				       .least_size = host->opts.options->ring_size };
 	AUTO(track) *track = calloc(1, sizeof(*track));
 	int ret;
 
-	if (!track || roster_new(sink, keeper, programs->control, &track->roster))
+	if (!track || roster_new(host, &track->roster))
 		return error_no_memory(err);
 	track->programs = programs;
 	ret = side_band_init(&track->band, &opts, err);
@@ -88,10 +88,13 @@ static void stage_notices(struct track *track, uint64_t horizon_ns)
  */
 int track_drain(struct track *track)
 {
+	const struct hy_control *control = track->programs->control;
 	uint64_t horizon_ns = clock_now_ns();
 
 	stage_notices(track, horizon_ns);
-	side_band_stage(&track->band, horizon_ns, roster_wanted_types(track->roster));
+	side_band_stage(&track->band, horizon_ns,
+			roster_wanted_types(SHARED_LOAD(control->lost_notices)));
+	roster_set_attaching(track->roster, SHARED_LOAD(control->attaching));
 	vec_for_each(item, &track->band.order) {
 		void *data = track->band.stage.data + item->offset;
 

@@ -5,14 +5,14 @@
  */
 #pragma once
 
-#include "record/assets/keeper.h"
+#include "record/engine/engine.h"
 #include "record/bpf/programs.h"
 
 struct track;
 
-/* Borrows all three. The rings start recording at once. */
-int track_new(struct programs *programs, struct sink *sink, struct keeper *keeper,
-	      size_t least_ring_size, struct track **out, struct error *err);
+/* Borrows both. The rings start recording at once. */
+int track_new(const struct engine_host *host, struct programs *programs, struct track **out,
+	      struct error *err);
 void track_free(struct track *track);
 
 /* Adds its descriptors to an epoll set, with the track as data. */

@@ -2,7 +2,16 @@
 /* The part of a session that follows the target and takes its samples: with BPF, or without. */
 #pragma once
 
-#include "record/session/session.h"
+#include "base/clock.h"
+#include "record/assets/keeper.h"
+#include "record/core/options.h"
+#include "record/core/reader_stats.h"
+#include "record/core/target.h"
+#include "record/events/event.h"
+
+/* For the readers of both engines: how often they flush, and their priority. */
+#define READER_TICK_NS (100 * NS_PER_MS)
+#define READER_NICE (-20)
 
 /* What a session lends to its engine. */
 struct engine_host {

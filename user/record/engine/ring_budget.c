@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "record/events/event.h"
 
 #define DEFAULT_BYTES (256 * MIB)
 #define SMALLEST_RING (16 * KIB)
@@ -33,35 +34,40 @@ static void note_limit(const struct ring_budget *budget, const char *limit)
 		  limit);
 }
 
-void ring_budget_init(struct ring_budget *budget, const struct ring_budget_opts *opts,
-		      struct notes *notes)
+void ring_budget_init(struct ring_budget *budget, const struct session_opts *opts,
+		      const struct ring_limits *limits)
 {
-	long by_fds = (opts->fd_limit - opts->fds_reserved) / (opts->fds_per_ring ?: 1);
+	const struct record_options *options = opts->options;
+	bool has_no_bridge = opts->fallback;
+	/* Without BPF, each event writes to the ring by itself. */
+	long fds_per_ring = has_no_bridge ? MAX(opts->events->events.count, 1) : 1;
+	long by_fds = (opts->fd_limit - limits->fds_reserved) / fds_per_ring;
 	long by_mappings = INT32_MAX;
-	size_t smallest = MAX(opts->has_no_bridge ? 0 : SMALLEST_RING, (size_t)getpagesize());
-	size_t samples = opts->has_no_bridge ? FEWEST_SAMPLES_PER_RING : SAMPLES_PER_RING;
+	size_t smallest = MAX(has_no_bridge ? 0 : SMALLEST_RING, (size_t)getpagesize());
+	size_t samples = has_no_bridge ? FEWEST_SAMPLES_PER_RING : SAMPLES_PER_RING;
 
 	io_read_long(AT_FDCWD, "/proc/sys/vm/max_map_count", &by_mappings);
 	by_mappings -= MAPPINGS_RESERVED;
-	while (smallest < samples * opts->sample_size)
-		smallest *= 2;
+	vec_for_each(event, &opts->events->events)
+		while (smallest < samples * event_sample_size(event))
+			smallest *= 2;
 	*budget = (struct ring_budget){ .lock = PTHREAD_MUTEX_INITIALIZER };
-	budget->smallest = opts->fixed_size ?: smallest;
-	budget->largest = opts->fixed_size ?: MAX(smallest, LARGEST_RING);
-	budget->total_bytes = MAX(DEFAULT_BYTES, 16 * opts->fixed_size);
-	if (opts->overwrite_bytes) {
-		budget->total_bytes = opts->overwrite_bytes;
+	budget->smallest = options->ring_size ?: smallest;
+	budget->largest = options->ring_size ?: MAX(smallest, LARGEST_RING);
+	budget->total_bytes = MAX(DEFAULT_BYTES, 16 * options->ring_size);
+	if (options->overwrite_bytes) {
+		budget->total_bytes = options->overwrite_bytes;
 		while (budget->largest > budget->smallest &&
-		       budget->largest * FULL_SIZE_RINGS > opts->overwrite_bytes)
+		       budget->largest * FULL_SIZE_RINGS > options->overwrite_bytes)
 			budget->largest /= 2;
 	}
 	budget->memory_limit = "memory set aside for them";
-	if (opts->lockable_bytes && opts->lockable_bytes < (uint64_t)budget->total_bytes) {
-		budget->total_bytes = opts->lockable_bytes;
+	if (limits->lockable_bytes && limits->lockable_bytes < (uint64_t)budget->total_bytes) {
+		budget->total_bytes = limits->lockable_bytes;
 		budget->memory_limit = LOCKED_LIMIT;
 	}
-	budget->has_no_bridge = opts->has_no_bridge;
-	budget->notes = notes;
+	budget->has_no_bridge = has_no_bridge;
+	budget->notes = opts->notes;
 	budget->ring_limit =
 		by_fds < by_mappings ? DESCRIPTOR_LIMIT : "mappings (vm.max_map_count)";
 	budget->bytes = budget->total_bytes;

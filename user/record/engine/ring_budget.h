@@ -8,15 +8,12 @@
 #include <stdint.h>
 
 #include "record/core/notes.h"
+#include "record/core/options.h"
 
-struct ring_budget_opts {
-	size_t fixed_size;	/* of every ring; 0 to let them grow */
-	size_t overwrite_bytes; /* for all rings of a flight recorder; otherwise 0 */
-	size_t sample_size;	/* of the largest event */
-	unsigned int fds_per_ring;
-	long fd_limit, fds_reserved;
+/* What only the engine knows. */
+struct ring_limits {
+	long fds_reserved;
 	uint64_t lockable_bytes; /* 0 to find the limit by meeting it */
-	bool has_no_bridge;
 };
 
 struct ring_budget {
@@ -32,8 +29,8 @@ struct ring_budget {
 	bool has_no_bridge;
 };
 
-void ring_budget_init(struct ring_budget *budget, const struct ring_budget_opts *opts,
-		      struct notes *notes);
+void ring_budget_init(struct ring_budget *budget, const struct session_opts *opts,
+		      const struct ring_limits *limits);
 
 /*
  * Takes a ring of at most the wanted size. Returns its size, or 0 having noted which limit is met.

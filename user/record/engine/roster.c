@@ -6,7 +6,6 @@
 
 #include "base/u64map.h"
 #include "perfdata/synth.h"
-#include "record/bpf/programs.h"
 
 struct process {
 	unsigned int threads;
@@ -17,20 +16,24 @@ struct process {
 struct roster {
 	struct sink *sink;
 	struct keeper *keeper;
-	const struct hy_control *control;
+	struct notes *notes;
+	bool is_attaching, traces_syscalls;
 	struct u64map processes; /* by pid */
 	struct u64map serials;	 /* by tid */
 	struct buf out;
 	struct buf jobs; /* for the keeper */
 };
 
-int roster_new(struct sink *sink, struct keeper *keeper, const struct hy_control *control,
-	       struct roster **out)
+int roster_new(const struct engine_host *host, struct roster **out)
 {
 	*out = calloc(1, sizeof(**out));
 	if (!*out)
 		return -ENOMEM;
-	**out = (struct roster){ .sink = sink, .keeper = keeper, .control = control };
+	**out = (struct roster){ .sink = host->opts.sink,
+				 .keeper = host->keeper,
+				 .notes = host->opts.notes };
+	vec_for_each(event, &host->opts.events->events)
+		(*out)->traces_syscalls |= !!(event->bpf.flags & HY_EVENT_SYSCALL);
 	return 0;
 }
 
@@ -45,10 +48,24 @@ void roster_free(struct roster *roster)
 	free(roster);
 }
 
-uint64_t roster_wanted_types(const struct roster *roster)
+uint64_t roster_wanted_types(bool notices_were_lost)
 {
 	return 1 << PERF_RECORD_MMAP2 | 1 << PERF_RECORD_COMM | 1 << PERF_RECORD_KSYMBOL |
-	       (SHARED_LOAD(roster->control->lost_notices) ? 1 << PERF_RECORD_FORK : 0);
+	       (notices_were_lost ? 1 << PERF_RECORD_FORK : 0);
+}
+
+void roster_set_attaching(struct roster *roster, bool is_attaching)
+{
+	roster->is_attaching = is_attaching;
+}
+
+/* Only a 32-bit program has its stack, or its vDSO, in the first 4 GiB. */
+static void check_width(struct roster *roster, uint64_t high_address)
+{
+	if (roster->traces_syscalls && high_address && high_address <= UINT32_MAX)
+		notes_add(
+			roster->notes,
+			"the target runs a 32-bit program, for whose calls the kernel has no syscalls:* events; -e 'raw_syscalls:*' records them, by their 32-bit numbers");
 }
 
 static struct synth_trailer trailer_of(const struct hy_track_notice *notice)
@@ -73,7 +90,7 @@ static void introduce(struct roster *roster, const struct hy_track_notice *notic
 	char comm[sizeof(notice->comm) + 1] = { 0 };
 
 	memcpy(comm, notice->comm, sizeof(notice->comm));
-	if (notice->flags & HY_THREAD_PREEXISTING && SHARED_LOAD(roster->control->attaching))
+	if (notice->flags & HY_THREAD_PREEXISTING && roster->is_attaching)
 		trailer.time_ns = 0;
 	leader = trailer;
 	leader.tid = ids->pid;
@@ -166,6 +183,7 @@ void roster_describe(struct roster *roster, const struct hy_track_notice *notice
 
 void roster_take_notice(struct roster *roster, const struct hy_track_notice *notice)
 {
+	check_width(roster, notice->stack_start);
 	if (notice->head.kind == HY_NOTICE_JOIN)
 		join(roster, notice);
 	else if (notice->head.kind == HY_NOTICE_LEAVE)
@@ -210,6 +228,7 @@ static bool belongs(struct roster *roster, const struct perf_event_header *recor
 void roster_take_record(struct roster *roster, struct perf_event_header *record)
 {
 	struct synth_trailer *trailer = synth_trailer_of(record);
+	struct perf_record_mmap2 *map = (void *)record;
 
 	if (!belongs(roster, record))
 		return;
@@ -223,10 +242,13 @@ void roster_take_record(struct roster *roster, struct perf_event_header *record)
 	/* Whoever loaded that code may be a stranger. */
 	if (record->type == PERF_RECORD_KSYMBOL)
 		trailer->pid = trailer->tid = 0;
-	if (record->type == PERF_RECORD_MMAP2)
-		keeper_add_mapping(roster->keeper, &roster->jobs, (void *)record, &roster->out);
-	else
+	if (record->type != PERF_RECORD_MMAP2) {
 		buf_add(&roster->out, record, record->size);
+		return;
+	}
+	if (!strcmp(map->path, "[vdso]"))
+		check_width(roster, map->start);
+	keeper_add_mapping(roster->keeper, &roster->jobs, map, &roster->out);
 }
 
 int roster_flush(struct roster *roster)

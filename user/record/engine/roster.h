@@ -8,18 +8,20 @@
 
 #include <linux/perf_event.h>
 
-#include "hytrace/control.h"
 #include "hytrace/notice.h"
-#include "record/assets/keeper.h"
+#include "record/engine/engine.h"
 
 struct roster;
 
-int roster_new(struct sink *sink, struct keeper *keeper, const struct hy_control *control,
-	       struct roster **out);
+/* Borrows the host. */
+int roster_new(const struct engine_host *host, struct roster **out);
 void roster_free(struct roster *roster);
 
 /* A bit for each type of record that is of any use to it. */
-uint64_t roster_wanted_types(const struct roster *roster);
+uint64_t roster_wanted_types(bool notices_were_lost);
+
+/* While this is set, whoever joins is described as of before the recording. */
+void roster_set_attaching(struct roster *roster, bool is_attaching);
 
 /* In time order. The record may be changed. */
 void roster_take_notice(struct roster *roster, const struct hy_track_notice *notice);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "record/events/event.h"
-#include "record/engine/reader_stats.h"
+#include "record/core/reader_stats.h"
 
 struct thread {
 	struct stream stream;

@@ -199,17 +199,26 @@ int counter_add(struct event_list *list, const char *name, struct error *err)
 	AUTO_FREE char *text = strdup(name);
 	struct perf_event_attr attr = { 0 };
 	int ret = text ? encode(text, name, &attr, err) : error_no_memory(err);
+	bool has_pmu = strchr(name, '/') && !text_starts_with(name, "mem:");
 	struct event *event;
 
 	if (ret)
 		return ret;
-	event = event_list_add(list, name, EVENT_SAMPLED);
-	if (!event)
+	if (attr.type == PERF_TYPE_RAW && !has_pmu && pmu_is_hybrid()) {
+		ret = error_set(
+			err, -EINVAL,
+			"%s is ambiguous: each kind of core in this processor has codes of its own",
+			name);
+		error_hint(err, "name the PMU too, as in cpu_core/config=0x%llx/", attr.config);
+		return ret;
+	}
+	event = event_list_add(list, name, &event_kind_sampled);
+	if (!event || (has_pmu && !(event->pmu = strndup(name, strcspn(name, "/")))))
 		return error_no_memory(err);
 	event->attr = attr;
 	if (attr.type == PERF_TYPE_BREAKPOINT ||
 	    (attr.type == PERF_TYPE_SOFTWARE && !event_is_clock(event)))
-		event->class = EVENT_COUNTED;
+		event->kind = &event_kind_counted;
 	if (attr.type == PERF_TYPE_BREAKPOINT ||
 	    (attr.type == PERF_TYPE_SOFTWARE && strstr(name, "faults"))) {
 		event->attr.sample_type = PERF_SAMPLE_ADDR;
@@ -246,7 +255,7 @@ int counter_explain(const struct event *event, int cause, struct error *err)
 		error_describe(err, 0, "cannot trace %s: it cannot be sampled that precisely",
 			       event->name);
 		error_hint(err, "give fewer p's");
-	} else if (event->class == EVENT_SAMPLED && (cause == -EINVAL || cause == -EOPNOTSUPP)) {
+	} else if (event_is_sampled(event) && (cause == -EINVAL || cause == -EOPNOTSUPP)) {
 		error_describe(err, 0, "cannot trace %s: its PMU does not allow that", event->name);
 		error_hint(err, "some PMUs can count but not sample");
 	} else {

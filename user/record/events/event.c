@@ -10,6 +10,7 @@ void event_deinit(struct event *event)
 	free(event->name);
 	free(event->system);
 	free(event->format);
+	free(event->pmu);
 	free(event->probe_place);
 	close_at(&event->probe_fd);
 }
@@ -23,10 +24,11 @@ void event_list_deinit(struct event_list *list)
 	buf_deinit(&list->tracing_data);
 }
 
-struct event *event_list_add(struct event_list *list, const char *name, enum event_class class)
+struct event *event_list_add(struct event_list *list, const char *name,
+			     const struct event_kind *kind)
 {
 	struct event event = { .name = strdup(name),
-			       .class = class,
+			       .kind = kind,
 			       .probe_fd = -1,
 			       .bpf.first_test = HY_FILTER_ACCEPT,
 			       .bpf.trigger_test = HY_FILTER_REJECT };
@@ -73,12 +75,6 @@ struct perf_event_attr event_source_attr(const struct event *event)
 	}
 	attr.exclude_idle = event_is_clock(event);
 	return attr;
-}
-
-bool event_is_per_cpu(const struct event *event)
-{
-	return event->class == EVENT_SAMPLED || event->class == EVENT_COUNTED ||
-	       event->class == EVENT_READ;
 }
 
 uint64_t event_period_ns(const struct event *event)

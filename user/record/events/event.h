@@ -10,32 +10,18 @@
 #include "base/buf.h"
 #include "base/error.h"
 #include "base/vec.h"
+#include "record/events/event_kind.h"
 #include "record/events/filter.h"
-
-enum event_class {
-	EVENT_SAMPLED, /* a clock or counter that overflows now and then */
-	/* Of the others, each hit counts. */
-	EVENT_TRACEPOINT,
-	EVENT_COUNTED, /* a software event or a breakpoint */
-	EVENT_KPROBE,
-	EVENT_UPROBE,
-	EVENT_READ, /* a hardware counter that is read at every switch */
-	/* These take no perf event. */
-	EVENT_USAGE,	  /* what the scheduler counts anyway */
-	EVENT_DISPATCHED, /* a syscall's tracepoint, recorded from the one that all syscalls share
-			   */
-	EVENT_OFF_CPU,
-	EVENT_WAKER,
-};
 
 struct event {
 	char *name;
-	enum event_class class;
+	const struct event_kind *kind;
 	struct perf_event_attr attr;
 	struct hy_event bpf;
 	char *system, *format; /* of its raw record, if it has one */
 	const char *filter;
-	int syscall;				       /* its number, if it is dispatched */
+	char *pmu;				       /* if it was named by one */
+	int syscall;				       /* its number, if it shares a tracepoint */
 	uint16_t syscall_number_at, syscall_values_at; /* offsets in a syscall's record */
 	char *probe_place; /* the function or path that the kernel is given */
 	int probe_fd;
@@ -55,7 +41,8 @@ void event_deinit(struct event *event);
 void event_list_deinit(struct event_list *list);
 
 /* Adds a zeroed event, with a copy of name. The pointer holds until the next call. */
-struct event *event_list_add(struct event_list *list, const char *name, enum event_class class);
+struct event *event_list_add(struct event_list *list, const char *name,
+			     const struct event_kind *kind);
 
 /* Whether any sample has a copy of the user stack. */
 bool event_list_copies_stacks(const struct event_list *list);
@@ -65,13 +52,16 @@ struct perf_event_attr event_recorded_attr(const struct event *event);
 /* The event as it is opened to run a BPF program. */
 struct perf_event_attr event_source_attr(const struct event *event);
 
-static inline bool event_has_source(const struct event *event)
+/* Whether it overflows now and then, rather than telling of each thing that happens. */
+static inline bool event_is_sampled(const struct event *event)
 {
-	return event->class < EVENT_USAGE;
+	return event->kind->measure == MEASURE_PERIODS;
 }
 
-/* Whether it takes a perf event on every CPU, rather than one or none. */
-bool event_is_per_cpu(const struct event *event);
+static inline bool event_shares_syscall_tracepoint(const struct event *event)
+{
+	return event->bpf.flags & HY_EVENT_SYSCALL && event->kind->reach == REACH_NONE;
+}
 
 static inline bool event_is_clock(const struct event *event)
 {

@@ -41,11 +41,13 @@ static uint64_t allowed_frequency(uint64_t wanted_hz)
 
 static int set_period(struct event *event, const struct event_opts *opts, struct error *err)
 {
-	if (event->class == EVENT_READ || event->class == EVENT_USAGE)
+	enum event_measure measure = event->kind->measure;
+
+	if (measure == MEASURE_READINGS || measure == MEASURE_USAGE)
 		return 0;
-	if (event->class == EVENT_OFF_CPU || event->class == EVENT_WAKER) {
+	if (measure == MEASURE_WAITS) {
 		event->attr.sample_period = 1;
-	} else if (event->class != EVENT_SAMPLED) {
+	} else if (measure == MEASURE_HITS) {
 		event->bpf.flags |= HY_EVENT_EVERY_HIT;
 		if (opts->period > UINT32_MAX)
 			return error_set(err, -EINVAL, "-c %" PRIu64 " is too large for %s",
@@ -69,7 +71,7 @@ static void set_call_graph(struct event *event, const struct event_opts *opts)
 	enum call_graph mode = opts->call_graph;
 
 	if (mode == CALL_GRAPH_DEFAULT)
-		mode = event->class == EVENT_SAMPLED || event->class >= EVENT_OFF_CPU
+		mode = event_is_sampled(event) || event->kind->measure == MEASURE_WAITS
 			       ? CALL_GRAPH_FP
 			       : CALL_GRAPH_NONE;
 	if (mode == CALL_GRAPH_NONE)
@@ -87,11 +89,11 @@ static void set_call_graph(struct event *event, const struct event_opts *opts)
 	event->bpf.flags |= HY_EVENT_STACK_COPY;
 }
 
-static void dispatch_if_syscall(struct event *event, struct event_list *list)
+static void share_if_syscall(struct event *event, struct event_list *list)
 {
 	const char *name = strstr(event->name, ":sys_");
 
-	if (event->class != EVENT_TRACEPOINT || !(event->bpf.flags & HY_EVENT_SYSCALL) || !name)
+	if (event->kind != &event_kind_syscall || !name)
 		return;
 	if (event->syscall_values_at > HY_MAX_SYSCALL_VALUES_AT || event->syscall_values_at % 8)
 		return;
@@ -102,7 +104,8 @@ static void dispatch_if_syscall(struct event *event, struct event_list *list)
 	event->bpf.flags |= text_starts_with(name, ":sys_exit_") ? HY_EVENT_RETURN : 0;
 	event->syscall = syscall_number(strchr(name + strlen(":sys_"), '_') + 1);
 	if (event->syscall >= 0 && event->syscall < HY_MAX_SYSCALLS)
-		event->class = EVENT_DISPATCHED;
+		event->kind = event->bpf.flags & HY_EVENT_RETURN ? &event_kind_shared_sys_exit
+								 : &event_kind_shared_sys_enter;
 }
 
 /* For the events from `first` on. One that is already recorded in full is not recorded again. */
@@ -173,7 +176,7 @@ static int add_off_cpu(struct event_list *list, struct error *err)
 		{ "unsigned int", "waker_tid", 4, "%u" }, { "unsigned int", "in_target", 4, "%u" },
 		{ "char", "waker_comm", 16, "%s" },
 	};
-	struct event *event = event_list_add(list, OFF_CPU_EVENT_NAME, EVENT_OFF_CPU);
+	struct event *event = event_list_add(list, OFF_CPU_EVENT_NAME, &event_kind_off_cpu);
 
 	if (!event)
 		return error_no_memory(err);
@@ -181,7 +184,7 @@ static int add_off_cpu(struct event_list *list, struct error *err)
 						.config = PERF_COUNT_SW_BPF_OUTPUT,
 						.sample_type = PERF_SAMPLE_ADDR };
 	event->bpf.flags = HY_EVENT_ADDRESS;
-	event = event_list_add(list, OFF_CPU_WAKER_EVENT_NAME, EVENT_WAKER);
+	event = event_list_add(list, OFF_CPU_WAKER_EVENT_NAME, &event_kind_waker);
 	if (!event || made_up_format(event, list->ever_added, "hytrace", waker_fields,
 				     ARRAY_SIZE(waker_fields)))
 		return error_no_memory(err);
@@ -202,13 +205,13 @@ static int count_instead_of_sampling(struct event_list *list, bool is_default, s
 				"cannot count %s: a clock runs in user and kernel mode alike",
 				event->name);
 		if (is_default || event_is_clock(event))
-			event->class = EVENT_USAGE;
-		if (event->class != EVENT_SAMPLED)
+			event->kind = &event_kind_usage;
+		if (!event_is_sampled(event))
 			continue;
 		if (++counters > HY_MAX_COUNTERS)
 			return error_set(err, -EINVAL, "cannot count more than %d hardware events",
 					 HY_MAX_COUNTERS);
-		event->class = EVENT_READ;
+		event->kind = &event_kind_read;
 		if (made_up_format(event, ++list->ever_added, "hytrace", times, ARRAY_SIZE(times)))
 			return error_no_memory(err);
 	}
@@ -254,6 +257,6 @@ int event_plan(const struct event_opts *opts, struct event_list *list, struct er
 	if (ret)
 		return ret;
 	for (size_t i = 0; list->events.count > MOST_ATTACHED_ALONE && i < list->events.count; i++)
-		dispatch_if_syscall(&list->events.items[i], list);
+		share_if_syscall(&list->events.items[i], list);
 	return opts->counts ? 0 : tracepoint_catalog_describe(&sources.catalog, list, err);
 }

@@ -118,7 +118,7 @@ int probe_add(struct event_list *list, const char *name, const struct probe_opts
 	const struct probe_kind *kind = kind_of(name);
 	AUTO_FREE char *place = strdup(name + strlen(kind->prefix));
 	struct event *event =
-		event_list_add(list, name, kind->is_user ? EVENT_UPROBE : EVENT_KPROBE);
+		event_list_add(list, name, kind->is_user ? &event_kind_uprobe : &event_kind_kprobe);
 	uint64_t offset;
 	char *symbol;
 	int ret;
@@ -167,7 +167,7 @@ int probe_explain(const struct event *event, int cause, struct error *err)
 		error_hint(err, "%s",
 			   privilege_has(CAP_SYS_ADMIN) ? "lockdown or a security module forbids it"
 							: "it takes CAP_SYS_ADMIN");
-	} else if (event->class == EVENT_UPROBE) {
+	} else if (event->kind == &event_kind_uprobe) {
 		error_describe(err, 0, "cannot set %s: the instruction there cannot be probed",
 			       event->name);
 	} else if (!is_kernel_symbol(event->probe_place)) {

@@ -57,6 +57,7 @@ static void read_syscall_layout(struct event *event, struct tep_event *parsed)
 {
 	const struct tep_format_field *number = parsed->format.fields;
 
+	event->kind = &event_kind_syscall;
 	event->bpf.flags |= HY_EVENT_SYSCALL;
 	if (!number)
 		return;
@@ -124,7 +125,7 @@ static void spell_out_dynamic_array(struct event *event)
 static int add_one(struct tracepoint_catalog *catalog, struct event_list *list, const char *name,
 		   struct error *err)
 {
-	struct event *event = event_list_add(list, name, EVENT_TRACEPOINT);
+	struct event *event = event_list_add(list, name, &event_kind_tracepoint);
 	const char *colon = strchrnul(name, ':');
 	long user_data_limit = HY_MAX_USER_STRING;
 	struct tep_event *parsed = NULL;

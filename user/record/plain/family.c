@@ -2,21 +2,23 @@
 #include "record/plain/family.h"
 
 #include "base/clock.h"
+#include "sys/perf_event.h"
 
 /* How long a fork may take from copying the parent's events to writing its record. */
 #define FORK_SPAN_NS (100 * NS_PER_MS)
 
-int family_init(struct family *family, const struct session_opts *opts, struct keeper *keeper,
+int family_init(struct family *family, const struct engine_host *host,
 		struct plain_threads *threads, struct error *err)
 {
+	const struct session_opts *opts = &host->opts;
 	struct side_band_opts band = { .sees_machine = opts->fallback->sees_machine,
 				       .with_data_maps = event_list_copies_stacks(opts->events),
 				       .is_urgent = true,
-				       .least_size = opts->ring_size };
+				       .least_size = opts->options->ring_size };
 
 	family->opts = opts;
 	family->threads = threads;
-	if (roster_new(opts->sink, keeper, &family->control, &family->roster))
+	if (roster_new(host, &family->roster))
 		return error_no_memory(err);
 	return side_band_init(&family->band, &band, err);
 }
@@ -138,7 +140,7 @@ static struct plain_thread *add_existing(struct family *family, pid_t tid,
 int family_adopt(struct family *family, pid_t tid, bool is_whole, uint64_t time_ns)
 {
 	bool follows = family->may_have_strays && !family->band.opts.sees_machine;
-	int ret = fallback_may_trace(tid);
+	int ret = perf_event_try(tid, -1, true);
 	struct plain_thread *thread;
 	struct task_state state;
 
@@ -149,7 +151,7 @@ int family_adopt(struct family *family, pid_t tid, bool is_whole, uint64_t time_
 	if (ret == -EACCES)
 		notes_add(
 			family->opts->notes,
-			"process %d (%s), and perhaps others, cannot be traced: it is another user's, or has gained privileges",
+			"process %d (%s) cannot be traced: it is another user's, or has gained privileges",
 			state.pid, state.comm);
 	if (ret)
 		return ret;
@@ -307,8 +309,7 @@ uint64_t family_drain(struct family *family)
 	uint64_t horizon_ns = clock_now_ns();
 
 	side_band_stage(band, horizon_ns,
-			roster_wanted_types(family->roster) | 1 << PERF_RECORD_FORK |
-				1 << PERF_RECORD_EXIT);
+			roster_wanted_types(false) | 1 << PERF_RECORD_FORK | 1 << PERF_RECORD_EXIT);
 	vec_for_each(item, &band->order) {
 		struct perf_event_header *record = (void *)(band->stage.data + item->offset);
 

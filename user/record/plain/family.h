@@ -21,17 +21,16 @@ struct family {
 	struct plain_threads *threads;
 	struct side_band band;
 	struct roster *roster;
-	struct hy_control control; /* the roster's */
-	struct u64map processes;   /* by pid */
-	size_t most_followers;	   /* descriptors */
-	bool may_have_strays;	   /* members that are neither known nor followed */
-	bool has_new_strays;	   /* the same, since a search began */
-	bool is_blind;		   /* some members cannot be followed */
+	struct u64map processes; /* by pid */
+	size_t most_followers;	 /* descriptors */
+	bool may_have_strays;	 /* members that are neither known nor followed */
+	bool has_new_strays;	 /* the same, since a search began */
+	bool is_blind;		 /* some members cannot be followed */
 	uint64_t lost_at_scan, next_scan_ns, next_repair_ns;
 };
 
 /* Borrows all. */
-int family_init(struct family *family, const struct session_opts *opts, struct keeper *keeper,
+int family_init(struct family *family, const struct engine_host *host,
 		struct plain_threads *threads, struct error *err);
 void family_deinit(struct family *family);
 

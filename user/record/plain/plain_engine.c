@@ -7,7 +7,6 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
-#include "record/events/counter.h"
 #include "record/engine/engine.h"
 #include "record/plain/family_scan.h"
 #include "sys/privilege.h"
@@ -140,7 +139,7 @@ static void *run(void *argument)
  * Each event is tried on hytrace itself and kept, disabled: the first open of a tracepoint and its
  * last close wait for RCU grace periods.
  */
-static int drop_anchors(struct plain_engine *engine, struct error *err)
+static int open_anchors(struct plain_engine *engine, struct error *err)
 {
 	const struct event_list *list = engine->host->opts.events;
 
@@ -154,7 +153,7 @@ static int drop_anchors(struct plain_engine *engine, struct error *err)
 			engine->anchors.items[engine->anchors.count++] = fd;
 			continue;
 		}
-		counter_explain(event, fd, err);
+		event->kind->explain(event, fd, err);
 		if (fd == -EMFILE)
 			error_hint(err, "raise `ulimit -n`, or trace fewer events");
 		else if (fd == -EACCES)
@@ -176,22 +175,15 @@ static int open_first_rings(struct plain_engine *engine, struct error *err)
 {
 	const struct session_opts *opts = &engine->host->opts;
 	uint64_t lockable = privilege_lockable_bytes();
-	struct ring_budget_opts budget = {
-		.fixed_size = opts->ring_size,
-		.overwrite_bytes = opts->overwrite_bytes,
-		.fds_per_ring = opts->events->events.count,
-		.fd_limit = opts->fd_limit,
+	struct ring_limits budget = {
 		.fds_reserved = fds_reserved(engine),
 		.lockable_bytes =
 			lockable - MIN(lockable - 1, side_band_size(&engine->family.band)),
-		.has_no_bridge = true,
 	};
 	struct ring_budget *left = &engine->threads.budget;
 	int ret;
 
-	vec_for_each(event, &opts->events->events)
-		budget.sample_size = MAX(budget.sample_size, event_sample_size(event));
-	ring_budget_init(left, &budget, opts->notes);
+	ring_budget_init(left, opts, &budget);
 	if (left->rings > 0 && left->bytes > (long)left->smallest) {
 		while (plain_threads_open_rings(&engine->threads))
 			;
@@ -222,8 +214,8 @@ static int start(struct engine *base, struct error *err)
 	struct plain_engine *engine = engine_of(base);
 	const struct session_opts *opts = &engine->host->opts;
 	struct family *family = &engine->family;
-	int ret = drop_anchors(engine, err)
-			  ?: family_init(family, opts, engine->host->keeper, &engine->threads, err);
+	int ret = open_anchors(engine, err)
+			  ?: family_init(family, engine->host, &engine->threads, err);
 
 	if (ret)
 		return ret;
@@ -232,19 +224,18 @@ static int start(struct engine *base, struct error *err)
 		return error_sys(err, ret, "cannot start tracing");
 	/* The other half is for rings. */
 	family->most_followers = MAX(opts->fd_limit - fds_reserved(engine), 0) / 2;
-	family->control.attaching = 1;
+	roster_set_attaching(family->roster, true);
 	base->start_ns = clock_now_ns();
 	ret = family_attach(family, err) ?: open_first_rings(engine, err);
 	if (ret)
 		return ret;
-	family->control.attaching = 0;
+	roster_set_attaching(family->roster, false);
 	flush(engine);
 	ret = -pthread_create(&engine->reader, NULL, run, engine);
 	if (ret)
 		return error_sys(err, ret, "cannot start a thread");
 	engine->is_running = true;
 	keeper_sync(engine->host->keeper, KEEPER_DESCRIBED);
-	fallback_add_notes(opts->fallback, opts->notes);
 	return 0;
 }
 

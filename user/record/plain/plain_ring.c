@@ -18,7 +18,7 @@ int plain_ring_open_event(const struct event *event, pid_t tid, struct perf_even
 	attr->disabled = 1;
 	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_LOST;
 	/* With PERF_SAMPLE_PERIOD the kernel samples every hit anyway, so -c is take_sample()'s. */
-	if (event->class != EVENT_SAMPLED)
+	if (!event_is_sampled(event))
 		attr->sample_period = 1;
 	fd = perf_event_open(attr, tid, -1);
 	if (fd == -EINVAL) { /* before Linux 6.0 */
@@ -107,7 +107,7 @@ static struct plain_event *event_with_id(struct plain_ring *ring, uint64_t id)
 
 static uint64_t hits_per_sample(const struct event *event)
 {
-	return event->class == EVENT_SAMPLED ? 1 : event->bpf.every;
+	return event_is_sampled(event) ? 1 : event->bpf.every;
 }
 
 static void take_sample(struct plain_ring *ring, struct thread *thread, size_t size)
@@ -131,7 +131,7 @@ static void take_sample(struct plain_ring *ring, struct thread *thread, size_t s
 	sample->tid = thread->stream.row.tid;
 	if (event_is_clock(event))
 		thread->sampled_ns += *sample_period(sample, event);
-	if (event->class != EVENT_SAMPLED)
+	if (!event_is_sampled(event))
 		*sample_period(sample, event) *= hits_per_sample(event);
 	if (event->bpf.flags & HY_EVENT_STACK_COPY)
 		sample_trim_stack(sample, event);

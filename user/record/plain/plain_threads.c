@@ -21,7 +21,7 @@ void plain_threads_init(struct plain_threads *threads, const struct session_opts
 {
 	*threads = (struct plain_threads){ .opts = opts,
 					   .epoll_fd = -1,
-					   .is_enabled = !opts->starts_disabled };
+					   .is_enabled = !opts->options->starts_disabled };
 	TAILQ_INIT(&threads->waiting);
 }
 
@@ -240,7 +240,7 @@ static size_t wanted_size(const struct plain_threads *threads, bool is_newborn)
 	       share = MAX(threads->budget.bytes, 0) / (threads->by_tid.count + THREADS_TO_COME);
 
 	vec_for_each(event, &threads->opts->events->events)
-		size += event->class != EVENT_SAMPLED
+		size += !event_is_sampled(event)
 				? threads->budget.largest
 				: event_sample_size(event) * RING_SPAN_NS /
 					  (event_period_ns(event) ?: GUESSED_PERIOD_NS);
@@ -289,8 +289,7 @@ static bool open_ring(struct plain_threads *threads, struct plain_thread *thread
 	if (ret == -ESRCH)
 		thread->hung_up_ns = clock_now_ns();
 	else if (ret)
-		notes_add(threads->opts->notes,
-			  "thread %u, and perhaps others, cannot be traced: %s", row->tid,
+		notes_add(threads->opts->notes, "thread %u cannot be traced: %s", row->tid,
 			  strerrordesc_np(-ret));
 	if (ret)
 		return true;

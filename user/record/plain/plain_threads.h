@@ -5,9 +5,12 @@
  */
 #pragma once
 
+#include <sys/queue.h>
+
 #include "base/u64map.h"
+#include "record/engine/engine.h"
+#include "record/engine/ring_budget.h"
 #include "record/plain/plain_ring.h"
-#include "record/session/session.h"
 #include "sys/task_state.h"
 
 struct plain_thread {

@@ -122,9 +122,10 @@ static enum checkup_verdict check_bpf(struct error *finding)
 {
 	CLEANUP(event_list_deinit) struct event_list events = { 0 };
 	struct target nobody = { 0 };
-	struct programs_opts opts = {
-		.target = &nobody, .events = &events, .readers = 1, .smallest_ring = getpagesize()
-	};
+	struct programs_opts opts = { .target = &nobody,
+				      .events = &events,
+				      .options = &(struct record_options){ .readers = 1 },
+				      .smallest_ring = getpagesize() };
 	struct fallback fallback = find_fallback();
 	struct programs *programs = NULL;
 	int ret;

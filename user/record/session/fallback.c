@@ -8,6 +8,7 @@
 #include "record/events/event_names.h"
 #include "record/events/probe.h"
 #include "sys/perf_event.h"
+#include "sys/pmu.h"
 #include "sys/privilege.h"
 
 /* Lockdown does not refuse programs; it withholds the helper that reads the kernel. */
@@ -51,22 +52,6 @@ static struct fallback find_lack(void)
 	return (struct fallback){ 0 };
 }
 
-static int try_open(pid_t tid, int cpu, bool is_user_only)
-{
-	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-					.config = PERF_COUNT_SW_DUMMY,
-					.disabled = 1,
-					.exclude_kernel = is_user_only };
-	AUTO_CLOSE int fd = perf_event_open(&attr, tid, cpu);
-
-	return fd == -EPERM ? -EACCES : MIN(fd, 0);
-}
-
-int fallback_may_trace(pid_t tid)
-{
-	return try_open(tid, -1, true);
-}
-
 static long paranoia(void)
 {
 	return perf_event_sysctl("perf_event_paranoid", 2);
@@ -79,9 +64,9 @@ int fallback_init(struct fallback *fallback, struct error *err)
 	*fallback = find_lack();
 	if (!fallback->reason)
 		return 0;
-	fallback->is_user_only = try_open(0, -1, false);
-	fallback->sees_machine = !try_open(-1, sched_getcpu(), false);
-	ret = fallback->is_user_only ? fallback_may_trace(0) : 0;
+	fallback->is_user_only = perf_event_try(0, -1, false);
+	fallback->sees_machine = !perf_event_try(-1, sched_getcpu(), false);
+	ret = fallback->is_user_only ? perf_event_try(0, -1, true) : 0;
 	if (!ret)
 		return 0;
 	if (ret == -EACCES && paranoia() > 2) {
@@ -142,7 +127,7 @@ static const char *find_need(const struct target *target, const struct event_opt
 
 static int check_access(const char *noun, pid_t id, struct error *err)
 {
-	int ret = fallback_may_trace(id);
+	int ret = perf_event_try(id, -1, true);
 
 	if (ret != -EACCES)
 		return 0;
@@ -199,7 +184,8 @@ int fallback_fit_events(const struct fallback *fallback, struct event_list *list
 	return 0;
 }
 
-void fallback_add_notes(const struct fallback *fallback, struct notes *notes)
+void fallback_add_notes(const struct fallback *fallback, const struct event_list *list,
+			struct notes *notes)
 {
 	notes_add(
 		notes,
@@ -210,4 +196,12 @@ void fallback_add_notes(const struct fallback *fallback, struct notes *notes)
 			notes,
 			"only user mode is traced, not time in the kernel (kernel.perf_event_paranoid is %ld)",
 			paranoia());
+	vec_for_each(event, &list->events)
+		if ((event->attr.type == PERF_TYPE_HARDWARE ||
+		     event->attr.type == PERF_TYPE_HW_CACHE) &&
+		    pmu_is_hybrid())
+			notes_add(
+				notes,
+				"without BPF, %s counts on only one kind of this processor's cores; give each kind's event, as `hytrace list` names them",
+				event->name);
 }

@@ -5,20 +5,13 @@
 #include "record/events/event.h"
 #include "record/events/event_plan.h"
 #include "record/core/notes.h"
+#include "record/core/options.h"
 #include "record/core/target.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define REMEDY_FOR_NO_BTF "boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, and have /sys mounted"
 #define REMEDY_FOR_CAPABILITIES \
 	"run hytrace with sudo or, in a container, add the capabilities (--cap-add)"
-
-/* Zero-initialized, BPF is available. */
-struct fallback {
-	const char *reason; /* it follows "BPF cannot be loaded" */
-	const char *remedy;
-	bool is_user_only; /* perf may not look at the kernel */
-	bool sees_machine; /* perf may watch whole CPUs */
-};
 
 /* Fails if perf events are forbidden too; the reason is set even then. */
 int fallback_init(struct fallback *fallback, struct error *err);
@@ -33,8 +26,6 @@ int fallback_check_request(const struct fallback *fallback, const struct target 
 int fallback_fit_events(const struct fallback *fallback, struct event_list *list,
 			struct error *err);
 
-/* 0 if perf may trace this thread; otherwise -EACCES, -ESRCH or the like. */
-int fallback_may_trace(pid_t tid);
-
 /* Tells what the recording will lack. */
-void fallback_add_notes(const struct fallback *fallback, struct notes *notes);
+void fallback_add_notes(const struct fallback *fallback, const struct event_list *list,
+			struct notes *notes);

@@ -35,7 +35,7 @@ static int start_keepers(struct session *session, struct error *err)
 		.sink = opts->sink,
 		.notes = opts->notes,
 		.dir = opts->dir,
-		.bundle = opts->bundle,
+		.bundle = opts->options->bundle,
 		.container = opts->target->cgroup.container_id,
 		.open_files = MIN(opts->fd_limit / 8, KEEPER_MOST_FILES),
 		.wants_unwind_tables = event_list_copies_stacks(opts->events),
@@ -43,7 +43,7 @@ static int start_keepers(struct session *session, struct error *err)
 	int ret;
 
 	session->host.fds_reserved = FIXED_FDS + KEEPER_EXTRA_FDS + keeper.open_files +
-				     opts->sink_fds + FDS_PER_READER * opts->readers;
+				     opts->sink_fds + FDS_PER_READER * opts->options->readers;
 	session->kernel = (struct kernel_keeper){ .sink = opts->sink,
 						  .dir = opts->dir,
 						  .notes = opts->notes };
@@ -89,9 +89,12 @@ int session_new(const struct session_opts *opts, struct session **out, struct er
 	if (ret)
 		return error_sys(err, ret, "cannot start tracing");
 	ret = start_keepers(session, err) ?: start_engine(session, err);
-	if (!ret)
-		*out = TAKE(session);
-	return ret;
+	if (ret)
+		return ret;
+	if (opts->fallback)
+		fallback_add_notes(opts->fallback, opts->events, opts->notes);
+	*out = TAKE(session);
+	return 0;
 }
 
 int session_fd(const struct session *session)
@@ -200,7 +203,7 @@ void session_get_totals(struct session *session, struct session_totals *out)
 		.error = session->is_stopped ? session->symbols_error : 0,
 	};
 	engine->ops->get_losses(engine, out);
-	for (unsigned int i = 0; i < session->host.opts.readers; i++) {
+	for (unsigned int i = 0; i < session->host.opts.options->readers; i++) {
 		struct reader_stats stats;
 
 		session_get_reader_stats(session, i, false, &stats);

@@ -2,34 +2,9 @@
 /* One tracing session: an engine that follows the target, and the keepers, feeding a sink. */
 #pragma once
 
+#include "record/core/options.h"
+#include "record/core/reader_stats.h"
 #include "record/session/fallback.h"
-#include "record/bpf/reader.h"
-
-/* The session borrows all of it. */
-struct session_opts {
-	const struct target *target;
-	const struct event_list *events;
-	const struct fallback *fallback; /* NULL with BPF; without, there is one reader */
-	struct sink *sink;
-	struct notes *notes;
-	const struct output_dir *dir; /* for symbols and binaries; may be NULL */
-	enum bundle_mode bundle;
-	unsigned int readers;
-	enum ring_mode ring_mode;
-	size_t ring_size;	/* 0 to let rings grow */
-	size_t overwrite_bytes; /* for a flight recorder's rings; otherwise 0 */
-	bool starts_disabled;
-	long fd_limit, sink_fds;
-};
-
-struct session_totals {
-	struct tally tally;
-	uint64_t threads, live_threads, rings;
-	uint64_t start_ns, end_ns; /* of tracing; the end is 0 until it has stopped */
-	uint64_t cpu_ns, sampled_ns;
-	uint64_t lost_unplaced, lost_track, lost_notices, missed_threads;
-	int error; /* the first failure of the sink */
-};
 
 struct session;
 

@@ -68,7 +68,8 @@ static void count_record(const struct count_sink *sink, struct counter *counter,
 
 	/* A hit that was lost has still been counted. */
 	if (!is_sample) {
-		bool counts_hits = event->class != EVENT_READ && !event->bpf.amount_at;
+		bool counts_hits =
+			event->kind->measure != MEASURE_READINGS && !event->bpf.amount_at;
 
 		count->value += counts_hits ? *(const uint64_t *)(record + 1) : 0;
 		count->is_incomplete |= !counts_hits || index >= HY_LOSS_BUCKETS - 1;
@@ -76,7 +77,7 @@ static void count_record(const struct count_sink *sink, struct counter *counter,
 	}
 	period = sample_period((struct hy_sample *)record, event);
 	count->value += *period;
-	if (event->class != EVENT_READ)
+	if (event->kind->measure != MEASURE_READINGS)
 		return;
 	memcpy(&reading, (const char *)(period + 1) + sizeof(uint32_t), sizeof(reading));
 	count->enabled_ns += reading.enabled_ns;
@@ -121,7 +122,7 @@ static int sink_note(struct sink *base, UNUSED unsigned int lane, struct stream 
 	counter = counter_of(sink, stream);
 	ret = counter ? 0 : -ENOMEM;
 	for (size_t i = 0; counter && i < sink->events->events.count; i++)
-		if (events[i].class == EVENT_USAGE)
+		if (events[i].kind->measure == MEASURE_USAGE)
 			counter->counts[i].value += usage_of(&stream->row, &events[i]) -
 						    usage_of(&counter->row, &events[i]);
 	if (counter)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "record/engine/reader_stats.h"
+#include "record/core/reader_stats.h"
 
 #include <string.h>
 

@@ -24,6 +24,16 @@ struct reader_stats {
 	} fullest[READER_FULLEST];
 };
 
+/* Of all readers, and what none of them counts. */
+struct session_totals {
+	struct tally tally;
+	uint64_t threads, live_threads, rings;
+	uint64_t start_ns, end_ns; /* of tracing; the end is 0 until it has stopped */
+	uint64_t cpu_ns, sampled_ns;
+	uint64_t lost_unplaced, lost_track, lost_notices, missed_threads;
+	int error; /* the first failure of the sink */
+};
+
 /* Keeps the first failure, which ends the session. ret may be 0. */
 void reader_stats_check(struct reader_stats *stats, int ret);
 void reader_stats_note_fill(struct reader_stats *stats, uint32_t tid, unsigned int fill);

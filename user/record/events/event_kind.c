@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/events/event_kind.h"
+
+#include "record/events/counter.h"
+#include "record/events/probe.h"
+
+const struct event_kind event_kind_sampled = {
+	.program = "hytrace_tick",
+	.reach = REACH_EACH_CPU,
+	.measure = MEASURE_PERIODS,
+	.explain = counter_explain,
+};
+
+/* A software event or a breakpoint. */
+const struct event_kind event_kind_counted = {
+	.program = "hytrace_tick",
+	.reach = REACH_EACH_CPU,
+	.measure = MEASURE_HITS,
+	.explain = counter_explain,
+};
+
+const struct event_kind event_kind_tracepoint = {
+	.program = "hytrace_hit",
+	.reach = REACH_MACHINE,
+	.measure = MEASURE_HITS,
+	.explain = counter_explain,
+};
+
+const struct event_kind event_kind_syscall = {
+	.program = "hytrace_syscall",
+	.reach = REACH_MACHINE,
+	.measure = MEASURE_HITS,
+	.explain = counter_explain,
+};
+
+/* A system call's tracepoints, recorded from the two that all calls share. */
+const struct event_kind event_kind_shared_sys_enter = {
+	.program = "hytrace_sys_enter",
+	.measure = MEASURE_HITS,
+};
+
+const struct event_kind event_kind_shared_sys_exit = {
+	.program = "hytrace_sys_exit",
+	.measure = MEASURE_HITS,
+};
+
+const struct event_kind event_kind_kprobe = {
+	.program = "hytrace_kprobe",
+	.reach = REACH_MACHINE,
+	.measure = MEASURE_HITS,
+	.explain = probe_explain,
+};
+
+const struct event_kind event_kind_uprobe = {
+	.program = "hytrace_uprobe",
+	.reach = REACH_MACHINE,
+	.measure = MEASURE_HITS,
+	.explain = probe_explain,
+};
+
+const struct event_kind event_kind_off_cpu = {
+	.program = "hytrace_off_cpu",
+	.measure = MEASURE_WAITS,
+};
+
+const struct event_kind event_kind_waker = {
+	.program = "hytrace_waker",
+	.measure = MEASURE_WAITS,
+};
+
+const struct event_kind event_kind_read = {
+	.program = "hytrace_read_now",
+	.reach = REACH_EACH_CPU,
+	.measure = MEASURE_READINGS,
+	.explain = counter_explain,
+};
+
+const struct event_kind event_kind_usage = {
+	.program = "hytrace_scan",
+	.measure = MEASURE_USAGE,
+};
