@@ -86,9 +86,10 @@ static void a_kernel_that_lacks_features(UNUSED void **state)
 	bytes = btf__raw_data(types, &size);
 	test_write_file("types", bytes, size);
 	btf__free(types);
-	assert_contains(assert_lack(after("mount --bind types /sys/kernel/btf/vmlinux"), "FAILED",
-				    "kernel", "boot a kernel that has them"),
-			"lacks these parts of BPF: attach cookies, bpf_task_pt_regs()\n");
+	assert_contains(
+		assert_lack(after("mount --bind types /sys/kernel/btf/vmlinux"), "FAILED", "kernel",
+			    "boot a kernel that has them"),
+		"lacks these parts of BPF: bpf_perf_event_output(), attach cookies, bpf_task_pt_regs()\n");
 }
 
 static void missing_btf(UNUSED void **state)

@@ -16,6 +16,7 @@
 #include "sys/cgroup.h"
 #include "sys/perf_event.h"
 #include "sys/pmu.h"
+#include "sys/preemption.h"
 #include "sys/privilege.h"
 #include "sys/procfs.h"
 #include "sys/tracefs.h"
@@ -61,6 +62,7 @@ static enum checkup_verdict check_kernel(struct error *finding)
 	} needs[] = {
 		{ "bpf_map_type", "BPF_MAP_TYPE_RINGBUF", "ring buffers" },
 		{ "bpf_map_type", "BPF_MAP_TYPE_TASK_STORAGE", "task storage" },
+		{ "bpf_func_id", "BPF_FUNC_perf_event_output", "bpf_perf_event_output()" },
 		{ "bpf_func_id", "BPF_FUNC_get_attach_cookie", "attach cookies" },
 		{ "bpf_func_id", "BPF_FUNC_task_pt_regs", "bpf_task_pt_regs()" },
 	};
@@ -269,6 +271,20 @@ static enum checkup_verdict check_mappings(struct error *finding)
 		     units_count(limit).text, shortage_means());
 }
 
+static enum checkup_verdict check_priority(struct error *finding)
+{
+	if (find_fallback().reason)
+		return FINE("none is needed without BPF");
+	if (preemption_can_be_suspended())
+		return FINE("enough to give threads their own rings");
+	return FOUND(
+		CHECKUP_LIMITED,
+		privilege_has(CAP_SYS_NICE)
+			? "run in a cgroup that has real-time runtime, and allow sched_setscheduler in the seccomp profile"
+			: "add CAP_SYS_NICE, or `ulimit -r 99`",
+		"on this kernel, rings need a real-time priority, so all threads stay on the bridge");
+}
+
 static enum checkup_verdict check_tracefs(struct error *finding)
 {
 	CLEANUP(tracefs_names_deinit) struct tracefs_names all = { 0 };
@@ -350,6 +366,7 @@ const struct checkup checkups[] = {
 	{ "descriptors", check_descriptors },
 	{ "locked memory", check_locked_memory },
 	{ "mappings", check_mappings },
+	{ "priority", check_priority },
 	{ "tracefs", check_tracefs },
 	{ "kprobes", check_kprobes },
 	{ "uprobes", check_uprobes },
