@@ -29,7 +29,7 @@ endif
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all test check test-programs lint format clean build-packages
+.PHONY: all test check test-programs lint format clean build-packages FORCE
 
 LIBRARIES := capstone libbpf libdw libelf libtraceevent libzstd libmd json-c ncursesw zlib
 # Not by default: each new compiler and C library brings new warnings.
@@ -79,9 +79,13 @@ BPF_LANGUAGE := -std=gnu11 -target bpf -mcpu=v2 -D__TARGET_ARCH_$(if $(filter aa
 	-Ivmlinux -Iinclude
 GENERATED := $(O)/gen/hytrace.skel.h
 
-$(O)/bpf/%.o: bpf/%.c | build-packages
-	$(say) BPF $<
+# It changes only when the compiler or its target does, and the object is then made again.
+$(O)/bpf/compiler: FORCE | build-packages
 	$(Q)mkdir -p $(@D)
+	$(Q)now="$$($(CLANG) --version) $(BPF_LANGUAGE)"; echo "$$now" | cmp -s - $@ || echo "$$now" >$@
+
+$(O)/bpf/%.o: bpf/%.c $(O)/bpf/compiler
+	$(say) BPF $<
 	$(Q)$(CLANG) $(BPF_LANGUAGE) -Wall -Wextra $(WERROR_FLAG) -Wno-unused-parameter -O2 -g \
 		-fdebug-prefix-map=$(CURDIR)=. -MD -MP -c -o $@ $<
 
