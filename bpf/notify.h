@@ -155,6 +155,8 @@ static __noinline bool notify_track(struct task_struct *task, struct member *mem
 	read_comm(task, notice->comm);
 	notice->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
 	notice->inner_pid = member->inner_pid;
+	notice->has_owner = true;
+	notice->owner = task->real_cred->euid.val;
 	notice->foreign_mounts = task->nsproxy ? task->nsproxy->mnt_ns->ns.inum : 0;
 	if (notice->foreign_mounts == recorder.mounts)
 		notice->foreign_mounts = 0;

@@ -157,6 +157,14 @@ typedef struct {
 	int counter;
 } atomic_t;
 
+typedef struct {
+	__u32 val;
+} kuid_t;
+
+struct cred {
+	kuid_t euid;
+};
+
 struct signal_struct {
 	atomic_t live;
 	int nr_threads;
@@ -209,6 +217,7 @@ struct task_struct {
 	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;
 	unsigned long nvcsw, nivcsw, min_flt, maj_flt;
+	const struct cred *real_cred;
 	char comm[16];
 	struct signal_struct *signal;
 	__u64 self_exec_id;

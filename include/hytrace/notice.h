@@ -115,12 +115,13 @@ struct hy_track_notice {
 	__u64 cgroup_id;
 	__u32 inner_pid;
 	__u32 foreign_mounts; /* the inode of its mount namespace, unless that is the recorder's */
+	__u32 has_owner, owner; /* its effective user */
 	char comm[16];
 };
 
 _Static_assert(sizeof(struct hy_notice) == 16, "shared with BPF");
 _Static_assert(sizeof(struct hy_thread_notice) == 144, "shared with BPF");
-_Static_assert(sizeof(struct hy_track_notice) == 88, "shared with BPF");
+_Static_assert(sizeof(struct hy_track_notice) == 96, "shared with BPF");
 
 /* How every sample starts. */
 struct hy_sample {

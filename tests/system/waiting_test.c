@@ -106,6 +106,22 @@ static void every_switch_has_its_interval(UNUSED void **state)
 	assert_int_equal(perf_script_count(RECORDING, "-F event", ":"), recording->samples);
 }
 
+static void parts_snapshots_and_delays_lack_no_waits(UNUSED void **state)
+{
+	static const char *const flags[] = { "--switch-output 1s", "-D 400",
+					     "--overwrite --budget 4M --call-graph dwarf" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+		const char *reports =
+			run_ok("hytrace record --off-cpu %s -o %zu.data -- waits busy && "
+			       "for part in %zu.data*; do hytrace report --wall $part; done",
+			       flags[i], i, i);
+
+		assert_contains(reports, "blocked: dozer");
+		assert_lacks(reports, "waits are missing");
+	}
+}
+
 static void short_waits_are_summed(UNUSED void **state)
 {
 	record_waits("record --off-cpu-min 10s -- waits naps");
@@ -179,6 +195,7 @@ int main(int argc, char **argv)
 		TEST(the_waker_is_the_thread_that_released),
 		TEST(threads_that_share_a_cpu_are_runnable),
 		TEST(every_switch_has_its_interval),
+		TEST(parts_snapshots_and_delays_lack_no_waits),
 		TEST(short_waits_are_summed),
 		TEST(a_thread_asleep_throughout_is_shown),
 		TEST(an_outside_waker_shows_no_user_stack),

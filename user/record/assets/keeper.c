@@ -126,15 +126,19 @@ static void describe(struct keeper *keeper, const struct hy_track_notice *notice
 	}
 }
 
-/* Cheap enough for every birth. A process that is gone leaves *owner as it is. */
-static void read_owner(uint32_t pid, uid_t *owner)
+/* Without BPF, /proc has to tell, and a process that is gone keeps the owner that it had. */
+static void read_owner(const struct hy_track_notice *notice, struct jit_process *process)
 {
 	struct stat status;
 	char path[32];
 
-	snprintf(path, sizeof(path), "/proc/%u", pid);
-	if (!stat(path, &status))
-		*owner = status.st_uid;
+	if (!process)
+		return;
+	snprintf(path, sizeof(path), "/proc/%u", process->pid);
+	if (notice->has_owner)
+		process->owner = notice->owner;
+	else if (notice->head.kind != HY_NOTICE_LEAVE && !stat(path, &status))
+		process->owner = status.st_uid;
 }
 
 static struct jit_process *add_process(struct keeper *keeper, const struct hy_track_notice *notice)
@@ -161,7 +165,7 @@ static void meet(struct keeper *keeper, const struct hy_track_notice *notice)
 		process->parent = notice->ids.ppid;
 		process->inner_pid = notice->inner_pid;
 		process->foreign_mounts = notice->foreign_mounts;
-		read_owner(process->pid, &process->owner);
+		read_owner(notice, process);
 	}
 	container_names_learn(&keeper->containers, notice->cgroup_id, notice->ids.tid,
 			      notice->foreign_mounts && notice->inner_pid != notice->ids.pid,
@@ -191,6 +195,7 @@ static void work(struct keeper *keeper, struct buf *jobs)
 			if (map->prot & PROT_EXEC && take_mapping(keeper, map))
 				supersede(keeper, record);
 		} else if (record->type == KEEPER_GONE) {
+			read_owner(notice, u64map_get(&keeper->processes, notice->ids.pid));
 			jit_maps_remove(&keeper->jit_maps, notice->ids.pid,
 					notice->flags & HY_THREAD_EXITED ? notice->time_ns : 0);
 			census_forget(&keeper->census, notice->ids.pid);

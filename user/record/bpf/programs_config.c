@@ -60,7 +60,7 @@ static enum hy_scope scope_of(const struct target *target)
 static uint32_t first_clock(const struct event_list *list)
 {
 	vec_for_each(event, &list->events)
-		if (event_is_sampled(event) && event_is_clock(event))
+		if (event_is_sampled(event) && event_is_clock(event) && !event->pmu)
 			return event - list->events.items + 1;
 	return 0;
 }
