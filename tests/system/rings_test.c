@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Which threads have a ring, how large it is, and the hand-over in both directions. */
 #include <limits.h>
+#include <signal.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "support/puppet.h"
@@ -258,6 +261,45 @@ static void a_passing_lack_of_descriptors_does_not_end_rings(UNUSED void **state
 	recorder_stop(recorder);
 }
 
+/* An open can wait for as long as the target likes, as it does during an exec. */
+static void a_stuck_open_stalls_no_drain(UNUSED void **state)
+{
+	struct puppet puppet = puppet_start();
+	struct process *recorder =
+		recorder_start(MARKS " --threads=1 --rings always -p %d", puppet.pid);
+	pid_t opener;
+
+	recorder_await_rings(recorder, PUPPET_THREADS);
+	opener = atol(run_ok("grep -lx hytrace-o0 /proc/%d/task/*/comm | cut -d/ -f5",
+			     process_pid(recorder)));
+	/* It stops in its wait for work, where it holds no lock. */
+	WAIT_UNTIL(strstr(test_read_file(test_format("/proc/%d/wchan", opener)), "futex"));
+	assert_int_equal(ptrace(PTRACE_SEIZE, opener, 0, 0), 0);
+	assert_int_equal(ptrace(PTRACE_INTERRUPT, opener, 0, 0), 0);
+	assert_int_equal(waitpid(opener, NULL, __WALL), opener);
+	puppet_do(&puppet, "threads 0 20");
+	WAIT_UNTIL(recording_read(RECORDING)->samples == 200);
+	assert_int_equal(ptrace(PTRACE_DETACH, opener, 0, 0), 0);
+	puppet_finish(&puppet, recorder);
+	assert_marks(RECORDING, 0, 19, 10);
+}
+
+/* A child process allocates it, so that the recorder's address space is not locked meanwhile. */
+static void a_huge_ring_works_and_leaves_no_child(UNUSED void **state)
+{
+	struct puppet puppet = puppet_start();
+	struct process *recorder = recorder_start(MARKS " -m 64M -p %d", puppet.pid);
+
+	recorder_await_rings(recorder, PUPPET_THREADS);
+	WAIT_UNTIL(!*run_ok("cat /proc/%d/task/*/children", process_pid(recorder)));
+	assert_true(ring_bytes(recorder) > PUPPET_THREADS * 64 * (long)MIB);
+	recorder_freeze(recorder);
+	puppet_do(&puppet, "marks 0 0 %ld", scaled(400000));
+	assert_int_equal(kill(process_pid(recorder), SIGCONT), 0);
+	assert_int_equal(puppet_finish(&puppet, recorder)->bridged, 0);
+	assert_marks(RECORDING, 0, 0, scaled(400000));
+}
+
 static void in_churn_only_steady_threads_get_timers(UNUSED void **state)
 {
 	struct recording *recording = record(
@@ -313,6 +355,8 @@ int main(int argc, char **argv)
 		TEST(every_kind_of_event_comes_by_the_ring),
 		TEST(the_stacks_of_waits_come_by_the_ring),
 		TEST(a_passing_lack_of_descriptors_does_not_end_rings),
+		TEST(a_stuck_open_stalls_no_drain),
+		TEST(a_huge_ring_works_and_leaves_no_child),
 		TEST(in_churn_only_steady_threads_get_timers),
 		TEST(marks_around_an_exec_appear_once),
 		TEST(a_late_mark_reaches_its_file_while_recording_goes_on),

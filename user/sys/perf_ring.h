@@ -20,6 +20,11 @@ struct perf_ring {
 
 /* Maps `size` bytes of data. The ring keeps the event alive, not its fd. */
 int perf_ring_init(struct perf_ring *ring, int perf_fd, size_t size, bool overwrites);
+/*
+ * The same, for a process whose other threads must not wait. The kernel clears a ring's pages while
+ * it holds the lock of the address space, which even malloc() can need.
+ */
+int perf_ring_init_aside(struct perf_ring *ring, int perf_fd, size_t size, bool overwrites);
 void perf_ring_deinit(struct perf_ring *ring);
 
 /* Takes in what the kernel has written since the last call. */

@@ -6,9 +6,6 @@
 
 #include "sys/epoll_set.h"
 
-/* Ahead of the target, but behind the reader. */
-#define OPENER_NICE (-10)
-
 STAILQ_HEAD(ring_queue, thread_ring);
 
 struct opener {
@@ -58,7 +55,8 @@ static void *run(void *argument)
 
 	snprintf(name, sizeof(name), "hytrace-o%u", opener->reader % 100);
 	pthread_setname_np(pthread_self(), name);
-	setpriority(PRIO_PROCESS, gettid(), OPENER_NICE);
+	/* No lower than the reader, which may have to wait for a lock that this thread holds. */
+	setpriority(PRIO_PROCESS, gettid(), READER_NICE);
 	pthread_mutex_lock(&opener->lock);
 	for (;;) {
 		if ((ring = pop(&opener->to_close))) {

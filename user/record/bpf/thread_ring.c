@@ -68,7 +68,9 @@ int thread_ring_open(struct thread_ring *ring, const struct programs *programs,
 	if (ring->fd < 0)
 		return ring->fd;
 	ret = programs_set_ring(programs, ring->serial % HY_SLOTS, ring->fd);
-	ret = ret ?: perf_ring_init(&ring->ring, ring->fd, ring->size, config->rings_overwrite);
+	ret = ret
+		      ?: perf_ring_init_aside(&ring->ring, ring->fd, ring->size,
+					      config->rings_overwrite);
 	if (!ret && config->clock_event)
 		ret = add_timer(ring, programs, &events->events.items[config->clock_event - 1]);
 	/* The events of a thread that has just exited fail in this way. */
