@@ -267,7 +267,7 @@ static int apply_threads(void *data, const char *value, struct error *err)
 
 const struct flag buffer_flags[] = {
 	{ "rings", 0, "auto|always|never",
-	  "which threads get a perf ring of their own: auto (default; those\nthat live long enough, unless they switch or hit very often),\nalways, or never (BPF records them all)",
+	  "which threads get a perf ring of their own: auto (default; those\nthat live long enough, unless they switch very often),\nalways, or never (BPF records them all)",
 	  apply_rings },
 	{ "mmap-pages", 'm', "SIZE",
 	  "give every ring this size, in pages or as 64K, 4M\n(default: start small, and grow under pressure)",
