@@ -137,8 +137,11 @@ int hytrace_tick(struct bpf_perf_event_data *ctx)
 	hit.task = bpf_get_current_task_btf();
 	hit.member = traced_member(hit.task, false);
 	/* A profile is of work, and so leaves idle CPUs out. */
-	if (!hit.member && hit.flags & HY_EVENT_EVERY_HIT)
-		hit.member = idle_member(hit.task);
+	if (!hit.member && hit.flags & HY_EVENT_EVERY_HIT) {
+		hit.member = hit.flags & HY_EVENT_SCHEDULER ? bystander_of(hit.task, hit.flags, 0)
+							    : idle_member(hit.task);
+		hit.flags |= HY_EVENT_KERNEL_ONLY;
+	}
 	if (!hit.member ||
 	    (hit.index + 1 == config.clock_event && !timer_has_turn(hit.task, hit.member, !cookie)))
 		return 0;

@@ -65,6 +65,7 @@ int tracer_init(struct tracer *tracer, struct trace_settings *settings)
 	if (choose_engine(tracer, &err) || target_resolve(target, &err))
 		return command_fail(&err);
 	settings->events.root_tid = target_any_task(target);
+	settings->events.whole_machine = target->all;
 	ret = event_plan(&settings->events, &tracer->events, &err);
 	if (ret == -EINVAL) {
 		error_print(&err);

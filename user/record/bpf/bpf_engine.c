@@ -37,11 +37,6 @@ static int record_first_names(struct bpf_engine *engine, struct error *err)
 	int ret;
 
 	kernel_code_add_bpf(&records);
-	if (engine->shared.opts->target->all) {
-		synth_comm(&records, IDLE_NAME, 0, &(struct synth_trailer){ .id = 1 });
-		synth_comm(&records, RECORDER_NAME, 0,
-			   &(struct synth_trailer){ .pid = getpid(), .tid = getpid(), .id = 1 });
-	}
 	ret = engine->shared.opts->sink->ops->write_track(engine->shared.opts->sink, &records);
 	return ret ? error_sys(err, ret, "cannot write the recording") : 0;
 }

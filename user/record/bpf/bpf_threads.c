@@ -3,6 +3,8 @@
 
 #include <sys/eventfd.h>
 
+#include "perfdata/synth.h"
+
 #define BATCH_SIZE (256 * KIB)
 #define PENDING_LIMIT (16 * MIB)
 #define RELEASE_EVERY 1024
@@ -98,21 +100,38 @@ static struct bpf_thread *add_thread(struct bpf_threads *threads,
 	return thread;
 }
 
-/* A bystander gets its row with its first hit. */
+/* The row goes first: a sink that forgets old names keeps only those of the threads it knows. */
+static void name_bystander(struct bpf_threads *threads, struct bpf_thread *thread)
+{
+	const struct thread_row *row = &thread->base.stream.row;
+	struct sink *sink = threads->opts->sink;
+	AUTO_BUF record = { 0 };
+
+	flush_thread(threads, thread);
+	synth_comm(&record, row->comm, 0,
+		   &(struct synth_trailer){ .pid = row->pid, .tid = row->tid, .id = 1 });
+	reader_stats_check(&threads->stats, sink->ops->write_track(sink, &record));
+}
+
+/* A bystander gets its row and its name with its first hit. */
 static struct bpf_thread *add_bystander(struct bpf_threads *threads, uint64_t serial)
 {
 	struct hy_thread_notice notice = { .head = { .serial = serial, .kind = HY_NOTICE_START },
 					   .flags = HY_THREAD_PREEXISTING,
 					   .start_ns = threads->shared->start_ns,
-					   .comm = RECORDER_NAME };
+					   .comm = "hytrace" };
+	struct bpf_thread *thread;
 
 	if (serial == HY_BYSTANDER_SERIAL(HY_BYSTANDER_IDLE)) {
 		notice.flags |= HY_THREAD_KERNEL;
-		strcpy(notice.comm, IDLE_NAME);
+		strcpy(notice.comm, "swapper");
 	} else {
 		notice.inner_pid = notice.inner_tid = notice.ids.pid = notice.ids.tid = getpid();
 	}
-	return add_thread(threads, &notice);
+	thread = add_thread(threads, &notice);
+	if (thread)
+		name_bystander(threads, thread);
+	return thread;
 }
 
 /* Leaves the thread in the table. */

@@ -8,10 +8,6 @@
 #include "base/u64map.h"
 #include "record/bpf/policy.h"
 
-/* What the bystanders are called. */
-#define IDLE_NAME "swapper"
-#define RECORDER_NAME "hytrace"
-
 struct bpf_threads {
 	const struct shared *shared;
 	const struct session_opts *opts;

@@ -216,6 +216,8 @@ int counter_add(struct event_list *list, const char *name, struct error *err)
 	if (!event || (has_pmu && !(event->pmu = strndup(name, strcspn(name, "/")))))
 		return error_no_memory(err);
 	event->attr = attr;
+	if (attr.type == PERF_TYPE_SOFTWARE && attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES)
+		event->bpf.flags |= HY_EVENT_SCHEDULER;
 	if (attr.type == PERF_TYPE_BREAKPOINT ||
 	    (attr.type == PERF_TYPE_SOFTWARE && !event_is_clock(event)))
 		event->kind = &event_kind_counted;

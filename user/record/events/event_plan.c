@@ -191,7 +191,16 @@ static int add_off_cpu(struct event_list *list, struct error *err)
 	return 0;
 }
 
-static int count_instead_of_sampling(struct event_list *list, bool is_default, struct error *err)
+/* Whether the threads' own counts will do. They lack the switches away from an idle CPU. */
+static bool is_in_usage(const struct event *event, const struct event_opts *opts)
+{
+	if (opts->whole_machine && event->bpf.flags & HY_EVENT_SCHEDULER)
+		return false;
+	return !opts->requests.count || event_is_clock(event);
+}
+
+static int count_instead_of_sampling(struct event_list *list, const struct event_opts *opts,
+				     struct error *err)
 {
 	static const struct made_up_field times[] = { { "unsigned long", "enabled_ns", 8, NULL },
 						      { "unsigned long", "running_ns", 8, NULL } };
@@ -204,7 +213,7 @@ static int count_instead_of_sampling(struct event_list *list, bool is_default, s
 				err, -EINVAL,
 				"cannot count %s: a clock runs in user and kernel mode alike",
 				event->name);
-		if (is_default || event_is_clock(event))
+		if (is_in_usage(event, opts))
 			event->kind = &event_kind_usage;
 		if (!event_is_sampled(event))
 			continue;
@@ -243,7 +252,7 @@ int event_plan(const struct event_opts *opts, struct event_list *list, struct er
 		if (!ret && request->is_trigger)
 			ret = add_request(list, request, &sources, err);
 	if (!ret && opts->counts)
-		ret = count_instead_of_sampling(list, !opts->requests.count, err);
+		ret = count_instead_of_sampling(list, opts, err);
 	if (!ret && opts->off_cpu)
 		ret = add_off_cpu(list, err);
 	for (size_t i = 0; !ret && i < list->events.count; i++) {

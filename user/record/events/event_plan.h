@@ -29,7 +29,8 @@ struct event_opts {
 	uint64_t frequency_hz, period; /* 0 if not given */
 	enum call_graph call_graph;
 	uint32_t stack_copy_size;
-	bool counts; /* for `stat`: nothing is sampled, and no stack is taken */
+	bool counts;	    /* for `stat`: nothing is sampled, and no stack is taken */
+	bool whole_machine; /* the target is every task */
 	bool off_cpu, triggers_on_crash;
 	uint64_t off_cpu_min_ns;
 	pid_t root_tid; /* a task in whose root a uprobe's path is looked up first; may be 0 */
