@@ -27,6 +27,14 @@ static __always_inline void store_arguments(__u64 to[6], const struct pt_regs *r
 	to[5] = regs->r9;
 }
 
+static __always_inline __u64 return_address_at_entry(const struct pt_regs *regs)
+{
+	__u64 address;
+
+	bpf_probe_read_kernel(&address, sizeof(address), (void *)regs->sp);
+	return address;
+}
+
 /* C libraries keep a thread's control block just above its stack. */
 static __always_inline __u64 thread_pointer_of(struct task_struct *task)
 {
@@ -81,6 +89,11 @@ static __always_inline void store_arguments(__u64 to[6], const struct pt_regs *r
 #pragma unroll
 	for (int i = 0; i < 6; i++)
 		to[i] = regs->regs[i];
+}
+
+static __always_inline __u64 return_address_at_entry(const struct pt_regs *regs)
+{
+	return regs->regs[30];
 }
 
 static __always_inline __u64 thread_pointer_of(struct task_struct *task)

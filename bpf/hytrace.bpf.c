@@ -7,6 +7,7 @@
 #include "lifecycle.h"
 #include "off_cpu.h"
 #include "probes.h"
+#include "returns.h"
 #include "syscalls.h"
 
 char LICENSE[] SEC("license") = "GPL";

@@ -24,6 +24,14 @@ GLOBAL int claim_room(void)
 	return -1;
 }
 
+static __always_inline void release_room(__u32 room)
+{
+	struct scratch *scratch = scratch_of(room);
+
+	if (scratch)
+		COUNT(scratch->claim, -1);
+}
+
 static __always_inline void record_probe(struct pt_regs *ctx, struct hit *hit)
 {
 	struct hy_probe_record record = { .ip = REGS_IP(ctx) };
@@ -51,15 +59,12 @@ int hytrace_kprobe(struct pt_regs *ctx)
 SEC("kprobe")
 int hytrace_uprobe(struct pt_regs *ctx)
 {
-	struct scratch *scratch;
 	struct hit hit = { 0 };
 
 	if (!begin_hit(&hit, bpf_get_attach_cookie(ctx) - 1, true))
 		return 0;
 	hit.room = claim_room();
 	record_probe(ctx, &hit);
-	scratch = scratch_of(hit.room);
-	if (scratch)
-		COUNT(scratch->claim, -1);
+	release_room(hit.room);
 	return 0;
 }

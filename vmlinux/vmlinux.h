@@ -203,6 +203,10 @@ struct thread_struct {
 #endif
 };
 
+struct uprobe_task {
+	unsigned int depth;
+};
+
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state;
@@ -223,6 +227,7 @@ struct task_struct {
 	__u64 self_exec_id;
 	struct css_set *cgroups;
 	struct nsproxy *nsproxy;
+	struct uprobe_task *utask;
 	struct bpf_local_storage *bpf_storage;
 	struct thread_struct thread;
 };

@@ -11,6 +11,7 @@
 #define HY_MAX_SYSCALL_WORDS 8U
 #define HY_MAX_SYSCALL_VALUES_AT 32
 #define HY_MAX_COUNTERS 32
+#define HY_MAX_FEXITS 8
 #define HY_MAX_FRAMES 127
 #define HY_MAX_RAW_SIZE 8192
 #define HY_MAX_RECORD_SIZE 65528
@@ -45,6 +46,10 @@ struct hy_config {
 	__u32 off_cpu_event;		       /* its index; the waker's is the next */
 	__u16 counter_events[HY_MAX_COUNTERS]; /* the indexes of those that are read, not sampled */
 	__u32 counters;
+	__u16 fexit_events[HY_MAX_FEXITS]; /* the indexes of the kretprobes that fexit stands in for
+					    */
+	__u32 fexits;
+	__u64 return_trampoline; /* where a kretprobe makes a function return to; 0 if not known */
 	__u8 pins_counters;
 	__u8 rings_overwrite;
 	__u8 has_user_data, has_amounts; /* in some event's record */
@@ -79,7 +84,7 @@ enum hy_scratch {
 	HY_SCRATCH_SWITCH,
 	HY_SCRATCH_SCAN,
 	/*
-	 * But for the uprobes' program, which can be preempted by itself, and claims one of these.
+	 * But for those of uprobes and fexit, which can be preempted. They claim one of these.
 	 */
 	HY_SCRATCH_UPROBE,
 	HY_SCRATCH_KINDS = HY_SCRATCH_UPROBE + 6,

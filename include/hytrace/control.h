@@ -24,6 +24,15 @@ struct hy_doorbell {
 #define HY_SERIAL_TID_BITS 22
 #define HY_SERIAL_TID(serial) ((serial) & ((1 << HY_SERIAL_TID_BITS) - 1))
 
+enum hy_return_probe {
+	HY_KRETPROBE,
+	HY_URETPROBE,
+	HY_RETURN_PROBES,
+};
+
+/* The kernel's MAX_URETPROBE_DEPTH: how many of a thread's calls it follows at once. */
+#define HY_URETPROBE_DEPTH 64
+
 struct hy_control {
 	/* Written by the recorder. */
 	__u64 paused_ns; /* when sampling stopped; 0 while it is on */
@@ -48,8 +57,11 @@ struct hy_control {
 	__u64 lost_unplaced; /* drops that no notice reported */
 	__u64 invisible;     /* births in the scope, but outside the recorder's PID namespace */
 	__u32 cgroup_gone;
-	__u32 triggered; /* the recorder clears it */
-	__u8 more_padding[48];
+	__u32 triggered;			/* the recorder clears it */
+	__u64 missed_returns[HY_RETURN_PROBES]; /* of calls that the kernel did not follow */
+	__u64 lost_returns;			/* those of them that were counted as drops */
+	__u64 unjudged_returns; /* those that were not, since a filter might have refused them */
+	__u8 more_padding[16];
 
 	struct hy_doorbell doorbells[HY_MAX_READERS + 1];
 };

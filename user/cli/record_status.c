@@ -139,10 +139,12 @@ static void summarize_losses(const struct tracer *tracer, const struct session_t
 	uint64_t lost = totals->tally.lost + totals->lost_unplaced;
 
 	if (lost) {
-		log_warn(
-			"%s of %s samples were lost, because they came faster than they could be written",
-			units_count(lost).text, units_count(lost + totals->tally.samples).text);
-		log_hint("%s", session_loss_remedy(tracer->session));
+		log_warn("%s of %s samples were lost%s", units_count(lost).text,
+			 units_count(lost + totals->tally.samples).text,
+			 totals->lost_returns
+				 ? ""
+				 : ", because they came faster than they could be written");
+		log_hint("%s", session_loss_remedy(tracer->session, totals));
 	}
 	if (totals->missed_threads && tracer->fallback.reason)
 		log_warn("%s of %s threads were missed: they ended before they had a ring",

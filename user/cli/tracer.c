@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "record/events/probe.h"
 #include "record/events/event_plan.h"
 #include "sys/privilege.h"
 #include "sys/task_state.h"
@@ -78,7 +79,7 @@ int tracer_init(struct tracer *tracer, struct trace_settings *settings)
 	if (trace_settings_traces_command(settings))
 		target->launched = tracer->launch.pid;
 	vec_for_each(event, &tracer->events.events)
-		if (event->kind == &event_kind_uprobe && target_is_cgroup(target) &&
+		if (probe_is_in_program(event) && target_is_cgroup(target) &&
 		    !settings->events.root_tid)
 			log_warn(
 				"%s is set on the file that hytrace sees, since the target has no process yet",

@@ -180,3 +180,20 @@ bool kernel_symbols_find(struct kernel_symbols *symbols, uint64_t address,
 	};
 	return out->name && (out->module || !suffix.size);
 }
+
+size_t kernel_symbols_named(const char *text, const char *name, uint64_t *address)
+{
+	size_t length = strlen(name), count = 0;
+
+	for (const char *at = text; length && (at = strstr(at, name)); at += length) {
+		const char *line = at;
+
+		if (at == text || at[-1] != ' ' || (at[length] != '\n' && at[length] != '\t'))
+			continue;
+		while (line > text && line[-1] != '\n')
+			line--;
+		*address = strtoull(line, NULL, 16);
+		count++;
+	}
+	return count;
+}

@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "perfdata/synth.h"
 #include "sys/preemption.h"
 #include "record/bpf/bpf_threads.h"
+#include "record/bpf/return_probes.h"
 #include "record/bpf/reader.h"
 #include "record/engine/engine.h"
 #include "record/assets/kernel_code.h"
@@ -53,7 +53,7 @@ static void init_budget(struct bpf_engine *engine)
 		if (event->kind->reach == REACH_EACH_CPU)
 			budget.fds_reserved += 2 * cpus;
 		else if (event->kind->reach == REACH_MACHINE)
-			budget.fds_reserved += 3;
+			budget.fds_reserved += event->kind->entry_program ? 6 : 3;
 	}
 	ring_budget_init(&engine->shared.budget, opts, &budget);
 }
@@ -149,6 +149,7 @@ static int load_programs(struct bpf_engine *engine, struct error *err)
 		.target = opts->target,
 		.events = opts->events,
 		.options = opts->options,
+		.notes = opts->notes,
 		.smallest_ring = engine->shared.ring_mode == RINGS_NEVER
 					 ? 0
 					 : engine->shared.budget.smallest,
@@ -223,6 +224,7 @@ static bool poll_target(struct engine *base)
 	    !programs_scan(engine->shared.programs, HY_SCAN_REPAIR) && !control->scan_changes)
 		engine->scans_done = scans_wanted;
 	await_container(engine);
+	return_probes_note_limits(control, engine->shared.opts->notes);
 	if (SHARED_LOAD(control->invisible) &&
 	    engine->shared.programs->config.scope == HY_SCOPE_CGROUP)
 		notes_add(
@@ -282,6 +284,8 @@ static void end_members(struct bpf_engine *engine)
 	programs_read_counters(engine->shared.programs);
 	SHARED_STORE(control->closed, 1);
 	SHARED_STORE(control->paused_ns, control->paused_ns ?: now_ns);
+	return_probes_note_limits(control, engine->shared.opts->notes);
+	return_probes_note_unjudged(control, engine->shared.opts->notes);
 	while (SHARED_LOAD(control->members) > 0 &&
 	       !programs_scan(engine->shared.programs, HY_SCAN_FINISH)) {
 		if (control->scan_members)
@@ -327,6 +331,7 @@ static void get_losses(struct engine *base, struct session_totals *out)
 	const struct hy_control *control = engine->shared.programs->control;
 
 	out->lost_unplaced = SHARED_LOAD(control->lost_unplaced);
+	out->lost_returns = SHARED_LOAD(control->lost_returns);
 	out->lost_track = track_lost(engine->shared.track);
 	out->lost_notices = SHARED_LOAD(control->lost_notices);
 	out->missed_threads = SHARED_LOAD(control->missed_threads);

@@ -11,6 +11,7 @@
 #include "base/parallel.h"
 #include "record/events/matcher.h"
 #include "record/bpf/programs_config.h"
+#include "record/bpf/return_probes.h"
 #include "sys/perf_event.h"
 #include "sys/preemption.h"
 
@@ -35,15 +36,41 @@ static int log_libbpf(enum libbpf_print_level level, const char *format, va_list
 	return 0;
 }
 
-static struct bpf_program *program_for(const struct hytrace_bpf *skeleton,
-				       const struct event *event)
+static struct bpf_program *program_named(const struct programs *programs, const char *name)
 {
-	return bpf_object__find_program_by_name(skeleton->obj, event->kind->program);
+	return bpf_object__find_program_by_name(programs->skeleton->obj, name);
+}
+
+static struct bpf_program *program_for(const struct programs *programs,
+				       const struct event_list *list, const struct event *event)
+{
+	int fexit = return_probes_fexit(&programs->config, event - list->events.items);
+	char name[32];
+
+	if (fexit < 0)
+		return program_named(programs, event->kind->program);
+	snprintf(name, sizeof(name), "hytrace_fexit%d", fexit);
+	return program_named(programs, name);
+}
+
+static int choose_for_event(struct programs *programs, const struct event_list *list,
+			    const struct event *event)
+{
+	struct bpf_program *program = program_for(programs, list, event);
+
+	bpf_program__set_autoload(program, true);
+	if (return_probes_fexit(&programs->config, event - list->events.items) >= 0)
+		return bpf_program__set_attach_target(program, 0, event->probe_place);
+	if (event->kind->entry_program)
+		bpf_program__set_autoload(program_named(programs, event->kind->entry_program),
+					  true);
+	return 0;
 }
 
 /* Only those that the events need: each costs time in the verifier. */
-static void choose_programs(struct hytrace_bpf *skeleton, const struct event_list *list)
+static int choose_programs(struct programs *programs, const struct event_list *list)
 {
+	struct hytrace_bpf *skeleton = programs->skeleton;
 	struct bpf_program *const always[] = {
 		skeleton->progs.hytrace_fork, skeleton->progs.hytrace_newtask,
 		skeleton->progs.hytrace_exec, skeleton->progs.hytrace_switch,
@@ -56,12 +83,16 @@ static void choose_programs(struct hytrace_bpf *skeleton, const struct event_lis
 	for (size_t i = 0; i < ARRAY_SIZE(always); i++)
 		bpf_program__set_autoload(always[i], true);
 	vec_for_each(event, &list->events) {
-		bpf_program__set_autoload(program_for(skeleton, event), true);
+		int ret = choose_for_event(programs, list, event);
+
+		if (ret)
+			return ret;
 		if (event_shares_syscall_tracepoint(event))
 			skeleton->bss->syscall_events[!!(event->bpf.flags & HY_EVENT_RETURN)]
 						     [event->syscall] =
 				event - list->events.items + 1;
 	}
+	return 0;
 }
 
 static int configure(struct programs *programs, const struct programs_opts *opts)
@@ -70,12 +101,14 @@ static int configure(struct programs *programs, const struct programs_opts *opts
 	const struct hy_config *config = &programs->config;
 	size_t slots = config->largest_on_ring ? HY_SLOTS : 1;
 	size_t events = opts->events->events.count;
-	int cpus = libbpf_num_possible_cpus();
+	int cpus = libbpf_num_possible_cpus(), ret;
 
 	if (cpus < 0)
 		return cpus;
 	skeleton->rodata->config = *config;
-	choose_programs(skeleton, opts->events);
+	ret = choose_programs(programs, opts->events);
+	if (ret)
+		return ret;
 	bpf_program__set_autoload(skeleton->progs.hytrace_cgroup_move,
 				  config->scope == HY_SCOPE_CGROUP);
 	bpf_program__set_autoload(skeleton->progs.hytrace_cgroup_gone,
@@ -274,6 +307,7 @@ int programs_new(const struct programs_opts *opts, struct programs **out, struct
 	libbpf_set_print(log_libbpf);
 	programs->anchor_fd = -1;
 	programs->config = programs_config(opts);
+	return_probes_configure(opts->events, opts->notes, &programs->config);
 	programs->skeleton = hytrace_bpf__open();
 	ret = programs->skeleton ? configure(programs, opts) : -errno;
 	if (ret)
@@ -303,9 +337,9 @@ void programs_free(struct programs *programs)
 	free(programs);
 }
 
-int programs_fd_for(const struct programs *programs, const struct event *event)
+int programs_fd_of(const struct programs *programs, const char *name)
 {
-	return bpf_program__fd(program_for(programs->skeleton, event));
+	return bpf_program__fd(program_named(programs, name));
 }
 
 /*
@@ -352,7 +386,7 @@ int programs_attach(struct programs *programs, struct error *err)
 {
 	int ret = hytrace_bpf__attach(programs->skeleton);
 
-	return ret ? error_sys(err, ret, "cannot attach to the scheduler's tracepoints") : 0;
+	return ret ? error_sys(err, ret, "cannot attach the BPF programs") : 0;
 }
 
 uint64_t programs_skipped_hits(const struct programs *programs, const struct event_list *list)
@@ -366,7 +400,7 @@ uint64_t programs_skipped_hits(const struct programs *programs, const struct eve
 
 		vec_for_each(event, &list->events)
 			records_hits |= !event_is_sampled(event) &&
-					program_for(programs->skeleton, event) == program;
+					program_for(programs, list, event) == program;
 		if (records_hits && !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info,
 							    &(uint32_t){ sizeof(info) }))
 			skipped += info.recursion_misses;

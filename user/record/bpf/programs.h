@@ -6,6 +6,7 @@
 #include "hytrace/control.h"
 #include "hytrace/matcher.h"
 #include "record/events/event.h"
+#include "record/core/notes.h"
 #include "record/core/options.h"
 #include "record/core/target.h"
 #include "sys/bpf_ring.h"
@@ -18,6 +19,7 @@ struct programs_opts {
 	const struct target *target;
 	const struct event_list *events;
 	const struct record_options *options;
+	struct notes *notes;
 	size_t smallest_ring; /* 0 for no rings */
 };
 
@@ -35,8 +37,8 @@ struct programs {
 int programs_new(const struct programs_opts *opts, struct programs **out, struct error *err);
 void programs_free(struct programs *programs);
 
-/* The program that records this event. */
-int programs_fd_for(const struct programs *programs, const struct event *event);
+/* For a program that the kind of some event names. */
+int programs_fd_of(const struct programs *programs, const char *name);
 
 /* Gives BPF the perf event of the ring in this slot; with -1, takes it away. */
 int programs_set_ring(const struct programs *programs, uint32_t slot, int perf_fd);
@@ -47,8 +49,8 @@ int programs_set_counter(const struct programs *programs, size_t event, int cpu,
 void programs_read_counters(const struct programs *programs);
 
 /*
- * Attaches the lifecycle programs. The sources must be attached first, so that a tracepoint which
- * both use records a thread's last hit before the thread ends.
+ * Attaches the programs that take no perf event. The sources must be attached first, so that a
+ * tracepoint which both use records a thread's last hit before the thread ends.
  */
 int programs_attach(struct programs *programs, struct error *err);
 

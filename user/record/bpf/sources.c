@@ -6,6 +6,8 @@
 #include <pthread.h>
 
 #include "base/parallel.h"
+#include "record/bpf/return_probes.h"
+#include "record/events/probe.h"
 #include "sys/perf_event.h"
 #include "sys/pmu.h"
 
@@ -25,12 +27,14 @@ struct sources {
 
 DEFINE_AUTO(sources)
 
-static int open_source(struct sources *sources, size_t index, int cpu)
+/* With `at_entry`, it is the second source that a return probe has. */
+static int open_source(struct sources *sources, size_t index, int cpu, bool at_entry)
 {
 	const struct event *event = &sources->events->events.items[index];
 	LIBBPF_OPTS(bpf_link_create_opts, link_opts, .perf_event.bpf_cookie = index + 1);
 	bool is_timer = index + 1 == sources->programs->config.clock_event;
-	struct perf_event_attr attr = event_source_attr(event);
+	struct perf_event_attr attr = at_entry ? probe_entry_attr(event) : event_source_attr(event);
+	const char *program = at_entry ? event->kind->entry_program : event->kind->program;
 	AUTO_CLOSE int perf_fd = -1;
 	AUTO_CLOSE int link_fd = -1;
 	int ret;
@@ -47,7 +51,7 @@ static int open_source(struct sources *sources, size_t index, int cpu)
 	if (event->kind->measure == MEASURE_READINGS)
 		ret = programs_set_counter(sources->programs, index, cpu, perf_fd);
 	else
-		ret = link_fd = bpf_link_create(programs_fd_for(sources->programs, event), perf_fd,
+		ret = link_fd = bpf_link_create(programs_fd_of(sources->programs, program), perf_fd,
 						BPF_PERF_EVENT, &link_opts);
 	if (ret < 0)
 		return ret;
@@ -65,10 +69,13 @@ static int open_event(struct sources *sources, size_t index, struct error *err)
 	const struct event *event = &sources->events->events.items[index];
 	int cpus = libbpf_num_possible_cpus(), ret = 0;
 
-	if (event->kind->reach == REACH_NONE)
+	if (event->kind->reach == REACH_NONE ||
+	    return_probes_fexit(&sources->programs->config, index) >= 0)
 		return 0;
 	for (int cpu = 0; cpu < cpus; cpu++) {
-		ret = open_source(sources, index, cpu);
+		/* Of two kprobes in one place, the later runs first, as the return probe must. */
+		ret = event->kind->entry_program ? open_source(sources, index, cpu, true) : 0;
+		ret = ret ?: open_source(sources, index, cpu, false);
 		if (ret == -ENODEV) /* the CPU is offline */
 			ret = 0;
 		else if (ret || event->kind->reach != REACH_EACH_CPU)
@@ -141,7 +148,7 @@ int sources_renew_cpu(struct sources *sources, int cpu)
 	sources->all.count = kept;
 	for (size_t i = 0; !ret && i < sources->events->events.count; i++)
 		if (sources->events->events.items[i].kind->reach == REACH_EACH_CPU)
-			ret = open_source(sources, i, cpu);
+			ret = open_source(sources, i, cpu, false);
 	pthread_mutex_unlock(&sources->lock);
 	return ret == -ENODEV ? 0 : ret;
 }

@@ -35,7 +35,8 @@ static int add_timer(struct thread_ring *ring, const struct programs *programs,
 	fd = perf_event_open(&attr, ring->tid, -1);
 	if (fd < 0)
 		return fd;
-	ret = perf_event_ioctl(fd, PERF_EVENT_IOC_SET_BPF, programs_fd_for(programs, clock));
+	ret = perf_event_ioctl(fd, PERF_EVENT_IOC_SET_BPF,
+			       programs_fd_of(programs, clock->kind->program));
 	ret = ret ?: perf_event_ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd);
 	ret = ret ?: perf_event_ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 	if (ret)

@@ -31,7 +31,8 @@ struct session_totals {
 	uint64_t start_ns, end_ns; /* of tracing; the end is 0 until it has stopped */
 	uint64_t cpu_ns, sampled_ns;
 	uint64_t lost_unplaced, lost_track, lost_notices, missed_threads;
-	int error; /* the first failure of the sink */
+	uint64_t lost_returns; /* the part of the tally's loss that return probes missed */
+	int error;	       /* the first failure of the sink */
 };
 
 /* Keeps the first failure, which ends the session. ret may be 0. */

@@ -51,8 +51,25 @@ const struct event_kind event_kind_kprobe = {
 	.explain = probe_explain,
 };
 
+/* Unless an fexit program stands in for it. */
+const struct event_kind event_kind_kretprobe = {
+	.program = "hytrace_kprobe",
+	.entry_program = "hytrace_kernel_call",
+	.reach = REACH_MACHINE,
+	.measure = MEASURE_HITS,
+	.explain = probe_explain,
+};
+
 const struct event_kind event_kind_uprobe = {
 	.program = "hytrace_uprobe",
+	.reach = REACH_MACHINE,
+	.measure = MEASURE_HITS,
+	.explain = probe_explain,
+};
+
+const struct event_kind event_kind_uretprobe = {
+	.program = "hytrace_uprobe",
+	.entry_program = "hytrace_user_call",
 	.reach = REACH_MACHINE,
 	.measure = MEASURE_HITS,
 	.explain = probe_explain,

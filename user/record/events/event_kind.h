@@ -24,6 +24,8 @@ enum event_measure {
 
 struct event_kind {
 	const char *program; /* its name in bpf/ */
+	const char
+		*entry_program; /* of a return probe: it counts the returns that will be missed */
 	enum event_reach reach;
 	enum event_measure measure;
 	/* Why the kernel refused its perf event with `cause`. Returns cause. */
@@ -32,5 +34,5 @@ struct event_kind {
 
 extern const struct event_kind event_kind_sampled, event_kind_counted, event_kind_tracepoint,
 	event_kind_syscall, event_kind_shared_sys_enter, event_kind_shared_sys_exit,
-	event_kind_kprobe, event_kind_uprobe, event_kind_off_cpu, event_kind_waker, event_kind_read,
-	event_kind_usage;
+	event_kind_kprobe, event_kind_kretprobe, event_kind_uprobe, event_kind_uretprobe,
+	event_kind_off_cpu, event_kind_waker, event_kind_read, event_kind_usage;

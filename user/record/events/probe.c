@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "record/events/made_up_format.h"
 #include "record/events/uprobe_site.h"
+#include "symbols/kernel_symbols.h"
 #include "sys/pmu.h"
 #include "sys/privilege.h"
 #include "sys/untrusted_path.h"
@@ -16,11 +17,12 @@
 static const struct probe_kind {
 	const char *prefix, *pmu;
 	bool is_user, is_return;
+	const struct event_kind *event_kind;
 } kinds[] = {
-	{ "kprobe:", "kprobe", false, false },
-	{ "kretprobe:", "kprobe", false, true },
-	{ "uprobe:", "uprobe", true, false },
-	{ "uretprobe:", "uprobe", true, true },
+	{ "kprobe:", "kprobe", false, false, &event_kind_kprobe },
+	{ "kretprobe:", "kprobe", false, true, &event_kind_kretprobe },
+	{ "uprobe:", "uprobe", true, false, &event_kind_uprobe },
+	{ "uretprobe:", "uprobe", true, true, &event_kind_uretprobe },
 };
 
 static const struct probe_kind *kind_of(const char *name)
@@ -34,6 +36,11 @@ static const struct probe_kind *kind_of(const char *name)
 bool probe_is_named(const char *name)
 {
 	return kind_of(name);
+}
+
+bool probe_is_in_program(const struct event *event)
+{
+	return event->kind == &event_kind_uprobe || event->kind == &event_kind_uretprobe;
 }
 
 static int describe_record(struct event *event, const struct probe_kind *kind, size_t index)
@@ -117,8 +124,7 @@ int probe_add(struct event_list *list, const char *name, const struct probe_opts
 {
 	const struct probe_kind *kind = kind_of(name);
 	AUTO_FREE char *place = strdup(name + strlen(kind->prefix));
-	struct event *event =
-		event_list_add(list, name, kind->is_user ? &event_kind_uprobe : &event_kind_kprobe);
+	struct event *event = event_list_add(list, name, kind->event_kind);
 	uint64_t offset;
 	char *symbol;
 	int ret;
@@ -149,15 +155,22 @@ int probe_add(struct event_list *list, const char *name, const struct probe_opts
 	return ret;
 }
 
+struct perf_event_attr probe_entry_attr(const struct event *event)
+{
+	struct perf_event_attr attr = event_source_attr(event);
+
+	/* The bit that makes it a return probe is the only one that is set there. */
+	attr.config = 0;
+	return attr;
+}
+
 static bool is_kernel_symbol(const char *name)
 {
 	AUTO_BUF symbols = { 0 };
-	char line_end[2][256];
+	uint64_t ignored;
 
-	snprintf(line_end[0], sizeof(line_end[0]), " %s\n", name);
-	snprintf(line_end[1], sizeof(line_end[1]), " %s\t", name);
 	return io_read_file(AT_FDCWD, "/proc/kallsyms", GIB, &symbols) ||
-	       strstr(symbols.data, line_end[0]) || strstr(symbols.data, line_end[1]);
+	       kernel_symbols_named(buf_text(&symbols), name, &ignored);
 }
 
 int probe_explain(const struct event *event, int cause, struct error *err)
@@ -167,7 +180,7 @@ int probe_explain(const struct event *event, int cause, struct error *err)
 		error_hint(err, "%s",
 			   privilege_has(CAP_SYS_ADMIN) ? "lockdown or a security module forbids it"
 							: "it takes CAP_SYS_ADMIN");
-	} else if (event->kind == &event_kind_uprobe) {
+	} else if (probe_is_in_program(event)) {
 		error_describe(err, 0, "cannot set %s: the instruction there cannot be probed",
 			       event->name);
 	} else if (!is_kernel_symbol(event->probe_place)) {

@@ -219,7 +219,7 @@ void session_get_totals(struct session *session, struct session_totals *out)
 
 #define MORE_READERS "more readers (--threads=N), a faster disk (-o), or fewer events"
 
-const char *session_loss_remedy(const struct session *session)
+const char *session_loss_remedy(const struct session *session, const struct session_totals *totals)
 {
 	const struct session_opts *opts = &session->host.opts;
 
@@ -227,6 +227,11 @@ const char *session_loss_remedy(const struct session *session)
 		return privilege_lockable_bytes() == UINT64_MAX
 			       ? "rings overflowed: record with a larger -m, or a lower rate"
 			       : "rings overflowed: record with a larger -m, which `ulimit -l` bounds, or a lower rate";
+	if (totals->lost_returns &&
+	    totals->tally.lost + totals->lost_unplaced <= totals->lost_returns)
+		return "a return probe had too many calls to follow at once: probe the function's entry, or a caller's return";
+	if (totals->lost_returns)
+		return "a return probe had too many calls to follow at once, and BPF's ringbufs overflowed: record with " MORE_READERS;
 	/* What does not fit a ring goes by the bridge, so only that can lose it. */
 	return "BPF's ringbufs overflowed: record with " MORE_READERS;
 }
@@ -241,7 +246,7 @@ int session_describe(struct session *session, struct manifest *manifest)
 	manifest->lost_track = totals.lost_track;
 	manifest->lost_notices = totals.lost_notices;
 	manifest->missed_threads = totals.missed_threads;
-	manifest->loss_remedy = strdup(session_loss_remedy(session));
+	manifest->loss_remedy = strdup(session_loss_remedy(session, &totals));
 	if (!manifest->loss_remedy)
 		return -ENOMEM;
 	return notes_copy_to(session->host.opts.notes, manifest)

@@ -42,7 +42,7 @@ void session_stop(struct session *session);
 
 void session_get_totals(struct session *session, struct session_totals *out);
 /* The flags that would keep samples from being lost, for the buffers that this session has. */
-const char *session_loss_remedy(const struct session *session);
+const char *session_loss_remedy(const struct session *session, const struct session_totals *totals);
 /* Adds the losses, notes and containers. */
 int session_describe(struct session *session, struct manifest *manifest);
 /* As of that reader's last tick. */
