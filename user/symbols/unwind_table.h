@@ -2,6 +2,8 @@
 /* Compiles an ELF file's unwind information into a table for BPF. Any thread. */
 #pragma once
 
+#include <libelf.h>
+
 #include "base/buf.h"
 #include "hytrace/unwind_table.h"
 
@@ -13,3 +15,5 @@
 int unwind_table_compile(int fd, size_t size_limit, struct buf *out);
 /* The same for the running kernel's 64-bit vDSO. */
 int unwind_table_compile_vdso(size_t size_limit, struct buf *out);
+/* The same for a file that is open already, and may be for another machine. */
+int unwind_table_compile_elf(Elf *elf, size_t size_limit, struct buf *out);

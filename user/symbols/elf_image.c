@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "symbols/elf_image.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include "symbols/dwarf_numbers.h"
+
+#define BUDGET (256 * MIB)
+/* What a read costs beside its bytes: a system call, and libelf's note of it. */
+#define READ_COST (4 * KIB)
+#define MAX_PROGRAM_HEADERS 256
+#define COMPRESSED_BY_ZSTD 2 /* ELFCOMPRESS_ZSTD, which glibc has from 2.37 */
+
+static const struct cursor unread = { .failed = true };
+
+static bool spend(struct elf_image *image, uint64_t size)
+{
+	if (size > image->budget || image->budget - size < READ_COST) {
+		image->is_over_budget = true;
+		return false;
+	}
+	image->budget -= size + READ_COST;
+	return true;
+}
+
+static struct cursor read_at(struct elf_image *image, uint64_t offset, uint64_t size)
+{
+	Elf_Data *data;
+
+	if (!size || offset > INT64_MAX || !spend(image, size))
+		return unread;
+	data = elf_getdata_rawchunk(image->elf, (int64_t)offset, size, ELF_T_BYTE);
+	return data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : unread;
+}
+
+static void add_segment(struct elf_image *image, const GElf_Phdr *segment)
+{
+	const GElf_Phdr *last =
+		image->segment_count ? &image->segments[image->segment_count - 1] : NULL;
+
+	if (image->segment_count < ELF_IMAGE_SEGMENTS && segment->p_filesz <= segment->p_memsz &&
+	    (segment->p_vaddr | segment->p_offset | segment->p_memsz) < 1ULL << 62 &&
+	    (!last || segment->p_vaddr >= last->p_vaddr + last->p_memsz))
+		image->segments[image->segment_count++] = *segment;
+}
+
+int elf_image_init(struct elf_image *image, Elf *elf)
+{
+	GElf_Phdr segment;
+	GElf_Shdr names;
+	GElf_Ehdr top;
+	size_t number;
+
+	*image = (struct elf_image){ .elf = elf, .budget = BUDGET, .section_names = unread };
+	if (!gelf_getehdr(elf, &top) || top.e_ident[EI_DATA] != ELFDATA2LSB)
+		return -ENOEXEC;
+	image->abi = frame_abi_find(top.e_machine);
+	if (!image->abi || (image->abi->word_size == 8) != (top.e_ident[EI_CLASS] == ELFCLASS64))
+		return -ENOEXEC;
+	image->entry = top.e_entry;
+	for (int i = 0; i < MAX_PROGRAM_HEADERS && gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD)
+			add_segment(image, &segment);
+		else if (segment.p_type == PT_GNU_EH_FRAME)
+			image->eh_frame_header = segment;
+		else if (segment.p_type == PT_DYNAMIC)
+			image->dynamic = segment;
+		image->has_interpreter |= segment.p_type == PT_INTERP;
+	}
+	if (!elf_getshdrstrndx(elf, &number) && gelf_getshdr(elf_getscn(elf, number), &names))
+		image->section_names = read_at(image, names.sh_offset, MIN(names.sh_size, MIB));
+	return 0;
+}
+
+const GElf_Phdr *elf_image_code_segment(const struct elf_image *image, uint64_t address)
+{
+	for (const GElf_Phdr *at = image->segments; at < image->segments + image->segment_count;
+	     at++)
+		if (at->p_flags & PF_X && address >= at->p_vaddr &&
+		    address - at->p_vaddr < at->p_memsz)
+			return at;
+	return NULL;
+}
+
+struct cursor elf_image_read(struct elf_image *image, uint64_t address, uint64_t size)
+{
+	for (size_t i = 0; i < image->segment_count; i++) {
+		const GElf_Phdr *segment = &image->segments[i];
+		uint64_t at = address - segment->p_vaddr;
+
+		if (address >= segment->p_vaddr && at < segment->p_filesz)
+			return read_at(image, segment->p_offset + at,
+				       MIN(size, segment->p_filesz - at));
+	}
+	return unread;
+}
+
+bool elf_image_find_section(const struct elf_image *image, const char *name, GElf_Shdr *out)
+{
+	size_t size = strlen(name) + 1;
+
+	for (Elf_Scn *section = NULL;
+	     (section = elf_nextscn(image->elf, section)) && gelf_getshdr(section, out);) {
+		struct cursor names = image->section_names;
+		const char *found;
+
+		cursor_bytes(&names, out->sh_name);
+		found = cursor_bytes(&names, size);
+		if (found && out->sh_type != SHT_NOBITS && out->sh_size &&
+		    !memcmp(found, name, size))
+			return true;
+	}
+	return false;
+}
+
+struct cursor elf_image_read_section(struct elf_image *image, const GElf_Shdr *section)
+{
+	return read_at(image, section->sh_offset, section->sh_size);
+}
+
+/* Not by elf_compress(), which takes any size on trust and changes the Elf for its other users. */
+struct cursor elf_image_unpack_section(struct elf_image *image, const GElf_Shdr *section,
+				       void **unpacked)
+{
+	struct cursor in = elf_image_read_section(image, section);
+	unsigned int word_size = image->abi->word_size;
+	size_t size, packed_size;
+	const void *packed;
+	uLongf filled = 0;
+	uint32_t method;
+
+	if (!(section->sh_flags & SHF_COMPRESSED))
+		return in;
+	method = read_unsigned(&in, word_size);
+	size = read_unsigned(&in, word_size);
+	cursor_bytes(&in, word_size); /* the alignment */
+	packed_size = cursor_left(&in);
+	packed = cursor_bytes(&in, packed_size);
+	*unpacked = packed && size && spend(image, size) ? malloc(size) : NULL;
+	if (!*unpacked)
+		return unread;
+	if (method == COMPRESSED_BY_ZSTD) {
+		filled = ZSTD_decompress(*unpacked, size, packed, packed_size);
+	} else if (method == ELFCOMPRESS_ZLIB) {
+		filled = size;
+		if (uncompress(*unpacked, &filled, packed, packed_size) != Z_OK)
+			return unread;
+	}
+	return filled == size ? cursor_over(*unpacked, size) : unread;
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Reads parts of a hostile program or library, by address or by section, within a budget. What it
+ * returns lives as long as the Elf; a part that cannot be read is a failed cursor.
+ */
+#pragma once
+
+#include <gelf.h>
+
+#include "base/cursor.h"
+#include "symbols/frame_rule.h"
+
+#define ELF_IMAGE_SEGMENTS 32
+
+struct elf_image {
+	Elf *elf;
+	const struct frame_abi *abi;
+	uint64_t entry;
+	GElf_Phdr segments[ELF_IMAGE_SEGMENTS]; /* those that are loaded, in order of address */
+	size_t segment_count;
+	GElf_Phdr eh_frame_header, dynamic; /* zeros if there is none */
+	bool has_interpreter;
+	struct cursor section_names;
+	size_t budget;
+	bool is_over_budget;
+};
+
+/* Borrows elf. Returns -ENOEXEC unless it is for x86-64, i386 or arm64. */
+int elf_image_init(struct elf_image *image, Elf *elf);
+
+/* The segment of code that holds address, or NULL. */
+const GElf_Phdr *elf_image_code_segment(const struct elf_image *image, uint64_t address);
+
+/* Up to size bytes: fewer where the segment ends. */
+struct cursor elf_image_read(struct elf_image *image, uint64_t address, uint64_t size);
+
+/* False unless it is there and has content. */
+bool elf_image_find_section(const struct elf_image *image, const char *name, GElf_Shdr *out);
+/* As it is in the file, even if compressed. */
+struct cursor elf_image_read_section(struct elf_image *image, const GElf_Shdr *section);
+/* Uncompresses it if need be, into *unpacked, which the caller frees. */
+struct cursor elf_image_unpack_section(struct elf_image *image, const GElf_Shdr *section,
+				       void **unpacked);

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "symbols/unwind_info.h"
+
+#include "base/vec.h"
+#include "symbols/cfi.h"
+
+#define MAX_SPANS (2 * MIB)
+#define SIGRETURN_REACH 16
+
+enum source {
+	FROM_EH_FRAME,
+	FROM_DEBUG_FRAME,
+	FROM_SIGRETURN,
+};
+
+/* A run of code that one entry of one source describes. */
+struct span {
+	uint64_t start, end;
+	uint32_t source, entry;
+};
+
+struct unwind_info {
+	struct elf_image image;
+	struct cfi_section cfi[FROM_DEBUG_FRAME + 1];
+	void *unpacked;
+	VEC(struct span) spans;
+	size_t settled; /* so many spans are in order, and apart */
+};
+
+void unwind_info_free(struct unwind_info *info)
+{
+	if (!info)
+		return;
+	vec_deinit(&info->spans);
+	free(info->unpacked);
+	free(info);
+}
+
+/* The number of the first settled span that ends after address. */
+static size_t find_span(const struct unwind_info *info, uint64_t address)
+{
+	size_t low = 0, high = info->settled;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (info->spans.items[middle].end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* What an earlier source has described stays as it is. */
+static int add_span(struct unwind_info *info, struct span span)
+{
+	const GElf_Phdr *segment = elf_image_code_segment(&info->image, span.start);
+	size_t next = find_span(info, span.start);
+
+	/* Linkers leave the entries of discarded code in place, with an address of 0. */
+	if (!segment || !span.start || span.end > segment->p_vaddr + segment->p_memsz)
+		return 0;
+	if (next < info->settled)
+		span.end = MIN(span.end, info->spans.items[next].start);
+	if (span.start >= span.end)
+		return 0;
+	return info->spans.count < MAX_SPANS ? vec_push(&info->spans, span) : -EFBIG;
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+	const struct span *a = left, *b = right;
+
+	return COMPARE(a->start, b->start) ?: COMPARE(a->entry, b->entry);
+}
+
+/* Ends the adding of one source's spans. */
+static void settle(struct unwind_info *info)
+{
+	struct span *spans = info->spans.items;
+
+	if (info->settled == info->spans.count)
+		return;
+	vec_sort(&info->spans, compare_spans);
+	info->settled = 1;
+	for (size_t i = 1; i < info->spans.count; i++) {
+		struct span *last = &spans[info->settled - 1];
+
+		last->end = MIN(last->end, spans[i].start);
+		info->settled -= last->start == last->end;
+		spans[info->settled++] = spans[i];
+	}
+	info->spans.count = info->settled;
+}
+
+static bool is_sigreturn(struct unwind_info *info, uint64_t address)
+{
+	static const char x86[] = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05",
+			  arm[] = "\x68\x11\x80\xd2\1\0\0\xd4";
+	struct cursor code = elf_image_read(&info->image, address, SIGRETURN_REACH);
+
+	if (code.failed || info->image.abi->word_size != 8)
+		return false;
+	return info->image.abi->calls_push ? memmem(code.data, code.size, x86, sizeof(x86) - 1)
+					   : memmem(code.data, code.size, arm, sizeof(arm) - 1);
+}
+
+static int add_cfi(struct unwind_info *info, enum source source, struct cursor bytes,
+		   uint64_t address)
+{
+	struct cfi_fde fde;
+	int ret = 0;
+
+	info->cfi[source] = (struct cfi_section){ .abi = info->image.abi,
+						  .bytes = bytes,
+						  .address = address,
+						  .is_debug_frame = source == FROM_DEBUG_FRAME };
+	for (size_t at = 0; !ret && cfi_next_fde(&info->cfi[source], &at, &fde);) {
+		struct span span = { fde.start, fde.end, source, fde.at };
+
+		if (fde.is_signal && is_sigreturn(info, fde.start))
+			span.source = FROM_SIGRETURN;
+		ret = add_span(info, span);
+	}
+	settle(info);
+	return ret;
+}
+
+static int add_eh_frame(struct unwind_info *info)
+{
+	struct elf_image *image = &info->image;
+	uint64_t address = image->eh_frame_header.p_vaddr;
+	GElf_Shdr section;
+
+	if (elf_image_find_section(image, ".eh_frame", &section))
+		return add_cfi(info, FROM_EH_FRAME, elf_image_read_section(image, &section),
+			       section.sh_addr);
+	if (!address)
+		return 0;
+	/* Nothing gives its size, but an empty entry ends it. */
+	address = cfi_address_from_header(image->abi, elf_image_read(image, address, 16), address);
+	return address ? add_cfi(info, FROM_EH_FRAME, elf_image_read(image, address, UINT64_MAX),
+				 address)
+		       : 0;
+}
+
+static int add_debug_frame(struct unwind_info *info, Elf *debug_file)
+{
+	struct elf_image debug_image, *image = &info->image;
+	GElf_Shdr section;
+
+	if (!elf_image_find_section(image, ".debug_frame", &section)) {
+		image = &debug_image;
+		if (!debug_file || elf_image_init(image, debug_file) ||
+		    !elf_image_find_section(image, ".debug_frame", &section))
+			return 0;
+	}
+	return add_cfi(info, FROM_DEBUG_FRAME,
+		       elf_image_unpack_section(image, &section, &info->unpacked), 0);
+}
+
+int unwind_info_new(Elf *file, Elf *debug_file, struct unwind_info **out)
+{
+	AUTO(unwind_info) *info = calloc(1, sizeof(*info));
+	int ret = info ? elf_image_init(&info->image, file ?: debug_file) : -ENOMEM;
+
+	if (!ret && file)
+		ret = add_eh_frame(info);
+	ret = ret ?: add_debug_frame(info, debug_file);
+	if (ret || info->image.is_over_budget)
+		return ret ?: -EFBIG;
+	*out = TAKE(info);
+	return 0;
+}
+
+const struct elf_image *unwind_info_image(const struct unwind_info *info)
+{
+	return &info->image;
+}
+
+static int walk_span(struct unwind_info *info, const struct span *span,
+		     const struct frame_walk *walk)
+{
+	static const struct frame_rule signal = { .kind = FRAME_KERNEL_SIGNAL };
+
+	if (span->source == FROM_SIGRETURN)
+		return frame_walk_visit(walk, span->start, span->end, &signal);
+	return cfi_walk(&info->cfi[span->source], span->entry, walk);
+}
+
+int unwind_info_walk(struct unwind_info *info, const struct frame_walk *walk)
+{
+	struct frame_walk part = *walk;
+	int ret = 0;
+
+	for (size_t i = find_span(info, walk->start);
+	     !ret && i < info->settled && info->spans.items[i].start < walk->end; i++) {
+		const struct span *span = &info->spans.items[i];
+
+		part.start = MAX(walk->start, span->start);
+		part.end = MIN(walk->end, span->end);
+		ret = walk_span(info, span, &part);
+	}
+	return ret;
+}

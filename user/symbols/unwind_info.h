@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * All that one file tells about unwinding its code, from whichever source: the one place where
+ * rules come from. One thread at a time.
+ */
+#pragma once
+
+#include "base/cleanup.h"
+#include "symbols/elf_image.h"
+
+struct unwind_info;
+
+/*
+ * Borrows a file and its debug file, of which one may be NULL, and reads from them only now.
+ * Returns -ENOEXEC for an unknown architecture, -EFBIG if there is too much to read, or -ENOMEM.
+ */
+int unwind_info_new(Elf *file, Elf *debug_file, struct unwind_info **out);
+void unwind_info_free(struct unwind_info *info);
+DEFINE_AUTO(unwind_info)
+
+const struct elf_image *unwind_info_image(const struct unwind_info *info);
+
+/* Leaves out the code of which nothing is known. Returns the visitor's last result. */
+int unwind_info_walk(struct unwind_info *info, const struct frame_walk *walk);
