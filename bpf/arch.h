@@ -6,10 +6,13 @@
 
 #include <bpf/bpf_helpers.h>
 
+#include "hytrace/unwind_table.h"
+
 #if defined(__TARGET_ARCH_x86)
 
 #define REGS_IP(regs) ((regs)->ip)
 #define REGS_SP(regs) ((regs)->sp)
+#define REGS_FP(regs) ((regs)->bp)
 #define USER_REG_COUNT 20
 #define USER32_CS 0x23
 #define REGS_RESULT(regs) ((regs)->ax)
@@ -47,10 +50,15 @@ static __always_inline bool in_32_bit_syscall(struct task_struct *task)
 	return task->thread_info.status & TS_COMPAT;
 }
 
+static __always_inline bool runs_32_bit_code(const struct pt_regs *regs)
+{
+	return (__u16)regs->cs == USER32_CS;
+}
+
 /* Writes the ABI and then the registers, in perf's order. */
 static __always_inline void store_user_regs(__u64 *to, const struct pt_regs *regs)
 {
-	*to++ = (__u16)regs->cs == USER32_CS ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64;
+	*to++ = runs_32_bit_code(regs) ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64;
 	*to++ = regs->ax;
 	*to++ = regs->bx;
 	*to++ = regs->cx;
@@ -73,10 +81,61 @@ static __always_inline void store_user_regs(__u64 *to, const struct pt_regs *reg
 	*to = regs->r15;
 }
 
+#define UNWINDS_32_BIT_CODE true
+/* A call pushes the return address, and a frame pointer leads to the caller's stack pointer. */
+#define RETURN_ADDRESS_SIZE 8
+#define CODE_ADDRESS_MASK (-1ULL)
+
+/* By DWARF number. Returns a bit for each. */
+static __always_inline __u32 load_registers(__u64 *to, const struct pt_regs *regs)
+{
+	to[0] = regs->ax;
+	to[1] = regs->dx;
+	to[2] = regs->cx;
+	to[3] = regs->bx;
+	to[4] = regs->si;
+	to[5] = regs->di;
+	to[6] = regs->bp;
+	to[7] = regs->sp;
+	to[8] = regs->r8;
+	to[9] = regs->r9;
+	to[10] = regs->r10;
+	to[11] = regs->r11;
+	to[12] = regs->r12;
+	to[13] = regs->r13;
+	to[14] = regs->r14;
+	to[15] = regs->r15;
+	return 0xffff;
+}
+
+/* From the struct sigcontext, in the signal frame at sp. Returns 0 if that cannot be read. */
+static __always_inline __u32 load_interrupted_registers(__u64 *to, __u64 *pc, __u64 sp)
+{
+	struct {
+		__u64 di, si, bp, bx, dx, ax, cx, sp, ip;
+	} saved;
+	const __u64 context = sp + 40, numbered_size = 8 * sizeof(__u64); /* r8 to r15 */
+
+	if (bpf_probe_read_user(to + 8, numbered_size, (void *)context) ||
+	    bpf_probe_read_user(&saved, sizeof(saved), (void *)(context + numbered_size)))
+		return 0;
+	to[0] = saved.ax;
+	to[1] = saved.dx;
+	to[2] = saved.cx;
+	to[3] = saved.bx;
+	to[4] = saved.si;
+	to[5] = saved.di;
+	to[6] = saved.bp;
+	to[7] = saved.sp;
+	*pc = saved.ip;
+	return 0xffff;
+}
+
 #else
 
 #define REGS_IP(regs) ((regs)->pc)
 #define REGS_SP(regs) ((regs)->sp)
+#define REGS_FP(from) ((from)->regs[29])
 #define USER_REG_COUNT 33
 #define PSR_MODE32_BIT 0x10
 #define REGS_RESULT(from) ((from)->regs[0])
@@ -106,10 +165,36 @@ static __always_inline bool in_32_bit_syscall(struct task_struct *task)
 	return task->thread_info.flags >> TIF_32BIT & 1;
 }
 
+static __always_inline bool runs_32_bit_code(const struct pt_regs *regs)
+{
+	return regs->pstate & PSR_MODE32_BIT;
+}
+
 static __always_inline void store_user_regs(__u64 *to, const struct pt_regs *regs)
 {
-	*to++ = regs->pstate & PSR_MODE32_BIT ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64;
+	*to++ = runs_32_bit_code(regs) ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64;
 	bpf_probe_read_kernel(to, USER_REG_COUNT * sizeof(__u64), regs);
+}
+
+#define UNWINDS_32_BIT_CODE false
+#define RETURN_ADDRESS_SIZE 0
+/* Without the bits of pointer authentication. */
+#define CODE_ADDRESS_MASK ((1ULL << 48) - 1)
+
+static __always_inline __u32 load_registers(__u64 *to, const struct pt_regs *regs)
+{
+	bpf_probe_read_kernel(to, HY_UNWIND_REGISTERS * sizeof(__u64), regs);
+	return -1U;
+}
+
+static __always_inline __u32 load_interrupted_registers(__u64 *to, __u64 *pc, __u64 sp)
+{
+	const __u64 saved = sp + 312, size = HY_UNWIND_REGISTERS * sizeof(__u64);
+
+	if (bpf_probe_read_user(to, size, (void *)saved) ||
+	    bpf_probe_read_user(pc, sizeof(*pc), (void *)(saved + size)))
+		return 0;
+	return -1U;
 }
 
 #endif

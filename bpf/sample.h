@@ -5,7 +5,7 @@
 #include "bridge.h"
 #include "raw.h"
 #include "ring.h"
-#include "stack_copy.h"
+#include "unwind.h"
 
 /* What differs between the programs that make samples. */
 struct hit {
@@ -88,6 +88,9 @@ static __always_inline __u64 put_callchain(void *ctx, struct scratch *scratch,
 		end = put_stack(ctx, scratch, end, PERF_CONTEXT_KERNEL, hit->own_frames);
 	if ((hit->flags & (HY_EVENT_USER_STACK | HY_EVENT_KERNEL_ONLY)) == HY_EVENT_USER_STACK)
 		end = put_stack(ctx, scratch, end, PERF_CONTEXT_USER, BPF_F_USER_STACK);
+	if (config.max_unwound_size &&
+	    (hit->flags & (HY_EVENT_UNWIND | HY_EVENT_KERNEL_ONLY)) == HY_EVENT_UNWIND)
+		end = (__u32)put_unwound_stack(hit->room, end, hit->member);
 	put(place_in(scratch, at, FIXED_PART_LIMIT), (end - at) / 8 - 1);
 	return end;
 }
@@ -111,6 +114,15 @@ static __always_inline void offer_record(struct scratch *scratch, const struct h
 			put(to + 8 * i, hit->words[i]);
 }
 
+static __always_inline bool needs_copy(const struct scratch *scratch, const struct hit *hit)
+{
+	__u32 end = HY_STACK_END_OF(scratch->sample.misc);
+
+	if (!(hit->flags & HY_EVENT_UNWIND))
+		return !(hit->flags & HY_EVENT_KERNEL_ONLY);
+	return config.checks_unwinding ? end != HY_STACK_UNTOLD : end == HY_STACK_IN_COPY;
+}
+
 /* Returns the sample's size. */
 static __always_inline __u64 finish_sample(struct scratch *scratch, __u64 end)
 {
@@ -130,7 +142,7 @@ static __always_inline __u64 build_sample(void *ctx, struct scratch *scratch, co
 		at = (__u32)put_raw(hit->room, at, hit->event);
 	}
 	if (config.max_user_stack_size && hit->flags & HY_EVENT_STACK_COPY)
-		at = hit->flags & HY_EVENT_KERNEL_ONLY
+		at = !needs_copy(scratch, hit)
 			     ? put_no_stack_copy(scratch, at)
 			     : (__u32)put_stack_copy(hit->room, at, hit->member->stack_top);
 	return finish_sample(scratch, at);

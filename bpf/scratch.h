@@ -10,6 +10,8 @@
 struct scratch {
 	__u64 claim; /* see probes.h */
 	__u64 raw; /* the address of the record to copy, which a global function cannot be given */
+	/* Whether a copy of the stack starts not at its top, but at this frame. */
+	__u64 resumes, resume_pc, resume_sp, resume_fp;
 	struct hy_notice notice;
 	struct hy_sample sample;
 };
@@ -18,12 +20,12 @@ _Static_assert(__builtin_offsetof(struct scratch, sample) == HY_SCRATCH_HEAD, "a
 
 /* Where each part of a sample ends at the latest, for the verifier. */
 #define FIXED_PART_LIMIT 128
-#define STACKS_LIMIT (FIXED_PART_LIMIT + 32 + 2 * config.max_stack_size)
+#define STACKS_LIMIT (FIXED_PART_LIMIT + 32 + 2 * config.max_stack_size + config.max_unwound_size)
 #define RAW_LIMIT (STACKS_LIMIT + 32 + config.max_raw_size)
 
 static __always_inline __u32 room_for(enum hy_scratch kind)
 {
-	return bpf_get_smp_processor_id() * HY_SCRATCH_KINDS + kind;
+	return bpf_get_smp_processor_id() * config.rooms_per_cpu + kind;
 }
 
 static __always_inline struct scratch *scratch_of(__u32 room)

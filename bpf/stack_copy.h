@@ -7,6 +7,8 @@
 
 /* The ABI, the registers, and the size of the stack that follows. */
 #define REGS_SIZE (8 * (1 + USER_REG_COUNT + 1))
+/* For what clone()'s caller pushes. */
+#define STACK_TOP_MARGIN 64
 
 static __always_inline bool has_user_side(struct task_struct *task)
 {
@@ -25,11 +27,11 @@ static __always_inline __u64 put_no_stack_copy(struct scratch *scratch, __u64 at
 /*
  * How much of `size` bytes from sp on is worth copying. Above the place where a thread's stack
  * began lie its thread-local data or the program's environment, and no frame. A thread on another
- * stack never has that place within reach. The margin is for what clone()'s caller pushes.
+ * stack never has that place within reach.
  */
 static __always_inline __u64 stack_in_use(__u64 sp, __u64 stack_top, __u64 size)
 {
-	return stack_top ? at_most(stack_top + 64 - sp, size) : size;
+	return stack_top ? at_most(stack_top + STACK_TOP_MARGIN - sp, size) : size;
 }
 
 /* Copies from `from` up to `end`, but not across a page. Returns how many bytes; 0 on a fault. */
@@ -61,6 +63,11 @@ GLOBAL int put_stack_copy(__u32 room, __u32 at, __u64 stack_top)
 	stack = place_in(scratch, at, RAW_LIMIT) + REGS_SIZE;
 	regs = (struct pt_regs *)stack;
 	bpf_probe_read_kernel(regs, sizeof(*regs), (void *)bpf_task_pt_regs(task));
+	if (scratch->resumes) {
+		REGS_IP(regs) = scratch->resume_pc;
+		REGS_SP(regs) = scratch->resume_sp;
+		REGS_FP(regs) = scratch->resume_fp;
+	}
 	sp = REGS_SP(regs);
 	store_user_regs((__u64 *)(stack - REGS_SIZE), regs);
 	at += REGS_SIZE;

@@ -85,7 +85,7 @@ struct member {
 	__u32 creator_pid;
 	__s32 global_tid;
 	__u64 start_ns;
-	__u64 exec_id;
+	__u64 exec_id;	 /* of the program that it has last been seen to start */
 	__u64 stack_top; /* 0 unless stacks are copied */
 	__u64 dropped_total, dropped_told;
 	struct hy_usage at_start;
@@ -144,7 +144,7 @@ struct {
 	__type(value, struct hy_matcher);
 } matchers SEC(".maps");
 
-/* HY_SCRATCH_KINDS for each CPU. A per-CPU map cannot hold values this large. */
+/* config.rooms_per_cpu for each CPU. A per-CPU map cannot hold values this large. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(key_size, sizeof(__u32));

@@ -9,6 +9,7 @@
 
 typedef unsigned char __u8;
 typedef unsigned short __u16, __be16;
+typedef short __s16;
 typedef int __s32;
 typedef unsigned int __u32, __be32, __wsum;
 typedef long long __s64;
@@ -51,6 +52,7 @@ enum {
 #define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
 #define PF_KTHREAD 0x00200000
+#define VM_EXEC 4
 
 #if defined(__TARGET_ARCH_x86)
 struct pt_regs {
@@ -138,17 +140,48 @@ struct nsproxy {
 	struct mnt_namespace *mnt_ns;
 };
 
+struct timespec64 {
+	long long tv_sec;
+	long tv_nsec;
+};
+
 struct inode {
 	struct super_block *i_sb;
 	unsigned long i_ino;
 	__u32 i_generation;
+	long long i_size;
+	/* One time, as three generations of kernels have it. */
+	struct timespec64 i_ctime, __i_ctime;
+	long long i_ctime_sec;
+	__u32 i_ctime_nsec;
 };
 
 struct file {
 	struct inode *f_inode;
 };
 
+struct vm_area_struct {
+	unsigned long vm_start, vm_end, vm_flags, vm_pgoff;
+	const struct vm_operations_struct *vm_ops;
+	struct file *vm_file;
+};
+
+struct maple_tree {
+	void *ma_root;
+};
+
+typedef struct {
+	void *vdso;
+} mm_context_t;
+
+struct return_instance {
+	unsigned long stack, orig_ret_vaddr;
+	struct return_instance *next;
+};
+
 struct mm_struct {
+	struct maple_tree mm_mt;
+	mm_context_t context;
 	struct file *exe_file;
 	unsigned long start_stack;
 };
@@ -204,6 +237,7 @@ struct thread_struct {
 };
 
 struct uprobe_task {
+	struct return_instance *return_instances;
 	unsigned int depth;
 };
 
@@ -227,8 +261,8 @@ struct task_struct {
 	__u64 self_exec_id;
 	struct css_set *cgroups;
 	struct nsproxy *nsproxy;
-	struct uprobe_task *utask;
 	struct bpf_local_storage *bpf_storage;
+	struct uprobe_task *utask;
 	struct thread_struct thread;
 };
 

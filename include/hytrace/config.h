@@ -39,6 +39,10 @@ struct hy_config {
 	__u32 clock_event; /* the index of the one event for which threads get timers, plus one */
 	/* The largest parts of any event's samples, in bytes; 0 if no event has that part. */
 	__u32 max_stack_size, max_raw_size, max_user_stack_size;
+	__u32 max_unwound_size; /* of the user frames that BPF finds by itself */
+	__u32 page_bits;
+	__u32 slab_size;     /* of unwind tables; 0 if the kernel can hold none */
+	__u32 rooms_per_cpu; /* as many kinds of scratch as are in use */
 	__u32 syscall_words; /* in the shortest record of a syscall's tracepoint */
 	__u32 syscall_number_at,
 		syscall_values_at; /* offsets in the records that BPF makes for them */
@@ -52,6 +56,7 @@ struct hy_config {
 	__u64 return_trampoline; /* where a kretprobe makes a function return to; 0 if not known */
 	__u8 pins_counters;
 	__u8 rings_overwrite;
+	__u8 checks_unwinding;		 /* each unwound stack comes with its copy, for tests */
 	__u8 has_user_data, has_amounts; /* in some event's record */
 	__u8 off_cpu;
 	__u8 has_filters, has_matchers, has_triggers, triggers_on_crash;
@@ -61,13 +66,13 @@ struct hy_config {
 	__u8 in_first_pid_namespace; /* the recorder is, so its ids are the kernel's own */
 };
 
-/* What BPF keeps in a scratch room before the sample: two words of its own, and the notice. */
-#define HY_SCRATCH_HEAD 32
+/* What BPF keeps in a scratch room before the sample: words of its own, and the notice. */
+#define HY_SCRATCH_HEAD 64
 /* Room for the largest sample that such a configuration builds. */
-#define HY_SCRATCH_SIZE(config)                                                              \
-	(256 + 2 * (config).max_stack_size + (config).max_raw_size +                         \
-	 ((config).max_user_stack_size                                                       \
-		  ? 8 * HY_MAX_USER_REGS + (config).max_user_stack_size + 2 * HY_STACK_CHUNK \
+#define HY_SCRATCH_SIZE(config)                                                                  \
+	(256 + 2 * (config).max_stack_size + (config).max_unwound_size + (config).max_raw_size + \
+	 ((config).max_user_stack_size                                                           \
+		  ? 8 * HY_MAX_USER_REGS + (config).max_user_stack_size + 2 * HY_STACK_CHUNK     \
 		  : 0))
 
 /*
@@ -102,6 +107,7 @@ enum hy_event_flag {
 		1 << 7, /* a perf event that overflows at each one, whatever its period */
 	HY_EVENT_KERNEL_ONLY = 1 << 8, /* BPF sets this for single samples */
 	HY_EVENT_SCHEDULER = 1 << 9, /* its hits tell of other tasks than the one that makes them */
+	HY_EVENT_UNWIND = 1 << 10, /* by tables; with STACK_COPY, which is used where those fail */
 };
 
 /* Where a tracepoint's variable-length data comes from. */

@@ -2,6 +2,7 @@
 #include "cli/record_status.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 #include <sys/inotify.h>
 
@@ -113,6 +114,24 @@ static void summarize_rough_cpu(const struct tracer *tracer, const struct sessio
 	log_info("%s", buf_text(&line));
 }
 
+/* Rounded down, so that 100% means all. How a copy ends is known only once it is read. */
+static void summarize_stacks(const struct session_totals *totals)
+{
+	uint64_t all = 0, in_copies = totals->stack_ends[HY_STACK_IN_COPY];
+	AUTO_BUF line = { 0 };
+
+	for (int end = HY_STACK_WHOLE; end < HY_STACK_ENDS; end++)
+		all += totals->stack_ends[end];
+	if (!all)
+		return;
+	buf_printf(&line, "%.1f%% of user stacks are whole",
+		   floor(1000.0 * totals->stack_ends[HY_STACK_WHOLE] / all) / 10);
+	if (in_copies)
+		buf_printf(&line, "; %s more will be finished from %s", units_count(in_copies).text,
+			   in_copies == 1 ? "a copy" : "copies");
+	log_info("%s", buf_text(&line));
+}
+
 static void summarize_cpu(const struct tracer *tracer, const struct session_totals *totals)
 {
 	const struct event_list *list = &tracer->events;
@@ -196,6 +215,7 @@ void record_status_summarize(const struct tracer *tracer, const struct session_t
 		 units_count(totals->tally.lost + totals->lost_unplaced).text,
 		 units_duration(tracer->end_ns - tracer->start_ns).text);
 	(tracer->fallback.reason ? summarize_rough_cpu : summarize_cpu)(tracer, totals);
+	summarize_stacks(totals);
 	summarize_losses(tracer, totals);
 	summarize_crashes(dir_fd, path);
 	log_info("wrote %s to %s; next: hytrace report%s%s",

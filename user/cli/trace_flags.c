@@ -194,14 +194,14 @@ static int apply_stacks(void *data, UNUSED const char *value, UNUSED struct erro
 {
 	struct trace_settings *settings = data;
 
-	if (settings->events.call_graph != CALL_GRAPH_DWARF)
-		settings->events.call_graph = CALL_GRAPH_FP;
+	if (settings->events.call_graph <= CALL_GRAPH_NONE)
+		settings->events.call_graph = CALL_GRAPH_AUTO;
 	return 0;
 }
 
 static int apply_call_graph(void *data, const char *value, struct error *err)
 {
-	static const char *const modes[] = { "none", "fp", "dwarf", NULL };
+	static const char *const modes[] = { "none", "fp", "dwarf", "auto", NULL };
 	struct event_opts *events = &((struct trace_settings *)data)->events;
 	uint64_t size = EVENT_DEFAULT_STACK_COPY;
 	bool has_size = text_starts_with(value, "dwarf,");
@@ -224,8 +224,8 @@ const struct flag sampling_flags[] = {
 	  apply_count },
 	{ NULL, 'g', NULL, "record stacks for every event; by default, sampled events only",
 	  apply_stacks },
-	{ "call-graph", 0, "none|fp|dwarf[,SIZE]",
-	  "how to record stacks; dwarf copies SIZE bytes of the stack\n(default 8K), and needs no frame pointers",
+	{ "call-graph", 0, "auto|fp|dwarf[,SIZE]|none",
+	  "how to record stacks: auto (default) unwinds them in BPF; fp follows\nframe pointers; dwarf copies SIZE bytes of the stack (default 8K)",
 	  apply_call_graph },
 	{ 0 },
 };

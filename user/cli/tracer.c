@@ -49,6 +49,7 @@ static int choose_engine(struct tracer *tracer, struct error *err)
 	if (ret || !fallback->reason)
 		return ret;
 	settings->options.readers = 1;
+	settings->events.without_bpf = true;
 	ret = fallback_check_request(fallback, &settings->target, &settings->events, err);
 	if (!ret && settings->options.ring_mode == RINGS_NEVER)
 		return fallback_refuse(fallback, "--rings never", err);
@@ -76,8 +77,10 @@ int tracer_init(struct tracer *tracer, struct trace_settings *settings)
 	    (target->command && launch_init(&tracer->launch, target->command, &err)) ||
 	    catch_signals(tracer, &err))
 		return command_fail(&err);
-	if (trace_settings_traces_command(settings))
+	if (trace_settings_traces_command(settings)) {
 		target->launched = tracer->launch.pid;
+		target->program = tracer->launch.path;
+	}
 	vec_for_each(event, &tracer->events.events)
 		if (probe_is_in_program(event) && target_is_cgroup(target) &&
 		    !settings->events.root_tid)

@@ -67,10 +67,10 @@ static _Noreturn void run_child(int socket, const char *path, char *const *argv)
 
 int launch_init(struct launch *launch, char *const *argv, struct error *err)
 {
-	char path[PATH_MAX];
-	int ret = find_program(argv[0], path), sockets[2];
+	int ret, sockets[2];
 
 	*launch = (struct launch){ .name = argv[0], .socket = -1 };
+	ret = find_program(argv[0], launch->path);
 	if (ret == -ENOENT && !strchr(argv[0], '/')) {
 		ret = error_set(err, ret, "cannot run %s: command not found", argv[0]);
 		error_hint(err, "give its full path; sudo changes PATH");
@@ -84,7 +84,7 @@ int launch_init(struct launch *launch, char *const *argv, struct error *err)
 	launch->pid = fork();
 	if (!launch->pid) {
 		close(sockets[0]);
-		run_child(sockets[1], path, argv);
+		run_child(sockets[1], launch->path, argv);
 	}
 	if (launch->pid < 0) {
 		launch->pid = 0;

@@ -2,6 +2,7 @@
 /* A command that is forked early and held until the tracer is ready for it. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -9,7 +10,8 @@
 
 struct launch {
 	const char *name;
-	pid_t pid; /* 0 if there is no child, or once it has been reaped */
+	char path[PATH_MAX]; /* at which the name was found */
+	pid_t pid;	     /* 0 if there is no child, or once it has been reaped */
 	int socket;
 	bool released;
 	int exit_status; /* as a shell gives it; valid once reaped */

@@ -216,10 +216,7 @@ static bool is_unchanged(const struct stat *a, const struct stat *b)
 static struct binary *binary_of(struct bundle *bundle, const struct perf_record_mmap2 *record)
 {
 	size_t length = strlen(record->path);
-	uint64_t key = hash_bytes(&record->major, offsetof(__typeof__(*record), prot) -
-							  offsetof(__typeof__(*record), major)) *
-			       31 +
-		       hash_bytes(record->path, length);
+	uint64_t key = mapped_file_key(record);
 	struct binary *binary = u64map_get(&bundle->binaries, key);
 
 	if (binary || bundle->binaries.count >= MAX_BINARIES)

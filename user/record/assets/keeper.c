@@ -49,11 +49,14 @@ struct keeper {
 	struct bundle *bundle;
 	struct jit_maps jit_maps;
 	struct census census;
+	struct u64map offered; /* since the last review, by mapped_file_key() */
 	struct buf out, gaps;
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct buf queue;
+	bool (*take_file)(void *context, int fd);
+	void *take_context;
 	enum keeper_goal goal;
 	uint64_t asked, done;
 	bool stop_asked, is_stuck;
@@ -87,6 +90,35 @@ static void count_progress(void *keeper)
 	((struct keeper *)keeper)->progress++;
 }
 
+void keeper_offer_files(struct keeper *keeper, bool (*take)(void *context, int fd), void *context)
+{
+	pthread_mutex_lock(&keeper->lock);
+	__atomic_store_n(&keeper->take_file, take, __ATOMIC_RELAXED);
+	keeper->take_context = context;
+	pthread_mutex_unlock(&keeper->lock);
+}
+
+/* The target's own way to the file comes first: a copy at the same path here is another inode. */
+static void offer_file(struct keeper *keeper, const struct perf_record_mmap2 *record, pid_t parent)
+{
+	uint64_t key = mapped_file_key(record);
+	struct mapped_file file;
+	bool is_taken;
+
+	if (!__atomic_load_n(&keeper->take_file, __ATOMIC_RELAXED) ||
+	    u64map_get(&keeper->offered, key) ||
+	    (mapped_file_open_there(record, parent, &keeper->roots, &file) &&
+	     mapped_file_open_here(record, &file)))
+		return;
+	pthread_mutex_lock(&keeper->lock);
+	is_taken = keeper->take_file && keeper->take_file(keeper->take_context, file.fd);
+	pthread_mutex_unlock(&keeper->lock);
+	if (is_taken)
+		u64map_put(&keeper->offered, key, keeper);
+	else
+		close(file.fd);
+}
+
 /* Returns whether the record has gained a build id. */
 static bool take_mapping(struct keeper *keeper, struct perf_record_mmap2 *record)
 {
@@ -97,6 +129,8 @@ static bool take_mapping(struct keeper *keeper, struct perf_record_mmap2 *record
 	if (process && record->path[0] == '/' &&
 	    (!is_file || text_ends_with(record->path, " (deleted)")))
 		jit_maps_add(&keeper->jit_maps, process, record->tid);
+	if (is_file)
+		offer_file(keeper, record, process ? process->parent : 0);
 	return is_file && bundle_take(keeper->bundle, record, process ? process->parent : 0);
 }
 
@@ -216,6 +250,7 @@ static void review(struct keeper *keeper)
 	for_each_record(record, &renamed)
 		supersede(keeper, record);
 	jit_maps_update(&keeper->jit_maps);
+	u64map_deinit(&keeper->offered);
 	roots_expire(&keeper->roots, clock_now_ns());
 }
 
@@ -266,6 +301,7 @@ static void destroy(struct keeper *keeper)
 	u64map_deinit_values(&keeper->processes);
 	container_names_deinit(&keeper->containers);
 	path_aliases_deinit(&keeper->aliases);
+	u64map_deinit(&keeper->offered);
 	census_deinit(&keeper->census);
 	buf_deinit(&keeper->out);
 	buf_deinit(&keeper->gaps);

@@ -31,6 +31,12 @@ int keeper_new(const struct keeper_opts *opts, struct keeper **out, struct error
 /* If its thread is stuck in the kernel, it is cut off from all that it borrows, and left behind. */
 void keeper_free(struct keeper *keeper);
 
+/*
+ * Has each file that the target maps for execution offered to `take`, which returns whether it took
+ * the descriptor. One that is mapped again and again is offered twice a second. NULL ends that.
+ */
+void keeper_offer_files(struct keeper *keeper, bool (*take)(void *context, int fd), void *context);
+
 /* These collect work in `jobs`, in time order. */
 enum keeper_news {
 	KEEPER_PROCESS,	 /* a process has joined, or has run exec */

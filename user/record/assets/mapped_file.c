@@ -8,6 +8,7 @@
 #include <sys/statfs.h>
 #include <sys/sysmacros.h>
 
+#include "base/hash.h"
 #include "base/io.h"
 #include "base/text.h"
 #include "sys/untrusted_path.h"
@@ -17,6 +18,14 @@
 bool mapped_file_is_file(const struct perf_record_mmap2 *record)
 {
 	return record->path[0] == '/' && record->path[1] != '/';
+}
+
+uint64_t mapped_file_key(const struct perf_record_mmap2 *record)
+{
+	return hash_bytes(&record->major, offsetof(__typeof__(*record), prot) -
+						  offsetof(__typeof__(*record), major)) *
+		       31 +
+	       hash_bytes(record->path, strlen(record->path));
 }
 
 struct build_id mapped_file_id(const struct perf_record_mmap2 *record)

@@ -18,6 +18,9 @@ struct mapped_file {
 /* Whether the record's path names a file, rather than anonymous or special memory. */
 bool mapped_file_is_file(const struct perf_record_mmap2 *record);
 
+/* A hash of all that the record tells of its file. */
+uint64_t mapped_file_key(const struct perf_record_mmap2 *record);
+
 /* The record's build id; empty if it has device and inode instead. */
 struct build_id mapped_file_id(const struct perf_record_mmap2 *record);
 void mapped_file_set_id(struct perf_record_mmap2 *record, const struct build_id *id);

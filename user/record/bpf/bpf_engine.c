@@ -9,6 +9,7 @@
 #include "record/bpf/bpf_threads.h"
 #include "record/bpf/return_probes.h"
 #include "record/bpf/reader.h"
+#include "record/bpf/table_builder.h"
 #include "record/engine/engine.h"
 #include "record/assets/kernel_code.h"
 
@@ -19,6 +20,7 @@
 struct bpf_engine {
 	struct engine base;
 	struct shared shared;
+	struct table_builder *tables; /* NULL unless BPF unwinds */
 	struct reader *readers[HY_MAX_READERS];
 	unsigned int reader_count;
 	uint64_t scans_done;
@@ -55,6 +57,8 @@ static void init_budget(struct bpf_engine *engine)
 		else if (event->kind->reach == REACH_MACHINE)
 			budget.fds_reserved += event->kind->entry_program ? 6 : 3;
 	}
+	if (event_list_unwinds(opts->events))
+		budget.fds_reserved += TABLE_BUILDER_FDS;
 	ring_budget_init(&engine->shared.budget, opts, &budget);
 }
 
@@ -158,6 +162,21 @@ static int load_programs(struct bpf_engine *engine, struct error *err)
 	return programs_new(&programs, &engine->shared.programs, err);
 }
 
+static int start_tables(struct bpf_engine *engine, struct error *err)
+{
+	const struct shared *shared = &engine->shared;
+	int ret;
+
+	if (!shared->programs->config.slab_size)
+		return 0;
+	ret = table_builder_new(&shared->programs->tables, shared->opts->target->program,
+				shared->opts->notes, &engine->tables);
+	if (ret)
+		return error_sys(err, ret, "cannot start building unwind tables");
+	keeper_offer_files(shared->host->keeper, table_builder_offer, engine->tables);
+	return 0;
+}
+
 static int start(struct engine *base, struct error *err)
 {
 	struct bpf_engine *engine = engine_of(base);
@@ -166,7 +185,7 @@ static int start(struct engine *base, struct error *err)
 
 	engine->shared.ring_mode = choose_ring_mode(opts);
 	init_budget(engine);
-	ret = load_programs(engine, err);
+	ret = load_programs(engine, err) ?: start_tables(engine, err);
 	if (ret)
 		return ret;
 	engine->shared.programs->control->attaching = 1;
@@ -224,6 +243,9 @@ static bool poll_target(struct engine *base)
 	    !programs_scan(engine->shared.programs, HY_SCAN_REPAIR) && !control->scan_changes)
 		engine->scans_done = scans_wanted;
 	await_container(engine);
+	/* The process may be gone already, and then only the track tells of its files. */
+	if (engine->tables && table_builder_poll(engine->tables))
+		reader_sync(engine->readers[0]);
 	return_probes_note_limits(control, engine->shared.opts->notes);
 	if (SHARED_LOAD(control->invisible) &&
 	    engine->shared.programs->config.scope == HY_SCOPE_CGROUP)
@@ -303,6 +325,8 @@ static void stop(struct engine *base)
 	if (engine->reader_count == engine->shared.opts->options->readers)
 		end_members(engine);
 	base->end_ns = clock_now_ns();
+	keeper_offer_files(engine->shared.host->keeper, NULL, NULL);
+	table_builder_free(TAKE(engine->tables));
 	for (unsigned int i = 0; i < engine->reader_count; i++)
 		reader_stop(engine->readers[i]);
 }

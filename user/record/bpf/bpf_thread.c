@@ -115,5 +115,6 @@ void bpf_thread_add_interval(struct bpf_thread *thread, const struct event *even
 	sample->period = notice->length_ns;
 	thread->base.batch.records.size += size;
 	thread->base.batch.tally.samples++;
+	thread->stack_ends[HY_STACK_END_OF(sample->start.misc)]++;
 	thread->base.batch.tally.bridged += !has_stack || thread->departed_by_bridge;
 }

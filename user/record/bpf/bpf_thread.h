@@ -18,8 +18,9 @@ struct switch_count {
 
 struct bpf_thread {
 	struct thread base;
-	uint64_t dropped[HY_LOSS_BUCKETS]; /* BPF's drops that are on record */
-	struct buf departure;		   /* the sample of where it last left the CPU */
+	uint64_t dropped[HY_LOSS_BUCKETS];	/* BPF's drops that are on record */
+	uint64_t stack_ends[HY_STACK_ENDS + 1]; /* counts of its samples */
+	struct buf departure;			/* the sample of where it last left the CPU */
 	bool departed_by_bridge, is_dirty;
 	TAILQ_ENTRY(bpf_thread) dirty;
 
@@ -70,5 +71,6 @@ static inline void bpf_thread_commit(struct bpf_thread *thread, const struct eve
 		thread->base.sampled_ns += *sample_period(sample, event);
 	batch->records.size += sample->size;
 	batch->tally.samples++;
+	thread->stack_ends[HY_STACK_END_OF(sample->misc)]++;
 	batch->tally.bridged += by_bridge;
 }

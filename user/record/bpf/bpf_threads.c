@@ -148,6 +148,8 @@ static void finish_thread(struct bpf_threads *threads, struct bpf_thread *thread
 		threads->stats.cpu_ns += row->cpu_ns;
 		threads->stats.sampled_ns += thread->base.sampled_ns;
 	}
+	for (int end = 0; end < HY_STACK_ENDS; end++)
+		threads->stats.stack_ends[end] += thread->stack_ends[end];
 	threads->last_found = NULL;
 	buf_deinit(&thread->departure);
 	free(thread);

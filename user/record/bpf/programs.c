@@ -95,6 +95,25 @@ static int choose_programs(struct programs *programs, const struct event_list *l
 	return 0;
 }
 
+/* Older kernels cannot hold a slab, and have no use for one. The first is the pattern for the rest.
+ */
+static int add_first_slab(struct programs *programs)
+{
+	struct hytrace_bpf *skeleton = programs->skeleton;
+	AUTO_CLOSE int fd =
+		programs->config.max_unwound_size ? table_slab_create(HY_SLAB_SIZE) : -1;
+
+	if (fd >= 0)
+		programs->config.slab_size = HY_SLAB_SIZE;
+	else
+		fd = table_slab_create(sizeof(uint64_t));
+	if (fd < 0)
+		return fd;
+	return bpf_map__reuse_fd(skeleton->maps.first_slab, fd)
+		       ?: bpf_map__set_inner_map_fd(skeleton->maps.slabs,
+						    bpf_map__fd(skeleton->maps.first_slab));
+}
+
 static int configure(struct programs *programs, const struct programs_opts *opts)
 {
 	struct hytrace_bpf *skeleton = programs->skeleton;
@@ -125,7 +144,10 @@ static int configure(struct programs *programs, const struct programs_opts *opts
 	bpf_map__set_max_entries(skeleton->maps.skipped, events);
 	bpf_map__set_max_entries(skeleton->maps.slots, slots);
 	bpf_map__set_max_entries(skeleton->maps.rings, slots);
-	bpf_map__set_max_entries(skeleton->maps.scratch, cpus * HY_SCRATCH_KINDS);
+	bpf_map__set_max_entries(skeleton->maps.scratch, cpus * config->rooms_per_cpu);
+	bpf_map__set_max_entries(skeleton->maps.walks,
+				 config->max_unwound_size ? cpus * config->rooms_per_cpu : 1);
+	bpf_program__set_autoload(skeleton->progs.hytrace_identify, config->slab_size);
 	bpf_map__set_value_size(skeleton->maps.scratch, HY_SCRATCH_HEAD + HY_SCRATCH_SIZE(*config));
 	return 0;
 }
@@ -202,6 +224,12 @@ static int fill_maps(struct programs *programs, const struct programs_opts *opts
 				 HY_TARGET_PROCESS | HY_TARGET_AFTER_EXEC);
 	if (ret)
 		return ret;
+	programs->tables = (struct table_maps){
+		.directory_fd = bpf_map__fd(skeleton->maps.directory),
+		.first_slab_fd = bpf_map__fd(skeleton->maps.first_slab),
+		.slabs_fd = bpf_map__fd(skeleton->maps.slabs),
+		.identify_fd = bpf_program__fd(skeleton->progs.hytrace_identify),
+	};
 	programs->control = &skeleton->bss->control;
 	programs->slots = map_array(skeleton->maps.slots);
 	programs->matchers = map_array(skeleton->maps.matchers);
@@ -309,7 +337,7 @@ int programs_new(const struct programs_opts *opts, struct programs **out, struct
 	programs->config = programs_config(opts);
 	return_probes_configure(opts->events, opts->notes, &programs->config);
 	programs->skeleton = hytrace_bpf__open();
-	ret = programs->skeleton ? configure(programs, opts) : -errno;
+	ret = programs->skeleton ? add_first_slab(programs) ?: configure(programs, opts) : -errno;
 	if (ret)
 		return error_sys(err, ret, "cannot open the BPF programs");
 	ret = parallel_run(2, JOB_COUNT, run_start_job, &start, err);

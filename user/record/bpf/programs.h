@@ -7,6 +7,7 @@
 #include "hytrace/matcher.h"
 #include "record/events/event.h"
 #include "record/core/notes.h"
+#include "record/bpf/table_shelf.h"
 #include "record/core/options.h"
 #include "record/core/target.h"
 #include "sys/bpf_ring.h"
@@ -30,6 +31,7 @@ struct programs {
 	struct hy_slot *slots;
 	struct hy_matcher *matchers;
 	struct hytrace_bpf *skeleton;
+	struct table_maps tables; /* its descriptors are the skeleton's */
 	int anchor_fd;
 };
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "hytrace/stack_end.h"
 
 /* A perf record has at most 65,535 bytes, and may have to follow one that tells of refusals. */
 #define LARGEST_ON_RING 65000
@@ -65,6 +66,16 @@ static uint32_t first_clock(const struct event_list *list)
 	return 0;
 }
 
+/* Rooms are large, and there is a set for each CPU. */
+static uint32_t rooms_for(const struct event *event)
+{
+	if (event->kind == &event_kind_sampled || event->kind == &event_kind_counted)
+		return HY_SCRATCH_TICK + 1;
+	return event->kind == &event_kind_uprobe || event->bpf.flags & HY_EVENT_RETURN
+		       ? HY_SCRATCH_KINDS
+		       : HY_SCRATCH_UPROBE;
+}
+
 struct hy_config programs_config(const struct programs_opts *opts)
 {
 	struct hy_config config = {
@@ -77,6 +88,8 @@ struct hy_config programs_config(const struct programs_opts *opts)
 		.clock_event = opts->smallest_ring ? first_clock(opts->events) : 0,
 		.rings_overwrite = !!opts->options->overwrite_bytes,
 		.has_matchers = opts->events->filters.matchers.count || opts->target->cgroup.wait,
+		.page_bits = __builtin_ctz(getpagesize()),
+		.checks_unwinding = getenv("HYTRACE_CHECK_UNWIND") != NULL,
 		.has_filters = !!opts->events->filters.tests.count,
 		.follow_forks = opts->target->follow_forks,
 		.wake_at_birth = opts->smallest_ring && opts->options->ring_mode == RINGS_ALWAYS,
@@ -101,6 +114,9 @@ struct hy_config programs_config(const struct programs_opts *opts)
 			config.syscall_number_at = event->syscall_number_at;
 			config.syscall_values_at = event->syscall_values_at;
 		}
+		if (event->bpf.flags & HY_EVENT_UNWIND)
+			config.max_unwound_size = (1 + HY_MAX_USER_FRAMES) * sizeof(uint64_t);
+		config.rooms_per_cpu = MAX(config.rooms_per_cpu, rooms_for(event));
 		config.has_user_data |= event->bpf.tails[0].kind >= HY_TAIL_USER_STRING;
 		config.has_amounts |= !!event->bpf.amount_at;
 		if (event->format)

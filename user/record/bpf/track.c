@@ -19,7 +19,8 @@ int track_new(const struct engine_host *host, struct programs *programs, struct 
 	      struct error *err)
 {
 	struct side_band_opts opts = { .sees_machine = true,
-				       .with_data_maps = programs->config.max_user_stack_size,
+				       .with_data_maps =
+					       event_list_copies_stacks(host->opts.events),
 				       .least_size = host->opts.options->ring_size };
 	AUTO(track) *track = calloc(1, sizeof(*track));
 	int ret;

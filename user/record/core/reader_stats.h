@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "hytrace/stack_end.h"
 #include "record/core/sink.h"
 
 #define READER_FULLEST 4
@@ -12,7 +13,8 @@ struct reader_stats {
 	/* Since the start. */
 	struct tally tally;
 	uint64_t threads, bytes, wakeups;
-	uint64_t cpu_ns, sampled_ns; /* of threads that have ended */
+	uint64_t cpu_ns, sampled_ns;	    /* of threads that have ended */
+	uint64_t stack_ends[HY_STACK_ENDS]; /* the same, for their samples */
 	int error;
 	/* Now. */
 	uint64_t live_threads, rings, ring_bytes;
@@ -30,6 +32,7 @@ struct session_totals {
 	uint64_t threads, live_threads, rings;
 	uint64_t start_ns, end_ns; /* of tracing; the end is 0 until it has stopped */
 	uint64_t cpu_ns, sampled_ns;
+	uint64_t stack_ends[HY_STACK_ENDS];
 	uint64_t lost_unplaced, lost_track, lost_notices, missed_threads;
 	uint64_t lost_returns; /* the part of the tally's loss that return probes missed */
 	int error;	       /* the first failure of the sink */

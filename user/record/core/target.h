@@ -12,7 +12,8 @@
 
 struct target {
 	VEC(pid_t) pids, tids;
-	pid_t launched; /* a held child, traced from its exec on */
+	pid_t launched;	     /* a held child, traced from its exec on */
+	const char *program; /* the file that it is about to run */
 	char *const *command;
 	bool follow_forks;
 	struct cgroup_target cgroup;

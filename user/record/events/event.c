@@ -40,10 +40,23 @@ struct event *event_list_add(struct event_list *list, const char *name,
 	return NULL;
 }
 
+static bool always_copies_stack(const struct event *event)
+{
+	return event->attr.sample_stack_user && !(event->bpf.flags & HY_EVENT_UNWIND);
+}
+
 bool event_list_copies_stacks(const struct event_list *list)
 {
 	vec_for_each(event, &list->events)
-		if (event->attr.sample_stack_user)
+		if (always_copies_stack(event))
+			return true;
+	return false;
+}
+
+bool event_list_unwinds(const struct event_list *list)
+{
+	vec_for_each(event, &list->events)
+		if (event->bpf.flags & HY_EVENT_UNWIND)
 			return true;
 	return false;
 }
@@ -90,7 +103,7 @@ size_t event_sample_size(const struct event *event)
 
 	if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
 		size += 192;
-	if (event->attr.sample_type & PERF_SAMPLE_STACK_USER)
+	if (always_copies_stack(event))
 		size += 8 * (HY_MAX_USER_REGS + 3) + event->attr.sample_stack_user;
 	return size;
 }

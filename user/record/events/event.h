@@ -44,8 +44,10 @@ void event_list_deinit(struct event_list *list);
 struct event *event_list_add(struct event_list *list, const char *name,
 			     const struct event_kind *kind);
 
-/* Whether any sample has a copy of the user stack. */
+/* Whether some event has a copy of the user stack in every sample. */
 bool event_list_copies_stacks(const struct event_list *list);
+/* Whether BPF unwinds some event's stacks. */
+bool event_list_unwinds(const struct event_list *list);
 
 /* The event as a recording's header describes it. */
 struct perf_event_attr event_recorded_attr(const struct event *event);

@@ -72,21 +72,26 @@ static void set_call_graph(struct event *event, const struct event_opts *opts)
 
 	if (mode == CALL_GRAPH_DEFAULT)
 		mode = event_is_sampled(event) || event->kind->measure == MEASURE_WAITS
-			       ? CALL_GRAPH_FP
+			       ? CALL_GRAPH_AUTO
 			       : CALL_GRAPH_NONE;
 	if (mode == CALL_GRAPH_NONE)
 		return;
 	event->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
 	event->bpf.flags |= HY_EVENT_CALLCHAIN | HY_EVENT_KERNEL_STACK;
-	if (mode == CALL_GRAPH_FP) {
+	if (mode == CALL_GRAPH_FP || (mode == CALL_GRAPH_AUTO && opts->without_bpf)) {
 		event->bpf.flags |= HY_EVENT_USER_STACK;
 		return;
 	}
 	event->attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-	event->attr.exclude_callchain_user = 1;
 	event->attr.sample_regs_user = USER_REGS_MASK;
-	event->attr.sample_stack_user = opts->stack_copy_size;
 	event->bpf.flags |= HY_EVENT_STACK_COPY;
+	if (mode == CALL_GRAPH_AUTO) {
+		event->attr.sample_stack_user = EVENT_UNWOUND_STACK_COPY;
+		event->bpf.flags |= HY_EVENT_UNWIND;
+	} else {
+		event->attr.sample_stack_user = opts->stack_copy_size;
+		event->attr.exclude_callchain_user = 1;
+	}
 }
 
 static void share_if_syscall(struct event *event, struct event_list *list)

@@ -8,13 +8,16 @@
 #define EVENT_DEFAULT_COUNTS "task-clock,context-switches,page-faults"
 #define EVENT_DEFAULT_HZ 999
 #define EVENT_DEFAULT_STACK_COPY 8192
+/* Of the rest of a stack that BPF cannot finish. */
+#define EVENT_UNWOUND_STACK_COPY 16384
 #define EVENT_DEFAULT_OFF_CPU_MIN_NS 10000
 
 enum call_graph {
-	CALL_GRAPH_DEFAULT, /* frame pointers for sampled events, none for hits */
+	CALL_GRAPH_DEFAULT, /* auto for sampled events and waits, none for hits */
 	CALL_GRAPH_NONE,
 	CALL_GRAPH_FP,
 	CALL_GRAPH_DWARF,
+	CALL_GRAPH_AUTO,
 };
 
 /* One -e or --snapshot-on. */
@@ -31,6 +34,7 @@ struct event_opts {
 	uint32_t stack_copy_size;
 	bool counts;	    /* for `stat`: nothing is sampled, and no stack is taken */
 	bool whole_machine; /* the target is every task */
+	bool without_bpf;   /* so auto can only follow frame pointers */
 	bool off_cpu, triggers_on_crash;
 	uint64_t off_cpu_min_ns;
 	pid_t root_tid; /* a task in whose root a uprobe's path is looked up first; may be 0 */

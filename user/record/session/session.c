@@ -213,6 +213,8 @@ void session_get_totals(struct session *session, struct session_totals *out)
 		out->rings += stats.rings;
 		out->cpu_ns += stats.cpu_ns;
 		out->sampled_ns += stats.sampled_ns;
+		for (int end = 0; end < HY_STACK_ENDS; end++)
+			out->stack_ends[end] += stats.stack_ends[end];
 		out->error = out->error ?: stats.error;
 	}
 }

@@ -1,0 +1,338 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Walking the current task's user stack, by the tables of the files that it runs. */
+#pragma once
+
+#include "arch.h"
+#include "hytrace/stack_end.h"
+#include "stack_copy.h"
+#include "tables.h"
+
+#define SPANS 4
+/* Frames are taken in rounds, so that the verifier sees two short loops and not one long one. */
+#define FRAMES_PER_ROUND 32
+/* Code that has no rule, and so little above it, is a program's or a loader's entry point. */
+#define ENTRY_FRAME_SIZE 128
+#define LARGEST_GENERATED_FRAME (1 << 20)
+/* Most functions save all registers in this much below the CFA, which one read gets. */
+#define WINDOW_SIZE 64
+#define MAX_URETPROBE_DEPTH 64
+#define BIT(number) (1U << (number))
+
+/* One for each scratch room. */
+struct walk {
+	__u64 registers[HY_UNWIND_REGISTERS];
+	__u64 pc, stack_top;
+	__u32 known;	 /* a bit for each register; the stack pointer is at least a lower bound */
+	__u32 is_return; /* pc follows a call, rather than having been interrupted */
+	__u32 word_size;
+	__u32 tid, room;
+	__u32 at, frames; /* where the next one goes, and how many there are */
+	__u32 spans_found;
+	struct span spans[SPANS];
+	struct hy_rule rule;
+	__u64 window_start; /* 0 if it is empty */
+	char window[WINDOW_SIZE + sizeof(__u64)];
+	struct maple_cursor cursor;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__type(key, __u32);
+	__type(value, struct walk);
+} walks SEC(".maps");
+
+static __always_inline __u64 *register_of(struct walk *walk, __u64 number)
+{
+	return &walk->registers[at_most(number, HY_UNWIND_REGISTERS - 1)];
+}
+
+/* Returns whether it could be read. */
+GLOBAL int read_word(struct walk *walk, __u64 address, __u64 *out)
+{
+	__u64 at;
+
+	if (!can_find_mappings() || !walk || !out)
+		return false;
+	at = address - walk->window_start;
+	*out = 0;
+	if (!walk->window_start || at > WINDOW_SIZE - walk->word_size)
+		return !bpf_probe_read_user(out, at_most(walk->word_size, sizeof(*out)),
+					    (void *)address);
+	*out = *(__u64 *)&walk->window[at_most(at, WINDOW_SIZE)];
+	if (walk->word_size < sizeof(*out))
+		*out = (__u32)*out;
+	return true;
+}
+
+/* Returns whether the caller's value of a tracked register is known. */
+GLOBAL int recover(struct walk *walk, __u32 tracked, __u64 cfa, __u64 *out)
+{
+	__s64 offset;
+	__u8 saved;
+
+	if (!can_find_mappings() || !walk || !out)
+		return false;
+	saved = walk->rule.saved[at_most(tracked, HY_TRACKED - 1)];
+	offset = walk->rule.offsets[at_most(tracked, HY_TRACKED - 1)];
+	if (saved == HY_SAVED_IN_REGISTER) {
+		*out = *register_of(walk, offset);
+		return walk->known >> (offset & 31) & 1;
+	}
+	if (saved == HY_SAVED_AT_FP && walk->known & BIT(HY_REGISTER_FP))
+		return read_word(walk, walk->registers[HY_REGISTER_FP] + offset, out);
+	return saved == HY_SAVED_AT_CFA && read_word(walk, cfa + offset, out);
+}
+
+/* These step to the caller. They return 0, or how the stack ends. */
+
+GLOBAL int follow_rule(struct walk *walk)
+{
+	__u64 cfa, pc = 0, fp = 0, base = 0;
+	const struct hy_rule *rule;
+	__u32 known;
+
+	if (!can_find_mappings() || !walk)
+		return HY_STACK_ASTRAY;
+	rule = &walk->rule;
+	walk->window_start = 0;
+	if (walk->known & BIT(rule->cfa_register))
+		cfa = *register_of(walk, rule->cfa_register) + rule->cfa_offset;
+	else if (!RETURN_ADDRESS_SIZE && rule->kind == HY_RULE_PLAIN &&
+		 rule->saved[HY_TRACKED_FP] == HY_SAVED_AT_CFA && walk->known & BIT(HY_REGISTER_FP))
+		/* After generated code. The frame pointer points to where the caller's is saved. */
+		cfa = walk->registers[HY_REGISTER_FP] - rule->offsets[HY_TRACKED_FP];
+	else
+		return HY_STACK_IN_COPY;
+	if (rule->kind == HY_RULE_LOADED) {
+		if (!read_word(walk, cfa, &base))
+			return HY_STACK_UNREADABLE;
+		cfa = base + rule->loaded_offset;
+	}
+	if (cfa < walk->registers[HY_REGISTER_SP] + (walk->is_return & !!RETURN_ADDRESS_SIZE))
+		return HY_STACK_ASTRAY;
+	if (!bpf_probe_read_user(walk->window, WINDOW_SIZE, (void *)(cfa - WINDOW_SIZE)))
+		walk->window_start = cfa - WINDOW_SIZE;
+	if (!recover(walk, HY_TRACKED_RETURN, cfa, &pc))
+		return rule->saved[HY_TRACKED_RETURN] == HY_SAVED_AT_CFA ? HY_STACK_UNREADABLE
+									 : HY_STACK_IN_COPY;
+	known = BIT(HY_REGISTER_SP);
+	known |= (recover(walk, HY_TRACKED_FP, cfa, &fp) & 1) << HY_REGISTER_FP;
+	known |= (recover(walk, HY_TRACKED_BASE, cfa, &base) & 1) << HY_REGISTER_BASE;
+	walk->known = known;
+	walk->registers[HY_REGISTER_SP] = cfa;
+	walk->registers[HY_REGISTER_FP] = fp;
+	walk->registers[HY_REGISTER_BASE] = base;
+	walk->pc = pc & CODE_ADDRESS_MASK;
+	walk->is_return = true;
+	return pc ? 0 : HY_STACK_WHOLE;
+}
+
+static __always_inline int follow_frame_pointer(struct walk *walk)
+{
+	__u64 fp = walk->registers[HY_REGISTER_FP], caller_fp = 0, pc = 0;
+
+	walk->window_start = 0;
+	if (!(walk->known & BIT(HY_REGISTER_FP)) || fp & (walk->word_size - 1) ||
+	    fp - walk->registers[HY_REGISTER_SP] > LARGEST_GENERATED_FRAME ||
+	    !read_word(walk, fp, &caller_fp) || !read_word(walk, fp + walk->word_size, &pc))
+		return HY_STACK_ASTRAY;
+	walk->known = BIT(HY_REGISTER_FP) | (RETURN_ADDRESS_SIZE ? BIT(HY_REGISTER_SP) : 0);
+	walk->registers[HY_REGISTER_SP] = fp + 2 * walk->word_size;
+	walk->registers[HY_REGISTER_FP] = caller_fp;
+	walk->pc = pc & CODE_ADDRESS_MASK;
+	walk->is_return = true;
+	return 0;
+}
+
+static __always_inline int leave_signal_frame(struct walk *walk)
+{
+	walk->known = load_interrupted_registers(walk->registers, &walk->pc,
+						 walk->registers[HY_REGISTER_SP]);
+	walk->is_return = false;
+	return walk->known ? 0 : HY_STACK_UNREADABLE;
+}
+
+/* A 32-bit program's system calls return to the vDSO, which has pushed three registers. */
+static __always_inline int leave_32_bit_vdso(struct walk *walk)
+{
+	struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
+
+	if (walk->frames > 1 || (int)REGS_SYSCALL(regs) < 0)
+		return HY_STACK_NO_RULE;
+	walk->rule = (struct hy_rule){
+		.kind = HY_RULE_PLAIN,
+		.cfa_register = HY_REGISTER_SP,
+		.cfa_offset = 16,
+		.saved = { HY_SAVED_AT_CFA, HY_SAVED_AT_CFA, HY_SAVED_IN_REGISTER },
+		.offsets = { -4, -16, HY_REGISTER_BASE },
+	};
+	return follow_rule(walk);
+}
+
+GLOBAL int leave_frame(struct walk *walk, const struct span *span)
+{
+	if (!can_find_mappings() || !walk || !span)
+		return HY_STACK_ASTRAY;
+	if (span->kind == SPAN_GENERATED)
+		return follow_frame_pointer(walk);
+	if (span->kind == SPAN_NO_TABLE)
+		return HY_STACK_IN_COPY;
+	if (span->kind != SPAN_TABLE)
+		return span->is_vdso ? leave_32_bit_vdso(walk) : HY_STACK_NO_RULE;
+	if (find_rule(span, walk->pc - walk->is_return, &walk->rule) != (int)walk->word_size ||
+	    walk->rule.kind == HY_RULE_NONE)
+		return walk->stack_top - walk->registers[HY_REGISTER_SP] <= ENTRY_FRAME_SIZE
+			       ? HY_STACK_WHOLE
+			       : HY_STACK_NO_RULE;
+	switch (walk->rule.kind) {
+	case HY_RULE_PLAIN:
+	case HY_RULE_LOADED:
+		return follow_rule(walk);
+	case HY_RULE_ROOT:
+		return HY_STACK_WHOLE;
+	case HY_RULE_SIGNAL:
+		return leave_signal_frame(walk);
+	case HY_RULE_FRAME_POINTER:
+		return follow_frame_pointer(walk);
+	default:
+		return HY_STACK_IN_COPY;
+	}
+}
+
+/* A uretprobe puts the start of a page of the kernel's in place of a return address. */
+GLOBAL int undo_uretprobe(struct walk *walk)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct return_instance *instance;
+
+	if (!can_find_mappings() || !walk || !bpf_core_field_exists(task->utask))
+		return 0;
+	instance = BPF_CORE_READ(task, utask, return_instances);
+#pragma nounroll
+	for (int i = 0; instance && i < MAX_URETPROBE_DEPTH; i++) {
+		if (BPF_CORE_READ(instance, stack) + (RETURN_ADDRESS_SIZE ? walk->word_size : 0) ==
+		    walk->registers[HY_REGISTER_SP]) {
+			walk->pc = BPF_CORE_READ(instance, orig_ret_vaddr);
+			break;
+		}
+		instance = BPF_CORE_READ(instance, next);
+	}
+	return 0;
+}
+
+/* Returns the number of the span that holds the address. A stack goes through few files. */
+GLOBAL int span_for(struct walk *walk, __u64 address)
+{
+	__u32 number;
+
+	if (!can_find_mappings() || !walk)
+		return 0;
+#pragma unroll
+	for (number = 0; number < SPANS; number++)
+		if (address >= walk->spans[number].start && address < walk->spans[number].end)
+			return number;
+	number = walk->spans_found++ % SPANS;
+	find_span(&walk->spans[at_most(number, SPANS - 1)], &walk->cursor, address, walk->tid);
+	return number;
+}
+
+/* Stores the frame at pc, and steps to its caller. A frame that is left for the copy is not stored.
+ */
+GLOBAL int take_frame(struct walk *walk)
+{
+	struct scratch *scratch;
+	const struct span *span;
+	int end;
+
+	if (!can_find_mappings() || !walk || !(scratch = scratch_of(walk->room)))
+		return HY_STACK_ASTRAY;
+	if (walk->is_return && !(walk->pc & ((1 << config.page_bits) - 1)))
+		undo_uretprobe(walk);
+	span = &walk->spans[at_most((__u32)span_for(walk, walk->pc - walk->is_return), SPANS - 1)];
+	if (span->kind == SPAN_NO_CODE && walk->frames)
+		return HY_STACK_ASTRAY;
+	/* Readers take every frame but the first for a return address, and look just before it. */
+	put(place_in(scratch, walk->at, STACKS_LIMIT),
+	    walk->pc + (walk->frames && !walk->is_return));
+	walk->frames++;
+	end = span->kind == SPAN_NO_CODE ? HY_STACK_ASTRAY : leave_frame(walk, span);
+	if (end == HY_STACK_IN_COPY)
+		walk->frames--;
+	else
+		walk->at += sizeof(__u64);
+	return end;
+}
+
+GLOBAL int take_round(struct walk *walk)
+{
+	int end = 0;
+
+	if (!can_find_mappings())
+		return HY_STACK_ASTRAY;
+#pragma nounroll
+	for (int i = 0; !end && i < FRAMES_PER_ROUND; i++)
+		end = take_frame(walk);
+	return end;
+}
+
+static __always_inline int take_frames(struct walk *walk)
+{
+	int end = 0;
+
+#pragma nounroll
+	for (int i = 0; !end && i < HY_MAX_USER_FRAMES / FRAMES_PER_ROUND; i++)
+		end = take_round(walk);
+	return end ?: HY_STACK_TOO_DEEP;
+}
+
+/* Part-way through an exec, the registers are still those of the program that is gone. */
+static __always_inline bool has_user_stack(struct task_struct *task, const struct member *member)
+{
+	return has_user_side(task) && task->mm->start_stack &&
+	       member->exec_id == task->self_exec_id;
+}
+
+/* Puts the user part of a call chain, and says in the sample how it ends. */
+GLOBAL int put_unwound_stack(__u32 room, __u32 at, const struct member *member)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct scratch *scratch;
+	struct pt_regs *regs;
+	struct walk *walk;
+	__u32 end;
+
+	if (!config.max_unwound_size || !member || !has_user_stack(task, member) ||
+	    !(scratch = scratch_of(room)) || !(walk = bpf_map_lookup_elem(&walks, &room)))
+		return at;
+	regs = (struct pt_regs *)bpf_task_pt_regs(task);
+	walk->frames = 0;
+	end = HY_STACK_IN_COPY;
+	if (can_find_mappings() && (UNWINDS_32_BIT_CODE || !runs_32_bit_code(regs))) {
+		walk->known = load_registers(walk->registers, regs);
+		walk->pc = REGS_IP(regs);
+		walk->is_return = false;
+		walk->word_size = runs_32_bit_code(regs) ? 4 : 8;
+		walk->stack_top = member->stack_top;
+		walk->tid = member->ids.tid;
+		walk->room = room;
+		walk->at = at + sizeof(__u64);
+		walk->spans_found = 0;
+		for (int i = 0; i < SPANS; i++)
+			walk->spans[i].end = 0;
+		end = take_frames(walk);
+	}
+	/* From the top, a copy has all registers to go by. */
+	if (end == HY_STACK_IN_COPY &&
+	    member->stack_top + STACK_TOP_MARGIN - REGS_SP(regs) <= config.max_user_stack_size)
+		walk->frames = 0;
+	scratch->sample.misc |= (end & 7) << HY_STACK_END_SHIFT;
+	scratch->resumes = end == HY_STACK_IN_COPY && walk->frames;
+	scratch->resume_pc = walk->pc + !walk->is_return;
+	scratch->resume_sp = walk->registers[HY_REGISTER_SP];
+	scratch->resume_fp =
+		walk->known & BIT(HY_REGISTER_FP) ? walk->registers[HY_REGISTER_FP] : 0;
+	if (!walk->frames)
+		return at;
+	put(place_in(scratch, at, STACKS_LIMIT), PERF_CONTEXT_USER);
+	return walk->at;
+}
