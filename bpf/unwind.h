@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Walking the current task's user stack, by the tables of the files that it runs. */
+/*
+ * Walking the current task's user stack, by the tables of the files that it runs. The verifier
+ * allows calls eight deep, and a program that calls this makes them seven deep.
+ */
 #pragma once
 
 #include "arch.h"
@@ -65,22 +68,21 @@ GLOBAL int read_word(struct walk *walk, __u64 address, __u64 *out)
 }
 
 /* Returns whether the caller's value of a tracked register is known. */
-GLOBAL int recover(struct walk *walk, __u32 tracked, __u64 cfa, __u64 *out)
+static __always_inline __u32 recover(struct walk *walk, enum hy_tracked tracked, __u64 cfa,
+				     __u64 *out)
 {
-	__s64 offset;
-	__u8 saved;
+	__s64 offset = walk->rule.offsets[tracked];
+	__u8 saved = walk->rule.saved[tracked];
 
-	if (!can_find_mappings() || !walk || !out)
-		return false;
-	saved = walk->rule.saved[at_most(tracked, HY_TRACKED - 1)];
-	offset = walk->rule.offsets[at_most(tracked, HY_TRACKED - 1)];
 	if (saved == HY_SAVED_IN_REGISTER) {
 		*out = *register_of(walk, offset);
 		return walk->known >> (offset & 31) & 1;
 	}
 	if (saved == HY_SAVED_AT_FP && walk->known & BIT(HY_REGISTER_FP))
-		return read_word(walk, walk->registers[HY_REGISTER_FP] + offset, out);
-	return saved == HY_SAVED_AT_CFA && read_word(walk, cfa + offset, out);
+		cfa = walk->registers[HY_REGISTER_FP];
+	else if (saved != HY_SAVED_AT_CFA)
+		return false;
+	return read_word(walk, cfa + offset, out) & 1;
 }
 
 /* These step to the caller. They return 0, or how the stack ends. */
@@ -116,8 +118,8 @@ GLOBAL int follow_rule(struct walk *walk)
 		return rule->saved[HY_TRACKED_RETURN] == HY_SAVED_AT_CFA ? HY_STACK_UNREADABLE
 									 : HY_STACK_IN_COPY;
 	known = BIT(HY_REGISTER_SP);
-	known |= (recover(walk, HY_TRACKED_FP, cfa, &fp) & 1) << HY_REGISTER_FP;
-	known |= (recover(walk, HY_TRACKED_BASE, cfa, &base) & 1) << HY_REGISTER_BASE;
+	known |= recover(walk, HY_TRACKED_FP, cfa, &fp) << HY_REGISTER_FP;
+	known |= recover(walk, HY_TRACKED_BASE, cfa, &base) << HY_REGISTER_BASE;
 	walk->known = known;
 	walk->registers[HY_REGISTER_SP] = cfa;
 	walk->registers[HY_REGISTER_FP] = fp;
@@ -169,10 +171,8 @@ static __always_inline int leave_32_bit_vdso(struct walk *walk)
 	return follow_rule(walk);
 }
 
-GLOBAL int leave_frame(struct walk *walk, const struct span *span)
+static __always_inline int leave_frame(struct walk *walk, const struct span *span)
 {
-	if (!can_find_mappings() || !walk || !span)
-		return HY_STACK_ASTRAY;
 	if (span->kind == SPAN_GENERATED)
 		return follow_frame_pointer(walk);
 	if (span->kind == SPAN_NO_TABLE)
@@ -220,20 +220,20 @@ GLOBAL int undo_uretprobe(struct walk *walk)
 	return 0;
 }
 
-/* Returns the number of the span that holds the address. A stack goes through few files. */
-GLOBAL int span_for(struct walk *walk, __u64 address)
+/* A stack goes through few files, so the last ones are kept. */
+static __always_inline const struct span *span_for(struct walk *walk, __u64 address)
 {
-	__u32 number;
+	struct span *span;
 
-	if (!can_find_mappings() || !walk)
-		return 0;
 #pragma unroll
-	for (number = 0; number < SPANS; number++)
-		if (address >= walk->spans[number].start && address < walk->spans[number].end)
-			return number;
-	number = walk->spans_found++ % SPANS;
-	find_span(&walk->spans[at_most(number, SPANS - 1)], &walk->cursor, address, walk->tid);
-	return number;
+	for (int i = 0; i < SPANS; i++) {
+		span = &walk->spans[i];
+		if (address >= span->start && address < span->end)
+			return span;
+	}
+	span = &walk->spans[at_most(walk->spans_found++ % SPANS, SPANS - 1)];
+	find_span(span, &walk->cursor, address, walk->tid);
+	return span;
 }
 
 /* Stores the frame at pc, and steps to its caller. A frame that is left for the copy is not stored.
@@ -248,7 +248,7 @@ GLOBAL int take_frame(struct walk *walk)
 		return HY_STACK_ASTRAY;
 	if (walk->is_return && !(walk->pc & ((1 << config.page_bits) - 1)))
 		undo_uretprobe(walk);
-	span = &walk->spans[at_most((__u32)span_for(walk, walk->pc - walk->is_return), SPANS - 1)];
+	span = span_for(walk, walk->pc - walk->is_return);
 	if (span->kind == SPAN_NO_CODE && walk->frames)
 		return HY_STACK_ASTRAY;
 	/* Readers take every frame but the first for a return address, and look just before it. */
