@@ -158,6 +158,19 @@ int BPF_PROG(hytrace_switch, bool preempted, struct task_struct *previous, struc
 	return 0;
 }
 
+/*
+ * A ring holds on to its task, which is then freed by a kernel worker that can be preempted. If that
+ * happens as it frees the task's storage, no storage can be created on that CPU meanwhile, and
+ * before Linux 6.2 none can be found. Here nothing preempts, and no relative needs it any more.
+ */
+SEC("tp_btf/sched_process_free")
+int BPF_PROG(hytrace_free, struct task_struct *task)
+{
+	if (task->bpf_storage)
+		bpf_task_storage_delete(&members, task);
+	return 0;
+}
+
 static __always_inline void find_recorder(void)
 {
 	struct task_struct *self = bpf_get_current_task_btf();

@@ -109,6 +109,7 @@ static int configure(struct programs *programs, const struct programs_opts *opts
 	ret = choose_programs(programs, opts->events);
 	if (ret)
 		return ret;
+	bpf_program__set_autoload(skeleton->progs.hytrace_free, config->largest_on_ring);
 	bpf_program__set_autoload(skeleton->progs.hytrace_cgroup_move,
 				  config->scope == HY_SCOPE_CGROUP);
 	bpf_program__set_autoload(skeleton->progs.hytrace_cgroup_gone,
