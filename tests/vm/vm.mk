@@ -1,13 +1,26 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # `make test-vm` boots each of KERNELS under QEMU, and there runs tests/vm/NAME_test.c and the system
 # tests that depend on the kernel. TESTS='name ...' picks other programs. tests/vm/run runs any
-# one command.
+# one command. verifier_test runs once more for each of OTHER_CLANGS.
 
 .PHONY: test-vm check-vm vm-programs
 
 KERNELS ?= 6.1 6.12
+OTHER_CLANGS ?= clang-19
 VM_TESTS := $(or $(TESTS),$(patsubst tests/vm/%_test.c,%,$(wildcard tests/vm/*_test.c)) marks)
 VM_PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard $(VM_TESTS:%=tests/*/%_test.c)))
+VM_PROGRAMS += $(if $(filter verifier,$(VM_TESTS)),$(OTHER_CLANGS:%=$(O)/by/%/tests/vm/verifier_test))
+
+# Only programs.o holds BPF code. It comes before the library, and so takes the place of the one there.
+$(O)/by/%/hytrace: $(CLI_OBJECTS) $(O)/libhytrace.a FORCE
+	$(Q)$(MAKE) O=$(@D) CLANG=$* $(@D)/user/record/bpf/programs.o
+	$(say) LINK $@
+	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $(@D)/user/record/bpf/programs.o $(filter-out FORCE,$^) $(LIBS)
+
+# A test program uses the hytrace and the workloads of the build directory that it lies in.
+$(O)/by/%/tests/vm/verifier_test: $(O)/tests/vm/verifier_test $(O)/by/%/hytrace
+	$(Q)install -D $< $@
+	$(Q)ln -sfnr $(O)/tests/workloads $(O)/by/$*/tests/workloads
 
 vm-programs: $(O)/hytrace $(VM_PROGRAMS) $(WORKLOADS)
 
@@ -19,5 +32,5 @@ check-vm: vm-programs
 	[ -z "$$failed" ] || { echo "FAILED on Linux$$failed" >&2; exit 1; }
 
 test-vm:
-	$(Q)scripts/packages install build test vm
+	$(Q)scripts/packages install build test vm clangs
 	$(Q)$(MAKE) -j$(JOBS) check-vm
