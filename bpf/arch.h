@@ -15,6 +15,7 @@
 #define REGS_RESULT(regs) ((regs)->ax)
 #define REGS_SYSCALL(regs) ((regs)->orig_ax)
 #define TS_COMPAT 2
+#define CALL_PUSHES_RETURN_ADDRESS true
 
 static __always_inline void store_arguments(__u64 to[6], const struct pt_regs *regs,
 					    bool of_syscall)
@@ -82,6 +83,7 @@ static __always_inline void store_user_regs(__u64 *to, const struct pt_regs *reg
 #define REGS_RESULT(from) ((from)->regs[0])
 #define REGS_SYSCALL(regs) ((regs)->syscallno)
 #define TIF_32BIT 22
+#define CALL_PUSHES_RETURN_ADDRESS false
 
 static __always_inline void store_arguments(__u64 to[6], const struct pt_regs *regs,
 					    bool of_syscall)

@@ -45,6 +45,34 @@ GLOBAL int copy_stack_chunk(__u32 room, __u32 at, __u64 from, __u64 end)
 	return bpf_probe_read_user(to, at_most(size, HY_STACK_CHUNK), (void *)from) ? 0 : size;
 }
 
+/*
+ * A uretprobe puts its trampoline's address in the place of a return address, and no unwinder gets
+ * past that. This puts the real ones back, in the copy of `size` bytes from sp on.
+ */
+GLOBAL int restore_return_addresses(__u32 room, __u32 at, __u64 sp, __u64 size)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct return_instance *call;
+	struct scratch *scratch;
+	__u64 trampoline;
+
+	if (!CALL_PUSHES_RETURN_ADDRESS || !config.has_uretprobes || !config.max_user_stack_size ||
+	    !(scratch = scratch_of(room)))
+		return 0;
+	trampoline = task->mm->uprobes_state.xol_area->vaddr;
+	call = task->utask->return_instances;
+#pragma nounroll
+	for (int depth = 0; call && depth < HY_URETPROBE_DEPTH; depth++, call = call->next) {
+		__u64 offset = call->stack - sp;
+		__u64 *word = (__u64 *)place_in(scratch, at + offset,
+						RAW_LIMIT + REGS_SIZE + config.max_user_stack_size);
+
+		if (offset < size && *word == trampoline)
+			*word = call->orig_ret_vaddr;
+	}
+	return 0;
+}
+
 /* Of the current task: the registers, then the stack as far as it is mapped and in use. */
 GLOBAL int put_stack_copy(__u32 room, __u32 at, __u64 stack_top)
 {
@@ -75,6 +103,8 @@ GLOBAL int put_stack_copy(__u32 room, __u32 at, __u64 stack_top)
 		copied += size;
 	}
 	copied = at_most(copied & ~7ULL, config.max_user_stack_size);
+	if (config.has_uretprobes)
+		restore_return_addresses(room, at, sp, copied);
 	put(stack - 8, copied);
 	put(stack + copied, copied);
 	return at + (copied ? copied + 8 : 0);

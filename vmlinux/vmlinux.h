@@ -148,7 +148,16 @@ struct file {
 	struct inode *f_inode;
 };
 
+struct xol_area {
+	unsigned long vaddr;
+};
+
+struct uprobes_state {
+	struct xol_area *xol_area;
+};
+
 struct mm_struct {
+	struct uprobes_state uprobes_state;
 	struct file *exe_file;
 	unsigned long start_stack;
 };
@@ -203,7 +212,13 @@ struct thread_struct {
 #endif
 };
 
+struct return_instance {
+	unsigned long stack, orig_ret_vaddr;
+	struct return_instance *next;
+};
+
 struct uprobe_task {
+	struct return_instance *return_instances;
 	unsigned int depth;
 };
 

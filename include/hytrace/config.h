@@ -53,6 +53,7 @@ struct hy_config {
 	__u8 pins_counters;
 	__u8 rings_overwrite;
 	__u8 has_user_data, has_amounts; /* in some event's record */
+	__u8 has_uretprobes;
 	__u8 off_cpu;
 	__u8 has_filters, has_matchers, has_triggers, triggers_on_crash;
 	__u8 scope;

@@ -49,12 +49,29 @@ static void a_filter_cannot_judge_a_missed_return(UNUSED void **state)
 						 2 * (CALLS - FOLLOWED)));
 }
 
+#ifdef __x86_64__
+/* Every return address in these stacks was the kernel's trampoline when the stack was copied. */
+static void stack_copies_have_the_real_return_addresses(UNUSED void **state)
+{
+	char *stacks;
+
+	dive("record", "--call-graph dwarf,60000");
+	stacks = run_ok("hytrace export --format folded");
+	assert_int_equal(count_lines_with(stacks, ";main"), FOLLOWED);
+	assert_contains(stacks, ";main;dive;dive;dive 2\n");
+	assert_lacks(stacks, "unknown");
+}
+#endif
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(returns_too_deep_are_counted_lost),
 		TEST(stat_counts_every_return),
 		TEST(a_filter_cannot_judge_a_missed_return),
+#ifdef __x86_64__
+		TEST(stack_copies_have_the_real_return_addresses),
+#endif
 	};
 
 	return RUN_TESTS(tests, argc, argv);

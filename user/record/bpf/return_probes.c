@@ -72,6 +72,7 @@ void return_probes_configure(const struct event_list *list, struct notes *notes,
 	AUTO_BUF symbols = { 0 };
 
 	vec_for_each(event, &list->events) {
+		config->has_uretprobes |= event->kind == &event_kind_uretprobe;
 		if (event->kind != &event_kind_kretprobe)
 			continue;
 		if (!symbols.size && !io_read_file(AT_FDCWD, "/proc/kallsyms", GIB, &symbols))
