@@ -96,7 +96,8 @@ $(O)/gen/%.skel.h: $(O)/bpf/%.bpf.o
 	$(Q)$(BPFTOOL) gen object $(@:.skel.h=.bpf.o) $<
 	$(Q)$(BPFTOOL) gen skeleton $(@:.skel.h=.bpf.o) name $*_bpf >$@
 
-$(O)/user/record/bpf/programs.o $(O)/user/record/bpf/return_probes.o: $(GENERATED)
+SKELETON_USERS := user/record/bpf/programs.o user/record/bpf/return_probes.o
+$(SKELETON_USERS:%=$(O)/%): $(GENERATED)
 
 WEB := user/output/web
 $(O)/user/output/web/page.o: $(filter-out %.c %.h,$(wildcard $(WEB)/*))

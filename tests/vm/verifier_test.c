@@ -158,7 +158,8 @@ static void load_everything(const char *before, const char *flags)
 	     "--snapshot-on syscalls:sys_enter_reboot --filter 'cmd == 1' "
 	     "-e 'syscalls:sys_e*_[l-o]*' --filter 'comm == \"nobody\"' "
 	     "-e sched:sched_stat_runtime --filter 'comm ~ \"no*\"' "
-	     "-e cpu-clock,kprobe:ksys_sync,uprobe:%s:swarm_task -d 1ms",
+	     "-e cpu-clock,kprobe:ksys_sync,kretprobe:ksys_sync,kretprobe:bpf_obj_get_user "
+	     "-e uretprobe:%s:swarm_task -d 1ms",
 	     before, flags, test_built("tests/workloads/swarm"));
 	recording_read_finished();
 }
@@ -177,6 +178,14 @@ static void everything_for_a_cgroup_from_a_pid_namespace(UNUSED void **state)
 {
 	load_everything("unshare -pf --mount-proc",
 			"--call-graph dwarf,65528 --wait --cgroup /sys/fs/cgroup/absent");
+}
+
+/* Each of the first eight gets an fexit program, and the ninth a real kretprobe. */
+static void every_way_to_see_a_return(UNUSED void **state)
+{
+	load("hytrace -v $(printf -- '-e kretprobe:__x64_sys_%%s ' "
+	     "sync chdir chroot mkdir rmdir link unlink umask lseek)" SWARM);
+	assert_int_equal(perf_script_count(RECORDING, "-F event", "sys_lseek"), 20);
 }
 
 static void counters_for_the_machine(UNUSED void **state)
@@ -214,6 +223,7 @@ int main(int argc, char **argv)
 		GUEST_TEST(everything_for_a_process),
 		GUEST_TEST(everything_for_the_machine),
 		GUEST_TEST(everything_for_a_cgroup_from_a_pid_namespace),
+		GUEST_TEST(every_way_to_see_a_return),
 		GUEST_TEST(counters_for_the_machine),
 		GUEST_TEST(every_program_was_loaded),
 	};

@@ -11,11 +11,11 @@ VM_TESTS := $(or $(TESTS),$(patsubst tests/vm/%_test.c,%,$(wildcard tests/vm/*_t
 VM_PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard $(VM_TESTS:%=tests/*/%_test.c)))
 VM_PROGRAMS += $(if $(filter verifier,$(VM_TESTS)),$(OTHER_CLANGS:%=$(O)/by/%/tests/vm/verifier_test))
 
-# Only programs.o holds BPF code. It comes before the library, and so takes the place of the one there.
+# The objects that hold BPF code come before the library, and so take the place of those in it.
 $(O)/by/%/hytrace: $(CLI_OBJECTS) $(O)/libhytrace.a FORCE
-	$(Q)$(MAKE) O=$(@D) CLANG=$* $(@D)/user/record/bpf/programs.o
+	$(Q)$(MAKE) O=$(@D) CLANG=$* $(addprefix $(@D)/,$(SKELETON_USERS))
 	$(say) LINK $@
-	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $(@D)/user/record/bpf/programs.o $(filter-out FORCE,$^) $(LIBS)
+	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $(addprefix $(@D)/,$(SKELETON_USERS)) $(filter-out FORCE,$^) $(LIBS)
 
 # A test program uses the hytrace and the workloads of the build directory that it lies in.
 $(O)/by/%/tests/vm/verifier_test: $(O)/tests/vm/verifier_test $(O)/by/%/hytrace
