@@ -99,7 +99,7 @@ static void marks_outlast_the_libraries_that_made_them(UNUSED void **state)
 {
 	long count = scaled(10000);
 
-	record("--overwrite --rings never -g " MARKS " -- %s", plugins_command(count));
+	record("--overwrite -g " MARKS " -- %s", plugins_command(count));
 	assert_int_equal(check_plugin_marks(RECORDING, ""), count);
 }
 

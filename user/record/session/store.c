@@ -208,11 +208,10 @@ static int write_snapshot(struct store *store, struct session *session, const ch
 {
 	CLEANUP(part_deinit) struct part part = { 0 };
 	CLEANUP(snapshot_deinit) struct snapshot snapshot = { 0 };
-	uint64_t until_ns = session_collect(session);
 	int ret;
 
-	/* First, since a flood goes on pushing out the past while the rest takes its time. */
-	if (flight_sink_freeze(store->flight, until_ns, &snapshot))
+	flight_sink_expect_snapshot(store->flight);
+	if (flight_sink_freeze(store->flight, session_collect(session), &snapshot))
 		return error_sys(err, -ENOMEM, "cannot write the snapshot %s", path);
 	ret = part_init(&part, &store->opts, path, err);
 	if (ret)
@@ -221,7 +220,7 @@ static int write_snapshot(struct store *store, struct session *session, const ch
 	session_save_assets(session);
 	ret = fill_part(store, &part, &snapshot);
 	ret = ret ?: part_share_assets(&store->current, &part);
-	ret = ret ?: part_write_headers(&part, session, until_ns);
+	ret = ret ?: part_write_headers(&part, session, snapshot.until_ns);
 	if (ret)
 		return error_sys(err, ret, "cannot write the snapshot %s", path);
 	ret = put_in_place(part.dir, err);

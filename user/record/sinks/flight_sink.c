@@ -34,6 +34,8 @@ struct history {
 	struct chunk_queue spared, recent;
 	size_t size;		   /* of the records in both */
 	uint64_t unbroken_from_ns; /* something is missing before this */
+	uint64_t refused_until_ns; /* and before this, for snapshots after the one that is expected
+				    */
 	TAILQ_ENTRY(history) in_sink;
 };
 
@@ -52,6 +54,10 @@ struct flight_sink {
 	size_t cost, spared_cost, track_cost; /* the first includes the second */
 	uint64_t chunks_made;
 	uint64_t window_start_ns; /* the latest unbroken_from_ns that any history has had */
+
+	/* While a snapshot is expected; else 0. */
+	uint64_t asked_ns;
+	uint64_t refused_from_ns, refused_until_ns; /* of the later records that found no room */
 };
 
 static struct flight_sink *from_sink(struct sink *sink)
@@ -114,11 +120,13 @@ static void retire_oldest(struct flight_sink *sink)
 
 static void make_room(struct flight_sink *sink)
 {
+	size_t limit = sink->asked_ns ? sink->budget : sink->limit;
+
 	for (;;) {
 		size_t cost = sink->cost + sink->track_cost;
 		size_t most_spared = SPARED_SHARE(sink->limit - sink->track_cost);
 
-		if (cost <= sink->limit && cost + sink->lingering <= sink->budget)
+		if (cost <= limit && cost + sink->lingering <= sink->budget)
 			return;
 		if (sink->spared_cost > most_spared)
 			drop_oldest_spared(sink);
@@ -180,6 +188,20 @@ static int cut_into_chunks(const struct batch *batch, struct chunk_queue *out)
 	return 0;
 }
 
+/* A flood must not push out what a snapshot was asked for, however long that takes to collect. */
+static bool refuse(struct flight_sink *sink, struct history *history, const struct chunk *chunk)
+{
+	uint64_t first_ns = synth_time_of((const void *)chunk->data);
+	size_t cost = sink->cost + sink->track_cost + chunk_cost(chunk) + THREAD_COST;
+
+	if (!sink->asked_ns || first_ns <= sink->asked_ns || cost <= sink->budget)
+		return false;
+	sink->refused_from_ns = MIN(sink->refused_from_ns ?: first_ns, first_ns);
+	sink->refused_until_ns = MAX(sink->refused_until_ns, chunk->last_ns + 1);
+	history->refused_until_ns = MAX(history->refused_until_ns, chunk->last_ns + 1);
+	return true;
+}
+
 static int add_chunk(struct flight_sink *sink, struct history *history, struct chunk *chunk)
 {
 	struct heap_item item = { .key = chunk->last_ns,
@@ -207,8 +229,9 @@ static int sink_write(struct sink *base, UNUSED unsigned int lane, struct stream
 	history = history_of(sink, stream);
 	for (struct chunk *chunk = TAILQ_FIRST(&chunks), *next; chunk; chunk = next) {
 		next = TAILQ_NEXT(chunk, in_history);
-		ret = ret ?: history ? add_chunk(sink, history, chunk) : -ENOMEM;
-		if (ret)
+		if (!history)
+			ret = -ENOMEM;
+		if (ret || refuse(sink, history, chunk) || (ret = add_chunk(sink, history, chunk)))
 			free(chunk);
 	}
 	make_room(sink);
@@ -404,14 +427,33 @@ static int freeze_histories(struct flight_sink *sink, struct snapshot *out)
 	return 0;
 }
 
+void flight_sink_expect_snapshot(struct flight_sink *sink)
+{
+	pthread_mutex_lock(&sink->lock);
+	sink->asked_ns = clock_now_ns();
+	pthread_mutex_unlock(&sink->lock);
+}
+
+/* What was refused is a hole, so later snapshots begin after it. */
+static void end_expecting(struct flight_sink *sink)
+{
+	struct history *history;
+
+	TAILQ_FOREACH(history, &sink->histories, in_sink)
+		break_before(sink, history, history->refused_until_ns);
+	sink->window_start_ns = MAX(sink->window_start_ns, sink->refused_until_ns);
+	sink->asked_ns = sink->refused_from_ns = sink->refused_until_ns = 0;
+}
+
 int flight_sink_freeze(struct flight_sink *sink, uint64_t until_ns, struct snapshot *out)
 {
 	int ret;
 
-	out->until_ns = until_ns;
 	out->lingering = &sink->lingering;
 	pthread_mutex_lock(&sink->lock);
+	out->until_ns = sink->refused_from_ns ? MIN(until_ns, sink->refused_from_ns - 1) : until_ns;
 	ret = freeze_histories(sink, out);
+	end_expecting(sink);
 	pthread_mutex_unlock(&sink->lock);
 	return ret;
 }

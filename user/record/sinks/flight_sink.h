@@ -17,10 +17,15 @@ void flight_sink_free(struct flight_sink *sink);
 
 struct sink *flight_sink_as_sink(struct flight_sink *sink);
 
-/* The main thread calls these, while the readers go on. They return 0 or -ENOMEM. */
+/* The main thread calls these, while the readers go on. Those with a result return 0 or -ENOMEM. */
 
 /* Forgets the maps and names that are no longer needed. Call it several times a second. */
 int flight_sink_tidy(struct flight_sink *sink);
+/*
+ * Keeps the past up to now until the next freeze. If what comes meanwhile finds no room, that
+ * snapshot ends sooner than it is told to.
+ */
+void flight_sink_expect_snapshot(struct flight_sink *sink);
 /* Fills an empty snapshot with the records that it holds, up to a time. Deinit that even on
  * failure. */
 int flight_sink_freeze(struct flight_sink *sink, uint64_t until_ns, struct snapshot *out);
