@@ -45,6 +45,40 @@ static void return_values_stacks_and_filters(UNUSED void **state)
 	assert_int_equal(guest_weight(guest_folded("-e kprobe:ksys_lseek"), ";do_syscall_64;"), 10);
 }
 
+/* They meet, and then each sleeps for a second. The kernel would follow ten of them. */
+#define SLEEPERS "-- swarm -h -n %1$d -j %1$d -m 1 -s 1000000"
+/* As many as there are fexit programs, so that the next is a real kretprobe. */
+#define FEXITS                                                                              \
+	"kretprobe:ksys_lseek,kretprobe:ksys_sync,kretprobe:vfs_mkdir,kretprobe:vfs_rmdir," \
+	"kretprobe:vfs_link,kretprobe:vfs_unlink,kretprobe:vfs_rename,kretprobe:do_nanosleep"
+
+static void a_thousand_sleepers_all_return(UNUSED void **state)
+{
+	assert_contains(run_ok("echo | hytrace stat -e kretprobe:hrtimer_nanosleep "
+			       "--filter 'retval == 0' " SLEEPERS,
+			       1000),
+			" 1,000  kretprobe:");
+}
+
+static void returns_that_a_kretprobe_misses_are_lost(UNUSED void **state)
+{
+	const struct recording *recording;
+	char *stacks;
+
+	run_ok("echo | hytrace -g -e " FEXITS ",kretprobe:hrtimer_nanosleep " SLEEPERS, 50);
+	recording = recording_read_finished();
+	assert_contains(recording->notes, "a kretprobe has missed returns");
+	/* One return each from ksys_lseek, do_nanosleep and hrtimer_nanosleep. */
+	recording_for_each(thread, recording)
+		assert_int_equal(thread->samples + thread->lost,
+				 thread->tid == thread->pid ? 0 : 3);
+	/* Either way, a stack ends in the caller. */
+	stacks = guest_folded("-e '*nanosleep'");
+	assert_int_equal(guest_weight(stacks, ";common_nsleep;hrtimer_nanosleep "), 50);
+	assert_int_equal(guest_weight(stacks, ";common_nsleep "), 50 - recording->lost);
+	assert_lacks(stacks, "bpf_");
+}
+
 static void check_refusal(const char *event, const char *reason)
 {
 	struct outcome outcome = run("hytrace -e %s -- touch launched", event);
@@ -58,6 +92,7 @@ static void check_refusal(const char *event, const char *reason)
 static void unknown_function_is_refused(UNUSED void **state)
 {
 	check_refusal("kprobe:no_such_function", "the kernel has no function 'no_such_function'");
+	check_refusal("kretprobe:no_such_function", "the kernel has no function");
 }
 
 /* This one handles the trap that a kprobe raises. */
@@ -80,7 +115,8 @@ static void no_probe_outlives_sigkill(UNUSED void **state)
 	struct process *recorder =
 		recorder_start("-e kprobe:ksys_lseek,kretprobe:ksys_lseek -p %d", puppet.pid);
 
-	assert_int_equal(probes_on_lseek(), 2);
+	assert_int_equal(probes_on_lseek(), 1);
+	assert_contains(run_ok("bpftool prog list"), "hytrace_fexit0");
 	kill(process_pid(recorder), SIGKILL);
 	assert_int_equal(process_wait(recorder).status, 128 + SIGKILL);
 	WAIT_UNTIL(!probes_on_lseek());
@@ -93,6 +129,8 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		GUEST_TEST(brief_threads_give_every_hit_with_its_arguments),
 		GUEST_TEST(return_values_stacks_and_filters),
+		GUEST_TEST(a_thousand_sleepers_all_return),
+		GUEST_TEST(returns_that_a_kretprobe_misses_are_lost),
 		GUEST_TEST(unknown_function_is_refused),
 		GUEST_TEST(forbidden_function_is_refused),
 		GUEST_TEST(no_probe_outlives_sigkill),
