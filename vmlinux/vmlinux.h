@@ -174,12 +174,16 @@ typedef struct {
 	void *vdso;
 } mm_context_t;
 
-struct return_instance {
-	unsigned long stack, orig_ret_vaddr;
-	struct return_instance *next;
+struct xol_area {
+	unsigned long vaddr;
+};
+
+struct uprobes_state {
+	struct xol_area *xol_area;
 };
 
 struct mm_struct {
+	struct uprobes_state uprobes_state;
 	struct maple_tree mm_mt;
 	mm_context_t context;
 	struct file *exe_file;
@@ -234,6 +238,11 @@ struct thread_struct {
 		unsigned long tp_value;
 	} uw;
 #endif
+};
+
+struct return_instance {
+	unsigned long stack, orig_ret_vaddr;
+	struct return_instance *next;
 };
 
 struct uprobe_task {
