@@ -133,11 +133,7 @@ void session_sync(struct session *session)
 
 uint64_t session_collect(struct session *session)
 {
-	uint64_t until_ns = session->engine->ops->collect(session->engine);
-
-	keeper_sync(session->host.keeper, KEEPER_DESCRIBED);
-	kernel_keeper_sync(&session->kernel);
-	return until_ns;
+	return session->engine->ops->collect(session->engine);
 }
 
 void session_save_assets(struct session *session)
