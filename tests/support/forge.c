@@ -49,6 +49,12 @@ static const struct tracing_format formats[] = {
 		}                                                                                  \
 	}
 
+#ifdef __x86_64__
+#define FP_SP_AND_PC (1ULL << 6 | 1ULL << 7 | 1ULL << 8)
+#else
+#define FP_SP_AND_PC (1ULL << 29 | 1ULL << 31 | 1ULL << 32)
+#endif
+
 static const struct header_event events[] = {
 	EVENT("cpu-clock", SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, PERF_SAMPLE_CALLCHAIN),
 	EVENT("page-faults", SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, 0),
@@ -59,6 +65,15 @@ static const struct header_event events[] = {
 	EVENT(OFF_CPU_EVENT_NAME, SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT,
 	      PERF_SAMPLE_ADDR | PERF_SAMPLE_CALLCHAIN),
 	EVENT(OFF_CPU_WAKER_EVENT_NAME, TRACEPOINT, 5, PERF_SAMPLE_RAW | PERF_SAMPLE_CALLCHAIN),
+	{ "task-clock",
+	  { .type = PERF_TYPE_SOFTWARE,
+	    .size = PERF_FILE_ATTR_SIZE,
+	    .config = PERF_COUNT_SW_TASK_CLOCK,
+	    .sample_id_all = 1,
+	    .sample_type = SYNTH_SAMPLE_TYPE | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
+			   PERF_SAMPLE_STACK_USER,
+	    .sample_regs_user = FP_SP_AND_PC,
+	    .sample_stack_user = FORGED_COPY_SIZE } },
 };
 
 struct buf forged;
@@ -72,14 +87,14 @@ static void write_buf(const char *name, struct buf *content)
 	*content = (struct buf){ 0 };
 }
 
-void forge_begin(bool has_off_cpu)
+static void begin(size_t event_count)
 {
 	struct tracing_content tracing = { "", "", "", formats, ARRAY_SIZE(formats) };
 	struct manifest manifest = { .finished = true };
 	AUTO_BUF tracing_data = { 0 };
 	struct header_content content = {
 		.events = events,
-		.event_count = has_off_cpu ? ARRAY_SIZE(events) : FORGED_OFF_CPU,
+		.event_count = event_count,
 		.tracing_data = &tracing_data,
 		.command_line = (char *[]){ "forge", NULL },
 	};
@@ -96,6 +111,16 @@ void forge_begin(bool has_off_cpu)
 	/* A record that says nothing, since readers warn of an empty track. */
 	buf_add(&forged, &(struct perf_event_header){ PERF_RECORD_FINISHED_ROUND, 0, 8 }, 8);
 	forge_file("track");
+}
+
+void forge_begin(bool has_off_cpu)
+{
+	begin(has_off_cpu ? FORGED_UNWOUND : FORGED_OFF_CPU);
+}
+
+void forge_begin_unwound(void)
+{
+	begin(ARRAY_SIZE(events));
 }
 
 void forge_file(const char *name)
@@ -121,16 +146,32 @@ static void add_callchain(const uint64_t *stack)
 	memcpy(forged.data + length_at, &length, sizeof(length));
 }
 
+static void add_user_state(const struct forged_sample *sample)
+{
+	buf_add_u64(&forged, sample->pc ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_NONE);
+	if (sample->pc) {
+		buf_add_u64(&forged, sample->fp);
+		buf_add_u64(&forged, sample->sp);
+		buf_add_u64(&forged, sample->pc);
+	}
+	buf_add_u64(&forged, sample->copy_size);
+	if (sample->copy_size) {
+		buf_add(&forged, sample->copy, sample->copy_size);
+		buf_add_u64(&forged, sample->copy_size);
+	}
+}
+
 void forge_sample(struct forged_sample sample)
 {
 	uint64_t type = events[sample.event].attr.sample_type,
-		 ip = sample.stack ? *sample.stack : 0;
+		 ip = sample.stack ? *sample.stack : sample.pc;
 	struct perf_event_header header = {
 		.type = PERF_RECORD_SAMPLE,
 		.misc = ip >= FORGED_KERNEL ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER,
 	};
 	size_t start = forged.size;
 
+	header.misc |= sample.end << HY_STACK_END_SHIFT;
 	buf_add(&forged, &header, sizeof(header));
 	buf_add_u64(&forged, sample.event + 1);
 	buf_add_u64(&forged, ip);
@@ -148,6 +189,8 @@ void forge_sample(struct forged_sample sample)
 		buf_add(&forged, sample.raw, sample.raw_size);
 		buf_add_u32(&forged, 0);
 	}
+	if (type & PERF_SAMPLE_STACK_USER)
+		add_user_state(&sample);
 	header.size = forged.size - start;
 	memcpy(forged.data + start, &header, sizeof(header));
 }

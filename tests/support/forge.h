@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "hytrace/stack_end.h"
 #include "perfdata/synth.h"
 #include "support/test.h"
 
@@ -16,8 +17,10 @@ enum forged_event {
 	FORGED_RAW_EXIT,
 	FORGED_OFF_CPU,
 	FORGED_WAKER,
+	FORGED_UNWOUND, /* only after forge_begin_unwound() */
 };
 
+#define FORGED_COPY_SIZE 1024
 #define FORGED_CODE 0x7f0000000000ULL
 #define FORGED_KERNEL 0xffffffff81000000ULL
 /* A return address in the nth function of forge_process(), or of forge_kernel(). */
@@ -45,6 +48,12 @@ struct forged_sample {
 	const uint64_t *stack;		/* innermost first, up to a 0; may be NULL */
 	const void *raw;
 	uint32_t raw_size;
+
+	/* Of FORGED_UNWOUND. It has registers only if pc is not 0. */
+	enum hy_stack_end end;
+	uint64_t pc, sp, fp;
+	const void *copy;
+	uint32_t copy_size;
 };
 
 /* Records gather here, in any order, until forge_file(). */
@@ -52,6 +61,8 @@ extern struct buf forged;
 
 /* Makes the directory, with a header and a manifest. */
 void forge_begin(bool has_off_cpu);
+/* The same with all events. The last is as `--call-graph auto` makes them. */
+void forge_begin_unwound(void);
 /* Moves the records so far into data.NAME. */
 void forge_file(const char *name);
 

@@ -8,10 +8,10 @@ static char *advice(const char *flags)
 	return run_ok("hytrace report %s | sed -n 's/.*%% of user stacks //p'", flags);
 }
 
-static void dwarf_is_advised_until_it_is_used(UNUSED void **state)
+static void unwinding_is_advised_until_it_is_used(UNUSED void **state)
 {
-	record("-- known_stack 1 100");
-	assert_contains(advice(""), "record with --call-graph dwarf");
+	record("--call-graph fp -- known_stack 1 100");
+	assert_contains(advice(""), "record with --call-graph auto, the default");
 	record("--call-graph dwarf -- known_stack 1 100");
 	assert_string_equal(advice(""), "");
 	record("--call-graph none -- known_stack 1 100");
@@ -67,7 +67,7 @@ static void the_limit_on_frames_is_named(UNUSED void **state)
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(dwarf_is_advised_until_it_is_used),
+		TEST(unwinding_is_advised_until_it_is_used),
 		TEST(a_larger_copy_is_advised_until_it_holds_the_stack),
 		TEST(a_missing_file_is_named_as_the_cause),
 		TEST(threads_that_sleep_at_attach_say_nothing_of_their_code),

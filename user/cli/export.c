@@ -142,6 +142,7 @@ static int write_export(const struct settings *settings, struct analysis *analys
 	struct error err;
 	int ret;
 
+	job.resolve.marks_cuts = true;
 	if (wall_check(analysis, &err))
 		return command_fail(&err);
 	if (settings->output && open_output(settings, analysis->recording, &file, &err))

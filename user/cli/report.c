@@ -163,6 +163,7 @@ static int complete(struct settings *settings)
 	/* A table by function charges inlined code to its holder, and so can leave DWARF unread. */
 	if (!opts->is_tree && !opts->is_wall && !settings->reading.resolve.source_lines)
 		settings->reading.resolve.inlines = INLINE_NEVER;
+	settings->reading.resolve.marks_cuts = opts->is_tree;
 	return COMMAND_CONTINUE;
 }
 
@@ -181,6 +182,7 @@ static int add_up(struct settings *settings, struct analysis *analysis, struct p
 		  struct wall *wall, struct syscall_table *syscalls, struct error *err)
 {
 	const struct resolver_opts *resolve = &settings->reading.resolve;
+	struct resolver_opts for_wall = *resolve;
 	uint64_t selected = 0;
 	int ret = 0;
 
@@ -200,7 +202,9 @@ static int add_up(struct settings *settings, struct analysis *analysis, struct p
 		selected += analysis->selected_samples;
 	}
 	if (!ret && wall) {
-		ret = wall_build(analysis, resolve, wall, err);
+		for_wall.marks_cuts = true;
+		for_wall.counts_only_waits = !settings->report.is_wall;
+		ret = wall_build(analysis, &for_wall, wall, err);
 		selected += analysis->selected_samples;
 	}
 	analysis->selected_samples = selected;

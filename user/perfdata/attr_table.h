@@ -19,6 +19,14 @@ struct attr_entry {
 	bool is_off_cpu; /* its periods are nanoseconds spent waiting */
 };
 
+/* As by `--call-graph auto`: a chain with user frames, and room for a copy. */
+static inline bool attr_entry_is_unwound(const struct attr_entry *entry)
+{
+	return entry->attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
+	       entry->attr.sample_type & PERF_SAMPLE_STACK_USER &&
+	       !entry->attr.exclude_callchain_user;
+}
+
 struct attr_table {
 	VEC(struct attr_entry *) entries;
 	struct u64map by_id;

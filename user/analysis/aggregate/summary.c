@@ -7,6 +7,11 @@
 #include "base/cleanup.h"
 #include "perfdata/recount.h"
 
+/* Each worker's on a cache line of its own. */
+struct whole_count {
+	_Alignas(128) uint64_t stacks;
+};
+
 /* What the files lack joins the manifest's notes. */
 static int recount_table(int fd, struct summary *summary, struct error *err)
 {
@@ -40,6 +45,72 @@ static bool table_holds(int fd, const struct manifest *manifest)
 	       !memcmp(&sizes, &manifest->sizes, sizeof(sizes));
 }
 
+static bool has_unwound_stacks(const char *path)
+{
+	CLEANUP(warnings_deinit) struct warnings unshown = { 0 };
+	AUTO(recording) *recording = NULL;
+	struct error err;
+
+	if (recording_open(path, &unshown, &recording, &err))
+		return false;
+	vec_for_each(event, &recording->header.events.entries)
+		if (attr_entry_is_unwound(*event))
+			return true;
+	return false;
+}
+
+/* Nearly all stacks say that they are whole, and need no names. */
+static int count_stack(void *context, unsigned int worker, struct resolver *resolver,
+		       struct trace_event *event)
+{
+	struct whole_count *counts = context;
+
+	if (!attr_entry_is_unwound(event->record->event))
+		return 0;
+	if (HY_STACK_END_OF(event->record->header->misc) != HY_STACK_WHOLE)
+		return resolver_stack(resolver, event);
+	counts[worker].stacks++;
+	return 0;
+}
+
+static int count_stacks(struct summary *summary, struct error *err)
+{
+	struct whole_count counts[PARALLEL_MAX_WORKERS] = { 0 };
+	struct visitor visitor = {
+		.resolve.inlines = INLINE_NEVER,
+		.is_lazy = true,
+		.shows_progress = true,
+		.visit = count_stack,
+		.context = counts,
+	};
+	int ret = analysis_open(summary->path, &(struct symbol_opts){ 0 }, &summary->everything,
+				&summary->analysis, err);
+
+	ret = ret ?: analysis_visit_samples(summary->analysis, &visitor, err);
+	for (size_t i = 0; !ret && i < ARRAY_SIZE(counts); i++)
+		summary->analysis->endings.counts[ENDING_WHOLE] += counts[i].stacks;
+	return ret;
+}
+
+/* The rest of the summary is of use all the same. */
+static int try_to_count_stacks(struct summary *summary, struct error *err)
+{
+	AUTO_BUF note = { 0 };
+
+	if (!has_unwound_stacks(summary->path) || !count_stacks(summary, err))
+		return 0;
+	analysis_free(TAKE(summary->analysis));
+	buf_printf(&note, "its whole stacks could not be counted: %s", err->message);
+	return manifest_add_note(&summary->manifest, buf_text(&note)) ? error_no_memory(err) : 0;
+}
+
+const struct ending_tally *summary_endings(const struct summary *summary)
+{
+	static const struct ending_tally none;
+
+	return summary->analysis ? &summary->analysis->endings : &none;
+}
+
 int summary_read(const char *path, struct summary *out, struct error *err)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -70,11 +141,13 @@ int summary_read(const char *path, struct summary *out, struct error *err)
 		out->lost += row->lost;
 		out->cpu_ns += row->cpu_ns;
 	}
-	return ret;
+	return ret ?: try_to_count_stacks(out, err);
 }
 
 void summary_deinit(struct summary *summary)
 {
+	analysis_free(summary->analysis);
+	selection_deinit(&summary->everything);
 	manifest_deinit(&summary->manifest);
 	thread_table_deinit(&summary->table);
 }

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What a recording's own files say about it. Samples are read only if it is unfinished, or its
- * files are not of the sizes that it gives. */
+/*
+ * What a recording's own files say about it. Samples are read only if it is unfinished, if its
+ * files are not of the sizes that it gives, or to count whole stacks.
+ */
 #pragma once
 
+#include "analysis/stream/analysis.h"
 #include "perfdata/manifest.h"
 #include "perfdata/thread_table.h"
 
@@ -11,8 +14,12 @@ struct summary {
 	struct manifest manifest;
 	struct thread_table table;
 	uint64_t samples, bridged, lost, cpu_ns; /* of all threads; lost includes the unplaced */
+	struct selection everything;
+	struct analysis *analysis; /* NULL unless BPF has unwound its stacks */
 };
 
 /* Borrows path. Deinit the summary even on failure. */
 int summary_read(const char *path, struct summary *out, struct error *err);
 void summary_deinit(struct summary *summary);
+
+const struct ending_tally *summary_endings(const struct summary *summary);

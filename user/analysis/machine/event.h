@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/code/frame.h"
+#include "analysis/machine/ending.h"
 #include "perfdata/decode.h"
 
 enum trace_event_kind {
@@ -34,4 +35,5 @@ struct trace_event {
 	const struct stack_entry *stack;
 	size_t depth;
 	bool has_stack; /* its event records callers */
+	enum ending ending;
 };

@@ -4,8 +4,7 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "analysis/code/known_names.h"
-#include "base/clock.h"
+#include "analysis/machine/chain_shape.h"
 #include "base/pages.h"
 
 #ifdef TINY_CACHES
@@ -18,11 +17,10 @@
 #define CACHE_LINE 64
 /* The outer frames are much the same from one stack to the next. */
 #define MAX_EXPECTED_FRAMES 4
-#define MAX_UNWOUND_FRAMES 8192
-/* A record holds 64 KiB at most, the kernel's frames and a tracepoint's fields included. */
-#define LARGEST_STACK_COPY (60 * KIB)
-/* The scan that finds sleeping threads takes some time, around the start of tracing. */
-#define ATTACH_NS (100 * NS_PER_MS)
+/* No copy holds more, so only signal frames that lead round in a circle get this far. */
+#define MAX_UNWOUND_FRAMES 16384
+/* Code that has no rule, and so little above it, is the entry point of a loader or a program. */
+#define ENTRY_FRAME_SIZE 256
 
 struct cached_place {
 	const struct address_space *space;
@@ -43,8 +41,10 @@ struct resolver {
 	const struct machine *machine;
 	struct resolver_opts opts;
 	const struct unwind_arch *arch;
+	unsigned int sp_register, fp_register; /* DWARF numbers */
 	bool is_own_arch;
 	struct stack_tally tally;
+	struct ending_tally endings;
 	struct address_space nothing; /* for addresses of unknown tasks, guests and hypervisors */
 
 	/* Of the sample in hand. */
@@ -70,6 +70,8 @@ int resolver_new(const struct machine *machine, const struct resolver_opts *opts
 	resolver->machine = machine;
 	resolver->opts = *opts;
 	resolver->arch = unwind_arch_find(opts->arch ?: own.machine);
+	resolver->sp_register = resolver->arch == unwind_arch_find("x86_64") ? 7 : 31;
+	resolver->fp_register = resolver->arch == unwind_arch_find("x86_64") ? 6 : 29;
 	resolver->is_own_arch = !opts->arch || !strcmp(opts->arch, own.machine);
 	*out = resolver;
 	return 0;
@@ -77,14 +79,21 @@ int resolver_new(const struct machine *machine, const struct resolver_opts *opts
 
 void resolver_free(struct resolver *resolver)
 {
-	if (resolver)
-		vec_deinit(&resolver->stack);
+	if (!resolver)
+		return;
+	vec_deinit(&resolver->stack);
+	ending_tally_deinit(&resolver->endings);
 	free(resolver);
 }
 
 const struct stack_tally *resolver_tally(const struct resolver *resolver)
 {
 	return &resolver->tally;
+}
+
+const struct ending_tally *resolver_endings(const struct resolver *resolver)
+{
+	return &resolver->endings;
 }
 
 uint32_t resolver_generation(const struct resolver *resolver)
@@ -221,10 +230,13 @@ static inline const struct code_place *place_of(struct resolver *resolver,
 						const struct address_space *space, uint64_t address)
 {
 	struct cached_place *slot = slot_of(resolver, space, address);
+	/* A rule that is not wanted does no harm. */
+	unsigned int differences =
+		(slot->wants ^ resolver->wants) & (resolver->wants | ~PLACE_RULE);
 
 	if (likely(slot->address == address && slot->space == space &&
 		   resolver->time >= slot->first_ns && resolver->time <= slot->last_ns &&
-		   slot->generation == resolver->generation && slot->wants == resolver->wants))
+		   slot->generation == resolver->generation && !differences))
 		return &slot->place;
 	return look_up(resolver, space, address, slot);
 }
@@ -248,74 +260,6 @@ push(struct resolver *resolver, const struct address_space *space, uint64_t addr
 		       : place;
 }
 
-/* What the user part of a stack has shown so far. */
-struct chain_shape {
-	size_t length, known;
-	bool has_root, starts_known, starts_in_libc, ends_in_libc;
-	const struct frame *last; /* the outermost that lies in a map */
-};
-
-static inline void chain_shape_add(struct chain_shape *shape, const struct code_place *place)
-{
-	shape->length++;
-	if (place->is_unknown)
-		return;
-	if (!shape->known++) {
-		shape->starts_known = shape->length == 1;
-		shape->starts_in_libc = place->is_in_libc;
-	}
-	shape->ends_in_libc = place->is_in_libc;
-	shape->has_root |= place->is_root;
-	shape->last = place->frame;
-}
-
-static bool ends_in_jit(const struct chain_shape *shape)
-{
-	return shape->last->function->object->kind == CODE_JIT;
-}
-
-/* A 64-bit program has at least its vDSO above 4 GiB. */
-static bool is_32_bit(const struct address_space *space)
-{
-	return space->highest_end && space->highest_end <= 4 * GIB;
-}
-
-/*
- * Code without frame pointers gives its own address and then nothing, or nonsense. A stack that
- * short is whole only if it shows where the thread began, which in a stripped C library has no
- * name.
- */
-static bool is_cut_short(const struct chain_shape *shape)
-{
-	if (shape->has_root || shape->known > 2)
-		return false;
-	return shape->known < 2 || !shape->ends_in_libc || shape->starts_in_libc;
-}
-
-/* Of a thread that is found asleep, only the user address is in reach, whatever its code. */
-static bool was_found_asleep(const struct resolver *resolver, const struct decoded_record *record,
-			     const struct chain_shape *shape)
-{
-	return record->event->is_off_cpu && shape->length == 1 &&
-	       (record->event->attr.exclude_callchain_user ||
-		record->time - record->period <= resolver->opts.start_ns + ATTACH_NS);
-}
-
-static enum stack_end judge_chain(const struct decoded_record *record,
-				  const struct address_space *user, const struct chain_shape *shape)
-{
-	/* The kernel's frames and the two marks may count towards its limit. */
-	if (!shape->has_root && !shape->ends_in_libc && shape->known == shape->length &&
-	    record->callchain_length >=
-		    (record->event->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH))
-		return STACK_AT_FRAME_LIMIT;
-	if (!is_cut_short(shape))
-		return STACK_AT_ROOT;
-	if (ends_in_jit(shape))
-		return STACK_NO_FRAME_POINTER_JIT;
-	return is_32_bit(user) ? STACK_NO_FRAME_POINTER_32 : STACK_NO_FRAME_POINTER;
-}
-
 /* Where the addresses after one of a call chain's PERF_CONTEXT_ marks belong. */
 static const struct address_space *space_of_context(const struct resolver *resolver,
 						    uint64_t context,
@@ -326,9 +270,10 @@ static const struct address_space *space_of_context(const struct resolver *resol
 	return context == PERF_CONTEXT_USER ? user : &resolver->nothing;
 }
 
+/* Fills *user_part if the chain has one. */
 static int push_callchain(struct resolver *resolver, const struct decoded_record *record,
 			  const struct address_space *space, const struct address_space *user,
-			  bool will_unwind)
+			  bool will_unwind, struct chain_shape *user_part)
 {
 	bool is_return = false, has_user_part = false;
 	struct chain_shape shape = { 0 };
@@ -361,34 +306,9 @@ static int push_callchain(struct resolver *resolver, const struct decoded_record
 				i++;
 		}
 	}
-	if (has_user_part && shape.starts_known && !was_found_asleep(resolver, record, &shape))
-		resolver->tally.ends[judge_chain(record, user, &shape)]++;
+	if (has_user_part)
+		*user_part = shape;
 	return 0;
-}
-
-/* result is UNWIND_STEPPED if there was nothing to take the next step by. */
-static enum stack_end judge_unwound(const struct decoded_record *record,
-				    const struct chain_shape *shape, enum unwind_result result,
-				    bool lacks_file)
-{
-	if (record->user_abi != PERF_SAMPLE_REGS_ABI_64)
-		return STACK_32_BIT;
-	/* Generated code may have a zero where a frame pointer should lead to its caller. */
-	if (shape->has_root || (result == UNWIND_OUTERMOST && !ends_in_jit(shape)))
-		return STACK_AT_ROOT;
-	if (lacks_file)
-		return STACK_IN_MISSING_FILE;
-	if (result == UNWIND_OUT_OF_STACK && record->user_stack_size >= LARGEST_STACK_COPY)
-		return STACK_PAST_LARGEST_COPY;
-	if (result == UNWIND_OUT_OF_STACK &&
-	    record->user_stack_size >= record->event->attr.sample_stack_user)
-		return STACK_PAST_COPY;
-	if (ends_in_jit(shape))
-		return STACK_IN_JIT;
-	/* The loader's entry point has no unwind table, and when stripped no name. */
-	if (known_names_is_loader(shape->last->function->object->name))
-		return STACK_AT_ROOT;
-	return result == UNWIND_OUT_OF_STACK ? STACK_NOT_COPIED : STACK_NO_TABLE;
 }
 
 static int push_unwound(struct resolver *resolver, const struct decoded_record *record,
@@ -416,7 +336,98 @@ static int push_unwound(struct resolver *resolver, const struct decoded_record *
 		result = unwind_step(&state, place->rule);
 	}
 	if (shape.starts_known)
-		resolver->tally.ends[judge_unwound(record, &shape, result, lacks_file)]++;
+		resolver->tally
+			.ends[chain_shape_judge_unwound(record, &shape, result, lacks_file)]++;
+	return 0;
+}
+
+/* A copy stops short of its greatest size at the place where the thread's stack began. */
+static bool is_near_top(const struct resolver *resolver, const struct decoded_record *record,
+			const struct unwind_state *state)
+{
+	uint64_t end = state->stack_start + state->stack_size;
+
+	return state->stack_size && state->stack_size < record->event->attr.sample_stack_user &&
+	       end - state->registers[resolver->sp_register] <= ENTRY_FRAME_SIZE;
+}
+
+/* Steps to the caller of the code at place. Returns ENDING_UNTOLD, or why there is none. */
+static enum ending leave_frame(const struct resolver *resolver, const struct decoded_record *record,
+			       const struct code_place *place, struct unwind_state *state)
+{
+	bool is_generated = place->frame->function->object->kind == CODE_JIT;
+	enum unwind_result result;
+
+	if (place->is_missing)
+		return place->is_unknown ? ENDING_ASTRAY : ENDING_MISSING_FILE;
+	if (record->user_abi != PERF_SAMPLE_REGS_ABI_64)
+		return ENDING_NO_RULE;
+	/* A file's code may keep anything in the frame pointer, such as that of a distant caller.
+	 */
+	if (!place->rule && !is_generated)
+		return is_near_top(resolver, record, state) ? ENDING_WHOLE : ENDING_NO_RULE;
+	result = unwind_step(state, place->rule);
+	if (result == UNWIND_STEPPED)
+		return ENDING_UNTOLD;
+	if (result == UNWIND_OUT_OF_STACK &&
+	    state->stack_size >= record->event->attr.sample_stack_user)
+		return ENDING_PAST_COPY;
+	if (is_generated)
+		return ENDING_IN_JIT;
+	if (result == UNWIND_OUT_OF_STACK)
+		return ENDING_UNREADABLE;
+	return result == UNWIND_OUTERMOST ? ENDING_WHOLE : ENDING_ASTRAY;
+}
+
+/* Goes on where BPF left off: after the chain's user frames if resumes, else from the top. */
+static int push_rest(struct resolver *resolver, const struct decoded_record *record,
+		     const struct address_space *user, bool resumes, enum ending *out)
+{
+	struct unwind_state state;
+
+	*out = ENDING_UNREADABLE;
+	if (!resolver->arch || !record->user_registers ||
+	    !unwind_start(&state, resolver->arch, record->user_registers,
+			  record->event->attr.sample_regs_user, record->user_stack,
+			  record->user_stack_size))
+		return 0;
+	if (resumes) {
+		state.pc_is_return = true;
+		state.known &= 1U << resolver->sp_register | 1U << resolver->fp_register;
+	}
+	resolver->wants |= PLACE_RULE;
+	for (size_t i = 0; i < MAX_UNWOUND_FRAMES; i++) {
+		const struct code_place *place =
+			place_of(resolver, user, state.pc - state.pc_is_return);
+
+		if (!place)
+			return -ENOMEM;
+		/* Only the sampled address is sure to be a frame, wherever it lies. */
+		if (place->is_unknown && (i || resumes))
+			break;
+		place = push(resolver, user, state.pc, state.pc_is_return);
+		if (!place)
+			return -ENOMEM;
+		*out = leave_frame(resolver, record, place, &state);
+		if (*out)
+			return 0;
+	}
+	*out = ENDING_ASTRAY;
+	return 0;
+}
+
+/* For a sample of `--call-graph auto` whose chain has been pushed. */
+static int finish_stack(struct resolver *resolver, struct trace_event *event,
+			const struct address_space *user, bool has_user_frames)
+{
+	enum hy_stack_end end = HY_STACK_END_OF(event->record->header->misc);
+
+	event->ending = ending_of(end);
+	if (end == HY_STACK_IN_COPY &&
+	    push_rest(resolver, event->record, user, has_user_frames, &event->ending))
+		return -ENOMEM;
+	if (end == HY_STACK_UNTOLD && has_user_frames && event->record->event->is_off_cpu)
+		event->ending = ENDING_ASLEEP;
 	return 0;
 }
 
@@ -437,34 +448,61 @@ static void prepare(struct resolver *resolver, uint64_t time, bool is_dwarf)
 
 bool resolver_is_native(struct resolver *resolver, const struct trace_event *event)
 {
-	return resolver->is_own_arch && !is_32_bit(task_of(resolver, event->record)->space);
+	return resolver->is_own_arch && !space_is_32_bit(task_of(resolver, event->record)->space);
 }
 
-static int resolve(struct resolver *resolver, struct trace_event *event, bool leaf_only)
+static int note_ending(struct resolver *resolver, struct trace_event *event, bool is_counted)
+{
+	const struct code_object *last =
+		resolver->stack.items[resolver->stack.count - 1].frame->function->object;
+
+	if (event->ending == ENDING_ASTRAY && last->kind == CODE_JIT)
+		event->ending = ENDING_IN_JIT;
+	if (is_counted && ending_tally_count(&resolver->endings, event->ending, last))
+		return -ENOMEM;
+	if (!resolver->opts.marks_cuts || !ending_is_cut(event->ending))
+		return 0;
+	return vec_push(&resolver->stack, (struct stack_entry){ .frame = &cut_mark.whole });
+}
+
+static int resolve(struct resolver *resolver, struct trace_event *event, bool leaf_only,
+		   bool is_counted)
 {
 	const struct decoded_record *record = event->record;
 	uint64_t type = leaf_only ? 0 : record->event->attr.sample_type;
-	bool is_dwarf = type & PERF_SAMPLE_STACK_USER && resolver->arch;
+	/* perf gives registers with every sample, and may not have left out the user frames. */
+	bool is_auto = !leaf_only && attr_entry_is_unwound(record->event) &&
+		       (HY_STACK_END_OF(record->header->misc) || !record->user_registers);
+	bool is_dwarf = type & PERF_SAMPLE_STACK_USER && resolver->arch && !is_auto;
 	bool will_unwind = is_dwarf && record->user_registers;
 	unsigned int mode = record->header->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	const struct address_space *user = task_of(resolver, record)->space;
 	const struct address_space *sampled =
 		mode == PERF_RECORD_MISC_USER ? user : &resolver->nothing;
+	struct chain_shape shape = { 0 };
 
 	if (mode == PERF_RECORD_MISC_KERNEL)
 		sampled = machine_kernel_space(resolver->machine);
 
 	resolver->stack.count = 0;
+	event->ending = ENDING_UNTOLD;
 	prepare(resolver, record->time, is_dwarf);
 	if (type & PERF_SAMPLE_CALLCHAIN &&
-	    push_callchain(resolver, record, sampled, user, will_unwind))
+	    push_callchain(resolver, record, sampled, user, will_unwind, &shape))
 		return -ENOMEM;
-	if (!resolver->stack.count && (!will_unwind || sampled != user) &&
+	if (!is_auto && shape.starts_known &&
+	    !chain_shape_was_asleep(&shape, record, resolver->opts.start_ns))
+		resolver->tally.ends[chain_shape_judge(record, user, &shape)]++;
+	if (!resolver->stack.count && sampled != user &&
 	    !push(resolver, sampled, record->ip, false))
+		return -ENOMEM;
+	if (is_auto && finish_stack(resolver, event, user, shape.length))
 		return -ENOMEM;
 	if (will_unwind && push_unwound(resolver, record, user))
 		return -ENOMEM;
 	if (!resolver->stack.count && !push(resolver, sampled, record->ip, false))
+		return -ENOMEM;
+	if (event->ending && note_ending(resolver, event, is_counted))
 		return -ENOMEM;
 	event->stack = resolver->stack.items;
 	event->depth = resolver->stack.count;
@@ -474,12 +512,16 @@ static int resolve(struct resolver *resolver, struct trace_event *event, bool le
 
 int resolver_stack(struct resolver *resolver, struct trace_event *event)
 {
-	return resolve(resolver, event, resolver->opts.leaf_only);
+	const struct resolver_opts *opts = &resolver->opts;
+
+	return resolve(resolver, event, opts->leaf_only,
+		       opts->counts_endings &&
+			       (!opts->counts_only_waits || event->record->event->is_off_cpu));
 }
 
 int resolver_whole_stack(struct resolver *resolver, struct trace_event *event)
 {
-	return resolve(resolver, event, false);
+	return resolve(resolver, event, false, false);
 }
 
 const struct frame *resolver_kernel_frame(struct resolver *resolver, uint64_t address,

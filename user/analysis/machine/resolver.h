@@ -7,7 +7,7 @@
 #include "analysis/machine/stack_tally.h"
 
 enum inline_mode {
-	INLINE_AUTO, /* in stacks that are unwound through DWARF, as perf does */
+	INLINE_AUTO, /* in the stacks of `--call-graph dwarf`, as perf does */
 	INLINE_ALWAYS,
 	INLINE_NEVER,
 };
@@ -17,8 +17,11 @@ struct resolver_opts {
 	bool source_lines;
 	bool lines_with_inlines; /* source lines wherever inlined functions are looked for */
 	bool leaf_only;		 /* leave out the callers */
-	const char *arch;	 /* as `uname -m` prints it; NULL for this machine's */
-	uint64_t start_ns;	 /* of tracing; 0 if unknown */
+	bool marks_cuts; /* a stack that is known to be cut gets cut_mark as its outermost frame */
+	bool counts_endings;	/* not for a live machine, which frees its objects */
+	bool counts_only_waits; /* since another visit has counted the rest */
+	const char *arch;	/* as `uname -m` prints it; NULL for this machine's */
+	uint64_t start_ns;	/* of tracing; 0 if unknown */
 };
 
 struct resolver;
@@ -36,7 +39,7 @@ void resolver_describe(struct resolver *resolver, const struct decoded_record *r
 void resolver_expect(struct resolver *resolver, const struct decoded_record *record);
 /* For a sample. Returns 0 or -ENOMEM. */
 int resolver_stack(struct resolver *resolver, struct trace_event *event);
-/* The same, with the callers whatever the options say. */
+/* The same, with the callers whatever the options say. Its ending is not counted. */
 int resolver_whole_stack(struct resolver *resolver, struct trace_event *event);
 
 /* Whether the event's thread numbers its system calls as this program does. */
@@ -47,5 +50,6 @@ const struct frame *resolver_kernel_frame(struct resolver *resolver, uint64_t ad
 					  uint64_t time);
 
 const struct stack_tally *resolver_tally(const struct resolver *resolver);
+const struct ending_tally *resolver_endings(const struct resolver *resolver);
 /* Of the last stack. While it stays the same, no frame, function or object is freed. */
 uint32_t resolver_generation(const struct resolver *resolver);

@@ -1,25 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "analysis/machine/stack_tally.h"
 
-#include <stdbool.h>
-
 /* Fewer stacks than this say nothing about a program. */
 #define MIN_STACKS_TO_JUDGE 10
 
 #define NO_FRAME_POINTERS "are cut short by code without frame pointers; "
 #define JIT_ADVICE \
 	NO_FRAME_POINTERS "it is generated code, so start Java with -XX:+PreserveFramePointer"
+#define AT_FRAME_LIMIT "are cut short at the kernel's limit on frames; "
+#define USE_AUTO "record with --call-graph auto, the default"
 
 static const struct {
 	const char *words;
-	bool is_guess; /* a chain of frame pointers does not say why it ended */
+	bool is_guess;		    /* a chain of frame pointers does not say why it ended */
+	const char *words_with_bpf; /* where they differ */
 } causes[STACK_END_COUNT] = {
-	[STACK_NO_FRAME_POINTER] = { NO_FRAME_POINTERS "record with --call-graph dwarf", true },
+	[STACK_NO_FRAME_POINTER] = { NO_FRAME_POINTERS "record with --call-graph dwarf", true,
+				     NO_FRAME_POINTERS USE_AUTO },
 	[STACK_NO_FRAME_POINTER_32] = { NO_FRAME_POINTERS
 					"it is 32-bit, so build it with -fno-omit-frame-pointer",
 					true },
 	[STACK_NO_FRAME_POINTER_JIT] = { JIT_ADVICE, true },
-	[STACK_AT_FRAME_LIMIT] = { "are cut short at the kernel's limit on frames; record with --call-graph dwarf,SIZE and a SIZE that holds them" },
+	[STACK_AT_FRAME_LIMIT] = { AT_FRAME_LIMIT
+				   "record with --call-graph dwarf,SIZE and a SIZE that holds them",
+				   false, AT_FRAME_LIMIT USE_AUTO },
 	[STACK_IN_JIT] = { JIT_ADVICE },
 	[STACK_PAST_COPY] = { "are deeper than what was copied; record with a larger SIZE in --call-graph dwarf,SIZE" },
 	[STACK_PAST_LARGEST_COPY] = { "are deeper than the largest copy; if the code has frame pointers, record with --call-graph fp" },
@@ -35,7 +39,7 @@ void stack_tally_add(struct stack_tally *tally, const struct stack_tally *more)
 		tally->ends[end] += more->ends[end];
 }
 
-void stack_tally_explain(const struct stack_tally *tally, struct warnings *warnings)
+void stack_tally_explain(const struct stack_tally *tally, bool has_bpf, struct warnings *warnings)
 {
 	uint64_t all = 0, guessed = 0;
 
@@ -48,5 +52,8 @@ void stack_tally_explain(const struct stack_tally *tally, struct warnings *warni
 	for (int end = STACK_AT_ROOT + 1; end < STACK_END_COUNT; end++)
 		if (tally->ends[end] > all / 10 && (!causes[end].is_guess || guessed > all / 2))
 			warnings_add(warnings, "%.0f%% of user stacks %s",
-				     100.0 * tally->ends[end] / all, causes[end].words);
+				     100.0 * tally->ends[end] / all,
+				     has_bpf && causes[end].words_with_bpf
+					     ? causes[end].words_with_bpf
+					     : causes[end].words);
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Why the user parts of stacks end where they do, and what would make them whole. */
+/* Why stacks that BPF has not unwound seem to end where they do, and what would make them whole. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/warnings.h"
@@ -31,5 +32,5 @@ struct stack_tally {
 
 void stack_tally_add(struct stack_tally *tally, const struct stack_tally *more);
 
-/* Adds a warning for each cause that cuts a good part of the stacks. */
-void stack_tally_explain(const struct stack_tally *tally, struct warnings *warnings);
+/* Adds a warning for each cause that cuts a good part of the stacks. has_bpf is of the recorder. */
+void stack_tally_explain(const struct stack_tally *tally, bool has_bpf, struct warnings *warnings);

@@ -14,6 +14,7 @@ void analysis_free(struct analysis *analysis)
 	machine_free(analysis->machine);
 	chunk_index_free(analysis->index);
 	recording_free(analysis->recording);
+	ending_tally_deinit(&analysis->endings);
 	deaths_deinit(&analysis->deaths);
 	warnings_deinit(&analysis->warnings);
 	free(analysis);
@@ -148,6 +149,7 @@ int analysis_open(const char *path, const struct symbol_opts *symbols, struct se
 void analysis_explain(struct analysis *analysis)
 {
 	struct warnings *warnings = &analysis->warnings;
+	const struct recording *recording = analysis->recording;
 
 	if (!analysis->index->totals.samples)
 		warnings_add(warnings, "%s has no samples", analysis->recording->path);
@@ -155,5 +157,7 @@ void analysis_explain(struct analysis *analysis)
 		warnings_add(warnings, "the selection matches none of the %s samples",
 			     units_count(analysis->index->totals.samples).text);
 	code_table_explain(machine_code(analysis->machine), warnings);
-	stack_tally_explain(&analysis->tally, warnings);
+	stack_tally_explain(&analysis->tally,
+			    recording->is_hytrace && !recording->manifest.without_bpf, warnings);
+	ending_tally_explain(&analysis->endings, warnings);
 }

@@ -13,7 +13,8 @@ struct analysis {
 	struct machine *machine;   /* complete: it has seen every record */
 	struct selection *selection;
 	struct deaths deaths;
-	struct warnings warnings; /* for the command to show */
+	struct warnings warnings;    /* for the command to show */
+	struct ending_tally endings; /* of the stacks that all visits have resolved */
 
 	/* Of the last visit. */
 	uint64_t selected_samples;

@@ -31,6 +31,7 @@ static struct worker *worker_of(struct visit *visit, unsigned int number)
 	worker = calloc(1, sizeof(*worker));
 	opts.arch = visit->analysis->recording->header.arch;
 	opts.start_ns = visit->analysis->recording->manifest.start_ns;
+	opts.counts_endings = true;
 	if (!worker || resolver_new(visit->analysis->machine, &opts, &worker->resolver)) {
 		free(worker);
 		return NULL;
@@ -54,6 +55,10 @@ static void end_visit(struct visit *visit)
 			continue;
 		analysis->selected_samples += worker->selected_samples;
 		stack_tally_add(&analysis->tally, resolver_tally(worker->resolver));
+		if (ending_tally_add(&analysis->endings, resolver_endings(worker->resolver)))
+			warnings_add(
+				&analysis->warnings,
+				"out of memory, so not all files in which stacks are cut are named");
 		resolver_free(worker->resolver);
 		chunk_reader_deinit(&worker->reader);
 		free(worker);

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "output/encode/json.h"
+#include "output/text/ending_view.h"
 #include "perfdata/layout.h"
 
 #define DEEPEST_INDENT 24U
@@ -95,6 +96,7 @@ static void print_heading(const struct summary *summary, size_t processes, struc
 			      units_duration(manifest_window_ns(manifest)).text,
 			      units_count(manifest->window.samples_before).text,
 			      units_plural(manifest->window.samples_before));
+	ending_view_text(summary_endings(summary), "stacks     ", out);
 	print_losses(summary, out);
 	if (!manifest->finished)
 		writer_text(
@@ -232,6 +234,7 @@ int overview_print_json(const struct summary *summary, struct writer *out)
 	json_unsigned(&json, "lost_track", manifest->lost_track);
 	json_unsigned(&json, "lost_notices", manifest->lost_notices);
 	json_unsigned(&json, "missed_threads", manifest->missed_threads);
+	ending_view_json(summary_endings(summary), &json);
 	json_begin_array(&json, "notes");
 	vec_for_each(note, &manifest->notes)
 		json_string(&json, NULL, *note);

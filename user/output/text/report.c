@@ -138,6 +138,9 @@ int report_write(const struct report *whole, const struct report_format *format,
 		return error_no_memory(err);
 	report.empty = &empty;
 	parts = MIN(count + !!report.wall + !!report.syscalls->rows.count, MAX_TABLES);
+	/* The share of whole stacks takes a line. */
+	if (opts.fits_screen && ending_tally_told(&whole->analysis->endings))
+		opts.row_limit--;
 	if (opts.fits_screen && parts)
 		opts.row_limit /= parts;
 	format->begin(&report);

@@ -2,6 +2,7 @@
 #include "output/text/report.h"
 
 #include "output/encode/json.h"
+#include "output/text/ending_view.h"
 #include "output/text/wall_view.h"
 
 static void write_begin(const struct report *report)
@@ -23,6 +24,7 @@ static void write_begin(const struct report *report)
 		json_unsigned(&json, "window_start_ns", recording->manifest.window.start_ns);
 		json_unsigned(&json, "window_end_ns", recording->manifest.end_ns);
 	}
+	ending_view_json(&report->analysis->endings, &json);
 	json_begin_array(&json, "warnings");
 	vec_for_each(note, &report->analysis->warnings)
 		json_string(&json, NULL, *note);

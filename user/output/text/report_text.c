@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "output/encode/colour.h"
+#include "output/text/ending_view.h"
 #include "output/text/wall_view.h"
 
 #define CELL_SIZE 4096
@@ -80,6 +81,7 @@ static void write_begin(const struct report *report)
 	write_cut(report->out, text_escape(line, safe, sizeof(safe)), room_after(report, 0) ?: 200);
 	paint(report, COLOUR_OFF);
 	writer_char(report->out, '\n');
+	ending_view_text(&report->analysis->endings, "", report->out);
 	vec_for_each(note, &report->analysis->warnings) {
 		paint(report, COLOUR_YELLOW);
 		writer_text(report->out, "warning: ");

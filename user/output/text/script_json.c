@@ -142,6 +142,8 @@ static void write_sample(const struct script *script, struct json *json,
 	for (size_t i = 0; i < event->depth; i++)
 		write_frame(json, &event->stack[i]);
 	json_end_array(json);
+	if (event->ending)
+		json_string(json, "stack_end", ending_name(event->ending));
 }
 
 int script_write_json(const struct script *script, struct resolver *resolver,
