@@ -113,7 +113,8 @@ const struct flag reading_name_flags[] = {
 	{ "kallsyms", 0, "FILE", "take kernel names from this copy of /proc/kallsyms",
 	  apply_kallsyms },
 	{ "debuginfod", 0, NULL, "fetch what is missing from $DEBUGINFOD_URLS", apply_debuginfod },
-	{ "inline", 0, NULL, "show inlined functions (default: in DWARF stacks)", apply_inline },
+	{ "inline", 0, NULL, "show inlined functions (default with --call-graph dwarf)",
+	  apply_inline },
 	{ "no-inline", 0, NULL, "never show inlined functions", apply_no_inline },
 	{ 0 },
 };
