@@ -66,7 +66,7 @@ static void brief_processes_are_named(UNUSED void **state)
 	       test_built("tests/workloads/known_stack"));
 	assert_true(weight("--comm brief", ";leaf") > 2500);
 	assert_int_equal(weight("", ";brief\\+0x"), 0);
-	assert_contains(run_ok("hytrace report"), "--call-graph dwarf");
+	assert_contains(run_ok("hytrace report"), " user stacks are whole\n");
 	run_ok("hytrace script --json | grep -o '\"time_ns\":[0-9]*' | cut -d: -f2 | sort -nc");
 }
 
