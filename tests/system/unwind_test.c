@@ -228,10 +228,7 @@ static void real_programs_have_whole_stacks(UNUSED void **state)
 		double whole;
 
 		record("-- %s", commands[i]);
-		whole = atof(run_ok(
-			"hytrace export --format folded --no-inline | awk '"
-			"/;(_start|_dl_start_user|ld-linux[^;]*)[; ]/ { whole += $NF } "
-			"/^[^;]*;\\[cut/ { cut += $NF } END { print 100 * whole / (whole + cut) }'"));
+		whole = atof(run_ok("hytrace info --json | jq .user_stacks.whole_percent"));
 		print_message("%.1f%% whole\n", whole);
 		assert_true(whole >= 97);
 	}
