@@ -23,9 +23,8 @@ struct binary {
 	struct elf_file *image, *shared_image; /* their DWARF, if it had to be unpacked */
 	VEC(struct segment) segments;
 	struct symtab symbols;
-	bool is_stripped, tried_dwarf;
+	bool is_stripped, tried_dwarf, tried_unwind;
 	Dwarf *dwarf, *shared_dwarf;
-	Dwarf_CFI *eh_frame;
 	struct eh_index functions;
 	struct source_map sources;
 	struct arena rules;
@@ -36,8 +35,6 @@ void binary_free(struct binary *binary)
 	if (!binary)
 		return;
 	source_map_deinit(&binary->sources);
-	if (binary->eh_frame)
-		dwarf_cfi_end(binary->eh_frame);
 	dwarf_end(binary->dwarf);
 	dwarf_end(binary->shared_dwarf);
 	symtab_deinit(&binary->symbols);
@@ -118,10 +115,8 @@ int binary_new(const struct locate_opts *opts, const struct locate_target *targe
 		return ret;
 	if ((!ret && read_segments(binary)) || read_symbols(binary))
 		return -ENOMEM;
-	if (binary->file) {
-		binary->eh_frame = dwarf_getcfi_elf(binary->file->elf);
+	if (binary->file)
 		eh_index_init(&binary->functions, binary->file);
-	}
 	*out = TAKE(binary);
 	return 0;
 }
@@ -190,14 +185,25 @@ unsigned int binary_source(struct binary *binary, uint64_t address, bool with_li
 				     : 1;
 }
 
+static struct unwind_info *load_unwind_info(struct binary *binary)
+{
+	struct elf_file *file = binary->file ?: binary->debug_file;
+
+	if (binary->tried_unwind)
+		return file->unwind;
+	binary->tried_unwind = true;
+	if (!file->unwind && binary->file)
+		unwind_info_new(file->elf, &file->unwind);
+	else if (!file->unwind)
+		unwind_info_new_without_code(file->elf, &file->unwind);
+	if (file->unwind && binary->debug_file)
+		unwind_info_add_debug_file(file->unwind, binary->debug_file->elf);
+	return file->unwind;
+}
+
 const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t address)
 {
-	const struct unwind_rule *rule =
-		unwind_rule_compile(binary->eh_frame, address, &binary->rules);
-
-	if (rule || !elf_file_section(binary->debug_file ?: binary->file, ".debug_frame", NULL))
-		return rule;
-	return unwind_rule_compile(dwarf_getcfi(load_dwarf(binary)), address, &binary->rules);
+	return unwind_rule_compile(load_unwind_info(binary), address, &binary->rules);
 }
 
 bool binary_function_start(const struct binary *binary, uint64_t address, uint64_t *out)

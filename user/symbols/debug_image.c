@@ -14,9 +14,9 @@
 
 /* The largest first, since they are unpacked in this order. */
 static const char wanted[][NAME_SIZE] = {
-	".debug_info",	 ".debug_line",	    ".debug_str",	 ".debug_abbrev",
-	".debug_ranges", ".debug_rnglists", ".debug_line_str",	 ".debug_str_offsets",
-	".debug_addr",	 ".debug_frame",    ".gnu_debugaltlink", ".debug_types",
+	".debug_info",	 ".debug_line",	      ".debug_str",	 ".debug_abbrev",
+	".debug_ranges", ".debug_rnglists",   ".debug_line_str", ".debug_str_offsets",
+	".debug_addr",	 ".gnu_debugaltlink", ".debug_types",
 };
 
 #define WANTED_COUNT ARRAY_SIZE(wanted)

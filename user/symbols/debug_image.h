@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Distributions compress their debug files, and libdw unpacks every section of one before it reads
- * any, which can take longer than all the rest of a command. This unpacks only those that names,
- * lines and unwinding need, in parallel.
+ * any, which can take longer than all the rest of a command. This unpacks only those that names
+ * and lines need, in parallel.
  */
 #pragma once
 

@@ -16,15 +16,17 @@ void elf_file_free(struct elf_file *file)
 {
 	if (!file)
 		return;
+	unwind_info_free(file->unwind);
 	elf_end(file->elf);
 	free(file->image);
 	free(file);
 }
 
-static int load_tables(Elf *elf)
+static int load_tables(struct elf_file *file)
 {
 	static const char *const wanted[] = { ".eh_frame", ".debug_frame", ".plt", ".got",
 					      ".gnu_debug" };
+	Elf *elf = file->elf;
 	GElf_Shdr header;
 	size_t names;
 
@@ -41,6 +43,8 @@ static int load_tables(Elf *elf)
 		if (is_wanted && header.sh_type != SHT_NOBITS)
 			elf_getdata(section, NULL);
 	}
+	/* A file that cannot be unwound still has names. */
+	unwind_info_new(elf, &file->unwind);
 	return elf_cntl(elf, ELF_C_FDDONE);
 }
 
@@ -59,8 +63,7 @@ static int open_file(const char *path, bool maps, struct elf_file **out)
 	elf_version(EV_CURRENT);
 	file->elf = elf_begin(fd, maps ? ELF_C_READ_MMAP : ELF_C_READ, NULL);
 	if (elf_kind(file->elf) != ELF_K_ELF ||
-	    (maps ? elf_cntl(file->elf, ELF_C_FDREAD) : load_tables(file->elf)) ||
-	    fstat(fd, &status))
+	    (maps ? elf_cntl(file->elf, ELF_C_FDREAD) : load_tables(file)) || fstat(fd, &status))
 		return -ENOEXEC;
 	file->inode = status.st_ino;
 	*out = TAKE(file);

@@ -7,12 +7,14 @@
 #include "base/cleanup.h"
 #include "symbols/build_id.h"
 #include "symbols/symtab.h"
+#include "symbols/unwind_info.h"
 
 struct elf_file {
 	Elf *elf;
 	struct build_id id;
 	uint64_t inode;
-	void *image; /* what elf was made from, if not a file */
+	struct unwind_info *unwind; /* made by elf_file_load(), or by whoever first needs it */
+	void *image;		    /* what elf was made from, if not a file */
 };
 
 /* Returns -ENOEXEC if it is not ELF, and -EINVAL if it is not a regular file. */

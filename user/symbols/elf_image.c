@@ -50,7 +50,6 @@ static void add_segment(struct elf_image *image, const GElf_Phdr *segment)
 int elf_image_init(struct elf_image *image, Elf *elf)
 {
 	GElf_Phdr segment;
-	GElf_Shdr names;
 	GElf_Ehdr top;
 	size_t number;
 
@@ -70,8 +69,8 @@ int elf_image_init(struct elf_image *image, Elf *elf)
 			image->dynamic = segment;
 		image->has_interpreter |= segment.p_type == PT_INTERP;
 	}
-	if (!elf_getshdrstrndx(elf, &number) && gelf_getshdr(elf_getscn(elf, number), &names))
-		image->section_names = read_at(image, names.sh_offset, MIN(names.sh_size, MIB));
+	if (!elf_getshdrstrndx(elf, &number))
+		image->section_names = elf_image_read_section(image, elf_getscn(elf, number));
 	return 0;
 }
 
@@ -98,41 +97,47 @@ struct cursor elf_image_read(struct elf_image *image, uint64_t address, uint64_t
 	return unread;
 }
 
-bool elf_image_find_section(const struct elf_image *image, const char *name, GElf_Shdr *out)
+Elf_Scn *elf_image_section(const struct elf_image *image, const char *name, GElf_Shdr *header)
 {
 	size_t size = strlen(name) + 1;
 
 	for (Elf_Scn *section = NULL;
-	     (section = elf_nextscn(image->elf, section)) && gelf_getshdr(section, out);) {
+	     (section = elf_nextscn(image->elf, section)) && gelf_getshdr(section, header);) {
 		struct cursor names = image->section_names;
 		const char *found;
 
-		cursor_bytes(&names, out->sh_name);
+		cursor_bytes(&names, header->sh_name);
 		found = cursor_bytes(&names, size);
-		if (found && out->sh_type != SHT_NOBITS && out->sh_size &&
+		if (found && header->sh_type != SHT_NOBITS && header->sh_size &&
 		    !memcmp(found, name, size))
-			return true;
+			return section;
 	}
-	return false;
+	return NULL;
 }
 
-struct cursor elf_image_read_section(struct elf_image *image, const GElf_Shdr *section)
+struct cursor elf_image_read_section(struct elf_image *image, Elf_Scn *section)
 {
-	return read_at(image, section->sh_offset, section->sh_size);
+	GElf_Shdr header;
+	Elf_Data *data;
+
+	if (!gelf_getshdr(section, &header) || !spend(image, header.sh_size))
+		return unread;
+	data = elf_rawdata(section, NULL);
+	return data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : unread;
 }
 
 /* Not by elf_compress(), which takes any size on trust and changes the Elf for its other users. */
-struct cursor elf_image_unpack_section(struct elf_image *image, const GElf_Shdr *section,
-				       void **unpacked)
+struct cursor elf_image_unpack_section(struct elf_image *image, Elf_Scn *section, void **unpacked)
 {
 	struct cursor in = elf_image_read_section(image, section);
 	unsigned int word_size = image->abi->word_size;
 	size_t size, packed_size;
 	const void *packed;
 	uLongf filled = 0;
+	GElf_Shdr header;
 	uint32_t method;
 
-	if (!(section->sh_flags & SHF_COMPRESSED))
+	if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_COMPRESSED))
 		return in;
 	method = read_unsigned(&in, word_size);
 	size = read_unsigned(&in, word_size);

@@ -34,10 +34,9 @@ const GElf_Phdr *elf_image_code_segment(const struct elf_image *image, uint64_t 
 /* Up to size bytes: fewer where the segment ends. */
 struct cursor elf_image_read(struct elf_image *image, uint64_t address, uint64_t size);
 
-/* False unless it is there and has content. */
-bool elf_image_find_section(const struct elf_image *image, const char *name, GElf_Shdr *out);
-/* As it is in the file, even if compressed. */
-struct cursor elf_image_read_section(struct elf_image *image, const GElf_Shdr *section);
+/* NULL unless it is there and has content. */
+Elf_Scn *elf_image_section(const struct elf_image *image, const char *name, GElf_Shdr *header);
+/* As it is in the file, even if compressed. section may be NULL. */
+struct cursor elf_image_read_section(struct elf_image *image, Elf_Scn *section);
 /* Uncompresses it if need be, into *unpacked, which the caller frees. */
-struct cursor elf_image_unpack_section(struct elf_image *image, const GElf_Shdr *section,
-				       void **unpacked);
+struct cursor elf_image_unpack_section(struct elf_image *image, Elf_Scn *section, void **unpacked);

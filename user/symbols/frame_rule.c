@@ -47,3 +47,10 @@ void frame_rule_init(struct frame_rule *rule, const struct frame_abi *abi)
 	rule->registers[abi->return_column] =
 		(struct frame_value){ .how = FRAME_AT_CFA, .offset = -abi->word_size };
 }
+
+void frame_rule_lose_untracked(struct frame_rule *rule, const struct frame_abi *abi)
+{
+	for (unsigned int i = 0; i < (abi->calls_push ? abi->return_column : FRAME_REGISTERS); i++)
+		if (i != abi->sp && i != abi->fp && i != abi->base && i != abi->return_column)
+			rule->registers[i].how = FRAME_UNDEFINED;
+}

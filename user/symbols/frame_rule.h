@@ -49,6 +49,7 @@ enum frame_kind {
 	FRAME_UNKNOWN,
 	FRAME_DESCRIBED,
 	FRAME_ROOT,
+	FRAME_BY_POINTER,    /* the code keeps a frame pointer, and nothing tells more */
 	FRAME_KERNEL_SIGNAL, /* the kernel's 64-bit signal frame is at the stack pointer */
 };
 
@@ -60,6 +61,8 @@ struct frame_rule {
 
 /* The rule at a function's first instruction. */
 void frame_rule_init(struct frame_rule *rule, const struct frame_abi *abi);
+/* Leaves only the stack and frame pointers, the base register and the return address. */
+void frame_rule_lose_untracked(struct frame_rule *rule, const struct frame_abi *abi);
 
 /* Takes a rule that holds from start up to end. A result other than 0 ends the walk. */
 typedef int frame_visit_fn(void *context, uint64_t start, uint64_t end,

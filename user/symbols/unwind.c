@@ -2,33 +2,58 @@
 #include "symbols/unwind.h"
 
 #include <dwarf.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/macros.h"
+#include "symbols/frame_expression.h"
 
 #define MAX_RULE_OPS 192
 #define MAX_VALUES 16
 #define NO_REGISTER (-1)
-#define X86_64_RETURN_COLUMN 16
 #define CFA_COLUMN UNWIND_REGISTERS
 
 struct unwind_arch {
-	unsigned int sp, fp;	  /* DWARF numbers */
-	unsigned int perf_pc;	  /* perf's number */
+	unsigned int sp, fp; /* DWARF numbers */
+	unsigned int word_size;
 	uint64_t address_mask;	  /* removes pointer authentication */
 	bool calls_push;	  /* a caller's stack pointer is always higher */
 	const int8_t *perf_order; /* perf's numbers to DWARF's; NULL if they are the same */
-	unsigned int perf_count;
+	unsigned int perf_count, perf_pc;
+	/* Where in a signal frame the registers are, and their DWARF numbers. pc follows them. */
+	unsigned int signal_offset, signal_count;
+	const int8_t *signal_order;
 };
 
-static const int8_t x86_64_order[] = {
+static const int8_t x86_perf_order[] = {
 	0, 3, 2, 1, 4, 5, 6, 7, [8 ... 15] = NO_REGISTER, 8, 9, 10, 11, 12, 13, 14, 15,
 };
+static const int8_t x86_signal_order[] = { 8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7 };
+
+#define X86_ARCH                                                            \
+	.sp = 7, .fp = 6, .calls_push = true, .perf_order = x86_perf_order, \
+	.perf_count = ARRAY_SIZE(x86_perf_order), .perf_pc = 8
+
 static const struct unwind_arch x86_64 = {
-	7, 6, 8, UINT64_MAX, true, x86_64_order, ARRAY_SIZE(x86_64_order),
+	X86_ARCH,
+	.word_size = 8,
+	.address_mask = UINT64_MAX,
+	.signal_offset = 40,
+	.signal_count = ARRAY_SIZE(x86_signal_order),
+	.signal_order = x86_signal_order,
 };
-static const struct unwind_arch arm64 = { 31, 29, 32, (1ULL << 48) - 1, false, NULL, 32 };
+static const struct unwind_arch x86_32 = { X86_ARCH, .word_size = 4, .address_mask = UINT32_MAX };
+static const struct unwind_arch arm64 = {
+	.sp = 31,
+	.fp = 29,
+	.word_size = 8,
+	.address_mask = (1ULL << 48) - 1,
+	.perf_count = 32,
+	.perf_pc = 32,
+	.signal_offset = 312,
+	.signal_count = 32,
+};
 
 /* The operations of one column follow one another, and the frame address comes first. */
 struct rule_op {
@@ -37,8 +62,10 @@ struct rule_op {
 };
 
 struct unwind_rule {
-	uint8_t return_column;
-	bool is_signal, is_outermost;
+	uint8_t kind; /* enum frame_kind */
+	uint8_t return_column, word_size;
+	bool is_signal;
+	uint32_t lost; /* a bit for each register that the caller cannot have back */
 	/*
 	 * As compilers make them: the first operation gives the frame address from a register, and
 	 * each other one says where, from that address, its column is saved.
@@ -55,115 +82,123 @@ const struct unwind_arch *unwind_arch_find(const char *name)
 	return !strcmp(name, "aarch64") || !strcmp(name, "arm64") ? &arm64 : NULL;
 }
 
-static struct rule_op register_op(uint64_t number, uint64_t offset)
+const struct unwind_arch *unwind_arch_32_bit(const struct unwind_arch *arch)
 {
-	return (struct rule_op){ .operand = offset,
-				 .code = DW_OP_bregx,
-				 .base = MIN(number, UINT8_MAX) };
+	return arch == &x86_64 ? &x86_32 : NULL;
 }
 
-/* Leaves one form for each family of operations. */
-static struct rule_op normalize(const Dwarf_Op *op)
-{
-	if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
-		return register_op(op->atom - DW_OP_breg0, op->number);
-	if (op->atom == DW_OP_bregx || op->atom == DW_OP_regx)
-		return register_op(op->number, op->atom == DW_OP_bregx ? op->number2 : 0);
-	if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
-		return (struct rule_op){ .operand = op->atom - DW_OP_lit0, .code = DW_OP_constu };
-	if (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts)
-		return (struct rule_op){ .operand = op->number, .code = DW_OP_constu };
-	return (struct rule_op){ .operand = op->number, .code = op->atom };
-}
+struct compilation {
+	const struct frame_abi *abi;
+	struct arena *arena;
+	const struct unwind_rule *result;
+	struct rule_op ops[MAX_RULE_OPS];
+	unsigned int count;
+};
 
 /* Adds operations that leave the column's value, not its address. */
-static bool add_column(struct rule_op *out, unsigned int *count, unsigned int column,
-		       const Dwarf_Op *ops, size_t op_count)
+static bool add_column(struct compilation *work, unsigned int column,
+		       const struct frame_value *value)
 {
-	uint8_t last = ops[op_count - 1].atom;
+	struct frame_op ops[MAX_RULE_OPS] = { { .code = DW_OP_call_frame_cfa } };
+	size_t count = 1, added;
 
-	if (op_count >= MAX_RULE_OPS - *count)
-		return false;
-	for (size_t i = 0; i < op_count - (last == DW_OP_stack_value); i++) {
-		out[*count] = normalize(&ops[i]);
-		out[(*count)++].column = column;
+	if (value->how == FRAME_IS_REGISTER) {
+		ops[0] = (struct frame_op){ .code = DW_OP_bregx,
+					    .base = value->base,
+					    .operand = value->offset };
+	} else if (value->how == FRAME_AT_CFA || value->how == FRAME_IS_CFA) {
+		ops[count++] =
+			(struct frame_op){ .code = DW_OP_plus_uconst, .operand = value->offset };
+	} else {
+		/* A register's expression starts with the frame address on its stack. */
+		count = column != CFA_COLUMN;
+		added = frame_expression_decode(work->abi, value, ops + count, MAX_RULE_OPS - 2);
+		if (!added)
+			return false;
+		count += added;
 	}
-	if (column != CFA_COLUMN && last != DW_OP_stack_value && last != DW_OP_regx)
-		out[(*count)++] = (struct rule_op){ .column = column, .code = DW_OP_deref };
+	if (value->how == FRAME_AT_CFA || value->how == FRAME_AT_EXPRESSION)
+		ops[count++] = (struct frame_op){ .code = DW_OP_deref };
+	if (count > MAX_RULE_OPS - work->count)
+		return false;
+	for (size_t i = 0; i < count; i++)
+		work->ops[work->count++] = (struct rule_op){ .operand = ops[i].operand,
+							     .column = column,
+							     .code = ops[i].code,
+							     .base = ops[i].base };
 	return true;
 }
 
-/* Rewrites ops into the simple form, if they have one. */
-static void simplify(struct unwind_rule *head, struct rule_op *ops, unsigned int sp)
+static bool is_simple(const struct frame_rule *frame)
 {
-	struct rule_op simple[1 + UNWIND_REGISTERS] = { ops[0] };
-	unsigned int count = 1;
+	for (unsigned int i = 0; i < FRAME_REGISTERS; i++) {
+		enum frame_how how = frame->registers[i].how;
 
-	if (ops[0].code != DW_OP_bregx)
-		return;
-	for (unsigned int at = 1, end; at < head->count; at = end) {
-		const struct rule_op *op = &ops[at];
+		if (how != FRAME_SAME && how != FRAME_UNDEFINED && how != FRAME_AT_CFA)
+			return false;
+	}
+	return frame->cfa.how == FRAME_IS_REGISTER;
+}
 
-		for (end = at; end < head->count && ops[end].column == op->column;)
-			end++;
-		if (op->code != DW_OP_call_frame_cfa || op->column == CFA_COLUMN)
-			return;
-		if (end - at == 1 && op->column == sp)
+static bool add_columns(struct compilation *work, const struct frame_rule *frame,
+			struct unwind_rule *head)
+{
+	/* Where calls push, a return address that stays as it is leads nowhere. */
+	if (work->abi->calls_push && frame->registers[frame->return_column].how == FRAME_SAME)
+		return false;
+	head->is_simple = is_simple(frame);
+	if (!add_column(work, CFA_COLUMN, &frame->cfa))
+		return false;
+	for (unsigned int column = 0; column < FRAME_REGISTERS; column++) {
+		const struct frame_value *value = &frame->registers[column];
+
+		if (value->how == FRAME_SAME)
 			continue;
-		if (end - at != 3 || op[1].code != DW_OP_plus_uconst || op[2].code != DW_OP_deref)
-			return;
-		simple[count++] = op[1];
+		if (value->how == FRAME_AT_CFA && head->is_simple)
+			work->ops[work->count++] =
+				(struct rule_op){ .column = column, .operand = value->offset };
+		else if (value->how == FRAME_UNDEFINED || !add_column(work, column, value))
+			head->lost |= 1U << column;
 	}
-	memcpy(ops, simple, count * sizeof(*ops));
-	head->count = count;
-	head->is_simple = true;
+	return !(head->lost & (1U << work->abi->sp | 1U << frame->return_column));
 }
 
-static const struct unwind_rule *compile_frame(Dwarf_Frame *frame, struct arena *arena)
+static int compile_frame(void *context, UNUSED uint64_t start, UNUSED uint64_t end,
+			 const struct frame_rule *frame)
 {
-	struct unwind_rule head = { 0 }, *rule;
-	struct rule_op ops[MAX_RULE_OPS];
-	int return_column = dwarf_frame_info(frame, NULL, NULL, &head.is_signal);
-	Dwarf_Op room[3], *found;
-	size_t count;
+	struct compilation *work = context;
+	struct unwind_rule *rule,
+		head = { .kind = frame->kind,
+			 .return_column = frame->return_column,
+			 .word_size = work->abi->word_size,
+			 .is_signal = frame->is_signal || frame->kind == FRAME_KERNEL_SIGNAL };
 
-	if (return_column < 0 || return_column >= UNWIND_REGISTERS ||
-	    dwarf_frame_cfa(frame, &found, &count) || !count ||
-	    !add_column(ops, &head.count, CFA_COLUMN, found, count))
-		return NULL;
-	head.return_column = return_column;
-	for (int column = 0; column < UNWIND_REGISTERS; column++) {
-		if (dwarf_frame_register(frame, column, room, &found, &count))
-			return NULL;
-		/*
-		 * Other undefined registers keep their value: no caller relies on a scratch
-		 * register, and libdw's defaults for x86-64 leave %rbx undefined although it is
-		 * preserved.
-		 */
-		if (!count && found && column == return_column)
-			head.is_outermost = true;
-		if (count && !add_column(ops, &head.count, column, found, count))
-			return NULL;
-	}
-	simplify(&head, ops, head.return_column == X86_64_RETURN_COLUMN ? x86_64.sp : arm64.sp);
-	rule = arena_zeros(arena, sizeof(*rule) + head.count * sizeof(*ops));
+	if (frame->kind == FRAME_DESCRIBED && !add_columns(work, frame, &head))
+		return -ENOTSUP;
+	head.count = work->count;
+	rule = arena_zeros(work->arena, sizeof(*rule) + head.count * sizeof(*rule->ops));
 	if (!rule)
-		return NULL;
+		return -ENOMEM;
 	*rule = head;
-	memcpy(rule->ops, ops, head.count * sizeof(*ops));
-	return rule;
+	memcpy(rule->ops, work->ops, head.count * sizeof(*rule->ops));
+	work->result = rule;
+	return 0;
 }
 
-const struct unwind_rule *unwind_rule_compile(Dwarf_CFI *cfi, uint64_t address, struct arena *arena)
+const struct unwind_rule *unwind_rule_compile(struct unwind_info *info, uint64_t address,
+					      struct arena *arena)
 {
-	const struct unwind_rule *rule;
-	Dwarf_Frame *frame;
+	static const struct unwind_rule unknown = { .kind = FRAME_UNKNOWN };
+	struct compilation work = { .arena = arena, .result = &unknown };
 
-	if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame))
-		return NULL;
-	rule = compile_frame(frame, arena);
-	free(frame);
-	return rule;
+	if (!info)
+		return &unknown;
+	work.abi = unwind_info_image(info)->abi;
+	unwind_info_walk(info, &(struct frame_walk){ .start = address,
+						     .end = address + 1,
+						     .visit = compile_frame,
+						     .context = &work });
+	return work.result;
 }
 
 static bool is_known(const struct unwind_state *state, unsigned int number)
@@ -173,7 +208,7 @@ static bool is_known(const struct unwind_state *state, unsigned int number)
 
 static void set_register(struct unwind_state *state, unsigned int number, uint64_t value)
 {
-	state->registers[number] = value;
+	state->registers[number] = state->arch->word_size == 4 ? (uint32_t)value : value;
 	state->known |= 1U << number;
 }
 
@@ -198,10 +233,17 @@ bool unwind_start(struct unwind_state *state, const struct unwind_arch *arch,
 static bool read_stack(const struct unwind_state *state, uint64_t address, uint64_t *out)
 {
 	uint64_t offset = address - state->stack_start;
+	unsigned int size = state->arch->word_size;
+	uint32_t narrow;
 
-	if (state->stack_size < sizeof(*out) || offset > state->stack_size - sizeof(*out))
+	if (state->stack_size < size || offset > state->stack_size - size)
 		return false;
-	memcpy(out, state->stack + offset, sizeof(*out));
+	if (size == sizeof(*out)) {
+		memcpy(out, state->stack + offset, sizeof(*out));
+	} else {
+		memcpy(&narrow, state->stack + offset, sizeof(narrow));
+		*out = narrow;
+	}
 	return true;
 }
 
@@ -340,18 +382,64 @@ static enum unwind_result follow_frame_pointer(const struct unwind_state *state,
 					       struct unwind_state *caller)
 {
 	const struct unwind_arch *arch = state->arch;
-	uint64_t frame = state->registers[arch->fp], saved;
+	uint64_t frame = state->registers[arch->fp], word = arch->word_size, saved;
 
 	if (!is_known(state, arch->fp) || frame < state->registers[arch->sp])
 		return UNWIND_STUCK;
 	/* A value far above the stack pointer is no frame, and a larger copy would not hold it. */
-	if (!read_stack(state, frame, &saved) || !read_stack(state, frame + 8, &caller->pc))
+	if (!read_stack(state, frame, &saved) || !read_stack(state, frame + word, &caller->pc))
 		return frame - state->registers[arch->sp] < 64 * KIB ? UNWIND_OUT_OF_STACK
 								     : UNWIND_STUCK;
 	caller->known = 0;
 	set_register(caller, arch->fp, saved);
-	set_register(caller, arch->sp, frame + 16);
+	set_register(caller, arch->sp, frame + 2 * word);
 	return UNWIND_STEPPED;
+}
+
+static enum unwind_result follow_signal_frame(struct unwind_state *state)
+{
+	const struct unwind_arch *arch = state->arch;
+	uint64_t at = state->registers[arch->sp] + arch->signal_offset, value;
+
+	for (unsigned int i = 0; i < arch->signal_count; i++, at += sizeof(value)) {
+		if (!read_stack(state, at, &value))
+			return UNWIND_OUT_OF_STACK;
+		set_register(state, arch->signal_order ? (unsigned int)arch->signal_order[i] : i,
+			     value);
+	}
+	return read_stack(state, at, &state->pc) ? UNWIND_STEPPED : UNWIND_OUT_OF_STACK;
+}
+
+static enum unwind_result follow(struct unwind_state *state, const struct unwind_rule *rule)
+{
+	enum frame_kind kind = rule ? rule->kind : FRAME_BY_POINTER;
+	struct unwind_state callee;
+	enum unwind_result result;
+
+	if (kind == FRAME_UNKNOWN || (rule && rule->word_size != state->arch->word_size))
+		return UNWIND_NO_RULE;
+	if (kind == FRAME_ROOT)
+		return UNWIND_OUTERMOST;
+	if (kind == FRAME_KERNEL_SIGNAL)
+		return follow_signal_frame(state);
+	if (kind == FRAME_BY_POINTER) {
+		callee = *state;
+		return follow_frame_pointer(&callee, state);
+	}
+	if (rule->is_simple) {
+		result = follow_simple_rule(state, rule);
+	} else {
+		/* An expression may read the program counter, which on x86 is the return column. */
+		if (state->arch->calls_push)
+			set_register(state, rule->return_column, state->pc);
+		callee = *state;
+		result = follow_rule(&callee, rule, state);
+	}
+	state->known &= ~rule->lost;
+	/* The call has overwritten the link register, so only a saved one leads further. */
+	if (!rule->is_signal)
+		state->known &= ~(1U << rule->return_column);
+	return result;
 }
 
 enum unwind_result unwind_step(struct unwind_state *state, const struct unwind_rule *rule)
@@ -359,21 +447,8 @@ enum unwind_result unwind_step(struct unwind_state *state, const struct unwind_r
 	const struct unwind_arch *arch = state->arch;
 	uint64_t sp = state->registers[arch->sp], pc = state->pc;
 	bool was_return = state->pc_is_return;
-	enum unwind_result result;
+	enum unwind_result result = follow(state, rule);
 
-	if (rule && rule->is_outermost)
-		return UNWIND_OUTERMOST;
-	/* A PLT's rule reads the program counter, which on x86-64 is the return column. */
-	if (rule && arch->calls_push)
-		set_register(state, rule->return_column, state->pc);
-	if (rule && rule->is_simple) {
-		result = follow_simple_rule(state, rule);
-	} else {
-		struct unwind_state callee = *state;
-
-		result = rule ? follow_rule(&callee, rule, state)
-			      : follow_frame_pointer(&callee, state);
-	}
 	if (result != UNWIND_STEPPED)
 		return result;
 	state->pc &= arch->address_mask;

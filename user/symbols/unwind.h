@@ -1,26 +1,28 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Steps from a frame to its caller in a copy of registers and stack. libdw interprets the call
- * frame information once for each address; the rule that results is immutable and needs no library.
+ * Steps from a frame to its caller in a copy of registers and stack. A rule is compiled once for
+ * each address, and is then immutable and independent of its file.
  */
 #pragma once
 
-#include <elfutils/libdw.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "symbols/unwind_info.h"
 
-#define UNWIND_REGISTERS 32
+#define UNWIND_REGISTERS FRAME_REGISTERS
 
 struct unwind_arch;
 struct unwind_rule;
 
 /* name is as `uname -m` prints it. NULL unless it is x86-64 or arm64. */
 const struct unwind_arch *unwind_arch_find(const char *name);
+/* The same machine running 32-bit code. NULL unless it is x86-64. */
+const struct unwind_arch *unwind_arch_32_bit(const struct unwind_arch *arch);
 
-/* NULL if cfi does not cover address, or memory has run out. */
-const struct unwind_rule *unwind_rule_compile(Dwarf_CFI *cfi, uint64_t address,
+/* Never NULL: if info is, or tells nothing of address, the rule gives UNWIND_NO_RULE. */
+const struct unwind_rule *unwind_rule_compile(struct unwind_info *info, uint64_t address,
 					      struct arena *arena);
 
 struct unwind_state {
@@ -44,6 +46,7 @@ enum unwind_result {
 	UNWIND_STEPPED,
 	UNWIND_OUTERMOST,
 	UNWIND_OUT_OF_STACK, /* the caller is beyond what was copied */
+	UNWIND_NO_RULE,	     /* the code is in a file, which does not tell how to leave it */
 	UNWIND_STUCK,
 };
 

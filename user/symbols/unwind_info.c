@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "symbols/unwind_info.h"
 
+#include "base/text.h"
 #include "base/vec.h"
 #include "symbols/cfi.h"
+#include "symbols/go_frames.h"
 
 #define MAX_SPANS (2 * MIB)
 #define SIGRETURN_REACH 16
@@ -10,19 +12,23 @@
 enum source {
 	FROM_EH_FRAME,
 	FROM_DEBUG_FRAME,
-	FROM_SIGRETURN,
+	FROM_GO,
+	FROM_KIND, /* whose entry is a frame_kind that needs no fields */
 };
 
 /* A run of code that one entry of one source describes. */
 struct span {
 	uint64_t start, end;
-	uint32_t source, entry;
+	uint32_t entry;
+	uint8_t source, go_setup_size;
 };
 
 struct unwind_info {
 	struct elf_image image;
 	struct cfi_section cfi[FROM_DEBUG_FRAME + 1];
 	void *unpacked;
+	struct go_table go;
+	bool is_go;
 	VEC(struct span) spans;
 	size_t settled; /* so many spans are in order, and apart */
 };
@@ -66,6 +72,11 @@ static int add_span(struct unwind_info *info, struct span span)
 	if (span.start >= span.end)
 		return 0;
 	return info->spans.count < MAX_SPANS ? vec_push(&info->spans, span) : -EFBIG;
+}
+
+static struct span span_of_kind(uint64_t start, uint64_t end, enum frame_kind kind)
+{
+	return (struct span){ .start = start, .end = end, .source = FROM_KIND, .entry = kind };
 }
 
 static int compare_spans(const void *left, const void *right)
@@ -117,10 +128,12 @@ static int add_cfi(struct unwind_info *info, enum source source, struct cursor b
 						  .address = address,
 						  .is_debug_frame = source == FROM_DEBUG_FRAME };
 	for (size_t at = 0; !ret && cfi_next_fde(&info->cfi[source], &at, &fde);) {
-		struct span span = { fde.start, fde.end, source, fde.at };
+		struct span span = {
+			.start = fde.start, .end = fde.end, .source = source, .entry = fde.at
+		};
 
 		if (fde.is_signal && is_sigreturn(info, fde.start))
-			span.source = FROM_SIGRETURN;
+			span = span_of_kind(fde.start, fde.end, FRAME_KERNEL_SIGNAL);
 		ret = add_span(info, span);
 	}
 	settle(info);
@@ -131,11 +144,12 @@ static int add_eh_frame(struct unwind_info *info)
 {
 	struct elf_image *image = &info->image;
 	uint64_t address = image->eh_frame_header.p_vaddr;
-	GElf_Shdr section;
+	GElf_Shdr header;
+	Elf_Scn *section = elf_image_section(image, ".eh_frame", &header);
 
-	if (elf_image_find_section(image, ".eh_frame", &section))
-		return add_cfi(info, FROM_EH_FRAME, elf_image_read_section(image, &section),
-			       section.sh_addr);
+	if (section)
+		return add_cfi(info, FROM_EH_FRAME, elf_image_read_section(image, section),
+			       header.sh_addr);
 	if (!address)
 		return 0;
 	/* Nothing gives its size, but an empty entry ends it. */
@@ -145,33 +159,93 @@ static int add_eh_frame(struct unwind_info *info)
 		       : 0;
 }
 
-static int add_debug_frame(struct unwind_info *info, Elf *debug_file)
+static int add_debug_frame(struct unwind_info *info, struct elf_image *image)
 {
-	struct elf_image debug_image, *image = &info->image;
-	GElf_Shdr section;
+	GElf_Shdr header;
+	Elf_Scn *section = elf_image_section(image, ".debug_frame", &header);
 
-	if (!elf_image_find_section(image, ".debug_frame", &section)) {
-		image = &debug_image;
-		if (!debug_file || elf_image_init(image, debug_file) ||
-		    !elf_image_find_section(image, ".debug_frame", &section))
-			return 0;
-	}
+	/* Go's takes no notice of a switch of stacks. */
+	if (!section || info->is_go || info->cfi[FROM_DEBUG_FRAME].abi)
+		return 0;
 	return add_cfi(info, FROM_DEBUG_FRAME,
-		       elf_image_unpack_section(image, &section, &info->unpacked), 0);
+		       elf_image_unpack_section(image, section, &info->unpacked), 0);
 }
 
-int unwind_info_new(Elf *file, Elf *debug_file, struct unwind_info **out)
+/* For whatever has no rule yet between two addresses. */
+static int add_frame_pointers(struct unwind_info *info, uint64_t start, uint64_t end)
+{
+	int ret = 0;
+
+	for (size_t next = find_span(info, start); !ret && start < end; next++) {
+		ret = add_span(info, span_of_kind(start, end, FRAME_BY_POINTER));
+		start = next < info->settled ? info->spans.items[next].end : end;
+	}
+	settle(info);
+	return ret;
+}
+
+static int add_go(struct unwind_info *info)
+{
+	int ret = go_table_init(&info->go, &info->image);
+	struct go_function function;
+	GElf_Shdr text;
+
+	info->is_go = ret != -ENOENT;
+	if (ret == -ENOTSUP && info->image.abi->machine == EM_X86_64 &&
+	    elf_image_section(&info->image, ".text", &text))
+		return add_frame_pointers(info, text.sh_addr, text.sh_addr + text.sh_size);
+	if (ret)
+		return 0;
+	for (uint64_t i = 0; !ret && i < info->go.count; i++) {
+		if (!go_table_function(&info->go, i, &function))
+			continue;
+		/* Its handlers return to here, and the byte before is padding. */
+		if (text_starts_with(function.name, "runtime.sigreturn")) {
+			if (is_sigreturn(info, function.start))
+				ret = add_span(info, span_of_kind(function.start - 1, function.end,
+								  FRAME_KERNEL_SIGNAL));
+			continue;
+		}
+		ret = add_span(info, (struct span){ .start = function.start,
+						    .end = function.end,
+						    .source = FROM_GO,
+						    .entry = i,
+						    .go_setup_size = go_frame_setup_size(
+							    &info->go, &function) });
+	}
+	settle(info);
+	return ret;
+}
+
+int unwind_info_new(Elf *file, struct unwind_info **out)
 {
 	AUTO(unwind_info) *info = calloc(1, sizeof(*info));
-	int ret = info ? elf_image_init(&info->image, file ?: debug_file) : -ENOMEM;
+	int ret = info ? elf_image_init(&info->image, file) : -ENOMEM;
 
-	if (!ret && file)
-		ret = add_eh_frame(info);
-	ret = ret ?: add_debug_frame(info, debug_file);
+	ret = ret ?: add_eh_frame(info);
+	ret = ret ?: add_go(info);
+	ret = ret ?: add_debug_frame(info, &info->image);
 	if (ret || info->image.is_over_budget)
 		return ret ?: -EFBIG;
 	*out = TAKE(info);
 	return 0;
+}
+
+int unwind_info_new_without_code(Elf *debug_file, struct unwind_info **out)
+{
+	AUTO(unwind_info) *info = calloc(1, sizeof(*info));
+	int ret = info ? elf_image_init(&info->image, debug_file) : -ENOMEM;
+
+	if (!ret)
+		*out = TAKE(info);
+	return ret;
+}
+
+int unwind_info_add_debug_file(struct unwind_info *info, Elf *debug_file)
+{
+	struct elf_image image;
+
+	return elf_image_init(&image, debug_file) ?: add_debug_frame(info, &image);
 }
 
 const struct elf_image *unwind_info_image(const struct unwind_info *info)
@@ -182,10 +256,15 @@ const struct elf_image *unwind_info_image(const struct unwind_info *info)
 static int walk_span(struct unwind_info *info, const struct span *span,
 		     const struct frame_walk *walk)
 {
-	static const struct frame_rule signal = { .kind = FRAME_KERNEL_SIGNAL };
+	struct go_function function;
 
-	if (span->source == FROM_SIGRETURN)
-		return frame_walk_visit(walk, span->start, span->end, &signal);
+	if (span->source == FROM_KIND)
+		return frame_walk_visit(walk, span->start, span->end,
+					&(struct frame_rule){ .kind = span->entry });
+	if (span->source == FROM_GO)
+		return go_table_function(&info->go, span->entry, &function)
+			       ? go_walk(&info->go, &function, span->go_setup_size, walk)
+			       : 0;
 	return cfi_walk(&info->cfi[span->source], span->entry, walk);
 }
 

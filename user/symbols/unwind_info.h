@@ -11,12 +11,17 @@
 struct unwind_info;
 
 /*
- * Borrows a file and its debug file, of which one may be NULL, and reads from them only now.
- * Returns -ENOEXEC for an unknown architecture, -EFBIG if there is too much to read, or -ENOMEM.
+ * Borrows file, and reads from it only now. Returns -ENOEXEC for an unknown architecture, -EFBIG if
+ * there is too much to read, or -ENOMEM.
  */
-int unwind_info_new(Elf *file, Elf *debug_file, struct unwind_info **out);
+int unwind_info_new(Elf *file, struct unwind_info **out);
+/* The same for a binary that is gone. It has no rules until its debug file is added. */
+int unwind_info_new_without_code(Elf *debug_file, struct unwind_info **out);
 void unwind_info_free(struct unwind_info *info);
 DEFINE_AUTO(unwind_info)
+
+/* Borrows the file's debug file, and adds what only that tells. Fails likewise. */
+int unwind_info_add_debug_file(struct unwind_info *info, Elf *debug_file);
 
 const struct elf_image *unwind_info_image(const struct unwind_info *info);
 

@@ -106,6 +106,8 @@ static struct hy_rule reduce(const struct frame_abi *abi, const struct frame_rul
 
 	if (rule->kind == FRAME_ROOT)
 		out.kind = HY_RULE_ROOT;
+	else if (rule->kind == FRAME_BY_POINTER)
+		out.kind = HY_RULE_FRAME_POINTER;
 	else if (rule->kind == FRAME_KERNEL_SIGNAL)
 		out.kind = HY_RULE_SIGNAL;
 	if (rule->kind != FRAME_DESCRIBED)
@@ -237,7 +239,7 @@ int unwind_table_compile_elf(Elf *elf, size_t size_limit, struct buf *out)
 		.rules.value_size = sizeof(size_t),
 	};
 	AUTO(unwind_info) *info = NULL;
-	int ret = unwind_info_new(elf, NULL, &info);
+	int ret = unwind_info_new(elf, &info);
 
 	if (ret)
 		return ret;
