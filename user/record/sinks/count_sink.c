@@ -55,6 +55,23 @@ static struct counter *counter_of(struct count_sink *sink, struct stream *stream
 	return counter;
 }
 
+/* A hit that was lost has still been counted, if it is known whose it was. */
+static void count_loss(const struct count_sink *sink, struct counter *counter, size_t index,
+		       uint64_t hits)
+{
+	const struct event *event = &sink->events->events.items[index];
+	size_t events = sink->events->events.count;
+
+	if (index >= HY_LOSS_BUCKETS - 1 && events > HY_LOSS_BUCKETS) {
+		for (index = HY_LOSS_BUCKETS - 1; index < events; index++)
+			counter->counts[index].is_incomplete = true;
+	} else if (event->kind->measure == MEASURE_READINGS || event->bpf.amount_at) {
+		counter->counts[index].is_incomplete = true;
+	} else {
+		counter->counts[index].value += hits;
+	}
+}
+
 static void count_record(const struct count_sink *sink, struct counter *counter,
 			 struct perf_event_header *record)
 {
@@ -66,13 +83,8 @@ static void count_record(const struct count_sink *sink, struct counter *counter,
 	struct hy_counter_record reading;
 	const uint64_t *period;
 
-	/* A hit that was lost has still been counted. */
 	if (!is_sample) {
-		bool counts_hits =
-			event->kind->measure != MEASURE_READINGS && !event->bpf.amount_at;
-
-		count->value += counts_hits ? *(const uint64_t *)(record + 1) : 0;
-		count->is_incomplete |= !counts_hits || index >= HY_LOSS_BUCKETS - 1;
+		count_loss(sink, counter, index, *(const uint64_t *)(record + 1));
 		return;
 	}
 	period = sample_period((struct hy_sample *)record, event);
