@@ -50,6 +50,22 @@ static void threads_that_sleep_at_attach_say_nothing_of_their_code(UNUSED void *
 	}
 }
 
+static void a_32_bit_program_is_unwound_from_a_copy(UNUSED void **state)
+{
+	static const char source[] =
+		"volatile int sink;\n"
+		"void leaf(void) { for (int i = 0; i < 50000000; i++) sink++; }\n"
+		"void middle(void) { leaf(); }\n"
+		"void _start(void) { middle(); asm(\"int $0x80\" : : \"a\"(1), \"b\"(0)); }\n";
+
+	test_write_file("p.c", source, strlen(source));
+	if (run("gcc -m32 -fomit-frame-pointer -fno-pic -nostdlib -static p.c -o p && ./p").status)
+		test_skip_without("32-bit x86 programs");
+	record("--call-graph dwarf -- ./p");
+	assert_contains(run_ok("hytrace export --format folded"), "p;_start;middle;leaf ");
+	assert_string_equal(advice(""), "");
+}
+
 static void the_limit_on_frames_is_named(UNUSED void **state)
 {
 	uint64_t stack[PERF_MAX_STACK_DEPTH + 1] = { 0 };
@@ -71,6 +87,7 @@ int main(int argc, char **argv)
 		TEST(a_larger_copy_is_advised_until_it_holds_the_stack),
 		TEST(a_missing_file_is_named_as_the_cause),
 		TEST(threads_that_sleep_at_attach_say_nothing_of_their_code),
+		TEST(a_32_bit_program_is_unwound_from_a_copy),
 		TEST(the_limit_on_frames_is_named),
 	};
 

@@ -60,8 +60,6 @@ enum stack_end chain_shape_judge_unwound(const struct decoded_record *record,
 					 const struct chain_shape *shape, enum unwind_result result,
 					 bool lacks_file)
 {
-	if (record->user_abi != PERF_SAMPLE_REGS_ABI_64)
-		return STACK_32_BIT;
 	/* Generated code may have a zero where a frame pointer should lead to its caller. */
 	if (shape->has_root || (result == UNWIND_OUTERMOST && !ends_in_jit(shape)))
 		return STACK_AT_ROOT;

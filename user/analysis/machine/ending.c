@@ -16,7 +16,7 @@ static const struct {
 } reasons[ENDING_COUNT] = {
 	[ENDING_WHOLE] = { .name = "whole" },
 	[ENDING_NO_RULE] = { "no_unwind_info",
-			     "that code has no unwind information; build it with -fasynchronous-unwind-tables or, if it keeps frame pointers, record with --call-graph dwarf",
+			     "that code has no unwind information; build it with -fasynchronous-unwind-tables or, if it keeps frame pointers, record with --call-graph fp",
 			     true },
 	[ENDING_TOO_DEEP] = { "too_deep",
 			      "they have more than 1,024 frames; if those are small, record with --call-graph dwarf,60K",

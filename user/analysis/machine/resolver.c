@@ -311,6 +311,21 @@ static int push_callchain(struct resolver *resolver, const struct decoded_record
 	return 0;
 }
 
+/* Leaves state->arch NULL if only the first address can be known. */
+static bool start_unwinding(const struct resolver *resolver, const struct decoded_record *record,
+			    struct unwind_state *state)
+{
+	const struct unwind_arch *arch = record->user_abi == PERF_SAMPLE_REGS_ABI_64
+						 ? resolver->arch
+						 : unwind_arch_32_bit(resolver->arch);
+	bool has_started = unwind_start(state, arch ?: resolver->arch, record->user_registers,
+					record->event->attr.sample_regs_user, record->user_stack,
+					record->user_stack_size);
+
+	state->arch = arch;
+	return has_started;
+}
+
 static int push_unwound(struct resolver *resolver, const struct decoded_record *record,
 			const struct address_space *user)
 {
@@ -319,9 +334,7 @@ static int push_unwound(struct resolver *resolver, const struct decoded_record *
 	struct unwind_state state;
 	bool lacks_file = false;
 
-	if (!unwind_start(&state, resolver->arch, record->user_registers,
-			  record->event->attr.sample_regs_user, record->user_stack,
-			  record->user_stack_size))
+	if (!start_unwinding(resolver, record, &state))
 		return 0;
 	for (size_t i = 0; i < MAX_UNWOUND_FRAMES && result == UNWIND_STEPPED; i++) {
 		const struct code_place *place = push(resolver, user, state.pc, state.pc_is_return);
@@ -331,13 +344,14 @@ static int push_unwound(struct resolver *resolver, const struct decoded_record *
 		chain_shape_add(&shape, place);
 		lacks_file = place->is_missing && !place->is_unknown;
 		/* A guess at the caller would be a wrong name. */
-		if (place->is_missing || record->user_abi != PERF_SAMPLE_REGS_ABI_64)
+		if (place->is_missing || !state.arch)
 			break;
 		result = unwind_step(&state, place->rule);
 	}
 	if (shape.starts_known)
-		resolver->tally
-			.ends[chain_shape_judge_unwound(record, &shape, result, lacks_file)]++;
+		resolver->tally.ends[!state.arch ? STACK_32_BIT
+						 : chain_shape_judge_unwound(record, &shape, result,
+									     lacks_file)]++;
 	return 0;
 }
 
@@ -356,17 +370,17 @@ static enum ending leave_frame(const struct resolver *resolver, const struct dec
 			       const struct code_place *place, struct unwind_state *state)
 {
 	bool is_generated = place->frame->function->object->kind == CODE_JIT;
-	enum unwind_result result;
+	bool is_at_top = is_near_top(resolver, record, state);
+	enum unwind_result result = UNWIND_NO_RULE;
 
 	if (place->is_missing)
 		return place->is_unknown ? ENDING_ASTRAY : ENDING_MISSING_FILE;
-	if (record->user_abi != PERF_SAMPLE_REGS_ABI_64)
-		return ENDING_NO_RULE;
 	/* A file's code may keep anything in the frame pointer, such as that of a distant caller.
 	 */
-	if (!place->rule && !is_generated)
-		return is_near_top(resolver, record, state) ? ENDING_WHOLE : ENDING_NO_RULE;
-	result = unwind_step(state, place->rule);
+	if (state->arch && (place->rule || is_generated))
+		result = unwind_step(state, place->rule);
+	if (result == UNWIND_NO_RULE)
+		return is_at_top ? ENDING_WHOLE : ENDING_NO_RULE;
 	if (result == UNWIND_STEPPED)
 		return ENDING_UNTOLD;
 	if (result == UNWIND_OUT_OF_STACK &&
@@ -387,9 +401,7 @@ static int push_rest(struct resolver *resolver, const struct decoded_record *rec
 
 	*out = ENDING_UNREADABLE;
 	if (!resolver->arch || !record->user_registers ||
-	    !unwind_start(&state, resolver->arch, record->user_registers,
-			  record->event->attr.sample_regs_user, record->user_stack,
-			  record->user_stack_size))
+	    !start_unwinding(resolver, record, &state))
 		return 0;
 	if (resumes) {
 		state.pc_is_return = true;

@@ -29,8 +29,8 @@ static const struct {
 	[STACK_PAST_LARGEST_COPY] = { "are deeper than the largest copy; if the code has frame pointers, record with --call-graph fp" },
 	[STACK_NOT_COPIED] = { "are cut short because the kernel could not read all of the stack, as in a fault on it" },
 	[STACK_IN_MISSING_FILE] = { "are cut short in a file that was not found; supply it under a directory given as --symfs" },
-	[STACK_NO_TABLE] = { "are cut short by code with neither unwind tables nor frame pointers; build it with -fasynchronous-unwind-tables" },
-	[STACK_32_BIT] = { "are cut short because 32-bit programs are not unwound; record with --call-graph fp" },
+	[STACK_NO_TABLE] = { "are cut short by code without unwind tables; build it with -fasynchronous-unwind-tables or, if it keeps frame pointers, record with --call-graph fp" },
+	[STACK_32_BIT] = { "are cut short because 32-bit Arm programs are not unwound; record with --call-graph fp" },
 };
 
 void stack_tally_add(struct stack_tally *tally, const struct stack_tally *more)
