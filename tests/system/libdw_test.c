@@ -11,6 +11,8 @@
 struct comparison {
 	struct libdw_machine machine;
 	long samples, rooted, by_bpf, different;
+	long guessed; /* they differ only from where libdw has no CFI, and tries the frame pointer
+		       */
 };
 
 /* Returns the number of the first frame that differs, or -1. */
@@ -78,7 +80,11 @@ static int compare(void *context, UNUSED unsigned int worker, UNUSED struct reso
 	at = find_difference(event->stack + first, event->depth - first, &theirs);
 	if (at < 0 && event->ending == ENDING_WHOLE)
 		return 0;
-	if (comparison->different++ < MAX_SHOWN)
+	if (at > 0 && !theirs.frames[at - 1].has_cfi)
+		comparison->guessed++;
+	else
+		comparison->different++;
+	if (comparison->different + comparison->guessed <= MAX_SHOWN)
 		show_difference(event, event->stack + first, event->depth - first, &theirs,
 				at < 0 ? theirs.depth : (size_t)at);
 	return 0;
@@ -102,9 +108,9 @@ static struct comparison compare_on(const char *command)
 	assert_int_equal(analysis_visit_in_order(analysis, &visitor, &err), 0);
 	libdw_machine_deinit(&comparison.machine);
 	print_message(
-		"%.12s: of %ld stacks libdw takes %ld to the root; BPF has unwound %ld of those; %ld differ\n",
+		"%.12s: of %ld stacks libdw takes %ld to the root; BPF has unwound %ld of those; %ld differ, and %ld where libdw guesses\n",
 		command, comparison.samples, comparison.rooted, comparison.by_bpf,
-		comparison.different);
+		comparison.different, comparison.guessed);
 	return comparison;
 }
 
