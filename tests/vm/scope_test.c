@@ -87,6 +87,13 @@ static void the_recorder_has_its_name_in_a_later_part(UNUSED void **state)
 	assert_true(guest_weight(stacks, "hytrace;") > 0);
 }
 
+static void bystanders_lack_no_waits(UNUSED void **state)
+{
+	recording_thread(
+		record("-a --off-cpu --call-graph none -e " WAKEUPS " -- swarm -m 20 -s 20000"), 0);
+	assert_lacks(run_ok("hytrace report --wall 2>&1"), "most in thread 0 ");
+}
+
 /* Each move of a running thread to another CPU is a job for the first CPU's migration thread. */
 static void check_kernel_thread(const char *flags, long rings)
 {
@@ -142,6 +149,7 @@ int main(int argc, char **argv)
 		GUEST_TEST(stat_counts_switches_from_idle),
 		GUEST_TEST(a_timer_callback_triggers_a_snapshot),
 		GUEST_TEST(the_recorder_has_its_name_in_a_later_part),
+		GUEST_TEST(bystanders_lack_no_waits),
 		GUEST_TEST(kernel_thread_has_kernel_stacks),
 		GUEST_TEST(kernel_thread_has_no_stack_to_copy),
 		GUEST_TEST(cgroup_on_a_host_without_v1),

@@ -31,6 +31,7 @@ enum thread_row_flag {
 	/* A snapshot or a part ends or begins within its life, a moment after its usage was read.
 	 */
 	THREAD_ROW_CUT = 1 << 10,
+	THREAD_ROW_BYSTANDER = 1 << 11, /* idle CPUs or the recorder: it has hits, and no life */
 };
 
 enum thread_file_kind {

@@ -125,7 +125,7 @@ static int add_table(struct builder *builder, struct analysis *analysis)
 			return -ENOMEM;
 		thread->start_ns = row->start_ns;
 		thread->is_preexisting = row->flags & THREAD_ROW_PREEXISTING;
-		if (!thread_row_has_usage(row))
+		if (!thread_row_has_usage(row) || row->flags & THREAD_ROW_BYSTANDER)
 			continue;
 		thread->life_ns = clip(builder, row->start_ns, row->end_ns);
 		thread->is_exact = thread->life_ns == row->end_ns - row->start_ns;

@@ -129,8 +129,10 @@ static struct bpf_thread *add_bystander(struct bpf_threads *threads, uint64_t se
 		notice.inner_pid = notice.inner_tid = notice.ids.pid = notice.ids.tid = getpid();
 	}
 	thread = add_thread(threads, &notice);
-	if (thread)
-		name_bystander(threads, thread);
+	if (!thread)
+		return NULL;
+	thread->base.stream.row.flags |= THREAD_ROW_BYSTANDER;
+	name_bystander(threads, thread);
 	return thread;
 }
 
