@@ -56,7 +56,7 @@ static void a_32_bit_program_is_unwound_from_a_copy(UNUSED void **state)
 		"volatile int sink;\n"
 		"void leaf(void) { for (int i = 0; i < 50000000; i++) sink++; }\n"
 		"void middle(void) { leaf(); }\n"
-		"void _start(void) { middle(); asm(\"int $0x80\" : : \"a\"(1), \"b\"(0)); }\n";
+		"void _start(void) { asm(\".cfi_undefined eip\"); middle(); asm(\"int $0x80\" : : \"a\"(1), \"b\"(0)); }\n";
 
 	test_write_file("p.c", source, strlen(source));
 	if (run("gcc -m32 -fomit-frame-pointer -fno-pic -nostdlib -static p.c -o p && ./p").status)
