@@ -325,6 +325,9 @@ GLOBAL int put_unwound_stack(__u32 room, __u32 at, const struct member *member)
 	if (end == HY_STACK_IN_COPY &&
 	    member->stack_top + STACK_TOP_MARGIN - REGS_SP(regs) <= config.max_user_stack_size)
 		walk->frames = 0;
+	/* After generated code on arm64, there is no exact stack pointer to resume from. */
+	if (end == HY_STACK_IN_COPY && walk->frames && !(walk->known & BIT(HY_REGISTER_SP)))
+		end = HY_STACK_ASTRAY;
 	scratch->sample.misc |= (end & 7) << HY_STACK_END_SHIFT;
 	scratch->resumes = end == HY_STACK_IN_COPY && walk->frames;
 	scratch->resume_pc = walk->pc + !walk->is_return;

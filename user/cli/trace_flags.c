@@ -194,14 +194,15 @@ static int apply_stacks(void *data, UNUSED const char *value, UNUSED struct erro
 {
 	struct trace_settings *settings = data;
 
-	if (settings->events.call_graph <= CALL_GRAPH_NONE)
+	if (settings->events.call_graph == CALL_GRAPH_DEFAULT ||
+	    settings->events.call_graph == CALL_GRAPH_NONE)
 		settings->events.call_graph = CALL_GRAPH_AUTO;
 	return 0;
 }
 
 static int apply_call_graph(void *data, const char *value, struct error *err)
 {
-	static const char *const modes[] = { "none", "fp", "dwarf", "auto", NULL };
+	static const char *const modes[] = { "auto", "fp", "dwarf", "none", NULL };
 	struct event_opts *events = &((struct trace_settings *)data)->events;
 	uint64_t size = EVENT_DEFAULT_STACK_COPY;
 	bool has_size = text_starts_with(value, "dwarf,");
@@ -213,7 +214,7 @@ static int apply_call_graph(void *data, const char *value, struct error *err)
 	    (flag_size(value + strlen("dwarf,"), &size, err) || !size || size > HY_MAX_RECORD_SIZE))
 		return error_set(err, -EINVAL, "expected a stack size from 1 to %d bytes",
 				 HY_MAX_RECORD_SIZE);
-	events->call_graph = CALL_GRAPH_NONE + mode;
+	events->call_graph = CALL_GRAPH_AUTO + mode;
 	events->stack_copy_size = ALIGN_UP(size, 8);
 	return 0;
 }

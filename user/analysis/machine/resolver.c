@@ -347,6 +347,9 @@ static int push_unwound(struct resolver *resolver, const struct decoded_record *
 		if (place->is_missing || !state.arch)
 			break;
 		result = unwind_step(&state, place->rule);
+		/* As perf does. These stacks are not said to be whole. */
+		if (result == UNWIND_NO_RULE && unwind_step(&state, NULL) == UNWIND_STEPPED)
+			result = UNWIND_STEPPED;
 	}
 	if (shape.starts_known)
 		resolver->tally.ends[!state.arch ? STACK_32_BIT

@@ -14,10 +14,10 @@
 
 enum call_graph {
 	CALL_GRAPH_DEFAULT, /* auto for sampled events and waits, none for hits */
-	CALL_GRAPH_NONE,
+	CALL_GRAPH_AUTO,
 	CALL_GRAPH_FP,
 	CALL_GRAPH_DWARF,
-	CALL_GRAPH_AUTO,
+	CALL_GRAPH_NONE,
 };
 
 /* One -e or --snapshot-on. */
