@@ -35,7 +35,8 @@ static char *stream_script(const char *path, const char *flags,
 
 static void refuse_warnings(const char *warnings)
 {
-	if (*warnings)
+	/* Debian 13's perf looks for a helper that it does not ship, for any 32-bit process. */
+	if (*warnings && strcmp(warnings, "sh: 1: perf-read-vdso32: not found\n"))
 		fail_msg("perf script warned:\n%s", warnings);
 }
 

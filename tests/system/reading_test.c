@@ -77,9 +77,10 @@ static void functions_agree_with_perf(UNUSED void **state)
 	run_ok("echo '%s' | g++ -xc++ -o box -", CXX_SOURCE);
 	run_ok(PERF_RECORD
 	       "-e cpu-clock -- sh -c './box; /usr/bin/python3 -c \"import json, decimal\"'");
-	/* The kernel's memset and memcpy have a second name, which perf prefers. */
+	/* The kernel's memset and memcpy have a second name, which perf prefers. Some builds of
+	 * perf add a C++ function's parameters. */
 	run_ok("perf script -i perf.data --ns -F time,ip,sym | "
-	       "awk '{ sub(/^__pi_/, \"\", $3); print $1, $3 }' >theirs");
+	       "awk '{ gsub(/^__pi_|\\(\\)$/, \"\", $3); print $1, $3 }' >theirs");
 	run_ok("hytrace script --ns --hide-task-events perf.data | "
 	       "awk '{ sub(/\\+0x.*/, \"\", $7); print $3, $7 }' >ours");
 	named = atol(run_ok("grep -vc unknown theirs"));
@@ -108,7 +109,10 @@ static void tracepoints_print_as_in_perf(UNUSED void **state)
 			   "-- known_stack 1 1");
 	assert_string_equal(
 		run_ok("hytrace script --hide-task-events perf.data | sed -E 's/ mmap.(.*).$/ \\1/'"),
-		run_ok("perf script -i perf.data"));
+		/* Newer versions of perf pad the pid to seven digits, not five. */
+		run_ok("perf script -i perf.data | awk '{ match($0, / +[0-9]+ \\[/); "
+		       "printf \"%%s %%5d [%%s\\n\", substr($0, 1, RSTART - 1), $2, "
+		       "substr($0, RSTART + RLENGTH) }'"));
 }
 
 static void another_binary_is_never_used(UNUSED void **state)
