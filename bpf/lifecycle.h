@@ -159,8 +159,8 @@ int BPF_PROG(hytrace_switch, bool preempted, struct task_struct *previous, struc
 }
 
 /*
- * A ring holds on to its task, which is then freed by a kernel worker that can be preempted. If that
- * happens as it frees the task's storage, no storage can be created on that CPU meanwhile, and
+ * A ring holds on to its task, which is then freed by a kernel worker that can be preempted. If
+ * that happens as it frees the task's storage, no storage can be created on that CPU meanwhile, and
  * before Linux 6.2 none can be found. Here nothing preempts, and no relative needs it any more.
  */
 SEC("tp_btf/sched_process_free")

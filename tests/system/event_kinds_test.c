@@ -45,7 +45,8 @@ static void a_32_bit_program_gets_advice_that_works(UNUSED void **state)
 	assert_contains(record("-e 'syscalls:*' -- ./p")->notes, "-e 'raw_syscalls:*'");
 	assert_lacks(record("-e 'syscalls:*' -- true")->notes, "32-bit");
 	assert_lacks(record("-e 'raw_syscalls:*' -- ./p")->notes, "32-bit");
-	assert_int_equal(perf_script_count(RECORDING, "-F trace:event,trace", "sys_enter: NR 20 "), 1);
+	assert_int_equal(perf_script_count(RECORDING, "-F trace:event,trace", "sys_enter: NR 20 "),
+			 1);
 }
 
 #define RUNTIME "-e sched:sched_stat_runtime"
