@@ -96,11 +96,19 @@ long recorder_rings(const struct process *recorder)
 				"[perf_event]");
 }
 
+/* A ring is mapped a moment before BPF is told of it, and its opener then goes back to sleep. */
+static bool openers_sleep(const struct process *recorder)
+{
+	return run("cat /proc/%d/task/*/stat 2>/dev/null | grep -qE '\\(hytrace-o[0-9]+\\) [RD]'",
+		   process_pid(recorder))
+		.status;
+}
+
 void recorder_await_rings(const struct process *recorder, long threads)
 {
 	long wanted = sysconf(_SC_NPROCESSORS_ONLN) + threads;
 
-	WAIT_UNTIL(recorder_rings(recorder) == wanted);
+	WAIT_UNTIL(recorder_rings(recorder) == wanted && openers_sleep(recorder));
 }
 
 static struct json_object *member(struct json_object *object, const char *key)

@@ -48,6 +48,11 @@ static bool is_paused(const struct policy *policy)
 	return SHARED_LOAD(policy->shared->programs->control->paused_ns);
 }
 
+static bool overwrites(const struct policy *policy)
+{
+	return policy->shared->programs->config.rings_overwrite;
+}
+
 static void dequeue(struct bpf_thread *thread)
 {
 	if (thread->queue)
@@ -93,6 +98,9 @@ void policy_started(struct policy *policy, struct bpf_thread *thread, uint64_t n
 {
 	const struct thread_row *row = &thread->base.stream.row;
 
+	/* A ring that can overwrite is as large as it may be from the start, and stays so. */
+	if (overwrites(policy))
+		thread->ring_size = SIZE_MAX;
 	policy->threads++;
 	policy->last_birth_ns = now_ns;
 	set_timers(policy, true);
@@ -315,7 +323,7 @@ static void park_if_idle(struct policy *policy, struct bpf_thread *thread, bool 
 					MAX(REST_NS, policy->youth_ns)) {
 		if (SHARED_LOAD(ring->slot->parked))
 			SHARED_STORE(ring->slot->parked, 0);
-	} else if (ring->size > policy->shared->budget.smallest) {
+	} else if (ring->size > policy->shared->budget.smallest && !overwrites(policy)) {
 		thread->ring_size = 0;
 		leave(policy, thread);
 	} else if (SHARED_LOAD(ring->slot->parked)) {

@@ -14,7 +14,7 @@
 /* Without the bridge, a small ring is better than none. */
 #define FEWEST_SAMPLES_PER_RING 3
 /* In a flight recorder, this many threads can have the largest ring. */
-#define FULL_SIZE_RINGS 8
+#define FULL_SIZE_RINGS 16
 /* What the kernel refused is asked for again after this long, and then twice as long. */
 #define FIRST_RETRY_NS NS_PER_SEC
 #define LAST_RETRY_NS (64 * NS_PER_SEC)
