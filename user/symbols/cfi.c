@@ -167,11 +167,24 @@ static struct frame_value read_value(struct interpreter *run, uint8_t code)
 	}
 }
 
+/*
+ * In the epilogue of a function that has realigned its stack, gcc goes on saying that registers are
+ * saved at the frame pointer after it has been popped.
+ */
+static void leave_realigned_frame(struct frame_rule *rule)
+{
+	for (size_t i = 0; i < FRAME_REGISTERS; i++)
+		if (rule->registers[i].how == FRAME_AT_EXPRESSION && i != rule->return_column)
+			rule->registers[i].how = FRAME_UNDEFINED;
+}
+
 static void define_cfa(struct interpreter *run, uint8_t code)
 {
 	struct frame_value *cfa = &run->rule.cfa;
 	bool sets_both = code == DW_CFA_def_cfa || code == DW_CFA_def_cfa_sf;
 
+	if (cfa->how == FRAME_IS_EXPRESSION)
+		leave_realigned_frame(&run->rule);
 	/* An expression has no half to keep. */
 	if (sets_both)
 		*cfa = (struct frame_value){ .how = FRAME_IS_REGISTER };

@@ -60,14 +60,13 @@ int elf_image_init(struct elf_image *image, Elf *elf)
 	if (!image->abi || (image->abi->word_size == 8) != (top.e_ident[EI_CLASS] == ELFCLASS64))
 		return -ENOEXEC;
 	image->entry = top.e_entry;
+	image->is_program = top.e_type == ET_EXEC;
 	for (int i = 0; i < MAX_PROGRAM_HEADERS && gelf_getphdr(elf, i, &segment); i++) {
 		if (segment.p_type == PT_LOAD)
 			add_segment(image, &segment);
 		else if (segment.p_type == PT_GNU_EH_FRAME)
 			image->eh_frame_header = segment;
-		else if (segment.p_type == PT_DYNAMIC)
-			image->dynamic = segment;
-		image->has_interpreter |= segment.p_type == PT_INTERP;
+		image->is_program |= segment.p_type == PT_INTERP;
 	}
 	if (!elf_getshdrstrndx(elf, &number))
 		image->section_names = elf_image_read_section(image, elf_getscn(elf, number));
@@ -97,22 +96,49 @@ struct cursor elf_image_read(struct elf_image *image, uint64_t address, uint64_t
 	return unread;
 }
 
-Elf_Scn *elf_image_section(const struct elf_image *image, const char *name, GElf_Shdr *header)
+static bool has_name(struct cursor names, uint32_t at, const char *name)
 {
 	size_t size = strlen(name) + 1;
+	const char *found;
 
+	cursor_bytes(&names, at);
+	found = cursor_bytes(&names, size);
+	return found && !memcmp(found, name, size);
+}
+
+bool elf_image_section_is_named(const struct elf_image *image, const GElf_Shdr *header,
+				const char *name)
+{
+	return has_name(image->section_names, header->sh_name, name);
+}
+
+Elf_Scn *elf_image_section(const struct elf_image *image, const char *name, GElf_Shdr *header)
+{
 	for (Elf_Scn *section = NULL;
-	     (section = elf_nextscn(image->elf, section)) && gelf_getshdr(section, header);) {
-		struct cursor names = image->section_names;
-		const char *found;
-
-		cursor_bytes(&names, header->sh_name);
-		found = cursor_bytes(&names, size);
-		if (found && header->sh_type != SHT_NOBITS && header->sh_size &&
-		    !memcmp(found, name, size))
+	     (section = elf_nextscn(image->elf, section)) && gelf_getshdr(section, header);)
+		if (header->sh_type != SHT_NOBITS && header->sh_size &&
+		    elf_image_section_is_named(image, header, name))
 			return section;
-	}
 	return NULL;
+}
+
+uint64_t elf_image_symbol(struct elf_image *image, const char *name)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = elf_image_section(image, ".symtab", &header);
+	struct cursor symbols, names;
+	Elf64_Sym symbol;
+
+	if (!section || image->abi->word_size != 8)
+		return 0;
+	symbols = elf_image_read_section(image, section);
+	names = elf_image_read_section(image, elf_getscn(image->elf, header.sh_link));
+	while (cursor_left(&symbols)) {
+		cursor_copy(&symbols, &symbol, sizeof(symbol));
+		if (has_name(names, symbol.st_name, name))
+			return symbol.st_value;
+	}
+	return 0;
 }
 
 struct cursor elf_image_read_section(struct elf_image *image, Elf_Scn *section)

@@ -18,8 +18,8 @@ struct elf_image {
 	uint64_t entry;
 	GElf_Phdr segments[ELF_IMAGE_SEGMENTS]; /* those that are loaded, in order of address */
 	size_t segment_count;
-	GElf_Phdr eh_frame_header, dynamic; /* zeros if there is none */
-	bool has_interpreter;
+	GElf_Phdr eh_frame_header; /* zeros if there is none */
+	bool is_program;	   /* false also for a loader, and a static PIE */
 	struct cursor section_names;
 	size_t budget;
 	bool is_over_budget;
@@ -34,8 +34,13 @@ const GElf_Phdr *elf_image_code_segment(const struct elf_image *image, uint64_t 
 /* Up to size bytes: fewer where the segment ends. */
 struct cursor elf_image_read(struct elf_image *image, uint64_t address, uint64_t size);
 
+/* The value of a symbol in the full table. 0 if there is none. */
+uint64_t elf_image_symbol(struct elf_image *image, const char *name);
+
 /* NULL unless it is there and has content. */
 Elf_Scn *elf_image_section(const struct elf_image *image, const char *name, GElf_Shdr *header);
+bool elf_image_section_is_named(const struct elf_image *image, const GElf_Shdr *header,
+				const char *name);
 /* As it is in the file, even if compressed. section may be NULL. */
 struct cursor elf_image_read_section(struct elf_image *image, Elf_Scn *section);
 /* Uncompresses it if need be, into *unpacked, which the caller frees. */

@@ -55,7 +55,8 @@ enum frame_kind {
 
 struct frame_rule {
 	uint8_t kind, return_column;
-	bool is_signal; /* the caller was interrupted, and made no call */
+	bool is_signal;	       /* the caller was interrupted, and made no call */
+	bool is_root_in_child; /* there is no caller if register 0, the result of clone, is 0 */
 	struct frame_value cfa, registers[FRAME_REGISTERS];
 };
 

@@ -2,7 +2,6 @@
 #include "symbols/unwind.h"
 
 #include <dwarf.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -64,7 +63,7 @@ struct rule_op {
 struct unwind_rule {
 	uint8_t kind; /* enum frame_kind */
 	uint8_t return_column, word_size;
-	bool is_signal;
+	bool is_signal, is_root_in_child;
 	uint32_t lost; /* a bit for each register that the caller cannot have back */
 	/*
 	 * As compilers make them: the first operation gives the frame address from a register, and
@@ -89,8 +88,6 @@ const struct unwind_arch *unwind_arch_32_bit(const struct unwind_arch *arch)
 
 struct compilation {
 	const struct frame_abi *abi;
-	struct arena *arena;
-	const struct unwind_rule *result;
 	struct rule_op ops[MAX_RULE_OPS];
 	unsigned int count;
 };
@@ -163,42 +160,34 @@ static bool add_columns(struct compilation *work, const struct frame_rule *frame
 	return !(head->lost & (1U << work->abi->sp | 1U << frame->return_column));
 }
 
-static int compile_frame(void *context, UNUSED uint64_t start, UNUSED uint64_t end,
-			 const struct frame_rule *frame)
-{
-	struct compilation *work = context;
-	struct unwind_rule *rule,
-		head = { .kind = frame->kind,
-			 .return_column = frame->return_column,
-			 .word_size = work->abi->word_size,
-			 .is_signal = frame->is_signal || frame->kind == FRAME_KERNEL_SIGNAL };
-
-	if (frame->kind == FRAME_DESCRIBED && !add_columns(work, frame, &head))
-		return -ENOTSUP;
-	head.count = work->count;
-	rule = arena_zeros(work->arena, sizeof(*rule) + head.count * sizeof(*rule->ops));
-	if (!rule)
-		return -ENOMEM;
-	*rule = head;
-	memcpy(rule->ops, work->ops, head.count * sizeof(*rule->ops));
-	work->result = rule;
-	return 0;
-}
-
 const struct unwind_rule *unwind_rule_compile(struct unwind_info *info, uint64_t address,
 					      struct arena *arena)
 {
 	static const struct unwind_rule unknown = { .kind = FRAME_UNKNOWN };
-	struct compilation work = { .arena = arena, .result = &unknown };
+	struct unwind_rule head, *rule;
+	struct compilation work;
+	struct frame_rule frame;
 
 	if (!info)
 		return &unknown;
 	work.abi = unwind_info_image(info)->abi;
-	unwind_info_walk(info, &(struct frame_walk){ .start = address,
-						     .end = address + 1,
-						     .visit = compile_frame,
-						     .context = &work });
-	return work.result;
+	work.count = 0;
+	unwind_info_find(info, address, &frame);
+	head = (struct unwind_rule){ .kind = frame.kind,
+				     .return_column = frame.return_column,
+				     .word_size = work.abi->word_size,
+				     .is_signal =
+					     frame.is_signal || frame.kind == FRAME_KERNEL_SIGNAL,
+				     .is_root_in_child = frame.is_root_in_child };
+	if (frame.kind == FRAME_DESCRIBED && !add_columns(&work, &frame, &head))
+		return &unknown;
+	head.count = work.count;
+	rule = arena_zeros(arena, sizeof(*rule) + head.count * sizeof(*rule->ops));
+	if (!rule)
+		return &unknown;
+	*rule = head;
+	memcpy(rule->ops, work.ops, head.count * sizeof(*rule->ops));
+	return rule;
 }
 
 static bool is_known(const struct unwind_state *state, unsigned int number)
@@ -418,7 +407,9 @@ static enum unwind_result follow(struct unwind_state *state, const struct unwind
 
 	if (kind == FRAME_UNKNOWN || (rule && rule->word_size != state->arch->word_size))
 		return UNWIND_NO_RULE;
-	if (kind == FRAME_ROOT)
+	if (kind == FRAME_DESCRIBED && rule->is_root_in_child && !is_known(state, 0))
+		return UNWIND_STUCK;
+	if (kind == FRAME_ROOT || (rule && rule->is_root_in_child && !state->registers[0]))
 		return UNWIND_OUTERMOST;
 	if (kind == FRAME_KERNEL_SIGNAL)
 		return follow_signal_frame(state);

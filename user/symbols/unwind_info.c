@@ -4,15 +4,22 @@
 #include "base/text.h"
 #include "base/vec.h"
 #include "symbols/cfi.h"
+#include "symbols/code_proof.h"
 #include "symbols/go_frames.h"
 
 #define MAX_SPANS (2 * MIB)
 #define SIGRETURN_REACH 16
+#define FUNCTION_ALIGNMENT 16
+#define CLONE_TAIL_SIZE 10 /* from the system call to the ret, which glibc leaves undescribed */
+#define MAX_CODE_SECTIONS 64
+#define MAX_GAPS 8192
+#define V8_SMALLEST_BUILTINS (256 * KIB)
 
 enum source {
 	FROM_EH_FRAME,
 	FROM_DEBUG_FRAME,
 	FROM_GO,
+	FROM_PROOF,
 	FROM_KIND, /* whose entry is a frame_kind that needs no fields */
 };
 
@@ -29,6 +36,8 @@ struct unwind_info {
 	void *unpacked;
 	struct go_table go;
 	bool is_go;
+	struct code_proof proof;
+	unsigned int gap_count;
 	VEC(struct span) spans;
 	size_t settled; /* so many spans are in order, and apart */
 };
@@ -38,6 +47,7 @@ void unwind_info_free(struct unwind_info *info)
 	if (!info)
 		return;
 	vec_deinit(&info->spans);
+	vec_deinit(&info->proof.rows);
 	free(info->unpacked);
 	free(info);
 }
@@ -58,6 +68,11 @@ static size_t find_span(const struct unwind_info *info, uint64_t address)
 	return low;
 }
 
+static struct span span_of_kind(uint64_t start, uint64_t end, enum frame_kind kind)
+{
+	return (struct span){ .start = start, .end = end, .source = FROM_KIND, .entry = kind };
+}
+
 /* What an earlier source has described stays as it is. */
 static int add_span(struct unwind_info *info, struct span span)
 {
@@ -71,12 +86,10 @@ static int add_span(struct unwind_info *info, struct span span)
 		span.end = MIN(span.end, info->spans.items[next].start);
 	if (span.start >= span.end)
 		return 0;
+	/* An entry point that is written in C or Go is described as if it had been called. */
+	if (info->image.is_program && span.start == info->image.entry && span.source != FROM_PROOF)
+		span = span_of_kind(span.start, span.end, FRAME_ROOT);
 	return info->spans.count < MAX_SPANS ? vec_push(&info->spans, span) : -EFBIG;
-}
-
-static struct span span_of_kind(uint64_t start, uint64_t end, enum frame_kind kind)
-{
-	return (struct span){ .start = start, .end = end, .source = FROM_KIND, .entry = kind };
 }
 
 static int compare_spans(const void *left, const void *right)
@@ -107,14 +120,10 @@ static void settle(struct unwind_info *info)
 
 static bool is_sigreturn(struct unwind_info *info, uint64_t address)
 {
-	static const char x86[] = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05",
-			  arm[] = "\x68\x11\x80\xd2\1\0\0\xd4";
-	struct cursor code = elf_image_read(&info->image, address, SIGRETURN_REACH);
+	size_t size;
 
-	if (code.failed || info->image.abi->word_size != 8)
-		return false;
-	return info->image.abi->calls_push ? memmem(code.data, code.size, x86, sizeof(x86) - 1)
-					   : memmem(code.data, code.size, arm, sizeof(arm) - 1);
+	return code_find_sigreturn(info->image.abi,
+				   elf_image_read(&info->image, address, SIGRETURN_REACH), &size);
 }
 
 static int add_cfi(struct unwind_info *info, enum source source, struct cursor bytes,
@@ -217,6 +226,117 @@ static int add_go(struct unwind_info *info)
 	return ret;
 }
 
+/* V8's builtins are JIT code that was generated ahead of time, and keep the same frames. */
+static int add_v8_builtins(struct unwind_info *info)
+{
+	struct elf_image *image = &info->image;
+	struct cursor size;
+	uint64_t start;
+	bool has_room = false;
+
+	/* Symbols take long to read. */
+	for (size_t i = 1; i < info->settled; i++)
+		has_room |= info->spans.items[i].start - info->spans.items[i - 1].end >=
+			    V8_SMALLEST_BUILTINS;
+	start = has_room ? elf_image_symbol(image, "v8_Default_embedded_blob_code_") : 0;
+	if (!start)
+		return 0;
+	size = elf_image_read(image, elf_image_symbol(image, "v8_Default_embedded_blob_code_size_"),
+			      sizeof(uint32_t));
+	return add_frame_pointers(info, start, start + cursor_u32(&size));
+}
+
+/* Nearly all gaps between functions are, and reading each would take longer than all the rest. */
+static bool is_padding(struct unwind_info *info, uint64_t start, uint64_t end, size_t next)
+{
+	struct frame_rule first = { .kind = FRAME_UNKNOWN };
+
+	if (end - start >= FUNCTION_ALIGNMENT || end % FUNCTION_ALIGNMENT || next == info->settled)
+		return false;
+	if (end - start == CLONE_TAIL_SIZE)
+		unwind_info_find(info, end, &first);
+	return first.kind != FRAME_ROOT;
+}
+
+/* For whatever has no rule yet between two addresses. */
+static int prove(struct unwind_info *info, uint64_t start, uint64_t end, bool of_plt)
+{
+	struct elf_image *image = &info->image;
+	int ret = 0;
+
+	for (size_t next = find_span(info, start); !ret && start < end; next++) {
+		const struct span *span = next < info->settled ? &info->spans.items[next] : NULL;
+		uint64_t stop = span ? MIN(span->start, end) : end;
+
+		if (start < stop && stop - start <= CODE_PROOF_MAX_SIZE &&
+		    info->gap_count < MAX_GAPS &&
+		    (of_plt || !is_padding(info, start, stop, next))) {
+			info->gap_count++;
+			ret = code_proof_add(&info->proof,
+					     elf_image_read(image, start, stop - start), start,
+					     of_plt);
+		}
+		start = span ? span->end : end;
+	}
+	return ret;
+}
+
+static bool is_plt(const struct elf_image *image, const GElf_Shdr *section)
+{
+	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (elf_image_section_is_named(image, section, names[i]))
+			return true;
+	return false;
+}
+
+/* A segment of code may hold data too, so sections are better where there are any. */
+static int prove_sections(struct unwind_info *info, bool of_plt, unsigned int *count)
+{
+	GElf_Shdr header;
+	int ret = 0;
+
+	for (Elf_Scn *section = NULL; !ret && *count < MAX_CODE_SECTIONS &&
+				      (section = elf_nextscn(info->image.elf, section)) &&
+				      gelf_getshdr(section, &header);) {
+		if (!(header.sh_flags & SHF_EXECINSTR) || is_plt(&info->image, &header) != of_plt)
+			continue;
+		++*count;
+		if (header.sh_type != SHT_NOBITS)
+			ret = prove(info, header.sh_addr, header.sh_addr + header.sh_size, of_plt);
+	}
+	return ret;
+}
+
+static int add_proofs(struct unwind_info *info)
+{
+	const struct elf_image *image = &info->image;
+	unsigned int sections = 0;
+	int ret;
+
+	info->proof = (struct code_proof){ .abi = image->abi, .entry_point = image->entry };
+	/* Stubs come first, since time may run out. */
+	ret = prove_sections(info, true, &sections) ?: prove_sections(info, false, &sections);
+	for (size_t i = 0; !ret && !sections && i < image->segment_count; i++) {
+		const GElf_Phdr *segment = &image->segments[i];
+
+		if (segment->p_flags & PF_X)
+			ret = prove(info, segment->p_vaddr, segment->p_vaddr + segment->p_filesz,
+				    false);
+	}
+	for (size_t i = 0; !ret && i < info->proof.rows.count; i++) {
+		const struct proved_row *row = &info->proof.rows.items[i];
+
+		ret = add_span(info, (struct span){ .start = row->start,
+						    .end = row->end,
+						    .source = FROM_PROOF,
+						    .entry = i });
+	}
+	settle(info);
+	return ret;
+}
+
 int unwind_info_new(Elf *file, struct unwind_info **out)
 {
 	AUTO(unwind_info) *info = calloc(1, sizeof(*info));
@@ -227,8 +347,11 @@ int unwind_info_new(Elf *file, struct unwind_info **out)
 	ret = ret ?: add_debug_frame(info, &info->image);
 	if (ret || info->image.is_over_budget)
 		return ret ?: -EFBIG;
-	*out = TAKE(info);
-	return 0;
+	ret = add_v8_builtins(info);
+	ret = ret ?: add_proofs(info);
+	if (!ret)
+		*out = TAKE(info);
+	return ret;
 }
 
 int unwind_info_new_without_code(Elf *debug_file, struct unwind_info **out)
@@ -257,7 +380,12 @@ static int walk_span(struct unwind_info *info, const struct span *span,
 		     const struct frame_walk *walk)
 {
 	struct go_function function;
+	struct frame_rule rule;
 
+	if (span->source == FROM_PROOF) {
+		code_proof_rule(&info->proof, &info->proof.rows.items[span->entry], &rule);
+		return frame_walk_visit(walk, span->start, span->end, &rule);
+	}
 	if (span->source == FROM_KIND)
 		return frame_walk_visit(walk, span->start, span->end,
 					&(struct frame_rule){ .kind = span->entry });
@@ -282,4 +410,20 @@ int unwind_info_walk(struct unwind_info *info, const struct frame_walk *walk)
 		ret = walk_span(info, span, &part);
 	}
 	return ret;
+}
+
+static int copy_rule(void *out, UNUSED uint64_t start, UNUSED uint64_t end,
+		     const struct frame_rule *rule)
+{
+	*(struct frame_rule *)out = *rule;
+	return 0;
+}
+
+void unwind_info_find(struct unwind_info *info, uint64_t address, struct frame_rule *out)
+{
+	*out = (struct frame_rule){ .kind = FRAME_UNKNOWN };
+	unwind_info_walk(info, &(struct frame_walk){ .start = address,
+						     .end = address + 1,
+						     .visit = copy_rule,
+						     .context = out });
 }

@@ -27,3 +27,5 @@ const struct elf_image *unwind_info_image(const struct unwind_info *info);
 
 /* Leaves out the code of which nothing is known. Returns the visitor's last result. */
 int unwind_info_walk(struct unwind_info *info, const struct frame_walk *walk);
+/* The rule's kind is FRAME_UNKNOWN if there is none. Its expressions live as long as info. */
+void unwind_info_find(struct unwind_info *info, uint64_t address, struct frame_rule *out);

@@ -112,7 +112,7 @@ static struct hy_rule reduce(const struct frame_abi *abi, const struct frame_rul
 		out.kind = HY_RULE_SIGNAL;
 	if (rule->kind != FRAME_DESCRIBED)
 		return out;
-	if (!rule->is_signal &&
+	if (!rule->is_signal && !rule->is_root_in_child &&
 	    (sp->how == FRAME_SAME || (sp->how == FRAME_IS_CFA && !sp->offset)) &&
 	    reduce_cfa(abi, &rule->cfa, &out) &&
 	    reduce_register(abi, rule, rule->return_column, HY_TRACKED_RETURN, &out) &&
