@@ -5,8 +5,8 @@
 
 #include "base/cleanup.h"
 
-/* For a whole file. musl takes a third of it. */
-#define MAX_STEPS 2000000
+/* For a whole file. musl takes a tenth of it. */
+#define MAX_STEPS 7000000
 #define MAX_NODES 32768
 #define MAX_FRAMES_AT_ADDRESS 3
 #define MAX_ENTRY_STEPS 48
@@ -26,6 +26,7 @@ struct node {
 struct place {
 	uint32_t row; /* of the instruction that starts here, once it is proved; from 1 */
 	uint16_t node;
+	bool may_be_called : 1; /* by code that need not be proved */
 	bool is_called : 1, is_address_taken : 1, returns : 1, was_tried : 1;
 };
 
@@ -133,6 +134,17 @@ static uint16_t reach(struct prover *prover, uint64_t address, const struct code
 	return place->node;
 }
 
+/* Not to the start of a function. */
+static bool may_return(const struct prover *prover, const struct node *call)
+{
+	struct place *callee = place_of(prover, call->step.target);
+	const struct place *next = place_of(prover, prover->address + call->at + call->step.length);
+
+	if (callee)
+		callee->may_be_called = true;
+	return next && !next->may_be_called;
+}
+
 static void follow(struct prover *prover, size_t number)
 {
 	struct node node = prover->nodes.items[number];
@@ -144,14 +156,17 @@ static void follow(struct prover *prover, size_t number)
 		node.is_proved = same_frame(&known->frame, &node.frame);
 		node.is_refuted = contradict(&known->frame, &node.frame);
 		node.returns = node.is_proved && prover->places[node.at].returns;
-	} else if (!known && is_possible(prover, &node.frame)) {
+	} else if (!is_possible(prover, &node.frame)) {
+		node.is_refuted = true;
+	} else if (!known) {
 		node.step = step_at(prover, node.at, &after);
 	}
 	if (node.step.flow == CODE_RETURN) {
 		node.is_proved = node.returns = same_frame(&node.frame, &prover->entry);
 		node.is_refuted = contradict(&node.frame, &prover->entry);
 	}
-	if (node.step.flow <= CODE_CALL)
+	if (node.step.flow < CODE_CALL ||
+	    (node.step.flow == CODE_CALL && may_return(prover, &node)))
 		node.next[0] = reach(prover, prover->address + node.at + node.step.length, &after);
 	if (node.step.flow == CODE_BRANCH || node.step.flow == CODE_JUMP)
 		node.next[1] = reach(prover, node.step.target, &after);
@@ -198,27 +213,34 @@ static void spread(struct prover *prover)
 	}
 }
 
-static bool has_rival(const struct prover *prover, const struct node *node)
+/* What holds on every proved way to an instruction. False if that is too little. */
+static bool merge_frames(const struct prover *prover, const struct node *node,
+			 struct code_frame *out)
 {
+	*out = node->frame;
 	for (uint16_t link = prover->places[node->at].node; link;) {
 		const struct node *other = &prover->nodes.items[link - 1];
 
-		if (other->is_proved && contradict(&other->frame, &node->frame))
-			return true;
+		for (size_t i = 0; other->is_proved && i < CODE_POINTERS; i++)
+			if (other->frame.pointers[i] != out->pointers[i])
+				out->pointers[i] = CODE_UNKNOWN;
+		for (size_t i = 0; other->is_proved && i < CODE_SAVED; i++)
+			if (other->frame.saved[i] != out->saved[i])
+				out->saved[i] = CODE_UNKNOWN;
 		link = other->same_place;
 	}
-	return false;
+	return is_possible(prover, out);
 }
 
 static void keep(struct prover *prover, const struct node *node)
 {
 	struct place *target = place_of(prover, node->step.target);
+	struct proved_row row = { .kind = FRAME_DESCRIBED };
 
 	if (!node->is_proved || node->is_refuted || !node->step.length ||
-	    prover->places[node->at].row || has_rival(prover, node))
+	    prover->places[node->at].row || !merge_frames(prover, node, &row.frame))
 		return;
-	add_row(prover, node->at, node->step.length,
-		(struct proved_row){ .kind = FRAME_DESCRIBED, .frame = node->frame });
+	add_row(prover, node->at, node->step.length, row);
 	prover->places[node->at].returns = node->returns;
 	if (target && node->step.flow == CODE_CALL)
 		target->is_called = true;
@@ -425,7 +447,7 @@ static void mark_entry_point(struct prover *prover)
 		struct code_step step = step_at(prover, at, &frame);
 		struct place *target = place_of(prover, step.target);
 
-		if (prover->places[at].row || prover->places[at].is_called ||
+		if (prover->places[at].row || (at > start && prover->places[at].may_be_called) ||
 		    step.flow == CODE_RETURN || (step.flow == CODE_BRANCH && !is_true))
 			break;
 		is_true |= step.flow == CODE_CALL || frame.pointers[CODE_SP] == CODE_UNKNOWN;
@@ -437,6 +459,26 @@ static void mark_entry_point(struct prover *prover)
 	}
 	if (is_true)
 		add_row(prover, start, at - start, (struct proved_row){ .kind = FRAME_ROOT });
+}
+
+/* A local symbol may be the cold part of a function, which is entered by a jump. */
+static void mark_exported(struct prover *prover)
+{
+	struct cursor in = prover->proof->symbols;
+	Elf64_Sym symbol;
+
+	if (prover->code.size < CODE_PROOF_SIZE_FOR_SYMBOLS || prover->abi->word_size != 8)
+		return;
+	prover->proof->steps += in.size / sizeof(symbol) / 8;
+	while (cursor_left(&in)) {
+		struct place *place;
+
+		cursor_copy(&in, &symbol, sizeof(symbol));
+		place = place_of(prover, symbol.st_value);
+		if (place && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
+		    ELF64_ST_BIND(symbol.st_info) != STB_LOCAL && symbol.st_shndx != SHN_UNDEF)
+			place->is_called = place->may_be_called = true;
+	}
 }
 
 static bool continues(const struct proved_row *last, const struct proved_row *row)
@@ -487,6 +529,7 @@ int code_proof_add(struct code_proof *proof, struct cursor code, uint64_t addres
 	} else {
 		mark_sigreturns(&prover);
 		mark_clones(&prover);
+		mark_exported(&prover);
 		sweep(&prover);
 		mark_entry_point(&prover);
 		/* What one sweep learns of calls helps with the code that it had passed. */

@@ -48,7 +48,8 @@ void code_frame_move(struct code_frame *frame, const struct frame_abi *abi, unsi
 	int32_t place = locate(frame, abi, source, addend);
 
 	code_frame_clobber(frame, abi, target);
-	if (pointer)
+	/* Elsewhere than at its saved self, the frame pointer is a variable like any other. */
+	if (pointer && (target == abi->sp || place == frame->saved[CODE_SAVED_FP]))
 		*pointer = place;
 }
 

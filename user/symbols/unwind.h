@@ -52,6 +52,6 @@ enum unwind_result {
 
 /*
  * A NULL rule follows the frame pointer, as suits JIT code. Only UNWIND_STEPPED leaves state
- * usable.
+ * usable, and UNWIND_NO_RULE leaves it as it was.
  */
 enum unwind_result unwind_step(struct unwind_state *state, const struct unwind_rule *rule);

@@ -258,6 +258,17 @@ static bool is_padding(struct unwind_info *info, uint64_t start, uint64_t end, s
 	return first.kind != FRAME_ROOT;
 }
 
+static void load_symbols(struct unwind_info *info)
+{
+	struct elf_image *image = &info->image;
+	GElf_Shdr header;
+
+	if (!info->proof.symbols.data && !info->proof.symbols.failed)
+		info->proof.symbols = elf_image_read_section(
+			image, elf_image_section(image, ".symtab", &header)
+				       ?: elf_image_section(image, ".dynsym", &header));
+}
+
 /* For whatever has no rule yet between two addresses. */
 static int prove(struct unwind_info *info, uint64_t start, uint64_t end, bool of_plt)
 {
@@ -272,6 +283,8 @@ static int prove(struct unwind_info *info, uint64_t start, uint64_t end, bool of
 		    info->gap_count < MAX_GAPS &&
 		    (of_plt || !is_padding(info, start, stop, next))) {
 			info->gap_count++;
+			if (!of_plt && stop - start >= CODE_PROOF_SIZE_FOR_SYMBOLS)
+				load_symbols(info);
 			ret = code_proof_add(&info->proof,
 					     elf_image_read(image, start, stop - start), start,
 					     of_plt);
