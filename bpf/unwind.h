@@ -29,7 +29,8 @@ struct walk {
 	__u32 is_return; /* pc follows a call, rather than having been interrupted */
 	__u32 word_size;
 	__u32 tid, room;
-	__u32 at, frames; /* where the next one goes, and how many there are */
+	__u32 at, frames;  /* where the next one goes, and how many there are */
+	__u32 lacks_table; /* for the last frame */
 	__u32 spans_found;
 	struct span spans[SPANS];
 	struct hy_rule rule;
@@ -255,6 +256,7 @@ GLOBAL int take_frame(struct walk *walk)
 	put(place_in(scratch, walk->at, STACKS_LIMIT),
 	    walk->pc + (walk->frames && !walk->is_return));
 	walk->frames++;
+	walk->lacks_table = span->kind == SPAN_NO_TABLE;
 	end = span->kind == SPAN_NO_CODE ? HY_STACK_ASTRAY : leave_frame(walk, span);
 	if (end == HY_STACK_IN_COPY)
 		walk->frames--;
@@ -321,8 +323,8 @@ GLOBAL int put_unwound_stack(__u32 room, __u32 at, const struct member *member)
 			walk->spans[i].end = 0;
 		end = take_frames(walk);
 	}
-	/* From the top, a copy has all registers to go by. */
-	if (end == HY_STACK_IN_COPY &&
+	/* A complex rule may need any register, and only a copy from the top has them all. */
+	if (end == HY_STACK_IN_COPY && !walk->lacks_table &&
 	    member->stack_top + STACK_TOP_MARGIN - REGS_SP(regs) <= config.max_user_stack_size)
 		walk->frames = 0;
 	/* After generated code on arm64, there is no exact stack pointer to resume from. */
