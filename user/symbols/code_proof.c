@@ -232,6 +232,12 @@ static bool merge_frames(const struct prover *prover, const struct node *node,
 	return is_possible(prover, out);
 }
 
+static void note_later_function(struct code_proof *proof, uint64_t address)
+{
+	if (proof->later_count < ARRAY_SIZE(proof->later_functions))
+		proof->later_functions[proof->later_count++] = address;
+}
+
 static void keep(struct prover *prover, const struct node *node)
 {
 	struct place *target = place_of(prover, node->step.target);
@@ -244,6 +250,10 @@ static void keep(struct prover *prover, const struct node *node)
 	prover->places[node->at].returns = node->returns;
 	if (target && node->step.flow == CODE_CALL)
 		target->is_called = true;
+	if (node->step.target >= prover->address + prover->code.size &&
+	    (node->step.flow == CODE_CALL ||
+	     (node->step.flow == CODE_JUMP && same_frame(&row.frame, &prover->entry))))
+		note_later_function(prover->proof, node->step.target);
 	if (target && node->step.flow == CODE_NEXT)
 		target->is_address_taken = true;
 	if (node->step.flow == CODE_JUMP && !node->step.target &&
@@ -317,6 +327,25 @@ static size_t step_over(const struct prover *prover, size_t at, struct code_step
 	return at + (step.length ?: prover->abi->calls_push ? 1 : 4);
 }
 
+/* Even a function that can return may not do so from every call. */
+static bool may_start_function(struct prover *prover, size_t at)
+{
+	struct code_frame frame = prover->entry;
+
+	step_at(prover, at, &frame);
+	return prover->places[at].may_be_called || is_nop(prover, at) || is_filler(prover, at) ||
+	       frame.pointers[CODE_SP] < prover->entry.pointers[CODE_SP] ||
+	       has_bytes(prover, at, "\xf3\x0f\x1e"); /* endbr */
+}
+
+/* After an x86 instruction of unknown length, the next place where one is known to start. */
+static size_t find_footing(const struct prover *prover, size_t at)
+{
+	while (at < prover->code.size && !prover->places[at].row && !prover->places[at].is_called)
+		at++;
+	return at;
+}
+
 /* Goes through the code in order, and makes a supposition wherever control does not flow in. */
 static void sweep(struct prover *prover)
 {
@@ -340,9 +369,12 @@ static void sweep(struct prover *prover)
 			frame = row->frame;
 		step = step_at(prover, at, &frame);
 		next = row ? row->end - prover->address : step_over(prover, at, step);
+		if (!row && !step.length && prover->abi->calls_push)
+			next = find_footing(prover, next);
 		callee = step.flow == CODE_CALL ? place_of(prover, step.target) : NULL;
 		if (row && row->kind == FRAME_DESCRIBED && callee && callee->returns &&
-		    next < prover->code.size && !prover->places[next].row)
+		    next < prover->code.size && !prover->places[next].row &&
+		    !may_start_function(prover, next))
 			suppose(prover, next, frame, true);
 		flows_in = step.flow <= CODE_BRANCH && !(row && row->kind != FRAME_DESCRIBED) &&
 			   (flows_in || !is_nop(prover, at));
@@ -452,7 +484,7 @@ static void mark_entry_point(struct prover *prover)
 			break;
 		is_true |= step.flow == CODE_CALL || frame.pointers[CODE_SP] == CODE_UNKNOWN;
 		if (target && step.flow == CODE_CALL)
-			target->is_called = true;
+			target->is_called = target->may_be_called = true;
 		at += step.length;
 		if (step.flow > CODE_CALL)
 			break;
@@ -477,6 +509,16 @@ static void mark_exported(struct prover *prover)
 		place = place_of(prover, symbol.st_value);
 		if (place && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
 		    ELF64_ST_BIND(symbol.st_info) != STB_LOCAL && symbol.st_shndx != SHN_UNDEF)
+			place->is_called = place->may_be_called = true;
+	}
+}
+
+static void mark_called_earlier(struct prover *prover)
+{
+	for (size_t i = 0; i < prover->proof->later_count; i++) {
+		struct place *place = place_of(prover, prover->proof->later_functions[i]);
+
+		if (place)
 			place->is_called = place->may_be_called = true;
 	}
 }
@@ -530,6 +572,7 @@ int code_proof_add(struct code_proof *proof, struct cursor code, uint64_t addres
 		mark_sigreturns(&prover);
 		mark_clones(&prover);
 		mark_exported(&prover);
+		mark_called_earlier(&prover);
 		sweep(&prover);
 		mark_entry_point(&prover);
 		/* What one sweep learns of calls helps with the code that it had passed. */

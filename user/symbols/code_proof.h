@@ -29,6 +29,9 @@ struct code_proof {
 	struct cursor symbols; /* an ELF symbol table, if any */
 	VEC(struct proved_row) rows;
 	uint64_t steps;
+	/* Called from beyond code that needed no proof, as a static program calls its C library. */
+	uint64_t later_functions[256];
+	size_t later_count;
 };
 
 #define CODE_PROOF_MAX_SIZE (4 * MIB)
