@@ -6,12 +6,15 @@
 #include "base/text.h"
 #include "fuzz/fuzz.h"
 #include "record/events/uprobe_site.h"
+#include "support/table_rows.h"
 #include "symbols/binary.h"
 #include "symbols/demangle.h"
 #include "symbols/jit_map.h"
 #include "symbols/kernel_symbols.h"
+#include "symbols/unwind_table.h"
 
 #define MAX_LOOKUPS 24
+#define TABLE_LIMIT (256 * KIB)
 
 static void require_name(const char *name)
 {
@@ -77,16 +80,16 @@ static void read_kallsyms(const char *text, size_t size)
 }
 
 /* The end of the file serves as the stack. */
-static void unwind_from(const struct unwind_rule *rule, const char *arch, const char *data,
-			size_t size)
+static void unwind_from(const struct unwind_rule *rule, const struct unwind_arch *arch,
+			const char *data, size_t size)
 {
 	uint64_t registers[33];
 	struct unwind_state state;
 
 	for (size_t i = 0; i < ARRAY_SIZE(registers); i++)
 		registers[i] = 0x7000 + 16 * (i == 6 || i == 29);
-	if (unwind_start(&state, unwind_arch_find(arch), registers, (1ULL << 33) - 1,
-			 data + size - MIN(size, 256), MIN(size, 256)))
+	if (unwind_start(&state, arch, registers, (1ULL << 33) - 1, data + size - MIN(size, 256),
+			 MIN(size, 256)))
 		for (int i = 0; i < 4 && unwind_step(&state, rule) == UNWIND_STEPPED; i++)
 			;
 }
@@ -105,8 +108,36 @@ static void read_code_at(struct binary *binary, uint64_t address, const char *da
 	if (binary_function_start(binary, address, &start))
 		REQUIRE(start <= address);
 	REQUIRE(binary_source(binary, address, true, places) <= SOURCE_MAX_DEPTH);
-	unwind_from(rule, "x86_64", data, size);
-	unwind_from(rule, "aarch64", data, size);
+	unwind_from(rule, unwind_arch_find("x86_64"), data, size);
+	unwind_from(rule, unwind_arch_32_bit(unwind_arch_find("x86_64")), data, size);
+	unwind_from(rule, unwind_arch_find("aarch64"), data, size);
+}
+
+/* Whatever the file, all that BPF may follow stays inside the table, and rows are in order. */
+static void require_sound_table(const struct buf *bytes)
+{
+	const struct hy_table *table = (const void *)bytes->data;
+	const uint32_t *pages = table_pages(table);
+	const struct hy_row *rows = table_rows(table);
+	size_t rule_count = (table->size - table->rules_at) / sizeof(struct hy_rule);
+
+	REQUIRE(table->size == bytes->size && table->size <= TABLE_LIMIT && pages[0] == 1);
+	REQUIRE(sizeof(*table) + (table->page_count + 1) * sizeof(*pages) <= table->rows_at);
+	REQUIRE(table->rows_at + pages[table->page_count] * sizeof(*rows) <= table->rules_at);
+	for (uint32_t page = 0; page < table->page_count; page++) {
+		REQUIRE(pages[page] <= pages[page + 1]);
+		for (uint32_t row = pages[page]; row < pages[page + 1]; row++)
+			REQUIRE(rows[row].rule < rule_count &&
+				(row == pages[page] || rows[row - 1].offset < rows[row].offset));
+	}
+}
+
+static void compile_table(int fd)
+{
+	AUTO_BUF table = { 0 };
+
+	if (!unwind_table_compile(fd, TABLE_LIMIT, &table))
+		require_sound_table(&table);
 }
 
 static void read_elf(const char *data, size_t size)
@@ -131,6 +162,7 @@ static void read_elf(const char *data, size_t size)
 	uprobe_site_locate(
 		&(struct uprobe_site){ .path = "app", .symbol = "0x0", .offset = size / 4 }, fd,
 		&address, &ignored);
+	compile_table(fd);
 	elf_file_load("app", &loaded);
 	if (binary_new(&opts, &(struct locate_target){ .path = "/app" },
 		       (struct binary_mapping){ 0, 4096 }, &binary))
