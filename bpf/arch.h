@@ -86,6 +86,14 @@ static __always_inline void store_user_regs(__u64 *to, const struct pt_regs *reg
 #define RETURN_ADDRESS_SIZE 8
 #define CODE_ADDRESS_MASK (-1ULL)
 
+static __always_inline bool follows_system_call(__u64 pc)
+{
+	__u16 instruction = 0;
+
+	bpf_probe_read_user(&instruction, sizeof(instruction), (void *)(pc - sizeof(instruction)));
+	return instruction == 0x050f; /* syscall */
+}
+
 /* By DWARF number. Returns a bit for each. */
 static __always_inline __u32 load_registers(__u64 *to, const struct pt_regs *regs)
 {
@@ -180,6 +188,14 @@ static __always_inline void store_user_regs(__u64 *to, const struct pt_regs *reg
 #define RETURN_ADDRESS_SIZE 0
 /* Without the bits of pointer authentication. */
 #define CODE_ADDRESS_MASK ((1ULL << 48) - 1)
+
+static __always_inline bool follows_system_call(__u64 pc)
+{
+	__u32 instruction = 0;
+
+	bpf_probe_read_user(&instruction, sizeof(instruction), (void *)(pc - sizeof(instruction)));
+	return instruction == 0xd4000001; /* svc #0 */
+}
 
 static __always_inline __u32 load_registers(__u64 *to, const struct pt_regs *regs)
 {

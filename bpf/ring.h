@@ -87,8 +87,11 @@ static __always_inline bool timer_has_turn(struct task_struct *task, const struc
 	struct hy_slot *slot = slot_of(member);
 	__u32 exec_id = task->self_exec_id + 1;
 
-	if (!slot || task->flags & PF_EXITING)
+	if (!slot)
 		return !is_threads_own;
+	/* Older kernels detach it only after the thread has freed its memory. */
+	if (task->flags & PF_EXITING)
+		return is_threads_own == !!ONCE(control.cpu_timers_off);
 	if (slot->timer_exec_id == exec_id)
 		return is_threads_own;
 	if (!is_threads_own)

@@ -13,8 +13,6 @@
 #define SPANS 4
 /* Frames are taken in rounds, so that the verifier sees two short loops and not one long one. */
 #define FRAMES_PER_ROUND 32
-/* Code that has no rule, and so little above it, is a program's or a loader's entry point. */
-#define ENTRY_FRAME_SIZE 128
 #define LARGEST_GENERATED_FRAME (1 << 20)
 /* Most functions save all registers in this much below the CFA, which one read gets. */
 #define WINDOW_SIZE 64
@@ -180,12 +178,17 @@ static __always_inline int leave_frame(struct walk *walk, const struct span *spa
 		return HY_STACK_IN_COPY;
 	if (span->kind != SPAN_TABLE)
 		return span->is_vdso ? leave_32_bit_vdso(walk) : HY_STACK_NO_RULE;
-	if (find_rule(span, walk->pc - walk->is_return, &walk->rule) != (int)walk->word_size ||
-	    walk->rule.kind == HY_RULE_NONE)
-		return walk->stack_top - walk->registers[HY_REGISTER_SP] <= ENTRY_FRAME_SIZE
-			       ? HY_STACK_WHOLE
-			       : HY_STACK_NO_RULE;
+	/* Nothing lies above the place where a stack began. */
+	if (walk->registers[HY_REGISTER_SP] == walk->stack_top)
+		return HY_STACK_WHOLE;
+	if (find_rule(span, walk->pc - walk->is_return, &walk->rule) != (int)walk->word_size)
+		return HY_STACK_NO_RULE;
+	/* A system call changes no frame, and some rules end with one: clone's and sigreturn's. */
+	if (walk->rule.kind <= HY_RULE_COMPLEX && !walk->is_return && follows_system_call(walk->pc))
+		find_rule(span, walk->pc - 1, &walk->rule);
 	switch (walk->rule.kind) {
+	case HY_RULE_NONE:
+		return HY_STACK_NO_RULE;
 	case HY_RULE_PLAIN:
 	case HY_RULE_LOADED:
 		return follow_rule(walk);

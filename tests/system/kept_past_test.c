@@ -99,7 +99,7 @@ static void marks_outlast_the_libraries_that_made_them(UNUSED void **state)
 {
 	long count = scaled(10000);
 
-	record("--overwrite -g " MARKS " -- %s", plugins_command(count));
+	record("--overwrite --call-graph fp " MARKS " -- %s", plugins_command(count));
 	assert_int_equal(check_plugin_marks(RECORDING, ""), count);
 }
 
@@ -107,7 +107,8 @@ static void a_small_budget_keeps_the_maps_of_its_window(UNUSED void **state)
 {
 	long start_ns;
 
-	record("--overwrite --budget 2M --rings never -g " MARKS " -- %s", plugins_command(20000));
+	record("--overwrite --budget 2M --rings never --call-graph fp " MARKS " -- %s",
+	       plugins_command(20000));
 	start_ns = number_of(run_ok("hytrace info --json"), "window_start_ns");
 	assert_in_range(check_plugin_marks(RECORDING,
 					   test_format("--time %ld.%09ld,", start_ns / 1000000000,
@@ -120,7 +121,7 @@ static void each_part_names_its_libraries(UNUSED void **state)
 	long count = scaled(10000), found = 0;
 	char *paths;
 
-	record("--switch-output 200ms -g " MARKS " -- %s", plugins_command(count));
+	record("--switch-output 200ms --call-graph fp " MARKS " -- %s", plugins_command(count));
 	paths = run_ok("ls -d " RECORDING "*");
 	for (char *path; *(path = strsep(&paths, "\n"));)
 		found += check_plugin_marks(path, "");
@@ -160,9 +161,10 @@ static long count_maps_in_snapshot(struct process *recorder)
 /* The marks from before the window keep the names of the code that is still there. */
 static void the_flight_recorder_forgets_dead_maps(UNUSED void **state)
 {
-	struct process *recorder = recorder_start(
-		"--overwrite --budget 4M --switch-max-files 1 -g " MARKS " -- drifter fresh %ld",
-		scaled(40000));
+	struct process *recorder =
+		recorder_start("--overwrite --budget 4M --switch-max-files 1 --call-graph fp " MARKS
+			       " -- drifter fresh %ld",
+			       scaled(40000));
 
 	assert_memory_settles(recorder);
 	WAIT_UNTIL(count_maps_in_snapshot(recorder) < 10000);
@@ -172,8 +174,9 @@ static void the_flight_recorder_forgets_dead_maps(UNUSED void **state)
 
 static void a_new_part_repeats_few_dead_maps(UNUSED void **state)
 {
-	struct process *recorder = recorder_start(
-		"--switch-output signal -g " MARKS " -- drifter fresh %ld", scaled(40000));
+	struct process *recorder = recorder_start("--switch-output signal --call-graph fp " MARKS
+						  " -- drifter fresh %ld",
+						  scaled(40000));
 
 	assert_memory_settles(recorder);
 	kill(process_pid(recorder), SIGUSR2);

@@ -179,7 +179,10 @@ static void code_with_no_rules_cuts_the_stack(UNUSED void **state)
 {
 	struct traced traced = trace(MARKS, "frames library");
 
-	make_library("bare.so", 200, "-fno-asynchronous-unwind-tables");
+	/* Its frame is of a size that the instructions do not tell, and it has no frame pointer. */
+	run_ok("echo '.globl frames_relay; .type frames_relay, @function; frames_relay: mov $24, %%eax; "
+	       "sub %%rax, %%rsp; call *%%rdi; mov $24, %%eax; add %%rax, %%rsp; ret; "
+	       ".size frames_relay, . - frames_relay' | cc -x assembler -shared -z noexecstack -o bare.so -");
 	assert_int_equal(mark_until_unwound(&traced, "./bare.so"), HY_STACK_NO_RULE);
 	recorder_stop(traced.recorder);
 	assert_string_equal(last_stack_in_perf(), "frames_relay;frames_leaf;syscall;\n");

@@ -19,8 +19,6 @@
 #define MAX_EXPECTED_FRAMES 4
 /* No copy holds more, so only signal frames that lead round in a circle get this far. */
 #define MAX_UNWOUND_FRAMES 16384
-/* Code that has no rule, and so little above it, is the entry point of a loader or a program. */
-#define ENTRY_FRAME_SIZE 256
 
 struct cached_place {
 	const struct address_space *space;
@@ -358,22 +356,11 @@ static int push_unwound(struct resolver *resolver, const struct decoded_record *
 	return 0;
 }
 
-/* A copy stops short of its greatest size at the place where the thread's stack began. */
-static bool is_near_top(const struct resolver *resolver, const struct decoded_record *record,
-			const struct unwind_state *state)
-{
-	uint64_t end = state->stack_start + state->stack_size;
-
-	return state->stack_size && state->stack_size < record->event->attr.sample_stack_user &&
-	       end - state->registers[resolver->sp_register] <= ENTRY_FRAME_SIZE;
-}
-
 /* Steps to the caller of the code at place. Returns ENDING_UNTOLD, or why there is none. */
-static enum ending leave_frame(const struct resolver *resolver, const struct decoded_record *record,
-			       const struct code_place *place, struct unwind_state *state)
+static enum ending leave_frame(const struct decoded_record *record, const struct code_place *place,
+			       struct unwind_state *state)
 {
 	bool is_generated = place->frame->function->object->kind == CODE_JIT;
-	bool is_at_top = is_near_top(resolver, record, state);
 	enum unwind_result result = UNWIND_NO_RULE;
 
 	if (place->is_missing)
@@ -383,7 +370,7 @@ static enum ending leave_frame(const struct resolver *resolver, const struct dec
 	if (state->arch && (place->rule || is_generated))
 		result = unwind_step(state, place->rule);
 	if (result == UNWIND_NO_RULE)
-		return is_at_top ? ENDING_WHOLE : ENDING_NO_RULE;
+		return ENDING_NO_RULE;
 	if (result == UNWIND_STEPPED)
 		return ENDING_UNTOLD;
 	if (result == UNWIND_OUT_OF_STACK &&
@@ -423,7 +410,7 @@ static int push_rest(struct resolver *resolver, const struct decoded_record *rec
 		place = push(resolver, user, state.pc, state.pc_is_return);
 		if (!place)
 			return -ENOMEM;
-		*out = leave_frame(resolver, record, place, &state);
+		*out = leave_frame(record, place, &state);
 		if (*out)
 			return 0;
 	}

@@ -16,6 +16,8 @@
 #define SEARCH_EVERY_NS (250 * NS_PER_MS)
 /* How long a thread that no scan can see any more may take to reach its last switch. */
 #define DYING_GRACE_NS (200 * NS_PER_MS)
+/* How long a command's launch may wait for the tables of its program and C library. */
+#define FIRST_TABLES_NS (15 * NS_PER_MS)
 
 struct bpf_engine {
 	struct engine base;
@@ -201,7 +203,10 @@ static int start(struct engine *base, struct error *err)
 	ret = ret ?: record_first_names(engine, err);
 	ret = ret ?: programs_attach(engine->shared.programs, err);
 	ret = ret ?: start_readers(engine, err);
-	return ret ?: adopt_target(engine, err);
+	ret = ret ?: adopt_target(engine, err);
+	if (!ret && engine->tables && opts->target->program)
+		table_builder_await(engine->tables, FIRST_TABLES_NS);
+	return ret;
 }
 
 /* BPF cannot know a container by a name that only its runtime has. */

@@ -15,6 +15,7 @@
  */
 #define CHURN_DEATHS 8
 #define GROWTH 8
+#define LONG_STALL_NS (100 * NS_PER_MS)
 /* A first ring holds what the thread gave the bridge in this long. */
 #define RING_HOLDS_NS (20 * NS_PER_MS)
 /* How soon a ring that is leaving, or being opened, is looked at again. */
@@ -101,6 +102,13 @@ void policy_started(struct policy *policy, struct bpf_thread *thread, uint64_t n
 	/* A ring that can overwrite is as large as it may be from the start, and stays so. */
 	if (overwrites(policy))
 		thread->ring_size = SIZE_MAX;
+	if (policy->shared->programs->config.clock_event && !is_paused(policy) &&
+	    SHARED_LOAD(policy->shared->programs->control->cpu_timers_off) &&
+	    now_ns > row->start_ns + MAX(LONG_STALL_NS, policy->youth_ns) &&
+	    !(row->flags & THREAD_ROW_PREEXISTING))
+		notes_add(
+			policy->shared->opts->notes,
+			"hytrace was kept from running, and threads that started meanwhile lack timer samples for that time; --rings never keeps the timers on");
 	policy->threads++;
 	policy->last_birth_ns = now_ns;
 	set_timers(policy, true);

@@ -6,6 +6,7 @@
 #include <link.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/io.h"
@@ -14,6 +15,8 @@
 #include "symbols/unwind_table.h"
 #include "sys/untrusted_path.h"
 
+/* Until a table is there, each sample that needs it costs the target a copy. */
+#define BUILDER_NICE (-10)
 #define SWEEP_EVERY_NS (5 * NS_PER_SEC)
 #define MOST_OFFERS (TABLE_BUILDER_FDS - 4)
 /* A wish that cannot be met is made again at every sample. */
@@ -26,7 +29,7 @@ struct table_builder {
 	pthread_t handle;
 
 	pthread_mutex_t lock;
-	pthread_cond_t asked;
+	pthread_cond_t asked, rests;
 	int offers[MOST_OFFERS];
 	size_t offer_count;
 	bool has_wishes, is_busy, stop_asked, is_abandoned;
@@ -117,7 +120,7 @@ static void destroy(struct table_builder *builder)
 static bool work(struct table_builder *builder, uint64_t *wishes_ns)
 {
 	bool meets_wishes = builder->has_wishes && clock_now_ns() >= *wishes_ns;
-	AUTO_CLOSE int fd = -1;
+	int fd = -1;
 
 	if (meets_wishes) {
 		builder->has_wishes = false;
@@ -135,6 +138,7 @@ static bool work(struct table_builder *builder, uint64_t *wishes_ns)
 		meet_wishes(builder);
 	} else {
 		build(builder, fd);
+		close(fd); /* which can block too */
 	}
 	pthread_mutex_lock(&builder->lock);
 	builder->is_busy = false;
@@ -148,6 +152,7 @@ static void *run(void *argument)
 	bool is_abandoned;
 
 	pthread_setname_np(pthread_self(), "hytrace-tables");
+	setpriority(PRIO_PROCESS, gettid(), BUILDER_NICE);
 	build_vdso(builder);
 	pthread_mutex_lock(&builder->lock);
 	while (!builder->stop_asked) {
@@ -159,6 +164,7 @@ static void *run(void *argument)
 		}
 		if (work(builder, &wishes_ns))
 			continue;
+		pthread_cond_signal(&builder->rests);
 		deadline = clock_deadline(builder->has_wishes ? wishes_ns : sweep_ns);
 		pthread_cond_clockwait(&builder->asked, &builder->lock, CLOCK_MONOTONIC, &deadline);
 	}
@@ -208,7 +214,8 @@ int table_builder_new(const struct table_maps *maps, const char *program, struct
 	if (!builder)
 		return -ENOMEM;
 	*builder = (struct table_builder){ .lock = PTHREAD_MUTEX_INITIALIZER,
-					   .asked = PTHREAD_COND_INITIALIZER };
+					   .asked = PTHREAD_COND_INITIALIZER,
+					   .rests = PTHREAD_COND_INITIALIZER };
 	notes_init_relay(&builder->notes, notes);
 	if (program) {
 		dl_iterate_phdr(offer_own_library, builder);
@@ -234,7 +241,7 @@ void table_builder_free(struct table_builder *builder)
 		return;
 	pthread_mutex_lock(&builder->lock);
 	builder->stop_asked = true;
-	builder->is_abandoned = is_busy = builder->is_busy;
+	builder->is_abandoned = is_busy = builder->is_busy || builder->offer_count;
 	if (is_busy) {
 		notes_cut_relay(&builder->notes);
 		pthread_detach(builder->handle);
@@ -245,6 +252,17 @@ void table_builder_free(struct table_builder *builder)
 		return;
 	pthread_join(builder->handle, NULL);
 	destroy(builder);
+}
+
+void table_builder_await(struct table_builder *builder, uint64_t at_most_ns)
+{
+	struct timespec deadline = clock_deadline(clock_now_ns() + at_most_ns);
+
+	pthread_mutex_lock(&builder->lock);
+	while ((builder->is_busy || builder->offer_count) &&
+	       !pthread_cond_clockwait(&builder->rests, &builder->lock, CLOCK_MONOTONIC, &deadline))
+		;
+	pthread_mutex_unlock(&builder->lock);
 }
 
 bool table_builder_poll(struct table_builder *builder)

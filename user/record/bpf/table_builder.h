@@ -22,5 +22,8 @@ void table_builder_free(struct table_builder *builder);
 /* Has a table built for the file, unless it has one. Returns whether it took fd. Any thread. */
 bool table_builder_offer(void *builder, int fd);
 
+/* Waits until the files offered so far have their tables. */
+void table_builder_await(struct table_builder *builder, uint64_t at_most_ns);
+
 /* Passes on what BPF has asked for since the last call, and returns whether it has. */
 bool table_builder_poll(struct table_builder *builder);
