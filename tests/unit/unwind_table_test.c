@@ -297,6 +297,9 @@ static void go_has_roots_and_no_rule_across_a_switch_of_stacks(UNUSED void **sta
 		assert_only("p", "runtime.rt0_go", HY_RULE_ROOT);
 		assert_only("p", "runtime.morestack", HY_RULE_NONE);
 		assert_only("p", "runtime.asmcgocall", HY_RULE_NONE);
+		/* It calls the vDSO on another stack, but keeps its frame pointer. */
+		if (strstr(builds[i], "amd64"))
+			assert_true(kinds_in("p", "runtime.nanotime1")[HY_RULE_PLAIN]);
 	}
 }
 

@@ -265,7 +265,8 @@ static void keep(struct prover *prover, const struct node *node)
 static bool suppose(struct prover *prover, size_t at, struct code_frame frame, bool is_given)
 {
 	prover->nodes.count = 0;
-	if (!reach(prover, prover->address + at, &frame))
+	prover->failed |= vec_reserve(&prover->nodes, 1) != 0;
+	if (!prover->nodes.items || !reach(prover, prover->address + at, &frame))
 		return false;
 	for (size_t i = 0; i < prover->nodes.count && has_time(prover); i++)
 		follow(prover, i);

@@ -17,20 +17,22 @@
 #define LONGEST_SETUP 16
 #define LONGEST_ADD 7
 
-static const char *const roots[] = { "goexit", "mstart", "mcall", "rt0_go", NULL };
+static const char *const roots[] = { "runtime.goexit", "runtime.mstart", "runtime.mcall",
+				     "runtime.rt0_go", NULL };
 /* These leave their stack but not their frame, and the stack that they left does not move. */
-static const char *const visitors[] = { "systemstack", "nanotime1",   "walltime",
-					"vgetrandom1", "cgocallback", NULL };
+static const char *const visitors[] = { "runtime.systemstack",
+					"runtime.nanotime1",
+					"runtime.walltime",
+					"runtime.vgetrandom1",
+					"runtime.cgocallback",
+					"time.now",
+					NULL };
 /* A signal handler makes it look as if these had been called. */
-static const char *const injected[] = { "asyncPreempt", "sigpanic", NULL };
+static const char *const injected[] = { "runtime.asyncPreempt", "runtime.sigpanic", NULL };
 
 static bool is_among(const struct go_function *function, const char *const *names)
 {
-	static const char package[] = "runtime.";
-
-	if (strncmp(function->name, package, strlen(package)) != 0)
-		return false;
-	while (*names && strcmp(function->name + strlen(package), *names) != 0)
+	while (*names && strcmp(function->name, *names) != 0)
 		names++;
 	return *names;
 }
