@@ -63,7 +63,22 @@ GLOBAL int append_user_data(__u32 room, __u32 at, __u32 size, const struct hy_ta
 	return size + length;
 }
 
-/* Copies the record from scratch->raw; if that is 0, it is in place already. */
+/* Gives a record its common fields, its size and its padding. Returns the room that all that takes.
+ */
+static __always_inline __u64 frame_record(char *record, __u64 size, const struct hy_event *event,
+					  struct task_struct *task)
+{
+	__u64 padded_size = (size + sizeof(__u32) + 7) & ~7ULL;
+
+	/* The kernel has put a pointer where the common fields were; the flags cannot be had. */
+	*(__u32 *)record = event->tracepoint_id;
+	*(__u32 *)(record + 4) = task->pid;
+	put(record + at_most(size, config.max_raw_size), 0);
+	*(__u32 *)(record - sizeof(__u32)) = padded_size - sizeof(__u32);
+	return padded_size;
+}
+
+/* Copies the record from scratch->raw. */
 GLOBAL int put_raw(__u32 room, __u32 at, const struct hy_event *event)
 {
 	struct scratch *scratch;
@@ -74,17 +89,9 @@ GLOBAL int put_raw(__u32 room, __u32 at, const struct hy_event *event)
 		return at;
 	record = record_at(scratch, at);
 	size = record_size(event, scratch->raw);
-	if (scratch->raw)
-		bpf_probe_read_kernel(record, at_most(size, config.max_raw_size),
-				      (void *)scratch->raw);
-	/* The kernel has put a pointer where the common fields were; the flags cannot be had. */
-	*(__u32 *)record = event->tracepoint_id;
-	*(__u32 *)(record + 4) = bpf_get_current_task_btf()->pid;
+	bpf_probe_read_kernel(record, at_most(size, config.max_raw_size), (void *)scratch->raw);
 	for (int i = 0; i < HY_MAX_TAILS && event->tails[i].kind >= HY_TAIL_USER_STRING; i++)
 		size = (__u32)append_user_data(room, at, size, &event->tails[i]);
-	size = at_most(size, config.max_raw_size);
-	put(record + size, 0);
-	size = (size + sizeof(__u32) + 7) & ~7ULL;
-	*(__u32 *)(record - sizeof(__u32)) = size - sizeof(__u32);
-	return at + size;
+	return at + frame_record(record, at_most(size, config.max_raw_size), event,
+				 bpf_get_current_task_btf());
 }

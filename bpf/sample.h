@@ -96,22 +96,24 @@ static __always_inline __u64 put_callchain(void *ctx, struct scratch *scratch,
 }
 
 /*
- * Loads are quicker than a helper, but a tracepoint's program may load only from offsets that every
+ * Loads are quicker than calls, but a tracepoint's program may load only from offsets that every
  * event attached to it has.
  */
-static __always_inline void offer_record(struct scratch *scratch, const struct hit *hit, __u64 at)
+static __always_inline __u64 put_record(struct scratch *scratch, const struct hit *hit, __u64 at)
 {
-	char *to;
+	const __u32 size = 8 * config.syscall_words;
+	char *record;
 
-	scratch->raw = hit->raw;
-	if (!hit->words || hit->event->fixed_size != 8 * config.syscall_words)
-		return;
-	scratch->raw = 0;
-	to = record_at(scratch, at);
+	if (!hit->words || hit->event->fixed_size != size || hit->event->tails[0].kind) {
+		scratch->raw = hit->raw;
+		return (__u32)put_raw(hit->room, at, hit->event);
+	}
+	record = record_at(scratch, at);
 #pragma unroll
 	for (__u32 i = 1; i < HY_MAX_SYSCALL_WORDS; i++)
 		if (i < config.syscall_words)
-			put(to + 8 * i, hit->words[i]);
+			put(record + 8 * i, hit->words[i]);
+	return at + frame_record(record, size, hit->event, hit->task);
 }
 
 static __always_inline bool needs_copy(const struct scratch *scratch, const struct hit *hit)
@@ -137,10 +139,8 @@ static __always_inline __u64 build_sample(void *ctx, struct scratch *scratch, co
 
 	if (config.max_stack_size && hit->flags & HY_EVENT_CALLCHAIN)
 		at = put_callchain(ctx, scratch, hit, at);
-	if (config.max_raw_size && hit->raw) {
-		offer_record(scratch, hit, at);
-		at = (__u32)put_raw(hit->room, at, hit->event);
-	}
+	if (config.max_raw_size && hit->raw)
+		at = put_record(scratch, hit, at);
 	if (config.max_user_stack_size && hit->flags & HY_EVENT_STACK_COPY)
 		at = !needs_copy(scratch, hit)
 			     ? put_no_stack_copy(scratch, at)

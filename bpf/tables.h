@@ -42,6 +42,7 @@ enum span_kind {
 struct span {
 	__u64 start, end;
 	__u64 bias; /* its address less its offset in the file */
+	__u64 key;
 	__u32 kind;
 	__u32 slab, at;
 	__u32 is_vdso;
@@ -60,6 +61,7 @@ GLOBAL int look_up_file(struct span *span, __u64 key, __u32 tid)
 
 	if (!can_find_mappings() || !span || !(all = the_directory()))
 		return 0;
+	span->key = key;
 	span->kind = SPAN_NO_TABLE;
 #pragma nounroll
 	for (__u32 way = 0; way < HY_DIRECTORY_WAYS; way++) {

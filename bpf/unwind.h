@@ -14,8 +14,11 @@
 /* Frames are taken in rounds, so that the verifier sees two short loops and not one long one. */
 #define FRAMES_PER_ROUND 32
 #define LARGEST_GENERATED_FRAME (1 << 20)
-/* Most functions save all registers in this much below the CFA, which one read gets. */
-#define WINDOW_SIZE 64
+/* The stack is read this much at a time. Most functions save all in the SAVED_SIZE below the CFA.
+ */
+#define WINDOW_SIZE 512
+#define SAVED_SIZE 64
+#define RECENT_RULE_BITS 9
 #define MAX_URETPROBE_DEPTH 64
 #define BIT(number) (1U << (number))
 
@@ -29,12 +32,18 @@ struct walk {
 	__u32 tid, room;
 	__u32 at, frames;  /* where the next one goes, and how many there are */
 	__u32 lacks_table; /* for the last frame */
-	__u32 spans_found;
-	struct span spans[SPANS];
+	__u32 spans_found, stack_switches;
+	struct span span, spans[SPANS]; /* the current one, and those before */
 	struct hy_rule rule;
-	__u64 window_start; /* 0 if it is empty */
+	__u64 window_start, window_size;
+	__u64 readable_size; /* a 64-bit word that starts below this offset is in the window */
 	char window[WINDOW_SIZE + sizeof(__u64)];
 	struct maple_cursor cursor;
+	/* These outlast the walk. */
+	struct {
+		__u64 place; /* of the file's key and the offset in it */
+		struct hy_rule rule;
+	} recent[1 << RECENT_RULE_BITS];
 };
 
 struct {
@@ -49,21 +58,25 @@ static __always_inline __u64 *register_of(struct walk *walk, __u64 number)
 }
 
 /* Returns whether it could be read. */
-GLOBAL int read_word(struct walk *walk, __u64 address, __u64 *out)
+GLOBAL int read_word(const struct walk *walk, __u64 address, __u64 *out)
 {
-	__u64 at;
-
 	if (!can_find_mappings() || !walk || !out)
 		return false;
-	at = address - walk->window_start;
 	*out = 0;
-	if (!walk->window_start || at > WINDOW_SIZE - walk->word_size)
-		return !bpf_probe_read_user(out, at_most(walk->word_size, sizeof(*out)),
-					    (void *)address);
-	*out = *(__u64 *)&walk->window[at_most(at, WINDOW_SIZE)];
-	if (walk->word_size < sizeof(*out))
-		*out = (__u32)*out;
-	return true;
+	return !bpf_probe_read_user(out, at_most(walk->word_size, sizeof(*out)), (void *)address);
+}
+
+/* Each read is dear, so one serves several frames. It enters no page that the frame is not in. */
+static __always_inline void move_window(struct walk *walk, __u64 cfa)
+{
+	__u64 start = cfa - SAVED_SIZE, size;
+
+	if (start >= walk->window_start && cfa <= walk->window_start + walk->window_size)
+		return;
+	size = at_most(SAVED_SIZE + (-cfa & (HY_STACK_CHUNK - 1)), WINDOW_SIZE);
+	walk->window_start = start;
+	walk->window_size = bpf_probe_read_user(walk->window, size, (void *)start) ? 0 : size;
+	walk->readable_size = walk->window_size && walk->word_size == sizeof(__u64) ? size - 7 : 0;
 }
 
 /* Returns whether the caller's value of a tracked register is known. */
@@ -72,6 +85,7 @@ static __always_inline __u32 recover(struct walk *walk, enum hy_tracked tracked,
 {
 	__s64 offset = walk->rule.offsets[tracked];
 	__u8 saved = walk->rule.saved[tracked];
+	__u64 at;
 
 	if (saved == HY_SAVED_IN_REGISTER) {
 		*out = *register_of(walk, offset);
@@ -81,7 +95,11 @@ static __always_inline __u32 recover(struct walk *walk, enum hy_tracked tracked,
 		cfa = walk->registers[HY_REGISTER_FP];
 	else if (saved != HY_SAVED_AT_CFA)
 		return false;
-	return read_word(walk, cfa + offset, out) & 1;
+	at = cfa + offset - walk->window_start;
+	if (at >= walk->readable_size)
+		return read_word(walk, cfa + offset, out) & 1;
+	*out = *(__u64 *)&walk->window[at_most(at, WINDOW_SIZE)];
+	return true;
 }
 
 /* These step to the caller. They return 0, or how the stack ends. */
@@ -95,7 +113,6 @@ GLOBAL int follow_rule(struct walk *walk)
 	if (!can_find_mappings() || !walk)
 		return HY_STACK_ASTRAY;
 	rule = &walk->rule;
-	walk->window_start = 0;
 	if (walk->known & BIT(rule->cfa_register))
 		cfa = *register_of(walk, rule->cfa_register) + rule->cfa_offset;
 	else if (!RETURN_ADDRESS_SIZE && rule->kind == HY_RULE_PLAIN &&
@@ -109,10 +126,11 @@ GLOBAL int follow_rule(struct walk *walk)
 			return HY_STACK_UNREADABLE;
 		cfa = base + rule->loaded_offset;
 	}
-	if (cfa < walk->registers[HY_REGISTER_SP] + (walk->is_return & !!RETURN_ADDRESS_SIZE))
+	/* A function with a frame pointer can move to another stack, as Go does for the vDSO. */
+	if (cfa < walk->registers[HY_REGISTER_SP] + (walk->is_return & !!RETURN_ADDRESS_SIZE) &&
+	    (rule->cfa_register != HY_REGISTER_FP || walk->stack_switches++))
 		return HY_STACK_ASTRAY;
-	if (!bpf_probe_read_user(walk->window, WINDOW_SIZE, (void *)(cfa - WINDOW_SIZE)))
-		walk->window_start = cfa - WINDOW_SIZE;
+	move_window(walk, cfa);
 	if (!recover(walk, HY_TRACKED_RETURN, cfa, &pc))
 		return rule->saved[HY_TRACKED_RETURN] == HY_SAVED_AT_CFA ? HY_STACK_UNREADABLE
 									 : HY_STACK_IN_COPY;
@@ -132,7 +150,6 @@ static __always_inline int follow_frame_pointer(struct walk *walk)
 {
 	__u64 fp = walk->registers[HY_REGISTER_FP], caller_fp = 0, pc = 0;
 
-	walk->window_start = 0;
 	if (!(walk->known & BIT(HY_REGISTER_FP)) || fp & (walk->word_size - 1) ||
 	    fp - walk->registers[HY_REGISTER_SP] > LARGEST_GENERATED_FRAME ||
 	    !read_word(walk, fp, &caller_fp) || !read_word(walk, fp + walk->word_size, &pc))
@@ -170,6 +187,23 @@ static __always_inline int leave_32_bit_vdso(struct walk *walk)
 	return follow_rule(walk);
 }
 
+/* Returns whether the file is one of the task's kind. A table's search misses the CPU's cache. */
+static __always_inline bool recall_rule(struct walk *walk, __u64 address)
+{
+	__u64 place = mix(walk->span.key + walk->word_size, address - walk->span.bias);
+	__typeof__(&walk->recent[0]) recent = &walk->recent[at_most(
+		place >> (64 - RECENT_RULE_BITS), (1 << RECENT_RULE_BITS) - 1)];
+
+	if (recent->place != place) {
+		recent->place = 0;
+		if (find_rule(&walk->span, address, &recent->rule) != (int)walk->word_size)
+			return false;
+		recent->place = place;
+	}
+	walk->rule = recent->rule;
+	return true;
+}
+
 static __always_inline int leave_frame(struct walk *walk, const struct span *span)
 {
 	if (span->kind == SPAN_GENERATED)
@@ -181,7 +215,7 @@ static __always_inline int leave_frame(struct walk *walk, const struct span *spa
 	/* Nothing lies above the place where a stack began. */
 	if (walk->registers[HY_REGISTER_SP] == walk->stack_top)
 		return HY_STACK_WHOLE;
-	if (find_rule(span, walk->pc - walk->is_return, &walk->rule) != (int)walk->word_size)
+	if (!recall_rule(walk, walk->pc - walk->is_return))
 		return HY_STACK_NO_RULE;
 	/* A system call changes no frame, and some rules end with one: clone's and sigreturn's. */
 	if (walk->rule.kind <= HY_RULE_COMPLEX && !walk->is_return && follows_system_call(walk->pc))
@@ -209,7 +243,7 @@ GLOBAL int undo_uretprobe(struct walk *walk)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct return_instance *instance;
 
-	if (!can_find_mappings() || !walk || !bpf_core_field_exists(task->utask))
+	if (!can_find_mappings() || !config.has_uretprobes || !walk)
 		return 0;
 	instance = BPF_CORE_READ(task, utask, return_instances);
 #pragma nounroll
@@ -224,20 +258,28 @@ GLOBAL int undo_uretprobe(struct walk *walk)
 	return 0;
 }
 
-/* A stack goes through few files, so the last ones are kept. */
-static __always_inline const struct span *span_for(struct walk *walk, __u64 address)
+static __always_inline bool holds(const struct span *span, __u64 address)
 {
-	struct span *span;
+	return address >= span->start && address < span->end;
+}
 
+/* Keeps the current span, and takes an earlier one if that will do. A stack has few. */
+GLOBAL int recall_span(struct walk *walk, __u64 address)
+{
+	if (!can_find_mappings() || !walk)
+		return false;
 #pragma unroll
 	for (int i = 0; i < SPANS; i++) {
-		span = &walk->spans[i];
-		if (address >= span->start && address < span->end)
-			return span;
+		struct span earlier = walk->spans[i];
+
+		if (holds(&earlier, address)) {
+			walk->spans[i] = walk->span;
+			walk->span = earlier;
+			return true;
+		}
 	}
-	span = &walk->spans[at_most(walk->spans_found++ % SPANS, SPANS - 1)];
-	find_span(span, &walk->cursor, address, walk->tid);
-	return span;
+	walk->spans[at_most(walk->spans_found++ % SPANS, SPANS - 1)] = walk->span;
+	return false;
 }
 
 /* Stores the frame at pc, and steps to its caller. A frame that is left for the copy is not stored.
@@ -246,13 +288,17 @@ GLOBAL int take_frame(struct walk *walk)
 {
 	struct scratch *scratch;
 	const struct span *span;
+	__u64 address;
 	int end;
 
 	if (!can_find_mappings() || !walk || !(scratch = scratch_of(walk->room)))
 		return HY_STACK_ASTRAY;
-	if (walk->is_return && !(walk->pc & ((1 << config.page_bits) - 1)))
+	if (config.has_uretprobes && walk->is_return && !(walk->pc & ((1 << config.page_bits) - 1)))
 		undo_uretprobe(walk);
-	span = span_for(walk, walk->pc - walk->is_return);
+	span = &walk->span;
+	address = walk->pc - walk->is_return;
+	if (!holds(span, address) && !recall_span(walk, address))
+		find_span(&walk->span, &walk->cursor, address, walk->tid);
 	if (span->kind == SPAN_NO_CODE && walk->frames)
 		return HY_STACK_ASTRAY;
 	/* Readers take every frame but the first for a return address, and look just before it. */
@@ -321,7 +367,8 @@ GLOBAL int put_unwound_stack(__u32 room, __u32 at, const struct member *member)
 		walk->tid = member->ids.tid;
 		walk->room = room;
 		walk->at = at + sizeof(__u64);
-		walk->spans_found = 0;
+		walk->span.end = walk->window_size = walk->readable_size = 0;
+		walk->spans_found = walk->stack_switches = 0;
 		for (int i = 0; i < SPANS; i++)
 			walk->spans[i].end = 0;
 		end = take_frames(walk);

@@ -46,10 +46,10 @@ static void the_copy_goes_on_where_the_chain_ends(UNUSED void **state)
 	/* A call may be the last instruction of its function. */
 	UNWOUND(IN_COPY, .stack = STACK(USER(0)), .pc = USER(2) - 8, .fp = SP, COPY(copy));
 	UNWOUND(IN_COPY, .pc = USER(2) - 8, .fp = SP, COPY(copy));
-	assert_string_equal(stacks(), "leaf middle outer known_stack whole\n"
-				      "middle outer known_stack whole\n"
-				      "leaf middle outer known_stack whole\n"
-				      "outer outer known_stack whole");
+	assert_string_equal(stacks(), "leaf middle outer known_stack no_unwind_info\n"
+				      "middle outer known_stack no_unwind_info\n"
+				      "leaf middle outer known_stack no_unwind_info\n"
+				      "outer outer known_stack no_unwind_info");
 }
 
 static void a_copy_counts_only_if_the_sample_says_so(UNUSED void **state)
