@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* With no flag, BPF finds the very frames that the workload has, and says so when it cannot. */
+#include "hytrace/directory.h"
 #include "hytrace/stack_end.h"
 #include "support/recording.h"
 
@@ -204,6 +205,35 @@ static void an_address_used_again_and_a_file_rewritten_in_place(UNUSED void **st
 	assert_string_equal(last_stack_in_perf(), FROM_ROOT "frames_relay;frames_leaf;syscall;\n");
 }
 
+/* Its table fills most of a slab, and each `touch` makes it another file. */
+static void past_the_limit_on_tables_stacks_come_from_copies(UNUSED void **state)
+{
+	struct traced traced = trace(MARKS, "frames library");
+	char *stacks;
+
+	run_ok("printf '%%s\\n' '.globl frames_relay; .type frames_relay, @function' "
+	       "'frames_relay: .cfi_startproc; sub $8, %%rsp; .cfi_def_cfa_offset 16' "
+	       "'call *%%rdi; add $8, %%rsp; .cfi_def_cfa_offset 8; ret; .cfi_endproc' "
+	       "'.size frames_relay, . - frames_relay; .rept 600; .cfi_startproc' "
+	       "'.rept 1000; .cfi_escape 0x41, 0x0e, 16, 0x41, 0x0e, 8; .endr' "
+	       "'.fill 2001, 1, 0x90; .cfi_endproc; .endr' | "
+	       "cc -x assembler -shared -z noexecstack -o large.so -");
+	for (int slab = 0; slab < HY_MAX_SLABS; slab++) {
+		assert_int_equal(mark_until_unwound(&traced, "./large.so"), HY_STACK_WHOLE);
+		run_ok("touch large.so");
+	}
+	process_send(traced.workload, "./large.so\n");
+	process_expect(traced.recorder, "some stacks are finished from copies");
+	process_send(traced.workload, "./large.so\n");
+	process_wait(traced.workload);
+	recorder_wait(traced.recorder);
+	assert_int_equal(last_end(traced.marks + 2), HY_STACK_IN_COPY);
+	stacks = run_ok("hytrace export --format folded --no-inline");
+	assert_contains(stacks,
+			test_format("main;frames_outer;frames_relay;frames_leaf;syscall %ld\n",
+				    traced.marks + 2));
+}
+
 static void a_running_program_that_is_deleted_or_on_overlayfs(UNUSED void **state)
 {
 	struct traced traced;
@@ -252,6 +282,7 @@ int main(int argc, char **argv)
 		TEST(a_uretprobe_hides_no_caller),
 		TEST(code_with_no_rules_cuts_the_stack),
 		TEST(an_address_used_again_and_a_file_rewritten_in_place),
+		TEST(past_the_limit_on_tables_stacks_come_from_copies),
 		TEST(a_running_program_that_is_deleted_or_on_overlayfs),
 		TEST(real_programs_have_whole_stacks),
 	};
