@@ -21,7 +21,12 @@
 
 #include "workload.h"
 
-#define FRAME __attribute__((noinline, noipa))
+/* gcc would otherwise make copies under other names. clang makes none, and lacks the attribute. */
+#if __has_attribute(noipa)
+#define FRAME __attribute__((noipa))
+#else
+#define FRAME __attribute__((noinline))
+#endif
 
 static FRAME void frames_leaf(void)
 {
