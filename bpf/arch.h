@@ -17,6 +17,10 @@
 #define USER32_CS 0x23
 #define REGS_RESULT(regs) ((regs)->ax)
 #define REGS_SYSCALL(regs) ((regs)->orig_ax)
+#define REGS_FIRST_ARGUMENT(regs) ((regs)->di)
+#define SYSCALL_FUTEX 202
+/* How far the thread pointer can lie above what pthread_self() returns. */
+#define THREAD_POINTER_LEAD 0
 #define TS_COMPAT 2
 
 static __always_inline void store_arguments(__u64 to[6], const struct pt_regs *regs,
@@ -148,6 +152,9 @@ static __always_inline __u32 load_interrupted_registers(__u64 *to, __u64 *pc, __
 #define PSR_MODE32_BIT 0x10
 #define REGS_RESULT(from) ((from)->regs[0])
 #define REGS_SYSCALL(regs) ((regs)->syscallno)
+#define REGS_FIRST_ARGUMENT(from) ((from)->regs[0])
+#define SYSCALL_FUTEX 98
+#define THREAD_POINTER_LEAD 4096
 #define TIF_32BIT 22
 
 static __always_inline void store_arguments(__u64 to[6], const struct pt_regs *regs,

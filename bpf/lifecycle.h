@@ -66,6 +66,14 @@ static __always_inline __u64 first_stack_top(struct task_struct *child, struct t
 	return elder ? elder->stack_top : 0;
 }
 
+static __always_inline void inherit_sightings(struct member *member, struct task_struct *creator)
+{
+	struct member *elder = member_of(creator);
+
+	if (elder)
+		__builtin_memcpy(member->sightings, elder->sightings, sizeof(member->sightings));
+}
+
 static __always_inline int on_birth(struct task_struct *child)
 {
 	struct task_struct *creator = bpf_get_current_task_btf();
@@ -81,6 +89,8 @@ static __always_inline int on_birth(struct task_struct *child)
 	member->creator_pid = visible_pid(creator);
 	if (config.max_user_stack_size)
 		member->stack_top = first_stack_top(child, creator);
+	if (config.max_runtime_size)
+		inherit_sightings(member, creator);
 	start_member(child, member, flags, false);
 	return 0;
 }

@@ -145,6 +145,8 @@ static __always_inline __u64 build_sample(void *ctx, struct scratch *scratch, co
 		at = !needs_copy(scratch, hit)
 			     ? put_no_stack_copy(scratch, at)
 			     : (__u32)put_stack_copy(hit->room, at, hit->member->stack_top);
+	if (config.max_runtime_size && scratch->sample.misc & HY_MISC_RUNTIME_FRAMES)
+		at = (__u32)put_runtime_frames(hit->room, at);
 	return finish_sample(scratch, at);
 }
 

@@ -10,6 +10,7 @@
 #include "hytrace/control.h"
 #include "hytrace/matcher.h"
 #include "hytrace/notice.h"
+#include "hytrace/runtime_frame.h"
 
 #define ONCE(variable) (*(volatile __typeof__(variable) *)&(variable))
 /* Never uses the result: fetching atomics need Linux 5.18 on arm64. */
@@ -73,6 +74,14 @@ struct wait {
 	__u8 has_switches, preempted, stack;
 };
 
+/* A runtime that one of the thread's stacks has gone through, or one of its creator's. */
+struct sighting {
+	__u64 base;	    /* as in struct hy_message */
+	__u64 thread_state; /* the runtime's own for this thread, as last found */
+	__u32 runtime;	    /* its number, or 0 */
+	__u32 exec_id;	    /* the thread's then */
+};
+
 struct member {
 	__u64 serial;
 	__u8 state;
@@ -90,6 +99,7 @@ struct member {
 	__u64 dropped_total, dropped_told;
 	struct hy_usage at_start;
 	struct wait wait;
+	struct sighting sightings[HY_LANGUAGES];
 	__u64 dropped[HY_LOSS_BUCKETS];
 };
 

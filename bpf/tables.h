@@ -45,7 +45,8 @@ struct span {
 	__u64 key;
 	__u32 kind;
 	__u32 slab, at;
-	__u32 is_vdso;
+	__u16 is_vdso;
+	__u16 runtime; /* the number of the one that its file holds, or 0 */
 };
 
 static __always_inline struct hy_directory *the_directory(void)
@@ -74,7 +75,8 @@ GLOBAL int look_up_file(struct span *span, __u64 key, __u32 tid)
 			file->was_used = true;
 		span->slab = file->slab;
 		span->at = file->at;
-		if (file->state != HY_FILE_REFUSED)
+		span->runtime = file->runtime;
+		if (file->state < HY_FILE_REFUSED)
 			span->kind = file->state == HY_FILE_HAS_TABLE ? SPAN_TABLE : SPAN_GENERATED;
 		return 0;
 	}

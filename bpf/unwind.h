@@ -5,52 +5,15 @@
  */
 #pragma once
 
-#include "arch.h"
-#include "hytrace/stack_end.h"
+#include "python.h"
 #include "stack_copy.h"
-#include "tables.h"
 
-#define SPANS 4
 /* Frames are taken in rounds, so that the verifier sees two short loops and not one long one. */
 #define FRAMES_PER_ROUND 32
 #define LARGEST_GENERATED_FRAME (1 << 20)
-/* The stack is read this much at a time. Most functions save all in the SAVED_SIZE below the CFA.
- */
-#define WINDOW_SIZE 512
+/* Most functions save all in this much below the CFA. */
 #define SAVED_SIZE 64
-#define RECENT_RULE_BITS 9
 #define MAX_URETPROBE_DEPTH 64
-#define BIT(number) (1U << (number))
-
-/* One for each scratch room. */
-struct walk {
-	__u64 registers[HY_UNWIND_REGISTERS];
-	__u64 pc, stack_top;
-	__u32 known;	 /* a bit for each register; the stack pointer is at least a lower bound */
-	__u32 is_return; /* pc follows a call, rather than having been interrupted */
-	__u32 word_size;
-	__u32 tid, room;
-	__u32 at, frames;  /* where the next one goes, and how many there are */
-	__u32 lacks_table; /* for the last frame */
-	__u32 spans_found, stack_switches;
-	struct span span, spans[SPANS]; /* the current one, and those before */
-	struct hy_rule rule;
-	__u64 window_start, window_size;
-	__u64 readable_size; /* a 64-bit word that starts below this offset is in the window */
-	char window[WINDOW_SIZE + sizeof(__u64)];
-	struct maple_cursor cursor;
-	/* These outlast the walk. */
-	struct {
-		__u64 place; /* of the file's key and the offset in it */
-		struct hy_rule rule;
-	} recent[1 << RECENT_RULE_BITS];
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__type(key, __u32);
-	__type(value, struct walk);
-} walks SEC(".maps");
 
 static __always_inline __u64 *register_of(struct walk *walk, __u64 number)
 {
@@ -297,8 +260,11 @@ GLOBAL int take_frame(struct walk *walk)
 		undo_uretprobe(walk);
 	span = &walk->span;
 	address = walk->pc - walk->is_return;
-	if (!holds(span, address) && !recall_span(walk, address))
+	if (!holds(span, address) && !recall_span(walk, address)) {
 		find_span(&walk->span, &walk->cursor, address, walk->tid);
+		if (span->runtime)
+			sight_runtime(walk);
+	}
 	if (span->kind == SPAN_NO_CODE && walk->frames)
 		return HY_STACK_ASTRAY;
 	/* Readers take every frame but the first for a return address, and look just before it. */
@@ -307,10 +273,12 @@ GLOBAL int take_frame(struct walk *walk)
 	walk->frames++;
 	walk->lacks_table = span->kind == SPAN_NO_TABLE;
 	end = span->kind == SPAN_NO_CODE ? HY_STACK_ASTRAY : leave_frame(walk, span);
-	if (end == HY_STACK_IN_COPY)
+	if (end == HY_STACK_IN_COPY) {
 		walk->frames--;
-	else
-		walk->at += sizeof(__u64);
+		return end;
+	}
+	walk->at += sizeof(__u64);
+	*frame_start(walk, walk->frames) = walk->registers[HY_REGISTER_SP];
 	return end;
 }
 
@@ -344,7 +312,7 @@ static __always_inline bool has_user_stack(struct task_struct *task, const struc
 }
 
 /* Puts the user part of a call chain, and says in the sample how it ends. */
-GLOBAL int put_unwound_stack(__u32 room, __u32 at, const struct member *member)
+GLOBAL int put_unwound_stack(__u32 room, __u32 at, struct member *member)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct scratch *scratch;
@@ -356,7 +324,7 @@ GLOBAL int put_unwound_stack(__u32 room, __u32 at, const struct member *member)
 	    !(scratch = scratch_of(room)) || !(walk = bpf_map_lookup_elem(&walks, &room)))
 		return at;
 	regs = (struct pt_regs *)bpf_task_pt_regs(task);
-	walk->frames = 0;
+	walk->frames = walk->runtime_frame_count = 0;
 	end = HY_STACK_IN_COPY;
 	if (can_find_mappings() && (UNWINDS_32_BIT_CODE || !runs_32_bit_code(regs))) {
 		walk->known = load_registers(walk->registers, regs);
@@ -364,6 +332,7 @@ GLOBAL int put_unwound_stack(__u32 room, __u32 at, const struct member *member)
 		walk->is_return = false;
 		walk->word_size = runs_32_bit_code(regs) ? 4 : 8;
 		walk->stack_top = member->stack_top;
+		walk->pid = member->ids.pid;
 		walk->tid = member->ids.tid;
 		walk->room = room;
 		walk->at = at + sizeof(__u64);
@@ -371,15 +340,26 @@ GLOBAL int put_unwound_stack(__u32 room, __u32 at, const struct member *member)
 		walk->spans_found = walk->stack_switches = 0;
 		for (int i = 0; i < SPANS; i++)
 			walk->spans[i].end = 0;
+		walk->frame_starts[0] = REGS_SP(regs);
+		recall_sightings(walk, member);
 		end = take_frames(walk);
 	}
 	/* A complex rule may need any register, and only a copy from the top has them all. */
-	if (end == HY_STACK_IN_COPY && !walk->lacks_table &&
+	if (end == HY_STACK_IN_COPY && !walk->lacks_table && !walk->runtime_frame_count &&
 	    member->stack_top + STACK_TOP_MARGIN - REGS_SP(regs) <= config.max_user_stack_size)
 		walk->frames = 0;
 	/* After generated code on arm64, there is no exact stack pointer to resume from. */
 	if (end == HY_STACK_IN_COPY && walk->frames && !(walk->known & BIT(HY_REGISTER_SP)))
 		end = HY_STACK_ASTRAY;
+	if (can_find_mappings() && !runs_32_bit_code(regs)) {
+		__u32 python_end = take_python_frames(walk);
+
+		if (python_end && end == HY_STACK_WHOLE)
+			end = python_end;
+		__builtin_memcpy(member->sightings, walk->sightings, sizeof(member->sightings));
+	}
+	if (walk->runtime_frame_count)
+		scratch->sample.misc |= HY_MISC_RUNTIME_FRAMES;
 	scratch->sample.misc |= (end & 7) << HY_STACK_END_SHIFT;
 	scratch->resumes = end == HY_STACK_IN_COPY && walk->frames;
 	scratch->resume_pc = walk->pc + !walk->is_return;

@@ -40,6 +40,7 @@ struct hy_config {
 	/* The largest parts of any event's samples, in bytes; 0 if no event has that part. */
 	__u32 max_stack_size, max_raw_size, max_user_stack_size;
 	__u32 max_unwound_size; /* of the user frames that BPF finds by itself */
+	__u32 max_runtime_size; /* of the frames of Python and Java */
 	__u32 page_bits;
 	__u32 slab_size;     /* of unwind tables; 0 if the kernel can hold none */
 	__u32 rooms_per_cpu; /* as many kinds of scratch as are in use */
@@ -72,6 +73,7 @@ struct hy_config {
 /* Room for the largest sample that such a configuration builds. */
 #define HY_SCRATCH_SIZE(config)                                                                  \
 	(256 + 2 * (config).max_stack_size + (config).max_unwound_size + (config).max_raw_size + \
+	 (config).max_runtime_size +                                                             \
 	 ((config).max_user_stack_size                                                           \
 		  ? 8 * HY_MAX_USER_REGS + (config).max_user_stack_size + 2 * HY_STACK_CHUNK     \
 		  : 0))

@@ -5,9 +5,7 @@
  */
 #pragma once
 
-#ifndef __bpf__
-#include <linux/types.h>
-#endif
+#include "hytrace/runtime.h"
 
 /* Tables lie in slabs, which are added as they are needed. */
 #define HY_SLAB_SIZE (8 << 20)
@@ -24,6 +22,7 @@ enum hy_file_state {
 	HY_FILE_HAS_TABLE,
 	HY_FILE_NOT_ELF, /* so a JIT wrote it */
 	HY_FILE_REFUSED, /* its stacks are finished from copies */
+	HY_FILE_PENDING, /* the same, while its table is built */
 };
 
 struct hy_file {
@@ -31,7 +30,7 @@ struct hy_file {
 	__u32 at;  /* in the slab */
 	__u8 slab, state;
 	__u8 was_used; /* BPF sets it, and the recorder clears it */
-	__u8 padding;
+	__u8 runtime;  /* the number of the one that it holds, or 0 */
 };
 
 /* A mapping of a file that has no entry. The fields may be of different ones. */
@@ -45,4 +44,5 @@ struct hy_directory {
 	struct hy_wish wishes[HY_WISHES]; /* by key */
 	__u32 has_wishes;		  /* the recorder clears it */
 	__u64 identified;		  /* the answer of hytrace_identify */
+	struct hy_runtimes runtimes;
 };

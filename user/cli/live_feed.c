@@ -66,7 +66,8 @@ int live_feed_new(const struct live_feed_opts *opts, struct live_feed **out, str
 		return error_no_memory(err);
 	feed->opts = *opts;
 	live_files_init(&feed->files, opts->dir);
-	live = (struct live_opts){ &feed->events, &feed->files.locate, visit, feed };
+	live = (struct live_opts){ &feed->events, &feed->files.locate, visit, feed,
+				   opts->tracer->names };
 	ret = add_events(&feed->events, &opts->tracer->events);
 	ret = ret ?: live_sink_new(&sink, &feed->sink);
 	ret = ret ?: live_new(&live, &feed->live);

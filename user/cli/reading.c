@@ -108,6 +108,13 @@ static int apply_no_inline(void *settings, UNUSED const char *value, UNUSED stru
 	return 0;
 }
 
+static int apply_interpreter_frames(void *settings, UNUSED const char *value,
+				    UNUSED struct error *err)
+{
+	((struct reading_settings *)settings)->resolve.shows_interpreter = true;
+	return 0;
+}
+
 const struct flag reading_name_flags[] = {
 	{ "symfs", 0, "DIR", "also look for binaries and debug files under DIR", apply_symfs },
 	{ "kallsyms", 0, "FILE", "take kernel names from this copy of /proc/kallsyms",
@@ -116,6 +123,8 @@ const struct flag reading_name_flags[] = {
 	{ "inline", 0, NULL, "show inlined functions (default with --call-graph dwarf)",
 	  apply_inline },
 	{ "no-inline", 0, NULL, "never show inlined functions", apply_no_inline },
+	{ "interpreter-frames", 0, NULL, "also show the native frames that run Python and Java",
+	  apply_interpreter_frames },
 	{ 0 },
 };
 

@@ -63,6 +63,7 @@ static int attach(struct recorder *recorder, char *const *command_line, struct e
 		.events = &tracer->events,
 		.command_line = command_line,
 		.pauses = &recorder->pauses,
+		.names = tracer->names,
 		.files = { .lanes = lanes,
 			   .max_files = settings->max_files,
 			   .open_files =

@@ -64,7 +64,9 @@ int tracer_init(struct tracer *tracer, struct trace_settings *settings)
 
 	*tracer = (struct tracer){ .settings = settings, .signal_fd = -1 };
 	notes_init(&tracer->notes);
-	if (choose_engine(tracer, &err) || target_resolve(target, &err))
+	tracer->names = names_new();
+	if ((!tracer->names && error_no_memory(&err)) || choose_engine(tracer, &err) ||
+	    target_resolve(target, &err))
 		return command_fail(&err);
 	settings->events.root_tid = target_any_task(target);
 	settings->events.whole_machine = target->all;
@@ -98,6 +100,7 @@ void tracer_deinit(struct tracer *tracer)
 	launch_deinit(&tracer->launch);
 	event_list_deinit(&tracer->events);
 	notes_deinit(&tracer->notes);
+	names_free(TAKE(tracer->names));
 	buf_deinit(&tracer->description);
 	close_at(&tracer->signal_fd);
 }
@@ -112,6 +115,7 @@ int tracer_attach(struct tracer *tracer, struct sink *sink, long sink_fds,
 		.fallback = tracer->fallback.reason ? &tracer->fallback : NULL,
 		.sink = sink,
 		.notes = &tracer->notes,
+		.names = tracer->names,
 		.dir = dir,
 		.options = &settings->options,
 		.fd_limit = tracer->fd_limit,

@@ -6,6 +6,7 @@
 
 #include "cli/trace_flags.h"
 #include "record/session/session.h"
+#include "runtimes/names.h"
 #include "sys/launch.h"
 
 struct tracer {
@@ -13,6 +14,7 @@ struct tracer {
 	struct event_list events;
 	struct fallback fallback;
 	struct notes notes;
+	struct names *names;
 	struct launch launch;
 	struct buf description; /* of the target */
 	struct session *session;

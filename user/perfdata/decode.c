@@ -166,6 +166,11 @@ __attribute__((flatten)) static int decode_sample(struct decoded_record *out)
 		read_user_state(&in, attr, out);
 	if (type & PERF_SAMPLE_CGROUP)
 		out->cgroup_id = read_cgroup(&in, attr);
+	if (out->header->misc & HY_MISC_RUNTIME_FRAMES) {
+		out->runtime_frame_count = cursor_left(&in) / sizeof(*out->runtime_frames);
+		out->runtime_frames =
+			cursor_array(&in, out->runtime_frame_count, sizeof(*out->runtime_frames));
+	}
 	return in.failed ? -EBADMSG : 0;
 }
 

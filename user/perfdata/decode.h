@@ -2,6 +2,7 @@
 /* One of the kernel's perf records, checked and taken apart. */
 #pragma once
 
+#include "hytrace/runtime_frame.h"
 #include "perfdata/attr_table.h"
 
 /* Types from here on are added by perf, and have no trailer. */
@@ -26,6 +27,8 @@ struct decoded_record {
 	const void *raw;
 	const uint64_t *user_registers; /* one for each bit of attr.sample_regs_user */
 	const void *user_stack;
+	const struct hy_runtime_frame *runtime_frames;
+	uint32_t runtime_frame_count;
 	uint32_t callchain_length, raw_size, user_stack_size, user_abi;
 };
 

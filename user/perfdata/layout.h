@@ -16,6 +16,7 @@
 /* In RECORDING_OWN_DIR. */
 #define RECORDING_MANIFEST "manifest.json"
 #define RECORDING_THREADS "threads"
+#define RECORDING_NAMES "names"
 #define RECORDING_JIT_DIR "jit" /* perf-<pid>.map, by the pid that the recording uses */
 
 #define OFF_CPU_EVENT_NAME "offcpu-time"

@@ -6,6 +6,8 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "base/io.h"
+#include "hytrace/unwind_table.h"
 #include "symbols/dwarf_numbers.h"
 
 #define BUDGET (256 * MIB)
@@ -45,6 +47,40 @@ static void add_segment(struct elf_image *image, const GElf_Phdr *segment)
 	    (segment->p_vaddr | segment->p_offset | segment->p_memsz) < 1ULL << 62 &&
 	    (!last || segment->p_vaddr >= last->p_vaddr + last->p_memsz))
 		image->segments[image->segment_count++] = *segment;
+}
+
+/* libelf makes room for any number of headers that a file claims in ELF's extended form. */
+#define HAS_EXTENDED_COUNTS(header) \
+	((header).e_phnum == PN_XNUM || ((header).e_shoff && !(header).e_shnum))
+
+static int check_header(int fd)
+{
+	union {
+		Elf32_Ehdr narrow;
+		Elf64_Ehdr wide;
+	} header;
+	ssize_t size = io_pread_all(fd, &header, sizeof(header), 0);
+	const struct frame_abi *abi;
+
+	if (size != sizeof(header))
+		return size < 0 ? (int)size : -ENOEXEC;
+	abi = frame_abi_find(header.wide.e_machine);
+	if (memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0 || !abi || abi->sp != HY_REGISTER_SP)
+		return -ENOEXEC;
+	if (header.wide.e_ident[EI_CLASS] == ELFCLASS64)
+		return HAS_EXTENDED_COUNTS(header.wide) ? -EFBIG : 0;
+	return HAS_EXTENDED_COUNTS(header.narrow) ? -EFBIG : 0;
+}
+
+int elf_image_begin(int fd, Elf **out)
+{
+	int ret = check_header(fd);
+
+	if (ret)
+		return ret;
+	elf_version(EV_CURRENT);
+	*out = elf_begin(fd, ELF_C_READ, NULL);
+	return *out ? 0 : -ENOEXEC;
 }
 
 int elf_image_init(struct elf_image *image, Elf *elf)
@@ -139,6 +175,32 @@ uint64_t elf_image_symbol(struct elf_image *image, const char *name)
 			return symbol.st_value;
 	}
 	return 0;
+}
+
+void elf_image_find_exports(struct elf_image *image, const char *const *wanted, size_t count,
+			    GElf_Sym *out)
+{
+	GElf_Shdr header;
+	/* A static program has only the full table. */
+	Elf_Scn *section = elf_image_section(image, ".dynsym", &header);
+	struct cursor names;
+	Elf_Data *symbols;
+	GElf_Sym symbol;
+
+	if (!section || header.sh_size <= sizeof(symbol))
+		section = elf_image_section(image, ".symtab", &header);
+	memset(out, 0, count * sizeof(*out));
+	if (!section || !spend(image, header.sh_size) || !(symbols = elf_getdata(section, NULL)))
+		return;
+	names = elf_image_read_section(image, elf_getscn(image->elf, header.sh_link));
+	for (int index = 0; gelf_getsym(symbols, index, &symbol); index++) {
+		if (symbol.st_shndx == SHN_UNDEF || symbol.st_name >= cursor_left(&names))
+			continue;
+		for (size_t i = 0; i < count; i++)
+			if (names.data[symbol.st_name] == wanted[i][0] &&
+			    has_name(names, symbol.st_name, wanted[i]))
+				out[i] = symbol;
+	}
 }
 
 struct cursor elf_image_read_section(struct elf_image *image, Elf_Scn *section)

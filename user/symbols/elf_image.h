@@ -25,6 +25,12 @@ struct elf_image {
 	bool is_over_budget;
 };
 
+/*
+ * Opens a file without mapping it. Returns -ENOEXEC if it is not ELF for this machine, and -EFBIG
+ * if it has too many sections. The caller calls elf_end().
+ */
+int elf_image_begin(int fd, Elf **out);
+
 /* Borrows elf. Returns -ENOEXEC unless it is for x86-64, i386 or arm64. */
 int elf_image_init(struct elf_image *image, Elf *elf);
 
@@ -36,6 +42,10 @@ struct cursor elf_image_read(struct elf_image *image, uint64_t address, uint64_t
 
 /* The value of a symbol in the full table. 0 if there is none. */
 uint64_t elf_image_symbol(struct elf_image *image, const char *name);
+
+/* Finds what the file defines for others to use. One that it lacks is left as zeros. */
+void elf_image_find_exports(struct elf_image *image, const char *const *wanted, size_t count,
+			    GElf_Sym *out);
 
 /* NULL unless it is there and has content. */
 Elf_Scn *elf_image_section(const struct elf_image *image, const char *name, GElf_Shdr *header);

@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "base/intern.h"
-#include "base/io.h"
 #include "symbols/elf_file.h"
 #include "symbols/frame_expression.h"
 #include "symbols/unwind_info.h"
@@ -250,39 +249,11 @@ int unwind_table_compile_elf(Elf *elf, size_t size_limit, struct buf *out)
 	return add_segments(&builder, info) ?: write_table(&builder, out);
 }
 
-/* libelf makes room for any number of headers that a file claims in ELF's extended form. */
-#define HAS_EXTENDED_COUNTS(header) \
-	((header).e_phnum == PN_XNUM || ((header).e_shoff && !(header).e_shnum))
-
-static int check_header(int fd)
-{
-	union {
-		Elf32_Ehdr narrow;
-		Elf64_Ehdr wide;
-	} header;
-	ssize_t size = io_pread_all(fd, &header, sizeof(header), 0);
-	const struct frame_abi *abi;
-
-	if (size != sizeof(header))
-		return size < 0 ? (int)size : -ENOEXEC;
-	abi = frame_abi_find(header.wide.e_machine);
-	if (memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0 || !abi || abi->sp != HY_REGISTER_SP)
-		return -ENOEXEC;
-	if (header.wide.e_ident[EI_CLASS] == ELFCLASS64)
-		return HAS_EXTENDED_COUNTS(header.wide) ? -EFBIG : 0;
-	return HAS_EXTENDED_COUNTS(header.narrow) ? -EFBIG : 0;
-}
-
 int unwind_table_compile(int fd, size_t size_limit, struct buf *out)
 {
-	int ret = check_header(fd);
-	Elf *elf;
+	Elf *elf = NULL;
+	int ret = elf_image_begin(fd, &elf) ?: unwind_table_compile_elf(elf, size_limit, out);
 
-	if (ret)
-		return ret;
-	elf_version(EV_CURRENT);
-	elf = elf_begin(fd, ELF_C_READ, NULL);
-	ret = elf ? unwind_table_compile_elf(elf, size_limit, out) : -ENOEXEC;
 	elf_end(elf);
 	return ret;
 }

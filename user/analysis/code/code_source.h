@@ -13,6 +13,7 @@ struct symbol_opts {
 	const char *kallsyms; /* a file of kernel symbols to use in any case; may be NULL */
 	bool debuginfod;
 	const struct locate_live *live; /* for records of the running machine; may be NULL */
+	struct names *live_names;	/* the same */
 };
 
 enum source_kind {

@@ -9,6 +9,7 @@
 #include "analysis/code/map_record.h"
 #include "base/intern.h"
 #include "base/text.h"
+#include "runtimes/runtime.h"
 #include "symbols/demangle.h"
 
 #define MAX_EXPLAINED 4
@@ -93,6 +94,8 @@ static const struct function *add_function(struct code_table *table,
 			.is_root = known_names_is_root(name),
 			.is_interrupt =
 				object->kind == CODE_KERNEL && known_names_is_interrupt(name),
+			.is_loop = runtime_is_loop(name),
+			.is_plumbing = runtime_is_plumbing(name),
 			.whole.function = function,
 		};
 	return function;

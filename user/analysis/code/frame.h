@@ -12,10 +12,13 @@ enum code_kind {
 	CODE_USER,
 	CODE_KERNEL,
 	CODE_JIT,
+	CODE_PYTHON, /* these two are in the order of enum hy_language */
+	CODE_JAVA,
 	CODE_UNKNOWN, /* nothing is known to be mapped there */
 };
 
-/* A program or library, the kernel or a module, or the generated code of one process. */
+/* A program or library, the kernel or a module, the generated code of one process, or a source file
+ * of Python or Java. */
 struct code_object {
 	const char *path;     /* as recorded; "[kernel.kallsyms]", "[ext4]", "[unknown]" */
 	const char *name;     /* the last part of path */
@@ -43,12 +46,20 @@ struct function {
 	bool is_named, is_inlined;
 	bool is_root;	    /* such as main: a stack that reaches it is whole */
 	bool is_interrupt;  /* the kernel runs it for an interrupt, not for the current task */
+	bool is_loop;	    /* an interpreter's, which runs frames of its own language */
+	bool is_plumbing;   /* an interpreter's that only passes calls on */
 	struct frame whole; /* stands for any place in it */
 };
 
+/* Its frames have a file and a line, and no address. */
+static inline bool code_kind_is_runtime(enum code_kind kind)
+{
+	return kind == CODE_PYTHON || kind == CODE_JAVA;
+}
+
 static inline const char *code_kind_name(enum code_kind kind)
 {
-	static const char *const names[] = { "user", "kernel", "jit", "unknown" };
+	static const char *const names[] = { "user", "kernel", "jit", "python", "java", "unknown" };
 
 	return names[kind];
 }

@@ -3,6 +3,7 @@
 
 struct machine {
 	struct code_table *code;
+	struct runtime_code *runtime_code;
 	struct task_table table; /* each source is a struct code_source */
 	struct address_space kernel;
 	uint32_t generation;
@@ -14,7 +15,8 @@ int machine_new(const struct recording *recording, const struct symbol_opts *opt
 {
 	AUTO(machine) *machine = calloc(1, sizeof(*machine));
 
-	if (!machine || code_table_new(recording, opts, &machine->code))
+	if (!machine || code_table_new(recording, opts, &machine->code) ||
+	    runtime_code_new(recording, opts, &machine->runtime_code))
 		return -ENOMEM;
 	task_table_init(&machine->table);
 	*out = TAKE(machine);
@@ -28,6 +30,7 @@ void machine_free(struct machine *machine)
 	task_table_deinit(&machine->table);
 	address_space_deinit(&machine->kernel);
 	code_table_free(machine->code);
+	runtime_code_free(machine->runtime_code);
 	free(machine);
 }
 
@@ -136,9 +139,11 @@ int machine_prune(struct machine *machine, uint64_t ended_ns, size_t *kept)
 	*old = *machine;
 	/* Both generations go on counting, or a cache could take a freed task for a current one. */
 	*machine = (struct machine){ .code = old->code,
+				     .runtime_code = TAKE(old->runtime_code),
 				     .generation = old->generation + 1,
 				     .task_generation = old->task_generation + 1 };
 	task_table_init(&machine->table);
+	runtime_code_empty(machine->runtime_code);
 	if (code_table_empty(machine->code, &old->code) ||
 	    task_table_copy_present(&machine->table, &old->table, ended_ns) ||
 	    address_space_copy_latest(&machine->kernel, &old->kernel))
@@ -186,6 +191,11 @@ const struct address_space *machine_kernel_space(const struct machine *machine)
 struct code_table *machine_code(const struct machine *machine)
 {
 	return machine->code;
+}
+
+struct runtime_code *machine_runtime_code(const struct machine *machine)
+{
+	return machine->runtime_code;
 }
 
 uint32_t machine_generation(const struct machine *machine)

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "analysis/code/code_table.h"
+#include "analysis/code/runtime_code.h"
 #include "maps/task_table.h"
 
 struct machine;
@@ -48,5 +49,6 @@ const struct machine_task *machine_task_at(const struct machine *machine, size_t
 
 const struct address_space *machine_kernel_space(const struct machine *machine);
 struct code_table *machine_code(const struct machine *machine);
+struct runtime_code *machine_runtime_code(const struct machine *machine);
 /* Changes whenever an earlier answer of address_space_find() may have. */
 uint32_t machine_generation(const struct machine *machine);

@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 #include "analysis/machine/chain_shape.h"
+#include "analysis/machine/weave.h"
 #include "base/pages.h"
 
 #ifdef TINY_CACHES
@@ -12,7 +13,7 @@
 #define TASK_CACHE_SIZE 3
 #else
 #define CACHE_BITS 14
-#define TASK_CACHE_SIZE 16000 /* so that a resolver fits one huge page */
+#define TASK_CACHE_SIZE 15000 /* so that a resolver fits one huge page */
 #endif
 #define CACHE_LINE 64
 /* The outer frames are much the same from one stack to the next. */
@@ -46,7 +47,7 @@ struct resolver {
 	struct address_space nothing; /* for addresses of unknown tasks, guests and hypervisors */
 
 	/* Of the sample in hand. */
-	VEC(struct stack_entry) stack;
+	struct stack stack;
 	uint64_t time;
 	uint32_t generation;
 	unsigned int wants;
@@ -54,6 +55,7 @@ struct resolver {
 
 	_Alignas(CACHE_LINE) struct cached_place cache[1 << CACHE_BITS];
 	struct cached_task tasks[TASK_CACHE_SIZE];
+	struct weave weave;
 };
 
 int resolver_new(const struct machine *machine, const struct resolver_opts *opts,
@@ -67,6 +69,8 @@ int resolver_new(const struct machine *machine, const struct resolver_opts *opts
 	uname(&own);
 	resolver->machine = machine;
 	resolver->opts = *opts;
+	resolver->weave.code = machine_runtime_code(machine);
+	resolver->weave.shows_interpreter = opts->shows_interpreter;
 	resolver->arch = unwind_arch_find(opts->arch ?: own.machine);
 	resolver->sp_register = resolver->arch == unwind_arch_find("x86_64") ? 7 : 31;
 	resolver->fp_register = resolver->arch == unwind_arch_find("x86_64") ? 6 : 29;
@@ -80,6 +84,7 @@ void resolver_free(struct resolver *resolver)
 	if (!resolver)
 		return;
 	vec_deinit(&resolver->stack);
+	weave_deinit(&resolver->weave);
 	ending_tally_deinit(&resolver->endings);
 	free(resolver);
 }
@@ -299,7 +304,8 @@ static int push_callchain(struct resolver *resolver, const struct decoded_record
 			 * A register that is no frame pointer can lead the kernel's walk round in a
 			 * circle.
 			 */
-			while (place->is_unknown && i + 1 < record->callchain_length &&
+			while (place->is_unknown && !record->runtime_frame_count &&
+			       i + 1 < record->callchain_length &&
 			       record->callchain[i + 1] == address)
 				i++;
 		}
@@ -467,10 +473,24 @@ static int note_ending(struct resolver *resolver, struct trace_event *event, boo
 	return vec_push(&resolver->stack, (struct stack_entry){ .frame = &cut_mark.whole });
 }
 
-static int resolve(struct resolver *resolver, struct trace_event *event, bool leaf_only,
+/* With the functions that were inlined there. */
+static void keep_leaf(struct stack *stack, struct trace_event *event)
+{
+	size_t count = 1;
+
+	while (count < stack->count && stack->items[count - 1].frame->outer)
+		count++;
+	stack->count = count;
+	event->ending = ENDING_UNTOLD;
+}
+
+static int resolve(struct resolver *resolver, struct trace_event *event, bool wants_leaf,
 		   bool is_counted)
 {
 	const struct decoded_record *record = event->record;
+	bool weaves = record->runtime_frame_count && runtime_code_has_names(resolver->weave.code);
+	/* Only the callers tell whether the leaf is an interpreter's. */
+	bool leaf_only = wants_leaf && !weaves;
 	uint64_t type = leaf_only ? 0 : record->event->attr.sample_type;
 	/* perf gives registers with every sample, and may not have left out the user frames. */
 	bool is_auto = !leaf_only && attr_entry_is_unwound(record->event) &&
@@ -504,11 +524,15 @@ static int resolve(struct resolver *resolver, struct trace_event *event, bool le
 		return -ENOMEM;
 	if (!resolver->stack.count && !push(resolver, sampled, record->ip, false))
 		return -ENOMEM;
+	if (weaves && weave_stack(&resolver->weave, resolver->generation, event, &resolver->stack))
+		return -ENOMEM;
+	if (weaves && wants_leaf)
+		keep_leaf(&resolver->stack, event);
 	if (event->ending && note_ending(resolver, event, is_counted))
 		return -ENOMEM;
 	event->stack = resolver->stack.items;
 	event->depth = resolver->stack.count;
-	event->has_stack = type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+	event->has_stack = !wants_leaf && type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
 	return 0;
 }
 

@@ -16,6 +16,7 @@ struct resolver_opts {
 	enum inline_mode inlines;
 	bool source_lines;
 	bool lines_with_inlines; /* source lines wherever inlined functions are looked for */
+	bool shows_interpreter;	 /* keep the native frames that run Python and Java */
 	bool leaf_only;		 /* leave out the callers */
 	bool marks_cuts; /* a stack that is known to be cut gets cut_mark as its outermost frame */
 	bool counts_endings;	/* not for a live machine, which frees its objects */

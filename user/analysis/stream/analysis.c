@@ -157,6 +157,7 @@ void analysis_explain(struct analysis *analysis)
 		warnings_add(warnings, "the selection matches none of the %s samples",
 			     units_count(analysis->index->totals.samples).text);
 	code_table_explain(machine_code(analysis->machine), warnings);
+	runtime_code_explain(machine_runtime_code(analysis->machine), warnings);
 	stack_tally_explain(&analysis->tally,
 			    recording->is_hytrace && !recording->manifest.without_bpf, warnings);
 	ending_tally_explain(&analysis->endings, warnings);

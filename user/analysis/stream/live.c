@@ -41,7 +41,9 @@ int live_new(const struct live_opts *opts, struct live **out)
 	AUTO(live) *live = calloc(1, sizeof(*live));
 
 	if (!live ||
-	    machine_new(NULL, &(struct symbol_opts){ .live = opts->files }, &live->machine) ||
+	    machine_new(NULL,
+			&(struct symbol_opts){ .live = opts->files, .live_names = opts->names },
+			&live->machine) ||
 	    resolver_new(live->machine, &resolve, &live->resolver))
 		return -ENOMEM;
 	live->opts = *opts;
@@ -148,7 +150,8 @@ static bool is_overtaken(const struct live *live, const struct decoded_record *r
 static int prune_if_due(struct live *live)
 {
 	if (live->applied < MAX(PRUNE_AFTER_RECORDS, live->kept) &&
-	    !code_table_has_grown(machine_code(live->machine)))
+	    !code_table_has_grown(machine_code(live->machine)) &&
+	    !runtime_code_has_grown(machine_runtime_code(live->machine)))
 		return 0;
 	live->applied = 0;
 	return machine_prune(live->machine, live->visited_ns - MIN(live->visited_ns, AFTERLIFE_NS),

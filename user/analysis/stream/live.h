@@ -17,6 +17,7 @@ struct live_opts {
 	 */
 	int (*visit)(void *context, struct resolver *resolver, struct trace_event *event);
 	void *context;
+	struct names *names; /* may be NULL */
 };
 
 struct live;

@@ -13,6 +13,7 @@
 #define COLOUR_RED "\033[31m"
 #define COLOUR_GREEN "\033[32m"
 #define COLOUR_YELLOW "\033[33m"
+#define COLOUR_MAGENTA "\033[35m"
 #define COLOUR_CYAN "\033[36m"
 #define COLOUR_OFF "\033[0m"
 
@@ -31,5 +32,7 @@ static inline void colour_set(struct writer *out, bool enabled, const char *colo
 
 static inline const char *colour_of_code(enum code_kind kind)
 {
+	if (code_kind_is_runtime(kind))
+		return COLOUR_MAGENTA;
 	return kind == CODE_KERNEL ? COLOUR_CYAN : kind == CODE_JIT ? COLOUR_GREEN : "";
 }

@@ -46,7 +46,8 @@ static void add_place(struct timeline *timeline, const struct trace_event *event
 	for (size_t i = 0; i < event->depth; i++) {
 		const struct function *function = event->stack[i].frame->function;
 
-		if (function->object->kind == CODE_USER || function->object->kind == CODE_JIT) {
+		if (function->object->kind != CODE_KERNEL &&
+		    function->object->kind != CODE_UNKNOWN) {
 			timeline_text(timeline, "in", function->name);
 			return;
 		}

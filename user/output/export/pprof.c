@@ -164,14 +164,14 @@ static uint64_t function_id(struct pprof *pprof, const struct frame *frame)
 	return id;
 }
 
-/* NULL for unknown code. */
+/* NULL for code that has no address in a file. */
 static struct mapping_use *mapping_of(struct pprof *pprof, const struct frame *frame)
 {
 	const struct code_object *object = frame->function->object;
 	struct intern_entry *entry;
 	struct mapping_use *mapping;
 
-	if (object->kind == CODE_UNKNOWN)
+	if (object->kind == CODE_UNKNOWN || code_kind_is_runtime(object->kind))
 		return NULL;
 	entry = intern_add(&pprof->mappings, &object, sizeof(const void *));
 	pprof->pending.failed |= !entry;

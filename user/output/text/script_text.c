@@ -81,7 +81,7 @@ static void write_function_name(const struct script *script, uint64_t generation
 							       : function->object->name,
 		    0);
 	colour_set(out, script->opts.colour, COLOUR_OFF);
-	writer_text(out, kind == CODE_UNKNOWN ? "" : "+0x");
+	writer_text(out, kind == CODE_UNKNOWN || code_kind_is_runtime(kind) ? "" : "+0x");
 	phrase_cache_learn(script->phrases, &key, out);
 }
 
@@ -99,6 +99,20 @@ static void write_object(const struct script *script, uint64_t generation,
 	phrase_cache_learn(script->phrases, &key, out);
 }
 
+/* Where a native frame has its object. */
+static void write_source(const struct script *script, const struct frame *frame)
+{
+	struct writer *out = script->out;
+
+	writer_text(out, " (");
+	write_right(out, frame->function->object->path, 0);
+	if (frame->line) {
+		writer_char(out, ':');
+		writer_unsigned(out, frame->line, 0, ' ');
+	}
+	writer_text(out, ")\n");
+}
+
 static void write_frame(const struct script *script, uint64_t generation,
 			const struct stack_entry *entry, const struct frame *source,
 			bool names_inlined)
@@ -109,6 +123,10 @@ static void write_frame(const struct script *script, uint64_t generation,
 
 	writer_hex(out, entry->address, 16, ' ');
 	write_function_name(script, generation, function);
+	if (code_kind_is_runtime(function->object->kind)) {
+		write_source(script, frame);
+		return;
+	}
 	if (function->object->kind != CODE_UNKNOWN)
 		writer_hex(out,
 			   (function->is_named ? frame->symbol_offset : frame->offset) +

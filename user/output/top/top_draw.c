@@ -28,7 +28,8 @@ enum hue {
 	HUE_RED = 1,
 	HUE_GREEN,
 	HUE_YELLOW,
-	HUE_CYAN
+	HUE_CYAN,
+	HUE_MAGENTA,
 };
 
 /* Where the next cell of a line goes. A line that is one solid bar overrides its cells' styles. */
@@ -42,7 +43,8 @@ void top_draw_init(void)
 	static const short colours[] = { [HUE_RED] = COLOR_RED,
 					 [HUE_GREEN] = COLOR_GREEN,
 					 [HUE_YELLOW] = COLOR_YELLOW,
-					 [HUE_CYAN] = COLOR_CYAN };
+					 [HUE_CYAN] = COLOR_CYAN,
+					 [HUE_MAGENTA] = COLOR_MAGENTA };
 
 	if (!colour_suits(STDOUT_FILENO) || start_color() == ERR || use_default_colors() == ERR)
 		return;
@@ -203,9 +205,10 @@ static void draw_function(const struct top_view *view, size_t index, struct pen 
 {
 	const struct top_function_row *row = view->table.functions.items[index];
 	double self = units_percent(row->self, view->table.function_weight);
-	attr_t style = row->kind == CODE_KERNEL ? hue(HUE_CYAN)
-		       : row->kind == CODE_JIT	? hue(HUE_GREEN)
-						: A_NORMAL;
+	attr_t style = row->kind == CODE_KERNEL		 ? hue(HUE_CYAN)
+		       : row->kind == CODE_JIT		 ? hue(HUE_GREEN)
+		       : code_kind_is_runtime(row->kind) ? hue(HUE_MAGENTA)
+							 : A_NORMAL;
 
 	put_percent(pen, self);
 	put_bar(pen, self);

@@ -30,6 +30,7 @@ static const struct {
 } kinds[FLAME_KIND_COUNT] = {
 	[CODE_USER] = { "user", "user" },	 [CODE_KERNEL] = { "kernel", "kernel" },
 	[CODE_JIT] = { "jit", "JIT" },		 [CODE_UNKNOWN] = { "unknown", "unknown" },
+	[CODE_PYTHON] = { "python", "Python" },	 [CODE_JAVA] = { "java", "Java" },
 	[FLAME_THREAD] = { "thread", "thread" }, [FLAME_WAIT] = { "wait", "off CPU" },
 	[FLAME_ROOT] = { "root", NULL },
 };

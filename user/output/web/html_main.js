@@ -52,7 +52,7 @@ function showLegends(trace) {
 		if (words)
 			addToLegend('states', words, { fill: `var(--${state})` });
 	}
-	for (const kind of ['user', 'kernel', 'jit', 'unknown']) {
+	for (const kind of ['user', 'kernel', 'jit', 'python', 'java', 'unknown']) {
 		if (trace.tree.labels.some(label => label.kind === kind))
 			addToLegend('kinds', KIND_WORDS[kind], { class: kind });
 	}

@@ -13,6 +13,8 @@ const KIND_WORDS = {
 	user: 'user',
 	kernel: 'kernel',
 	jit: 'JIT',
+	python: 'Python',
+	java: 'Java',
 	unknown: 'unknown',
 	thread: 'thread',
 	wait: 'off CPU',

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "sys/preemption.h"
 #include "record/bpf/bpf_threads.h"
+#include "record/bpf/namer.h"
 #include "record/bpf/return_probes.h"
 #include "record/bpf/reader.h"
 #include "record/bpf/table_builder.h"
@@ -23,6 +24,7 @@ struct bpf_engine {
 	struct engine base;
 	struct shared shared;
 	struct table_builder *tables; /* NULL unless BPF unwinds */
+	struct namer *namer;	      /* the same */
 	struct reader *readers[HY_MAX_READERS];
 	unsigned int reader_count;
 	uint64_t scans_done;
@@ -60,7 +62,7 @@ static void init_budget(struct bpf_engine *engine)
 			budget.fds_reserved += event->kind->entry_program ? 6 : 3;
 	}
 	if (event_list_unwinds(opts->events))
-		budget.fds_reserved += TABLE_BUILDER_FDS;
+		budget.fds_reserved += TABLE_BUILDER_FDS + NAMER_FDS;
 	ring_budget_init(&engine->shared.budget, opts, &budget);
 }
 
@@ -84,6 +86,15 @@ static void sync_readers(struct engine *base)
 
 	for (unsigned int i = 0; i < engine->reader_count; i++)
 		reader_sync(engine->readers[i]);
+}
+
+static void sync_all(struct engine *base)
+{
+	struct bpf_engine *engine = engine_of(base);
+
+	sync_readers(base);
+	if (engine->namer)
+		namer_sync(engine->namer);
 }
 
 static int search_cgroup(struct bpf_engine *engine, struct error *err)
@@ -171,8 +182,10 @@ static int start_tables(struct bpf_engine *engine, struct error *err)
 
 	if (!shared->programs->config.slab_size)
 		return 0;
-	ret = table_builder_new(&shared->programs->tables, shared->opts->target->program,
-				shared->opts->notes, &engine->tables);
+	ret = namer_new(&shared->programs->tables, shared->opts->names, shared->opts->notes,
+			&engine->namer)
+		      ?: table_builder_new(&shared->programs->tables, shared->opts->target->program,
+					   shared->opts->notes, &engine->tables);
 	if (ret)
 		return error_sys(err, ret, "cannot start building unwind tables");
 	keeper_offer_files(shared->host->keeper, table_builder_offer, engine->tables);
@@ -292,7 +305,7 @@ static uint64_t collect(struct engine *base)
 	programs_read_counters(engine->shared.programs);
 	programs_scan(engine->shared.programs, HY_SCAN_REPORT);
 	until_ns = clock_now_ns();
-	sync_readers(&engine->base);
+	sync_all(base);
 	return until_ns;
 }
 
@@ -332,6 +345,7 @@ static void stop(struct engine *base)
 	base->end_ns = clock_now_ns();
 	keeper_offer_files(engine->shared.host->keeper, NULL, NULL);
 	table_builder_free(TAKE(engine->tables));
+	namer_free(TAKE(engine->namer));
 	for (unsigned int i = 0; i < engine->reader_count; i++)
 		reader_stop(engine->readers[i]);
 }
@@ -376,7 +390,7 @@ struct engine *bpf_engine_new(const struct engine_host *host)
 		.renew_cpu = renew_cpu,
 		.set_enabled = set_enabled,
 		.take_trigger = take_trigger,
-		.sync = sync_readers,
+		.sync = sync_all,
 		.collect = collect,
 		.get_reader_stats = get_reader_stats,
 		.get_losses = get_losses,

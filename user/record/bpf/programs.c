@@ -103,10 +103,13 @@ static int add_first_slab(struct programs *programs)
 	AUTO_CLOSE int fd =
 		programs->config.max_unwound_size ? table_slab_create(HY_SLAB_SIZE) : -1;
 
-	if (fd >= 0)
+	if (fd >= 0) {
 		programs->config.slab_size = HY_SLAB_SIZE;
-	else
+		programs->config.max_runtime_size =
+			HY_MAX_RUNTIME_FRAMES * sizeof(struct hy_runtime_frame);
+	} else {
 		fd = table_slab_create(sizeof(uint64_t));
+	}
 	if (fd < 0)
 		return fd;
 	return bpf_map__reuse_fd(skeleton->maps.first_slab, fd)
@@ -148,6 +151,12 @@ static int configure(struct programs *programs, const struct programs_opts *opts
 	bpf_map__set_max_entries(skeleton->maps.scratch, cpus * config->rooms_per_cpu);
 	bpf_map__set_max_entries(skeleton->maps.walks,
 				 config->max_unwound_size ? cpus * config->rooms_per_cpu : 1);
+	bpf_map__set_max_entries(skeleton->maps.python_walks,
+				 bpf_map__max_entries(skeleton->maps.walks));
+	if (!config->max_runtime_size) {
+		bpf_map__set_max_entries(skeleton->maps.told, 1);
+		bpf_map__set_max_entries(skeleton->maps.messages, getpagesize());
+	}
 	bpf_program__set_autoload(skeleton->progs.hytrace_identify, config->slab_size);
 	bpf_map__set_value_size(skeleton->maps.scratch, HY_SCRATCH_HEAD + HY_SCRATCH_SIZE(*config));
 	return 0;
@@ -229,6 +238,7 @@ static int fill_maps(struct programs *programs, const struct programs_opts *opts
 		.directory_fd = bpf_map__fd(skeleton->maps.directory),
 		.first_slab_fd = bpf_map__fd(skeleton->maps.first_slab),
 		.slabs_fd = bpf_map__fd(skeleton->maps.slabs),
+		.messages_fd = bpf_map__fd(skeleton->maps.messages),
 		.identify_fd = bpf_program__fd(skeleton->progs.hytrace_identify),
 	};
 	programs->control = &skeleton->bss->control;

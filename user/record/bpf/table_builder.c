@@ -12,6 +12,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "runtimes/runtime.h"
 #include "symbols/unwind_table.h"
 #include "sys/untrusted_path.h"
 
@@ -35,7 +36,8 @@ struct table_builder {
 	bool has_wishes, is_busy, stop_asked, is_abandoned;
 };
 
-static void shelve(struct table_builder *builder, uint64_t key, int outcome, struct buf *table)
+static void shelve(struct table_builder *builder, uint64_t key, unsigned int runtime, int outcome,
+		   struct buf *table)
 {
 	enum hy_file_state state = HY_FILE_HAS_TABLE;
 
@@ -43,11 +45,31 @@ static void shelve(struct table_builder *builder, uint64_t key, int outcome, str
 		state = outcome == -ENOEXEC ? HY_FILE_NOT_ELF : HY_FILE_REFUSED;
 		table->size = 0;
 	}
-	if (table_shelf_add(builder->shelf, key, state, table) || outcome == -EFBIG)
+	if (table_shelf_add(builder->shelf, key, state, runtime, table) || outcome == -EFBIG)
 		notes_add(
 			&builder->notes,
 			"some stacks are finished from copies, which makes their samples large: unwind tables may take %d MiB each, and %d MiB in all",
 			HY_SLAB_SIZE >> 20, HY_MAX_SLABS * (HY_SLAB_SIZE >> 20));
+}
+
+/* Returns the number of the runtime that the file holds, or 0. */
+static unsigned int recognise(struct table_builder *builder, int fd)
+{
+	struct runtime_finding finding;
+	unsigned int number;
+
+	runtime_recognise(fd, &finding);
+	if (finding.note[0])
+		notes_add(&builder->notes, "%s", finding.note);
+	if (!finding.is_supported)
+		return 0;
+	number = table_shelf_add_runtime(builder->shelf, &finding.description);
+	if (!number)
+		notes_add(
+			&builder->notes,
+			"the target runs more than %d builds of Python and Java, so the stacks of the rest are native only",
+			HY_MAX_RUNTIMES);
+	return number;
 }
 
 /* The key is that of the very file that was read, however it was reached, and as it was read. */
@@ -55,15 +77,20 @@ static void build(struct table_builder *builder, int fd)
 {
 	uint64_t key = table_shelf_identify(builder->shelf, fd), start_ns = clock_now_ns();
 	AUTO_BUF table = { 0 };
+	unsigned int runtime;
 	int ret;
 
 	if (!key || table_shelf_has(builder->shelf, key))
 		return;
+	/* A runtime's own frames need not wait for its table. */
+	runtime = recognise(builder, fd);
+	if (runtime)
+		table_shelf_add(builder->shelf, key, HY_FILE_PENDING, runtime, &table);
 	ret = unwind_table_compile(fd, HY_SLAB_SIZE, &table);
 	log_debug("an unwind table of %s took %s", units_size(table.size).text,
 		  units_duration(clock_now_ns() - start_ns).text);
 	if (table_shelf_identify(builder->shelf, fd) == key)
-		shelve(builder, key, ret, &table);
+		shelve(builder, key, runtime, ret, &table);
 }
 
 static void build_vdso(struct table_builder *builder)
@@ -71,7 +98,7 @@ static void build_vdso(struct table_builder *builder)
 	AUTO_BUF table = { 0 };
 	int ret = unwind_table_compile_vdso(HY_SLAB_SIZE, &table);
 
-	shelve(builder, HY_VDSO_KEY, ret ? -EIO : 0, &table);
+	shelve(builder, HY_VDSO_KEY, 0, ret ? -EIO : 0, &table);
 }
 
 /* Following the link takes CAP_SYS_ADMIN, and reading it only the right to trace. */
@@ -93,8 +120,11 @@ static int open_wished(const struct hy_wish *wish)
 	return root_fd < 0 ? root_fd : untrusted_open(root_fd, path);
 }
 
-static void meet_wishes(struct table_builder *builder)
+/* Returns whether all were met. */
+static bool meet_wishes(struct table_builder *builder)
 {
+	bool has_met_all = true;
+
 	for (size_t i = 0; i < HY_WISHES; i++) {
 		struct hy_wish wish = builder->directory->wishes[i];
 		AUTO_CLOSE int fd = -1;
@@ -104,8 +134,10 @@ static void meet_wishes(struct table_builder *builder)
 		fd = table_shelf_has(builder->shelf, wish.key) ? -1 : open_wished(&wish);
 		if (fd >= 0)
 			build(builder, fd);
+		has_met_all &= table_shelf_has(builder->shelf, wish.key);
 		builder->directory->wishes[i].key = 0;
 	}
+	return has_met_all;
 }
 
 static void destroy(struct table_builder *builder)
@@ -124,7 +156,6 @@ static bool work(struct table_builder *builder, uint64_t *wishes_ns)
 
 	if (meets_wishes) {
 		builder->has_wishes = false;
-		*wishes_ns = clock_now_ns() + WISH_PAUSE_NS;
 	} else if (builder->offer_count) {
 		fd = builder->offers[0];
 		memmove(builder->offers, builder->offers + 1, --builder->offer_count * sizeof(fd));
@@ -135,7 +166,8 @@ static bool work(struct table_builder *builder, uint64_t *wishes_ns)
 	pthread_mutex_unlock(&builder->lock);
 	if (meets_wishes) {
 		__atomic_store_n(&builder->directory->has_wishes, 0, __ATOMIC_SEQ_CST);
-		meet_wishes(builder);
+		if (!meet_wishes(builder))
+			*wishes_ns = clock_now_ns() + WISH_PAUSE_NS;
 	} else {
 		build(builder, fd);
 		close(fd); /* which can block too */

@@ -31,6 +31,7 @@ struct table_shelf {
 	struct hy_directory *directory;
 	char *slabs[HY_MAX_SLABS];
 	VEC(struct item) items; /* by start */
+	unsigned int runtime_count;
 };
 
 DEFINE_AUTO(table_shelf)
@@ -134,7 +135,7 @@ static void sweep(struct table_shelf *shelf, uint64_t unused_ns)
 				continue;
 			}
 		} else if (__atomic_exchange_n(&file->was_used, 0, __ATOMIC_RELAXED) &&
-			   file->state != HY_FILE_REFUSED) {
+			   file->state < HY_FILE_REFUSED) {
 			item->time_ns = now_ns;
 		} else if (now_ns > item->time_ns + unused_ns && file->key != HY_VDSO_KEY) {
 			__atomic_store_n(&file->key, DROPPED_KEY, __ATOMIC_RELEASE);
@@ -190,8 +191,9 @@ static long find_gap(struct table_shelf *shelf, struct item *item)
 }
 
 int table_shelf_add(struct table_shelf *shelf, uint64_t key, enum hy_file_state state,
-		    const struct buf *table)
+		    unsigned int runtime, const struct buf *table)
 {
+	struct hy_file *pending = find_entry(shelf, key, key);
 	struct item item = { .file = find_entry(shelf, key, 0),
 			     .size = ALIGN_UP(table->size, TABLE_ALIGNMENT),
 			     .time_ns = clock_now_ns() };
@@ -202,7 +204,7 @@ int table_shelf_add(struct table_shelf *shelf, uint64_t key, enum hy_file_state 
 	if (index < 0) {
 		sweep(shelf, UNUSED_WHEN_FULL_NS);
 		if (table->size)
-			table_shelf_add(shelf, key, HY_FILE_REFUSED, &(struct buf){ 0 });
+			table_shelf_add(shelf, key, HY_FILE_REFUSED, runtime, &(struct buf){ 0 });
 		return -ENOSPC;
 	}
 	memmove(&shelf->items.items[index + 1], &shelf->items.items[index],
@@ -210,10 +212,26 @@ int table_shelf_add(struct table_shelf *shelf, uint64_t key, enum hy_file_state 
 	shelf->items.items[index] = item;
 	*item.file = (struct hy_file){ .at = item.start % HY_SLAB_SIZE,
 				       .slab = item.start / HY_SLAB_SIZE,
-				       .state = state };
+				       .state = state,
+				       .runtime = runtime };
 	if (table->size)
 		memcpy(shelf->slabs[item.file->slab] + item.file->at, table->data, table->size);
 	/* Release: whoever sees the key sees the table. */
 	__atomic_store_n(&item.file->key, key, __ATOMIC_RELEASE);
+	if (pending)
+		__atomic_store_n(&pending->key, DROPPED_KEY, __ATOMIC_RELEASE);
 	return 0;
+}
+
+unsigned int table_shelf_add_runtime(struct table_shelf *shelf, const struct hy_runtime *runtime)
+{
+	struct hy_runtime *all = shelf->directory->runtimes.all;
+
+	for (unsigned int i = 0; i < shelf->runtime_count; i++)
+		if (!memcmp((const void *)&all[i], (const void *)runtime, sizeof(*runtime)))
+			return i + 1;
+	if (shelf->runtime_count == HY_MAX_RUNTIMES)
+		return 0;
+	memcpy(&all[shelf->runtime_count], runtime, sizeof(*runtime));
+	return ++shelf->runtime_count;
 }

@@ -12,6 +12,7 @@
 
 struct table_maps {
 	int directory_fd, first_slab_fd, slabs_fd;
+	int messages_fd;
 	int identify_fd; /* the program hytrace_identify */
 };
 
@@ -31,10 +32,13 @@ bool table_shelf_has(const struct table_shelf *shelf, uint64_t key);
 
 /*
  * The table is empty unless the state is HY_FILE_HAS_TABLE. Returns -ENOSPC if there is no room for
- * it, and then enters the file as refused.
+ * it, and then enters the file as refused. It takes the place of an entry that was pending.
  */
 int table_shelf_add(struct table_shelf *shelf, uint64_t key, enum hy_file_state state,
-		    const struct buf *table);
+		    unsigned int runtime, const struct buf *table);
+
+/* Returns its number, or 0 if there is no room. Equal descriptions share one, which lasts. */
+unsigned int table_shelf_add_runtime(struct table_shelf *shelf, const struct hy_runtime *runtime);
 
 /* Drops what no stack has gone through for a while. Call it every few seconds. */
 void table_shelf_sweep(struct table_shelf *shelf);

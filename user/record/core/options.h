@@ -42,6 +42,7 @@ struct session_opts {
 	const struct fallback *fallback; /* NULL with BPF; without, there is one reader */
 	struct sink *sink;
 	struct notes *notes;
+	struct names *names;	      /* of Python and Java code */
 	const struct output_dir *dir; /* for symbols and binaries; may be NULL */
 	long fd_limit, sink_fds;
 };

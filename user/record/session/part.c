@@ -7,6 +7,7 @@
 #include "perfdata/layout.h"
 #include "perfdata/recount.h"
 #include "record/disk/headers.h"
+#include "runtimes/names.h"
 
 static int note_write_error(struct manifest *manifest, int error)
 {
@@ -49,7 +50,9 @@ int part_init(struct part *part, const struct store_opts *opts, const char *path
 {
 	int ret;
 
-	*part = (struct part){ .opts = opts, .start_ns = clock_now_ns() };
+	*part = (struct part){ .opts = opts,
+			       .start_ns = clock_now_ns(),
+			       .names = RECORD_FILE_INIT };
 	ret = output_dir_new(path, &part->dir, err)
 		      ?: dir_sink_new(part->dir, &part->opts->files, &part->sink, err);
 	if (ret)
@@ -63,9 +66,31 @@ int part_init(struct part *part, const struct store_opts *opts, const char *path
 
 void part_deinit(struct part *part)
 {
+	if (part->opts)
+		record_file_close(&part->names);
 	spool_sink_free(TAKE(part->spool));
 	dir_sink_free(TAKE(part->sink));
 	output_dir_free(TAKE(part->dir));
+}
+
+int part_save_names(struct part *part)
+{
+	uint64_t position = part->names_position;
+	AUTO_BUF entries = { 0 };
+	int ret = 0;
+
+	names_copy_since(part->opts->names, &position, &entries);
+	if (entries.failed)
+		return -ENOMEM;
+	/* Past the limit, readers tell of the frames that have no names. */
+	if (!entries.size || part->names.size + entries.size > NAMES_FILE_LIMIT)
+		return 0;
+	if (part->names.fd < 0)
+		ret = record_file_create(&part->names, part->dir->own_fd, RECORDING_NAMES);
+	ret = ret ?: record_file_append(&part->names, entries.data, entries.size);
+	if (!ret)
+		part->names_position = position;
+	return ret;
 }
 
 void part_count_losses_from_now(struct part *part, struct session *session)

@@ -150,6 +150,8 @@ void store_refresh(struct store *store, struct session *session)
 		flight_sink_tidy(store->flight);
 	if (store->rotor)
 		rotor_sink_tidy(store->rotor);
+	if (!store->flight)
+		part_save_names(&store->current);
 	if (clock_now_ns() < store->refresh_ns)
 		return;
 	store->refresh_ns = clock_now_ns() + REFRESH_EVERY_NS;
@@ -219,7 +221,7 @@ static int write_snapshot(struct store *store, struct session *session, const ch
 	part.start_ns = store->current.start_ns;
 	session_save_assets(session);
 	ret = fill_part(store, &part, &snapshot);
-	ret = ret ?: part_share_assets(&store->current, &part);
+	ret = ret ?: part_share_assets(&store->current, &part) ?: part_save_names(&part);
 	ret = ret ?: part_write_headers(&part, session, snapshot.until_ns);
 	if (ret)
 		return error_sys(err, ret, "cannot write the snapshot %s", path);
@@ -292,7 +294,7 @@ static int rotate(struct store *store, struct session *session, const char *path
 	ret = spool_sink_drain(other.spool) ?: dir_sink_check(other.sink) ?: ret;
 	store->earlier_size += dir_sink_size(other.sink);
 	ret = ret ?: part_share_assets(&other, &next) ?: part_share_assets(&next, &other);
-	ret = ret ?: part_write_headers(&other, session, clock_now_ns());
+	ret = ret ?: part_save_names(&other) ?: part_write_headers(&other, session, clock_now_ns());
 	output_dir_swap_names(other.dir, next.dir);
 	ret = put_part_away(store, &other, ret, err);
 	named = output_dir_put_in_place(next.dir);
@@ -342,7 +344,7 @@ int store_finish(struct store *store, struct session *session, struct session_to
 	if (store->current.spool)
 		ret = spool_sink_drain(store->current.spool);
 	close_at(&store->reserve_fd);
-	ret = ret ?: dir_sink_check(store->current.sink);
+	ret = ret ?: dir_sink_check(store->current.sink) ?: part_save_names(&store->current);
 	store->current.write_error = totals->error ?: ret;
 	/* The mended table may take all of the reserve, and the note of the failure comes first. */
 	if (store->current.write_error)

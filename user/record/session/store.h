@@ -14,6 +14,7 @@ struct store_opts {
 	const struct event_list *events;
 	char *const *command_line;
 	const struct pauses *pauses; /* so far */
+	struct names *names;
 	struct dir_sink_opts files;
 	uint64_t budget; /* of a flight recorder, without its rings; 0 if it is none */
 	bool rotates;

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* All that the rest of hytrace asks of a language's runtime. Each has a folder beside this file. */
+#pragma once
+
+#include "hytrace/runtime.h"
+#include "runtimes/names.h"
+#include "symbols/elf_image.h"
+
+#define RUNTIME_NOTE_SIZE 320
+
+/* What a file turns out to be. Zeros if it is no runtime. */
+struct runtime_finding {
+	bool is_supported;
+	struct hy_runtime description; /* if so */
+	char note[RUNTIME_NOTE_SIZE];  /* if not: what that means, and what to do */
+};
+
+/* A message from BPF, which came from a hostile process. */
+struct runtime_request {
+	const struct hy_message *message;
+	struct cursor body;
+	const struct hy_runtime *description;
+	struct names *names;
+	void **memory; /* what the runtime keeps from one request to the next; NULL at first */
+};
+
+struct runtime {
+	const char *object;  /* stands for the source file of a frame that has none */
+	const char *unknown; /* and for its function */
+	/* Returns whether the file is this runtime's. */
+	bool (*recognise)(struct elf_image *image, struct runtime_finding *out);
+	/* Adds the entry that the message asks for, if it can be had. It may block on the target.
+	 */
+	void (*name_code)(struct runtime_request *request);
+	void (*forget)(void *memory); /* may be NULL if it keeps nothing */
+};
+
+/* NULL if there is no such language. */
+const struct runtime *runtime_of(uint64_t language);
+
+/* By the name of a native function: whether it is an interpreter's loop, or only passes calls on.
+ */
+bool runtime_is_loop(const char *function);
+bool runtime_is_plumbing(const char *function);
+
+/* The file is hostile, and may change meanwhile. Any thread. */
+void runtime_recognise(int fd, struct runtime_finding *out);
+
+/* Reads a process's memory, which may fault a page in. Returns whether all of it could be read. */
+bool runtime_peek(uint32_t tid, uint64_t address, void *out, size_t size);
