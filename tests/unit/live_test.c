@@ -50,7 +50,8 @@ static void rig_init(struct rig *rig)
 	assert_int_equal(attr_table_add(&rig->events, &attr, "made-up"), 0);
 	assert_int_equal(attr_table_add_id(&rig->events, 0, 1), 0);
 	assert_int_equal(
-		live_new(&(struct live_opts){ &rig->events, &files, see, rig }, &rig->live), 0);
+		live_new(&(struct live_opts){ &rig->events, &files, see, rig, NULL }, &rig->live),
+		0);
 }
 
 static void rig_deinit(struct rig *rig)
