@@ -2,11 +2,23 @@
 # Each tests/{unit,system}/NAME_test.c is a cmocka program; each tests/workloads/NAME.c is a
 # program for them to trace.
 
-TEST_SOURCES := $(sort $(wildcard tests/unit/*_test.c)) $(sort $(wildcard tests/system/*_test.c))
+# A program runs beside others unless it is named here. These need a CPU on time: they expect to
+# lose nothing in a flood, or they compare clocks.
+ALONE := marks sampling stat waiting
+# Every recorder is told of all the machine's mappings. These make enough to overflow its ring, or
+# stop their own recorder for so long that others would.
+ALONE += handover kept_past limits overflow
+# These start first, so that no CPU is left idle while the last one ends.
+LONGEST := flight unwind_steps unwind_table
+
+# usage: $(call named,NAMES,SUFFIX), for the patterns of those tests' files
+named = $(foreach name,$1,%/$(name)_test$2)
+
+TEST_SOURCES := $(sort $(wildcard tests/system/*_test.c tests/unit/*_test.c))
 ifdef TESTS
-TEST_SOURCES := $(filter $(foreach name,$(TESTS),%/$(name)_test.c),$(TEST_SOURCES))
+TEST_SOURCES := $(filter $(call named,$(TESTS),.c),$(TEST_SOURCES))
 endif
-TEST_SOURCES := $(filter-out $(foreach name,$(EXCEPT),%/$(name)_test.c),$(TEST_SOURCES))
+TEST_SOURCES := $(filter-out $(call named,$(EXCEPT),.c),$(TEST_SOURCES))
 TEST_PROGRAMS := $(TEST_SOURCES:%.c=$(O)/%)
 TEST_SUPPORT := $(patsubst %.c,$(O)/%.o,$(wildcard tests/support/*.c))
 WORKLOADS := $(patsubst %.c,$(O)/%,$(wildcard tests/workloads/*.c))
@@ -36,7 +48,9 @@ test-programs: $(O)/hytrace $(TEST_PROGRAMS) $(WORKLOADS)
 
 # `check` installs nothing; `test` first installs the packages that are missing.
 check: test-programs
-	$(Q)tests/run $(TEST_PROGRAMS)
+	$(Q)tests/run $(filter $(call named,$(LONGEST)),$(TEST_PROGRAMS)) \
+		$(filter-out $(call named,$(LONGEST) $(ALONE)),$(TEST_PROGRAMS)) \
+		--alone $(filter $(call named,$(ALONE)),$(TEST_PROGRAMS))
 
 test:
 	$(Q)scripts/packages install build test

@@ -8,5 +8,5 @@ SOAK_LONGER := $(O)/tests/system/limits_test $(O)/tests/system/handover_test
 .PHONY: soak
 soak: $(O)/hytrace $(SOAK_PROGRAMS) $(SOAK_LONGER) $(WORKLOADS)
 	$(Q)scripts/packages check test soak
-	$(Q)TEST_TIMEOUT=7200 COMMANDS=50000 ROUNDS=200 tests/run $(SOAK_PROGRAMS) $(SOAK_LONGER)
+	$(Q)TEST_TIMEOUT=7200 COMMANDS=50000 ROUNDS=200 tests/run --alone $(SOAK_PROGRAMS) $(SOAK_LONGER)
 	$(Q)tests/soak/flight-recorder $(O)

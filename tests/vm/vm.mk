@@ -27,7 +27,7 @@ vm-programs: $(O)/hytrace $(VM_PROGRAMS) $(WORKLOADS)
 check-vm: vm-programs
 	$(Q)failed=; for series in $(KERNELS); do \
 		echo "==== Linux $$series"; \
-		O=$(O) tests/vm/run $$series tests/run $(VM_PROGRAMS) || failed="$$failed $$series"; \
+		O=$(O) tests/vm/run $$series tests/run --alone $(VM_PROGRAMS) || failed="$$failed $$series"; \
 	done; \
 	[ -z "$$failed" ] || { echo "FAILED on Linux$$failed" >&2; exit 1; }
 
