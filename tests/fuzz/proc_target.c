@@ -8,7 +8,6 @@
 #include "record/assets/describe.h"
 #include "record/assets/jit_maps.h"
 #include "record/assets/kernel_code.h"
-#include "record/assets/live_files.h"
 #include "record/core/target.h"
 #include "sys/cgroup.h"
 #include "sys/container.h"
@@ -49,8 +48,6 @@ static void read_status(void)
 	pid_t pid = getppid();
 	struct target target = { .pids = { &pid, 1, 1 } };
 	AUTO_BUF description = { 0 };
-	AUTO_CLOSE int fd = -1;
-	struct live_files files;
 	struct error err;
 
 	notes_init(&notes);
@@ -58,8 +55,6 @@ static void read_status(void)
 	target_describe(&target, &description);
 	jit_maps_add(&maps, &(struct jit_process){ .pid = getpid(), .inner_pid = 1 }, getpid());
 	jit_maps_deinit(&maps);
-	live_files_init(&files, NULL);
-	fd = files.locate.open_jit_map(&files.locate, 1);
 }
 
 /* And here as stat, status, schedstat and children. */

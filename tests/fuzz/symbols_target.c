@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Where names come from: JIT maps, kallsyms, and ELF files with their unwind tables. */
+/* Where names come from: JIT maps and dumps, kallsyms, and ELF files with their unwind tables. */
 #include <fcntl.h>
 #include <string.h>
 
@@ -9,7 +9,7 @@
 #include "support/table_rows.h"
 #include "symbols/binary.h"
 #include "symbols/demangle.h"
-#include "symbols/jit_map.h"
+#include "symbols/jit_dump.h"
 #include "symbols/kernel_symbols.h"
 #include "symbols/unwind_table.h"
 
@@ -35,21 +35,78 @@ static const struct symbol *latest_by_search(const struct symtab *table, uint64_
 	return latest;
 }
 
+/* The answer is the same at both ends of the time for which it is said to hold. */
+static void require_steady_name(const struct jit_map *map, uint64_t address, uint64_t time_ns)
+{
+	struct jit_answer answer =
+		jit_map_find(map, (struct jit_question){ address, time_ns, false });
+	uint64_t ends[] = { answer.first_ns, answer.last_ns };
+
+	REQUIRE(answer.first_ns <= time_ns && time_ns <= answer.last_ns);
+	if (answer.symbol) {
+		require_name(answer.symbol->name);
+		REQUIRE(answer.symbol->start <= address && address < answer.symbol->end);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(ends); i++)
+		REQUIRE(jit_map_find(map, (struct jit_question){ address, ends[i], false })
+				.symbol == answer.symbol);
+}
+
 static void read_jit_map(const char *text, size_t size)
 {
-	CLEANUP(symtab_deinit) struct symtab table = { 0 };
+	CLEANUP(jit_map_deinit) struct jit_map plain = { 0 };
+	CLEANUP(jit_map_deinit) struct jit_map timed = { 0 };
 
-	REQUIRE(!jit_map_parse(text, size, &table));
-	for (size_t i = 0; i < MIN(table.symbols.count, MAX_LOOKUPS); i++) {
-		const struct symbol *symbol = &table.symbols.items[i];
+	REQUIRE(!jit_map_parse(text, size, false, &plain));
+	REQUIRE(!jit_map_parse(text, size, true, &timed));
+	for (size_t i = 0; i < MIN(timed.symbols.symbols.count, MAX_LOOKUPS); i++) {
+		const struct symbol *symbol = &timed.symbols.symbols.items[i];
+		struct jit_window window = timed.arrivals.items[symbol->tag].window;
 		uint64_t edges[] = { symbol->start - 1, symbol->start, symbol->end - 1,
 				     symbol->end };
 
-		require_name(symbol->name);
-		for (size_t j = 0; j < ARRAY_SIZE(edges); j++)
-			REQUIRE(symtab_find_latest(&table, edges[j]) ==
-				latest_by_search(&table, edges[j]));
+		for (size_t j = 0; j < ARRAY_SIZE(edges); j++) {
+			REQUIRE(jit_map_find(&plain, (struct jit_question){ .address = edges[j] })
+					.symbol == latest_by_search(&plain.symbols, edges[j]));
+			require_steady_name(&timed, edges[j], window.after_ns - 1);
+			require_steady_name(&timed, edges[j], window.after_ns);
+			require_steady_name(&timed, edges[j], window.by_ns);
+		}
 	}
+}
+
+/* As if the file grew by `step` bytes at a time. */
+static void convert_dump(const char *data, size_t size, size_t step, struct buf *map)
+{
+	struct cursor in = cursor_over(data, 0);
+	struct jit_dump dump = { 0 };
+	struct jit_dump_event event;
+	int ret = 0;
+
+	while (!ret && in.size < size) {
+		in.size = MIN(in.size + step, size);
+		while ((ret = jit_dump_next(&dump, &in, &event)) > 0) {
+			jit_map_add_time(map, (struct jit_window){ event.time_ns, event.time_ns });
+			if (event.is_move) {
+				jit_map_add_move(map, event.moved_from, event.entry.start,
+						 event.entry.size);
+				continue;
+			}
+			REQUIRE(!memchr(event.entry.name, '\n', event.entry.name_length));
+			jit_map_add_entry(map, &event.entry);
+		}
+	}
+}
+
+static void read_jit_dump(const char *data, size_t size)
+{
+	AUTO_BUF at_once = { 0 };
+	AUTO_BUF by_pieces = { 0 };
+
+	convert_dump(data, size, size, &at_once);
+	convert_dump(data, size, 7, &by_pieces);
+	REQUIRE(!strcmp(buf_text(&at_once), buf_text(&by_pieces)));
+	read_jit_map(buf_text(&at_once), at_once.size);
 }
 
 /* A function starts at or before the address, and is found at its start too. */
@@ -183,6 +240,8 @@ void target_run(char mode, char *data, size_t size)
 
 	if (mode == 'j')
 		read_jit_map(data, size);
+	else if (mode == 'J')
+		read_jit_dump(data, size);
 	else if (mode == 'k')
 		read_kallsyms(data, size);
 	else if (mode == 'n')

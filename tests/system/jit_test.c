@@ -113,7 +113,8 @@ static void a_later_process_does_not_lend_its_names(UNUSED void **state)
 	test_write_file("both", script, strlen(script));
 	assert_contains(record_with_own_tmp("hytrace -- sh both").err,
 			"it was written after the process had ended");
-	assert_string_equal(run_ok("cat " RECORDING "/hytrace/jit/* | cut -d' ' -f3"), "second\n");
+	assert_string_equal(run_ok("grep -hv '^#' " RECORDING "/hytrace/jit/* | cut -d' ' -f3"),
+			    "second\n");
 }
 
 static void another_users_map_is_refused(UNUSED void **state)

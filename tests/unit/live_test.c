@@ -24,9 +24,9 @@ static int no_binary(UNUSED const struct locate_live *live,
 	return -ENOENT;
 }
 
-static int no_jit_map(UNUSED const struct locate_live *live, UNUSED uint32_t pid)
+static const struct buf *no_jit_map(UNUSED const struct locate_live *live, UNUSED uint32_t pid)
 {
-	return -ENOENT;
+	return NULL;
 }
 
 static int see(void *context, struct resolver *resolver, struct trace_event *event)

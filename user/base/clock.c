@@ -9,22 +9,26 @@
 
 static int64_t monotonic_shift_ns, boottime_shift_ns;
 
+int64_t clock_shift_ns(const char *process, const char *clock)
+{
+	AUTO_FCLOSE FILE *offsets = NULL;
+	int64_t seconds, nanoseconds;
+	char path[48], name[16];
+
+	snprintf(path, sizeof(path), "/proc/%s/timens_offsets", process);
+	offsets = fopen(path, "re");
+	while (offsets &&
+	       fscanf(offsets, "%15s %" SCNd64 " %" SCNd64, name, &seconds, &nanoseconds) == 3)
+		if (!strcmp(name, clock))
+			return seconds * (int64_t)NS_PER_SEC + nanoseconds;
+	return 0;
+}
+
 /* A namespace's shifts are fixed once it has a process, so they are read before any thread runs. */
 __attribute__((constructor)) static void read_shifts(void)
 {
-	AUTO_FCLOSE FILE *offsets = fopen("/proc/self/timens_offsets", "re");
-	int64_t seconds, nanoseconds;
-	char name[16];
-
-	while (offsets &&
-	       fscanf(offsets, "%15s %" SCNd64 " %" SCNd64, name, &seconds, &nanoseconds) == 3) {
-		int64_t shift_ns = seconds * (int64_t)NS_PER_SEC + nanoseconds;
-
-		if (!strcmp(name, "monotonic"))
-			monotonic_shift_ns = shift_ns;
-		else if (!strcmp(name, "boottime"))
-			boottime_shift_ns = shift_ns;
-	}
+	monotonic_shift_ns = clock_shift_ns("self", "monotonic");
+	boottime_shift_ns = clock_shift_ns("self", "boottime");
 }
 
 uint64_t clock_unshift_ns(clockid_t clock, uint64_t shown_ns)

@@ -18,6 +18,9 @@ static inline uint64_t clock_timespec_ns(struct timespec time)
 	return time.tv_sec * NS_PER_SEC + time.tv_nsec;
 }
 
+/* How far ahead a process, named as in /proc, sees "monotonic" or "boottime"; 0 if it is gone. */
+int64_t clock_shift_ns(const char *process, const char *clock);
+
 /* The kernel's time, for one that it has shown to this process, as in /proc. */
 uint64_t clock_unshift_ns(clockid_t clock, uint64_t shown_ns);
 

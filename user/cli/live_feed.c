@@ -86,6 +86,7 @@ void live_feed_free(struct live_feed *feed)
 		pthread_join(feed->handle, NULL);
 	}
 	live_free(feed->live);
+	live_files_deinit(&feed->files);
 	deaths_deinit(&feed->deaths);
 	live_sink_free(feed->sink);
 	attr_table_deinit(&feed->events);
@@ -116,6 +117,14 @@ static int take_deaths(struct live_feed *feed)
 			  rows.size / sizeof(struct thread_row));
 }
 
+static int take_jit_news(struct live_feed *feed)
+{
+	AUTO_BUF news = { 0 };
+
+	live_sink_take_jit_news(feed->sink, &news);
+	return live_files_add_jit_news(&feed->files, &news);
+}
+
 static int take_records(struct live_feed *feed)
 {
 	AUTO_BUF records = { 0 };
@@ -141,8 +150,9 @@ static void *run(void *argument)
 			usleep(KEEPER_GRACE_US);
 			up_to_ns -= IN_FLIGHT_NS;
 		}
-		ret = take_records(feed) ?: take_deaths(feed) ?: live_advance(feed->live, up_to_ns);
+		ret = take_records(feed) ?: take_deaths(feed) ?: take_jit_news(feed) ?: live_advance(feed->live, up_to_ns);
 		deaths_forget(&feed->deaths, up_to_ns - MIN(up_to_ns, DEATH_KEPT_NS));
+		live_files_forget(&feed->files, up_to_ns - MIN(up_to_ns, DEATH_KEPT_NS));
 		feed->error = ret ?: feed->opts.caught_up(feed->opts.context, up_to_ns);
 		feed->late = live_late_samples(feed->live);
 	}

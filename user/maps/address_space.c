@@ -183,8 +183,10 @@ struct mapping_answer address_space_find(const struct address_space *space, uint
 {
 	struct mapping_answer answer = find_own(space, address, time);
 
-	for (; !answer.mapping && space->parent; space = space->parent)
+	for (; !answer.mapping && space->parent; space = space->parent) {
 		answer.mapping = find_own(space->parent, address, space->forked_ns).mapping;
+		answer.inherited_ns = space->forked_ns;
+	}
 	return answer;
 }
 

@@ -80,6 +80,7 @@ bool address_space_has(const struct address_space *space, const struct mapping *
 struct mapping_answer {
 	const struct mapping *mapping; /* NULL if there is none; valid until the next change */
 	uint64_t first_ns, last_ns;    /* the same address gets the same answer between these */
+	uint64_t inherited_ns; /* when its maker forked; 0 for a mapping of the space's own */
 };
 
 struct mapping_answer address_space_find(const struct address_space *space, uint64_t address,

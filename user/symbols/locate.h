@@ -2,16 +2,18 @@
 /* Finds the files that belong to a recorded mapping, and no others. */
 #pragma once
 
+#include "base/buf.h"
 #include "symbols/elf_file.h"
 
 struct locate_target;
 
-/* How to reach the files of processes that still run. Both return an fd or a negative errno. */
+/* How to reach the files of processes that still run. */
 struct locate_live {
 	const char *kept_dir; /* as in struct locate_opts */
-	/* Only the very file that was mapped. */
+	/* Only the very file that was mapped. Returns an fd or a negative errno. */
 	int (*open_binary)(const struct locate_live *live, const struct locate_target *target);
-	int (*open_jit_map)(const struct locate_live *live, uint32_t pid);
+	/* The recorder's copy so far, which only grows; NULL if there is none. */
+	const struct buf *(*jit_map)(const struct locate_live *live, uint32_t pid);
 };
 
 struct locate_opts {

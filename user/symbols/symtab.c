@@ -79,9 +79,9 @@ void symtab_sort_and_prune(struct symtab *table)
 	symtab_sort(table);
 }
 
-static const struct symbol *search(const struct symtab *table, uint64_t address, bool by_tag)
+struct symtab_walk symtab_walk_at(const struct symtab *table, uint64_t address)
 {
-	const struct symbol *items = table->symbols.items, *best = NULL;
+	const struct symbol *items = table->symbols.items;
 	size_t low = 0, high = table->symbols.count;
 
 	while (low < high) {
@@ -92,23 +92,24 @@ static const struct symbol *search(const struct symtab *table, uint64_t address,
 		else
 			high = middle;
 	}
-	for (size_t i = low; i-- && items[i].reach > address && low - i <= MAX_OVERLAP;) {
-		if (items[i].end <= address)
-			continue;
-		if (!by_tag)
-			return &items[i];
-		if (!best || items[i].tag > best->tag)
-			best = &items[i];
+	return (struct symtab_walk){ .items = items, .address = address, .first = low, .at = low };
+}
+
+const struct symbol *symtab_walk_next(struct symtab_walk *walk)
+{
+	while (walk->at && walk->items[walk->at - 1].reach > walk->address) {
+		walk->is_cut = walk->first - walk->at == MAX_OVERLAP;
+		if (walk->is_cut)
+			break;
+		if (walk->items[--walk->at].end > walk->address)
+			return &walk->items[walk->at];
 	}
-	return best;
+	return NULL;
 }
 
 const struct symbol *symtab_find(const struct symtab *table, uint64_t address)
 {
-	return search(table, address, false);
-}
+	struct symtab_walk walk = symtab_walk_at(table, address);
 
-const struct symbol *symtab_find_latest(const struct symtab *table, uint64_t address)
-{
-	return search(table, address, true);
+	return symtab_walk_next(&walk);
 }

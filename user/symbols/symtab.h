@@ -41,6 +41,17 @@ void symtab_sort(struct symtab *table);
 /* Also keeps only the best-known name of each address, and gives unsized symbols their ends. */
 void symtab_sort_and_prune(struct symtab *table);
 
-/* Of those that hold address: the one that starts last, and the one with the greatest tag. */
+/* Of those that hold address, the one that starts last. */
 const struct symbol *symtab_find(const struct symtab *table, uint64_t address);
-const struct symbol *symtab_find_latest(const struct symtab *table, uint64_t address);
+
+/* All that hold an address, from the one that starts last. */
+struct symtab_walk {
+	const struct symbol *items;
+	uint64_t address;
+	size_t first, at;
+	bool is_cut; /* so many overlap that it gave up */
+};
+
+struct symtab_walk symtab_walk_at(const struct symtab *table, uint64_t address);
+/* NULL at the end. */
+const struct symbol *symtab_walk_next(struct symtab_walk *walk);

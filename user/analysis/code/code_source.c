@@ -3,18 +3,14 @@
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/io.h"
 #include "perfdata/layout.h"
-#include "symbols/jit_map.h"
 
 #define RETRY_AFTER_NS (500 * NS_PER_MS)
 /* A JIT map that grows is read again, at no more than 10 MB/s. */
 #define JIT_REST_NS_PER_BYTE 100
-/* Its process has gone, and another may get that pid. */
-#define JIT_FORGET_AFTER_NS (2 * NS_PER_SEC)
 
 int code_context_init(struct code_context *context, const struct recording *recording,
 		      const struct symbol_opts *opts)
@@ -42,25 +38,21 @@ void code_context_deinit(struct code_context *context)
 void code_source_deinit(struct code_source *source)
 {
 	binary_free(source->binary);
-	symtab_deinit(&source->jit_symbols);
+	jit_map_deinit(&source->jit_map);
 	u64map_deinit(&source->places);
 	u64map_deinit(&source->functions);
 }
 
-static int read_live_jit_map(const struct locate_live *live, struct code_source *source,
-			     struct buf *out)
+static int load_live_jit_map(const struct locate_live *live, struct code_source *source)
 {
-	AUTO_CLOSE int fd = live->open_jit_map(live, source->pid);
-	int ret = fd < 0 ? fd : io_read_fd(fd, JIT_MAP_MAX_SIZE, out);
+	const struct buf *text = live->jit_map(live, source->pid);
 
-	source->jit_size = out->size;
-	source->jit_seen_ns = clock_now_ns();
-	return ret;
+	source->jit_size = text ? text->size : 0;
+	return text ? jit_map_parse(text->data, text->size, true, &source->jit_map) : -ENOENT;
 }
 
-static int load_jit_map(const struct code_context *context, struct code_source *source)
+static int load_jit_map(const struct recording *recording, struct code_source *source)
 {
-	const struct recording *recording = context->recording;
 	bool is_kept = recording && recording->is_hytrace;
 	AUTO_BUF text = { 0 };
 	char path[64];
@@ -68,32 +60,42 @@ static int load_jit_map(const struct code_context *context, struct code_source *
 
 	snprintf(path, sizeof(path), "%s/perf-%u.map",
 		 is_kept ? RECORDING_OWN_DIR "/" RECORDING_JIT_DIR : "/tmp", source->pid);
-	ret = context->opts.live ? read_live_jit_map(context->opts.live, source, &text)
-				 : io_read_file(is_kept ? recording->dir_fd : AT_FDCWD, path,
-						JIT_MAP_MAX_SIZE, &text);
+	ret = io_read_file(is_kept ? recording->dir_fd : AT_FDCWD, path, JIT_MAP_MAX_SIZE, &text);
 	/* A kept copy has all its newlines, unless it was cut. */
 	if (!ret && !is_kept && jit_map_ends_whole(text.size))
 		buf_add_text(&text, "\n");
-	ret = ret ?: jit_map_parse(text.data, text.size, &source->jit_symbols);
-	if (ret)
-		symtab_deinit(&source->jit_symbols);
-	return ret;
+	return ret ?: jit_map_parse(text.data, text.size, is_kept, &source->jit_map);
+}
+
+struct jit_answer code_source_jit_name(const struct code_context *context,
+				       struct code_source *source, struct jit_question question)
+{
+	struct jit_answer answer;
+
+	if (!source->is_loaded) {
+		source->load_error = context->opts.live
+					     ? load_live_jit_map(context->opts.live, source)
+					     : load_jit_map(context->recording, source);
+		if (source->load_error)
+			jit_map_deinit(&source->jit_map);
+		source->loaded_ns = clock_now_ns();
+		source->is_loaded = true;
+	}
+	answer = jit_map_find(&source->jit_map, question);
+	source->lacked_a_name |= !answer.symbol;
+	return answer;
 }
 
 static const struct symbol *find_symbol(struct code_context *context, struct code_source *source,
 					uint64_t *address)
 {
 	if (!source->is_loaded) {
-		source->load_error = source->kind == SOURCE_JIT_MAP
-					     ? load_jit_map(context, source)
-					     : binary_new(&context->locate, &source->target,
-							  source->mapping, &source->binary);
+		source->load_error = binary_new(&context->locate, &source->target, source->mapping,
+						&source->binary);
 		source->loaded_ns = clock_now_ns();
 		context->binaries_loaded += !!source->binary;
 	}
 	source->is_loaded = true;
-	if (source->kind == SOURCE_JIT_MAP)
-		return symtab_find_latest(&source->jit_symbols, *address);
 	if (!source->binary || !binary_address(source->binary, *address, address))
 		return NULL;
 	return binary_symbol(source->binary, *address);
@@ -125,31 +127,25 @@ struct code_name code_source_name(struct code_context *context, struct code_sour
 			break;
 		return (struct code_name){ found.name, found.module, offset - found.start };
 	case SOURCE_FILE:
-	case SOURCE_JIT_MAP:
 		symbol = find_symbol(context, source, &address);
 		if (symbol)
 			return (struct code_name){ symbol->name, NULL, address - symbol->start };
 		source->lacked_a_name = true;
 		return (struct code_name){ .symbol_offset = offset_in_nameless(source, offset) };
+	case SOURCE_JIT_MAP:
 	case SOURCE_NONE:
 		break;
 	}
 	return (struct code_name){ 0 };
 }
 
-static bool jit_map_has_changed(const struct locate_live *live, struct code_source *source,
+static bool jit_map_has_changed(const struct locate_live *live, const struct code_source *source,
 				uint64_t now_ns)
 {
-	AUTO_CLOSE int fd = -1;
-	struct stat status;
+	const struct buf *text = live->jit_map(live, source->pid);
 
-	if (now_ns < source->loaded_ns + source->jit_size * JIT_REST_NS_PER_BYTE)
-		return false;
-	fd = live->open_jit_map(live, source->pid);
-	if (fd < 0 || fstat(fd, &status))
-		return now_ns > source->jit_seen_ns + JIT_FORGET_AFTER_NS;
-	source->jit_seen_ns = now_ns;
-	return (uint64_t)status.st_size != source->jit_size;
+	return (text ? text->size : 0) != source->jit_size &&
+	       now_ns >= source->loaded_ns + source->jit_size * JIT_REST_NS_PER_BYTE;
 }
 
 bool code_source_refresh(const struct code_context *context, struct code_source *source)
@@ -160,8 +156,9 @@ bool code_source_refresh(const struct code_context *context, struct code_source 
 	if (!source->is_loaded || source->binary)
 		return false;
 	now_ns = clock_now_ns();
-	is_stale = source->load_error ? now_ns > source->loaded_ns + RETRY_AFTER_NS
-				      : jit_map_has_changed(context->opts.live, source, now_ns);
+	is_stale = source->kind == SOURCE_JIT_MAP
+			   ? jit_map_has_changed(context->opts.live, source, now_ns)
+			   : now_ns > source->loaded_ns + RETRY_AFTER_NS;
 	if (is_stale) {
 		code_source_deinit(source);
 		source->is_loaded = false;

@@ -7,6 +7,7 @@
 #include "base/warnings.h"
 #include "perfdata/recording.h"
 #include "symbols/binary.h"
+#include "symbols/jit_map.h"
 
 struct symbol_opts {
 	const char *symfs;    /* may be NULL */
@@ -35,11 +36,11 @@ struct code_source {
 	bool is_loaded;
 	int load_error;
 	uint64_t loaded_ns;
-	uint64_t jit_size, jit_seen_ns; /* of a live JIT map, and when it was last there */
+	uint64_t jit_size; /* of the text of a live JIT map */
 	bool lacked_a_name;
 	struct binary *binary;
-	struct symtab jit_symbols;
-	struct u64map places;	 /* by offset */
+	struct jit_map jit_map;
+	struct u64map places;	 /* by offset; in a JIT map, by the symbol too */
 	struct u64map functions; /* of a file, by their start */
 };
 
@@ -67,6 +68,10 @@ struct code_name {
 /* Loads the source on first use. The strings last until the next call. */
 struct code_name code_source_name(struct code_context *context, struct code_source *source,
 				  uint64_t offset);
+
+/* The same for a SOURCE_JIT_MAP, whose names change with time. */
+struct jit_answer code_source_jit_name(const struct code_context *context,
+				       struct code_source *source, struct jit_question question);
 
 /* With a live context: unloads it if loading it again may give better names, and says so. */
 bool code_source_refresh(const struct code_context *context, struct code_source *source);

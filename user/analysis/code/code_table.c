@@ -259,7 +259,7 @@ static const struct function *function_at(struct code_table *table, struct code_
 	 * Nothing tells where its functions start, and a row for each address would hide their sum.
 	 */
 	if (!found->name && source->kind == SOURCE_JIT_MAP)
-		strcpy(label, "[generated code]");
+		strcpy(label, JIT_NAMELESS);
 	else if (!found->name)
 		snprintf(label, sizeof(label), "%.255s+0x%" PRIx64, source->object.name, start);
 	if (owner)
@@ -270,10 +270,9 @@ static const struct function *function_at(struct code_table *table, struct code_
 		       : function;
 }
 
-static struct place *add_place(struct code_table *table, struct code_source *source,
-			       uint64_t offset)
+static struct place *add_place(struct code_table *table, struct code_source *source, uint64_t key,
+			       uint64_t offset, struct code_name found)
 {
-	struct code_name found = code_source_name(&table->context, source, offset);
 	struct place *place = arena_zeros(&table->places, sizeof(*place));
 
 	if (!place)
@@ -284,7 +283,7 @@ static struct place *add_place(struct code_table *table, struct code_source *sou
 		.offset = offset,
 		.symbol_offset = found.symbol_offset,
 	};
-	return place->plain.function && !u64map_put(&source->places, offset, place) ? place : NULL;
+	return place->plain.function && !u64map_put(&source->places, key, place) ? place : NULL;
 }
 
 static const struct frame *add_details(struct code_table *table, struct code_source *source,
@@ -321,7 +320,9 @@ static int find_locked(struct code_table *table, struct code_source *source, uin
 		       unsigned int wants, struct code_place *out)
 {
 	struct place *place =
-		u64map_get(&source->places, offset) ?: add_place(table, source, offset);
+		u64map_get(&source->places, offset)
+			?: add_place(table, source, offset, offset,
+				     code_source_name(&table->context, source, offset));
 	uint64_t address;
 
 	if (!place)
@@ -364,6 +365,38 @@ int code_table_find(struct code_table *table, struct code_source *source, uint64
 	ret = find_locked(table, source, offset, wants, out);
 	pthread_mutex_unlock(&table->lock);
 	return ret;
+}
+
+/* One address may have several names, so a named place goes by its symbol and its offset in that.
+ */
+static struct place *generated_place(struct code_table *table, struct code_source *source,
+				     uint64_t address, const struct symbol *symbol)
+{
+	struct code_name found = { 0 };
+	uint64_t key = address << 1;
+
+	if (symbol && address - symbol->start <= UINT32_MAX) {
+		found = (struct code_name){ symbol->name, NULL, address - symbol->start };
+		key = (symbol->tag << 32 | found.symbol_offset) << 1 | 1;
+	}
+	return u64map_get(&source->places, key) ?: add_place(table, source, key, address, found);
+}
+
+int code_table_find_generated(struct code_table *table, struct code_source *source,
+			      struct jit_question question, struct jit_answer *answer,
+			      struct code_place *out)
+{
+	const struct place *place;
+
+	pthread_mutex_lock(&table->lock);
+	*answer = code_source_jit_name(&table->context, source, question);
+	place = generated_place(table, source, question.address, answer->symbol);
+	pthread_mutex_unlock(&table->lock);
+	if (!place)
+		return -ENOMEM;
+	*out = (struct code_place){ .frame = &place->plain,
+				    .is_root = place->plain.function->is_root };
+	return 0;
 }
 
 void code_table_explain(const struct code_table *table, struct warnings *warnings)
@@ -446,6 +479,6 @@ struct code_source *code_table_adopt(struct code_table *table, struct code_sourc
 	moved.functions = source->functions;
 	*source = moved;
 	old->binary = NULL;
-	old->jit_symbols = (struct symtab){ 0 };
+	old->jit_map = (struct jit_map){ 0 };
 	return source;
 }

@@ -45,6 +45,11 @@ struct code_place {
 int code_table_find(struct code_table *table, struct code_source *source, uint64_t offset,
 		    unsigned int wants, struct code_place *out);
 
+/* The same for a SOURCE_JIT_MAP. The answer tells for how long the place holds. */
+int code_table_find_generated(struct code_table *table, struct code_source *source,
+			      struct jit_question question, struct jit_answer *answer,
+			      struct code_place *out);
+
 /* Says what was missing for the places that were asked about. */
 void code_table_explain(const struct code_table *table, struct warnings *warnings);
 

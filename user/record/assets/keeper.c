@@ -17,6 +17,7 @@
 #include "record/assets/jit_maps.h"
 #include "record/assets/kernel_code.h"
 #include "record/assets/path_alias.h"
+#include "symbols/jit_dump.h"
 
 #define PATIENCE_NS (5 * NS_PER_SEC)
 #define REVIEW_EVERY_NS (500 * NS_PER_MS)
@@ -50,7 +51,7 @@ struct keeper {
 	struct jit_maps jit_maps;
 	struct census census;
 	struct u64map offered; /* since the last review, by mapped_file_key() */
-	struct buf out, gaps;
+	struct buf out, gaps, jit_news;
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -122,10 +123,17 @@ static void offer_file(struct keeper *keeper, const struct perf_record_mmap2 *re
 /* Returns whether the record has gained a build id. */
 static bool take_mapping(struct keeper *keeper, struct perf_record_mmap2 *record)
 {
-	const struct jit_process *process = u64map_get(&keeper->processes, record->pid);
+	struct jit_process *process = u64map_get(&keeper->processes, record->pid);
 	bool is_file = mapped_file_is_file(record);
 
 	count_progress(keeper);
+	if (process && jit_is_node(record->path))
+		process->is_node = true;
+	if (is_file && jit_dump_pid(record->path)) {
+		if (process)
+			jit_maps_add_dump(&keeper->jit_maps, process, record);
+		return false;
+	}
 	if (process && record->path[0] == '/' &&
 	    (!is_file || text_ends_with(record->path, " (deleted)")))
 		jit_maps_add(&keeper->jit_maps, process, record->tid);
@@ -230,8 +238,8 @@ static void work(struct keeper *keeper, struct buf *jobs)
 				supersede(keeper, record);
 		} else if (record->type == KEEPER_GONE) {
 			read_owner(notice, u64map_get(&keeper->processes, notice->ids.pid));
-			jit_maps_remove(&keeper->jit_maps, notice->ids.pid,
-					notice->flags & HY_THREAD_EXITED ? notice->time_ns : 0);
+			jit_maps_remove(&keeper->jit_maps, notice->ids.pid, notice->time_ns,
+					notice->flags & HY_THREAD_EXITED);
 			census_forget(&keeper->census, notice->ids.pid);
 			free(u64map_remove(&keeper->processes, notice->ids.pid));
 		} else {
@@ -249,7 +257,6 @@ static void review(struct keeper *keeper)
 	bundle_review(keeper->bundle, &renamed);
 	for_each_record(record, &renamed)
 		supersede(keeper, record);
-	jit_maps_update(&keeper->jit_maps);
 	u64map_deinit(&keeper->offered);
 	roots_expire(&keeper->roots, clock_now_ns());
 }
@@ -277,13 +284,16 @@ static void write_out(struct keeper *keeper)
 {
 	struct sink *sink = keeper->opts.sink;
 
-	if (keeper->out.failed || keeper->gaps.failed)
+	if (keeper->out.failed || keeper->gaps.failed || keeper->jit_news.failed)
 		keeper->error = -ENOMEM;
 	else if (keeper->out.size && !keeper->stop_asked && !keeper->error)
 		keeper->error = sink->ops->write_track(sink, &keeper->out);
 	if (keeper->gaps.size && !keeper->stop_asked && !keeper->error)
 		keeper->error = sink->ops->write_gaps(sink, &keeper->gaps);
+	if (keeper->jit_news.size && !keeper->stop_asked && !keeper->error)
+		keeper->error = sink->ops->write_jit_news(sink, &keeper->jit_news);
 	keeper->out.size = keeper->gaps.size = 0;
+	buf_deinit(&keeper->jit_news);
 }
 
 static int wait_until(struct keeper *keeper, uint64_t deadline_ns)
@@ -305,6 +315,7 @@ static void destroy(struct keeper *keeper)
 	census_deinit(&keeper->census);
 	buf_deinit(&keeper->out);
 	buf_deinit(&keeper->gaps);
+	buf_deinit(&keeper->jit_news);
 	buf_deinit(&keeper->queue);
 	close_at(&keeper->dir_fd);
 	close_at(&keeper->own_dir_fd);
@@ -326,13 +337,14 @@ static void *run(void *argument)
 		enum keeper_goal goal =
 			keeper->asked > keeper->done ? keeper->goal : KEEPER_DESCRIBED;
 		AUTO_BUF jobs = keeper->queue;
-		uint64_t asked = keeper->asked;
+		uint64_t asked = keeper->asked, jit_ns;
 		bool has_more;
 
 		keeper->queue = (struct buf){ 0 };
 		follow_dir(keeper);
 		pthread_mutex_unlock(&keeper->lock);
 		work(keeper, &jobs);
+		jit_ns = jit_maps_update(&keeper->jit_maps, goal != KEEPER_DESCRIBED);
 		census_take(&keeper->census, goal == KEEPER_CURRENT, &keeper->gaps);
 		/* One copy at a time, so that new work does not wait behind all of them. */
 		has_more = jobs.size || (asked == keeper->done && bundle_copy_next(keeper->bundle));
@@ -343,7 +355,7 @@ static void *run(void *argument)
 		if (goal == KEEPER_FINISHED) {
 			bundle_finish(keeper->bundle);
 			jit_maps_finish(&keeper->jit_maps);
-			review_ns = INT64_MAX;
+			review_ns = jit_ns = INT64_MAX;
 		}
 		pthread_mutex_lock(&keeper->lock);
 		write_out(keeper);
@@ -352,7 +364,7 @@ static void *run(void *argument)
 		pthread_cond_broadcast(&keeper->changed);
 		if (!has_more && !keeper->queue.size && keeper->asked == asked &&
 		    !keeper->stop_asked)
-			wait_until(keeper, review_ns);
+			wait_until(keeper, MIN(review_ns, jit_ns));
 	}
 	is_abandoned = keeper->is_stuck;
 	pthread_mutex_unlock(&keeper->lock);
@@ -385,9 +397,11 @@ static int start(struct keeper *keeper)
 	};
 
 	keeper->jit_maps = (struct jit_maps){ .own_dir_fd = keeper->own_dir_fd,
-					      .max_sources = MAX(keeper->opts.open_files / 6, 1),
+					      .max_sources = MAX(keeper->opts.open_files / 8, 1),
 					      .notes = &keeper->notes,
 					      .roots = &keeper->roots };
+	if (keeper->opts.sink && keeper->opts.sink->ops->write_jit_news)
+		keeper->jit_maps.news = &keeper->jit_news;
 	return bundle_new(&bundle, &keeper->bundle)
 		       ?: -pthread_create(&keeper->handle, NULL, run, keeper);
 }

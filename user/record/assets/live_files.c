@@ -7,10 +7,15 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/cursor.h"
 #include "perfdata/layout.h"
 #include "record/assets/jit_maps.h"
-#include "sys/task_state.h"
 #include "sys/untrusted_path.h"
+
+struct live_jit_map {
+	struct buf text;
+	uint64_t ended_ns;
+};
 
 /*
  * Without a build id, the file must be the mapped inode and unchanged since. Overlayfs and btrfs
@@ -76,44 +81,67 @@ static int open_binary(const struct locate_live *locate, const struct locate_tar
 	return -ENOENT;
 }
 
-static int open_own_jit_map(uint32_t pid)
-{
-	struct task_state process;
-	AUTO_CLOSE int fd = -1;
-	struct stat status;
-	char path[48];
-
-	if (task_state_read_all(pid, &process))
-		return -ENOENT;
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", process.inner_pid);
-	fd = open_in_root_of(pid, path);
-	if (fd < 0 || fstat(fd, &status) ||
-	    !jit_map_is_own(&status, process.owner, process.birth_wall_ns))
-		return -ENOENT;
-	return take_fd(&fd);
-}
-
-/* The recording's copy lags behind, but outlives the process. */
-static int open_jit_map(const struct locate_live *locate, uint32_t pid)
+static const struct buf *jit_map(const struct locate_live *locate, uint32_t pid)
 {
 	const struct live_files *files = container_of(locate, const struct live_files, locate);
-	int fd = open_own_jit_map(pid);
-	char path[48];
+	const struct live_jit_map *map = u64map_get(&files->jit_maps, pid);
 
-	if (fd >= 0 || files->own_dir_fd < 0)
-		return fd;
-	snprintf(path, sizeof(path), RECORDING_JIT_DIR "/perf-%u.map", pid);
-	return untrusted_open(files->own_dir_fd, path);
+	return map ? &map->text : NULL;
 }
 
 void live_files_init(struct live_files *files, const struct output_dir *dir)
 {
 	*files = (struct live_files){
-		.locate = { dir ? files->kept_dir : NULL, open_binary, open_jit_map },
-		.own_dir_fd = dir ? dir->own_fd : -1,
+		.locate = { dir ? files->kept_dir : NULL, open_binary, jit_map },
 	};
 	/* By descriptor, since the directory changes its name. */
 	if (dir)
 		snprintf(files->kept_dir, sizeof(files->kept_dir),
 			 "/proc/self/fd/%d/" RECORDING_BUILDID_DIR, dir->fd);
+}
+
+void live_files_deinit(struct live_files *files)
+{
+	u64map_for_each(entry, &files->jit_maps)
+		buf_deinit(&((struct live_jit_map *)entry->value)->text);
+	u64map_deinit_values(&files->jit_maps);
+}
+
+int live_files_add_jit_news(struct live_files *files, const struct buf *news)
+{
+	for (struct cursor in = cursor_over(news->data, news->size); cursor_left(&in);) {
+		struct live_jit_map *map;
+		struct jit_news item;
+
+		cursor_copy(&in, &item, sizeof(item));
+		map = u64map_get(&files->jit_maps, item.pid) ?: calloc(1, sizeof(*map));
+		if (!map || (!map->text.data && u64map_put(&files->jit_maps, item.pid, map))) {
+			free(map);
+			return -ENOMEM;
+		}
+		map->ended_ns = item.ended_ns;
+		buf_add(&map->text, cursor_bytes(&in, item.size), item.size);
+		if (map->text.failed)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+void live_files_forget(struct live_files *files, uint64_t before_ns)
+{
+	VEC(uint32_t) pids = { 0 };
+
+	u64map_for_each(entry, &files->jit_maps) {
+		const struct live_jit_map *map = entry->value;
+
+		if (map->ended_ns && map->ended_ns < before_ns && vec_push(&pids, entry->key))
+			break;
+	}
+	vec_for_each(pid, &pids) {
+		struct live_jit_map *map = u64map_remove(&files->jit_maps, *pid);
+
+		buf_deinit(&map->text);
+		free(map);
+	}
+	vec_deinit(&pids);
 }

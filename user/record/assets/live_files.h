@@ -2,6 +2,7 @@
 /* Finds the binaries and JIT maps of processes that still run, in whatever mount namespace. */
 #pragma once
 
+#include "base/u64map.h"
 #include "record/disk/output_dir.h"
 #include "symbols/locate.h"
 
@@ -9,9 +10,15 @@
 struct live_files {
 	struct locate_live locate;
 	uint32_t pid, ppid; /* whose code is being named, and its parent; the caller sets them */
-	int own_dir_fd;
+	struct u64map jit_maps; /* by pid */
 	char kept_dir[64];
 };
 
 /* Borrows dir, the recording that is being written, which may be NULL. */
 void live_files_init(struct live_files *files, const struct output_dir *dir);
+void live_files_deinit(struct live_files *files);
+
+/* Takes a series of struct jit_news. Returns 0 or -ENOMEM. */
+int live_files_add_jit_news(struct live_files *files, const struct buf *news);
+/* Drops the JIT maps of processes that ended before this. */
+void live_files_forget(struct live_files *files, uint64_t before_ns);

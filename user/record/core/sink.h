@@ -49,6 +49,8 @@ struct sink_ops {
 	int (*write_track)(struct sink *sink, const struct buf *records);
 	/* Gap records (maps/gap.h). Any thread. NULL unless the sink keeps maps in memory. */
 	int (*write_gaps)(struct sink *sink, const struct buf *records);
+	/* A series of struct jit_news (assets/jit_maps.h). NULL unless the sink names code. */
+	int (*write_jit_news)(struct sink *sink, const struct buf *news);
 };
 
 struct sink {

@@ -26,7 +26,7 @@ struct live_sink {
 	pthread_mutex_t lock;
 	pthread_cond_t advanced;
 	bool is_closed;
-	struct queue track, deaths, lanes[];
+	struct queue track, deaths, jit_news, lanes[];
 };
 
 static struct live_sink *from_sink(struct sink *sink)
@@ -140,6 +140,15 @@ static int write_gaps(struct sink *base, const struct buf *records)
 	return inner && inner->ops->write_gaps ? inner->ops->write_gaps(inner, records) : 0;
 }
 
+static int write_jit_news(struct sink *base, const struct buf *news)
+{
+	struct live_sink *sink = from_sink(base);
+
+	if (!queue_add(&sink->jit_news, news, 0))
+		sink->has_dropped_track = true;
+	return 0;
+}
+
 int live_sink_new(const struct live_sink_opts *opts, struct live_sink **out)
 {
 	static const struct sink_ops ops = {
@@ -148,6 +157,7 @@ int live_sink_new(const struct live_sink_opts *opts, struct live_sink **out)
 		.flush = flush,
 		.write_track = write_track,
 		.write_gaps = write_gaps,
+		.write_jit_news = write_jit_news,
 	};
 	struct live_sink *sink = calloc(1, sizeof(*sink) + opts->lanes * sizeof(*sink->lanes));
 
@@ -159,6 +169,8 @@ int live_sink_new(const struct live_sink_opts *opts, struct live_sink **out)
 	pthread_cond_init(&sink->advanced, NULL);
 	sink->track = (struct queue){ PTHREAD_MUTEX_INITIALIZER, .limit = opts->queue_size };
 	sink->deaths = (struct queue){ PTHREAD_MUTEX_INITIALIZER, .limit = opts->queue_size };
+	/* Whole maps come at once. The keeper bounds them. */
+	sink->jit_news = (struct queue){ PTHREAD_MUTEX_INITIALIZER, .limit = SIZE_MAX };
 	for (unsigned int i = 0; i < opts->lanes; i++)
 		sink->lanes[i] = (struct queue){
 			PTHREAD_MUTEX_INITIALIZER,
@@ -176,6 +188,7 @@ void live_sink_free(struct live_sink *sink)
 		buf_deinit(&sink->lanes[i].records);
 	buf_deinit(&sink->track.records);
 	buf_deinit(&sink->deaths.records);
+	buf_deinit(&sink->jit_news.records);
 	free(sink);
 }
 
@@ -220,6 +233,11 @@ void live_sink_take_lane(struct live_sink *sink, unsigned int lane, struct buf *
 void live_sink_take_deaths(struct live_sink *sink, struct buf *out)
 {
 	queue_take(&sink->deaths, out);
+}
+
+void live_sink_take_jit_news(struct live_sink *sink, struct buf *out)
+{
+	queue_take(&sink->jit_news, out);
 }
 
 int live_sink_take_track(struct live_sink *sink, struct buf *out)

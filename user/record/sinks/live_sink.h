@@ -34,6 +34,7 @@ uint64_t live_sink_wait(struct live_sink *sink, uint64_t after_ns);
 void live_sink_take_lane(struct live_sink *sink, unsigned int lane, struct buf *out);
 /* A struct thread_row for each thread that a signal killed. */
 void live_sink_take_deaths(struct live_sink *sink, struct buf *out);
+void live_sink_take_jit_news(struct live_sink *sink, struct buf *out);
 /* Returns -ENOBUFS once a track record has been dropped, after which names would be wrong. */
 int live_sink_take_track(struct live_sink *sink, struct buf *out);
 
