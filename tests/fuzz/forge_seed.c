@@ -2,6 +2,7 @@
 /* Writes a small recording with every kind of event, as DIR/hytrace.data. */
 #include "perfdata/layout.h"
 #include "support/forge.h"
+#include "support/forge_perf.h"
 
 #define MS 1000000ULL
 
@@ -39,6 +40,11 @@ int main(int argc, char **argv)
 	forge_file("11");
 	forge_life(10, 10, "app", 1, 10 * MS, MS);
 	forge_life(10, 11, "app", 2 * MS, 8 * MS, MS);
-	run_ok("cp -r " RECORDING_DEFAULT_PATH " '%s'", argv[1]);
+	forge_perf_group("group.pipe", false);
+	forge_perf_deferred("deferred.pipe");
+	forge_perf_off_cpu("off-cpu.pipe");
+	forge_perf_calls("calls.pipe", 2);
+	forge_perf_strangers("strangers.pipe");
+	run_ok("cp -r " RECORDING_DEFAULT_PATH " *.pipe '%s'", argv[1]);
 	return !!test_teardown(NULL);
 }

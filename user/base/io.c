@@ -139,6 +139,29 @@ int io_replace_file(int dir_fd, const char *name, const void *data, size_t size)
 	return ret;
 }
 
+const char *io_temporary_dir(void)
+{
+	const char *dir = getenv("TMPDIR");
+
+	if (dir && *dir)
+		return dir;
+	/* /tmp is often memory. */
+	return faccessat(AT_FDCWD, "/var/tmp", W_OK | X_OK, AT_EACCESS) ? "/tmp" : "/var/tmp";
+}
+
+int io_open_unnamed(void)
+{
+	char path[PATH_MAX];
+	int fd;
+
+	snprintf(path, sizeof(path), "%s/hytrace.XXXXXX", io_temporary_dir());
+	fd = mkostemp(path, O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	unlink(path);
+	return fd;
+}
+
 DIR *io_open_dir(int dir_fd, const char *path)
 {
 	int fd = openat(dir_fd, path, IO_DIR_FLAGS);

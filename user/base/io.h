@@ -30,6 +30,11 @@ int io_read_long(int dir_fd, const char *path, long *out);
 /* Writes a temporary file beside name and renames it, so that name is always whole. */
 int io_replace_file(int dir_fd, const char *name, const void *data, size_t size);
 
+/* $TMPDIR, or else a directory for temporary files that is likely to be on a disk. */
+const char *io_temporary_dir(void);
+/* Returns the fd of a new file there, which has no name. */
+int io_open_unnamed(void);
+
 /* For opening a directory that must not be a symlink. */
 #define IO_DIR_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 

@@ -7,7 +7,7 @@
 
 #include "cli/commands.h"
 #include "cli/complete_value.h"
-#include "perfdata/layout.h"
+#include "perfdata/recording_input.h"
 
 /* A flag in a word, and its value if that is in the same word. */
 struct flag_use {
@@ -77,7 +77,7 @@ static void complete_operand(struct completion *completion)
 /* Follows command_parse() from words[first] to the word under the cursor. */
 static void complete_arguments(const struct command *command, char **words, int first, int cursor)
 {
-	struct completion completion = { command, RECORDING_DEFAULT_PATH, words[cursor], 0 };
+	struct completion completion = { command, recording_input_default(), words[cursor], 0 };
 	const struct flag *awaiting = NULL;
 	struct flag_use use;
 

@@ -83,7 +83,8 @@ static void offer_recorded_events(const char *typed, const char *path)
 	AUTO(recording) *recording = NULL;
 	struct error ignored;
 
-	if (!recording_open(path, &warnings, &recording, &ignored))
+	if (!recording_input_is_stream(path) &&
+	    !recording_open(path, &warnings, &recording, &ignored))
 		vec_for_each(event, &recording->header.events.entries)
 			complete_offer(typed, (*event)->name ?: "", "");
 }

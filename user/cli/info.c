@@ -26,7 +26,7 @@ static int apply_json(void *settings, UNUSED const char *value, UNUSED struct er
 }
 
 static const struct flag flags[] = {
-	{ "input", 'i', "RECORDING", "the recording (default hytrace.data)", apply_input },
+	{ "input", 'i', "RECORDING", READING_INPUT_HELP, apply_input },
 	{ "json", 0, NULL, "print one JSON object", apply_json },
 	{ 0 },
 };

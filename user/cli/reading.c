@@ -7,7 +7,6 @@
 
 #include "base/io.h"
 #include "cli/linkage.h"
-#include "perfdata/layout.h"
 
 void reading_settings_deinit(struct reading_settings *settings)
 {
@@ -51,8 +50,7 @@ static int apply_time(void *settings, const char *value, struct error *err)
 }
 
 const struct flag reading_selection_flags[] = {
-	{ "input", 'i', "RECORDING",
-	  "the recording, hytrace's or perf's (default " RECORDING_DEFAULT_PATH ")", apply_input },
+	{ "input", 'i', "RECORDING", READING_INPUT_HELP, apply_input },
 	{ "pid", 0, "PID[,PID]", "only these processes", apply_pid },
 	{ "tid", 0, "TID[,TID]", "only these threads", apply_tid },
 	{ "comm", 0, "COMM[,COMM]", "only threads while they have these names", apply_comm },
@@ -131,7 +129,7 @@ const struct flag reading_name_flags[] = {
 int reading_take_path(const struct command *command, char **operands, const char **path)
 {
 	if (!*path)
-		*path = *operands ? *operands++ : RECORDING_DEFAULT_PATH;
+		*path = *operands ? *operands++ : recording_input_default();
 	if (*operands)
 		return command_usage_error(command, "unexpected argument '%s'", *operands);
 	return COMMAND_CONTINUE;

@@ -6,6 +6,9 @@
 #include "base/writer.h"
 #include "cli/command.h"
 
+#define READING_INPUT_HELP \
+	"the recording, hytrace's or perf's; - is standard input\n(default hytrace.data, or else perf.data)"
+
 struct reading_settings {
 	const char *input;
 	struct selection selection;

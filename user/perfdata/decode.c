@@ -4,12 +4,8 @@
 #include "base/cursor.h"
 #include "perfdata/synth.h"
 
-#define TRAILER_FIELDS                                                                 \
-	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
-	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
-#define FIXED_FIELDS (TRAILER_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD)
 /* Newer than the oldest headers that this builds with. */
-#define FORMAT_LOST (1U << 4)
+#define LOST_MISC_FILTERED (1U << 15) /* by the user's own BPF filter */
 #define BRANCH_COUNTERS (1U << 19)
 
 static const struct attr_entry *find_event(const struct attr_table *table,
@@ -62,13 +58,14 @@ static void skip_counter_values(struct cursor *in, uint64_t format)
 	cursor_array(in, count, 8 * (1 + !!(format & PERF_FORMAT_ID) + !!(format & FORMAT_LOST)));
 }
 
-static void skip_branches(struct cursor *in, uint64_t type)
+static void read_branches(struct cursor *in, uint64_t type, struct decoded_record *out)
 {
 	uint64_t count = cursor_u64(in);
 
 	word_if(in, type & PERF_SAMPLE_BRANCH_HW_INDEX);
-	cursor_array(in, count,
-		     sizeof(struct perf_branch_entry) + (type & BRANCH_COUNTERS ? 8 : 0));
+	out->calls = cursor_array(in, count, sizeof(*out->calls));
+	out->call_count = type & PERF_SAMPLE_BRANCH_CALL_STACK ? count : 0;
+	cursor_array(in, count, type & BRANCH_COUNTERS ? 8 : 0);
 }
 
 static void read_user_state(struct cursor *in, const struct perf_event_attr *attr,
@@ -161,7 +158,7 @@ __attribute__((flatten)) static int decode_sample(struct decoded_record *out)
 		cursor_bytes(&in, -in.at & 7);
 	}
 	if (type & PERF_SAMPLE_BRANCH_STACK)
-		skip_branches(&in, attr->branch_sample_type);
+		read_branches(&in, attr->branch_sample_type, out);
 	if (type & (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER))
 		read_user_state(&in, attr, out);
 	if (type & PERF_SAMPLE_CGROUP)
@@ -215,7 +212,7 @@ static int decode_body(size_t size, struct decoded_record *out)
 		out->lost = cursor_u64(&in);
 		break;
 	case PERF_RECORD_LOST_SAMPLES:
-		out->lost = cursor_u64(&in);
+		out->lost = word_if(&in, !(out->header->misc & LOST_MISC_FILTERED));
 		break;
 	case PERF_RECORD_THROTTLE:
 	case PERF_RECORD_UNTHROTTLE:

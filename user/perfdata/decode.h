@@ -9,6 +9,14 @@
 #define PERF_RECORD_FIRST_USER_TYPE 64
 #define DECODED_NONE UINT32_MAX
 
+/* The fields of a sample that take a word each, and those that also end other records. */
+#define TRAILER_FIELDS                                                                 \
+	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
+	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+#define FIXED_FIELDS (TRAILER_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD)
+/* Newer than the oldest headers that this builds with. */
+#define FORMAT_LOST (1U << 4)
+
 /* Points into the record. A field that the record lacks is 0 or NULL unless it says otherwise. */
 struct decoded_record {
 	/* May be cast to the struct of its type in perfdata/format.h: the size has been checked. */
@@ -16,6 +24,7 @@ struct decoded_record {
 	const struct attr_entry *event;
 	uint64_t time;
 	uint32_t pid, tid, cpu; /* or DECODED_NONE */
+	uint32_t call_count;	/* of calls, below */
 
 	const char *name; /* of MMAP, MMAP2, COMM and KSYMBOL; ends inside the record */
 	uint64_t lost;	  /* of LOST and LOST_SAMPLES */
@@ -24,6 +33,7 @@ struct decoded_record {
 	uint64_t ip, address, cgroup_id;
 	uint64_t period; /* the event's own if the sample has none, else 1 */
 	const uint64_t *callchain;
+	const struct perf_branch_entry *calls; /* of `--call-graph lbr`; innermost first */
 	const void *raw;
 	const uint64_t *user_registers; /* one for each bit of attr.sample_regs_user */
 	const void *user_stack;

@@ -12,6 +12,10 @@
 /* In the misc field of a BUILD_ID feature entry: its length byte is set. */
 #define PERF_BUILD_ID_HAS_SIZE 0x8000
 
+/* The whole header of the pipe format: the magic, and this size. */
+#define PERF_PIPE_HEADER_SIZE 16
+#define PERF_FEATURE_BITS 256
+
 struct perf_file_section {
 	uint64_t offset, size;
 };
@@ -42,9 +46,20 @@ enum perf_feature {
 
 /* Record types that perf adds to the kernel's. */
 enum perf_user_record {
+	PERF_RECORD_HEADER_ATTR = 64,
+	PERF_RECORD_HEADER_EVENT_TYPE = 65,
+	PERF_RECORD_HEADER_TRACING_DATA = 66, /* followed by bytes that its size does not count */
+	PERF_RECORD_HEADER_BUILD_ID = 67,
 	PERF_RECORD_FINISHED_ROUND = 68,
+	PERF_RECORD_AUXTRACE = 71, /* followed by such bytes too */
+	PERF_RECORD_EVENT_UPDATE = 78,
+	PERF_RECORD_HEADER_FEATURE = 80,
 	PERF_RECORD_COMPRESSED = 81,
 	PERF_RECORD_FINISHED_INIT = 82,
+	PERF_RECORD_COMPRESSED2 = 83, /* a length, then padded zstd bytes */
+	/* Android's simpleperf numbers its own from here on. */
+	SIMPLEPERF_RECORD_FIRST = 32768,
+	SIMPLEPERF_RECORD_EVENT_ID = 32774,
 };
 
 struct perf_record_mmap {

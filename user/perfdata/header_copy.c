@@ -5,10 +5,8 @@
 #include <string.h>
 
 #include "base/io.h"
-#include "perfdata/header_read.h"
 
 #define FEATURE_AUXTRACE 18 /* an index of offsets in the file */
-#define FEATURE_BITS 256
 /* Of all events, and of all features: sections may overlap, so the file's size is no bound. */
 #define MAX_COPIED (4 * HEADER_MAX_FEATURE_SIZE)
 
@@ -42,7 +40,8 @@ static int append_section(int fd, struct perf_file_section section, struct buf *
 	return ret;
 }
 
-static int copy_events(struct header_copy *copy, int fd, const struct perf_file_header *old)
+static int copy_events(struct header_copy *copy, int fd, const struct perf_file_header *old,
+		       const struct attr_table *events)
 {
 	uint64_t entry_size = old->attr_entry_size;
 	AUTO_BUF attrs = { 0 };
@@ -55,8 +54,12 @@ static int copy_events(struct header_copy *copy, int fd, const struct perf_file_
 	attrs.size -= attrs.size % entry_size;
 	for (size_t end = entry_size; end <= attrs.size; end += entry_size) {
 		struct perf_file_section ids;
-		uint64_t offset = sizeof(*old) + copy->events.size;
+		uint64_t offset = sizeof(*old) + copy->events.size, index = end / entry_size - 1;
 
+		/* The samples may have been given another layout since the header was read. */
+		if (index < events->entries.count)
+			memcpy(attrs.data + end - entry_size, &events->entries.items[index]->attr,
+			       MIN(entry_size - sizeof(ids), sizeof(struct perf_event_attr)));
 		memcpy(&ids, attrs.data + end - sizeof(ids), sizeof(ids));
 		ids.size -= ids.size % sizeof(uint64_t);
 		ret = append_section(fd, ids, &copy->events);
@@ -82,7 +85,7 @@ static int copy_features(struct header_copy *copy, int fd, const struct perf_fil
 {
 	uint64_t next = old->data.offset + old->data.size;
 
-	for (unsigned int feature = 0; old->data.size && feature < FEATURE_BITS; feature++) {
+	for (unsigned int feature = 0; old->data.size && feature < PERF_FEATURE_BITS; feature++) {
 		struct perf_file_section section;
 		size_t start = copy->payloads.size;
 		int ret;
@@ -106,18 +109,17 @@ static int copy_features(struct header_copy *copy, int fd, const struct perf_fil
 	return 0;
 }
 
-int header_copy_init(struct header_copy *copy, const char *path, struct error *err)
+int header_copy_init(struct header_copy *copy, const struct recording *recording, struct error *err)
 {
-	AUTO_CLOSE int fd = io_open_regular(AT_FDCWD, path);
 	struct perf_file_header old = { 0 };
-	int ret = fd < 0 ? fd : read_exactly(fd, &old, sizeof(old), 0);
+	int fd = recording->header_fd, ret = read_exactly(fd, &old, sizeof(old), 0);
 
 	*copy = (struct header_copy){
 		.header = { PERF_FILE_MAGIC, sizeof(old), old.attr_entry_size },
 	};
-	ret = ret ?: copy_events(copy, fd, &old) ?: copy_features(copy, fd, &old);
+	ret = ret ?: copy_events(copy, fd, &old, &recording->header.events) ?: copy_features(copy, fd, &old);
 	copy->header.data.offset = sizeof(old) + copy->events.size;
-	return ret ? error_sys(err, ret, "cannot copy the header of %s", path) : 0;
+	return ret ? error_sys(err, ret, "cannot copy the header of %s", recording->path) : 0;
 }
 
 void header_copy_set_times(struct header_copy *copy, uint64_t first_ns, uint64_t last_ns)

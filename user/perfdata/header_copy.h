@@ -8,7 +8,7 @@
 #include "base/buf.h"
 #include "base/error.h"
 #include "base/vec.h"
-#include "perfdata/format.h"
+#include "perfdata/recording.h"
 
 struct header_copy {
 	struct perf_file_header header;
@@ -17,8 +17,9 @@ struct header_copy {
 	struct buf payloads;
 };
 
-/* path has passed header_info_read(). Damaged features are left out. Deinit it even on failure. */
-int header_copy_init(struct header_copy *copy, const char *path, struct error *err);
+/* Damaged features are left out. Deinit it even on failure. */
+int header_copy_init(struct header_copy *copy, const struct recording *recording,
+		     struct error *err);
 void header_copy_deinit(struct header_copy *copy);
 
 /* Corrects the times of the first and last sample, if the header has them. */

@@ -7,8 +7,7 @@
 #include "base/cursor.h"
 #include "base/io.h"
 
-#define PIPE_HEADER_SIZE 16
-#define MAX_ATTR_ENTRY_SIZE 4096
+#define SIMPLEPERF_FIRST_FEATURE 128
 
 struct source {
 	int fd;
@@ -88,7 +87,7 @@ static int read_attrs(const struct source *source, const struct perf_file_header
 	AUTO_BUF entry = { 0 };
 
 	if (size < PERF_ATTR_SIZE_VER0 + sizeof(struct perf_file_section) ||
-	    size > MAX_ATTR_ENTRY_SIZE || header->attrs.size < size ||
+	    size > HEADER_MAX_ATTR_ENTRY_SIZE || header->attrs.size < size ||
 	    header->attrs.size / size > ATTR_TABLE_MAX_EVENTS)
 		return fail_at(source, -EBADMSG, "size of the event list",
 			       offsetof(struct perf_file_header, attr_entry_size));
@@ -287,9 +286,6 @@ static int check_kind(const struct source *source, const struct perf_file_header
 		why = source->size ? "is not a recording: no PERFILE2 at offset 0"
 				   : "is not a recording: it is empty";
 		hint = "give a directory from `hytrace record`, or a file from `perf record`";
-	} else if (header->size == PIPE_HEADER_SIZE) {
-		why = "is in perf's pipe format";
-		hint = "record it with `perf record -o FILE`";
 	} else if (source->size < sizeof(*header) || header->size < sizeof(*header)) {
 		return fail_at(source, -EBADMSG, "header", offsetof(struct perf_file_header, size));
 	} else if (header->data.offset > source->size) {
@@ -321,11 +317,13 @@ int header_info_read(int fd, const char *path, struct header_info *out, struct w
 	if (ret)
 		return ret;
 	out->data = header.data;
+	out->is_simpleperf = header.features[SIMPLEPERF_FIRST_FEATURE / 64];
 	room = source.size - header.data.offset;
 	if (header.data.size && header.data.size <= room)
 		return read_features(&source, &header, warnings);
 	/* perf fills in the size, and appends the features, only when it ends in good order. */
 	out->data.size = room;
+	out->is_unfinished = true;
 	warnings_add(warnings,
 		     "%s is %s at offset %" PRIu64
 		     "; event names, tracepoint formats and build ids are missing",

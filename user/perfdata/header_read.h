@@ -8,6 +8,7 @@
 #include "perfdata/attr_table.h"
 
 /* Checked before anything is allocated. */
+#define HEADER_MAX_ATTR_ENTRY_SIZE 4096
 #define HEADER_MAX_IDS (4 * MIB)
 #define HEADER_MAX_FEATURE_SIZE (64 * MIB)
 
@@ -25,6 +26,8 @@ struct header_info {
 	char *hostname, *os_release, *arch;
 	char *command_line; /* its words, joined by spaces */
 	bool is_directory;  /* more records are in the data.* files beside it */
+	bool is_unfinished; /* or cut, so it has no features */
+	bool is_simpleperf;
 };
 
 /*

@@ -4,6 +4,7 @@
 
 #define RECORDING_FORMAT_VERSION 1
 #define RECORDING_DEFAULT_PATH "hytrace.data"
+#define RECORDING_PERF_PATH "perf.data" /* which is read if there is none of that name */
 
 #define RECORDING_HEADER "data"
 #define RECORDING_DATA_PREFIX "data."

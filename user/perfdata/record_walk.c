@@ -10,8 +10,6 @@
 #include "perfdata/decode.h"
 
 #define WINDOW_SIZE (256 * KIB)
-#define RECORD_AUXTRACE 71    /* followed by bytes that its size does not count */
-#define RECORD_COMPRESSED2 83 /* a length, then padded zstd bytes */
 
 /* Bytes from `at` to `end` are not yet taken. */
 struct window {
@@ -28,7 +26,9 @@ struct record_walk {
 	ZSTD_DCtx *zstd;
 	ZSTD_inBuffer packed; /* points into outer */
 	bool may_hold_more;   /* the decoder's last call filled the window */
+	bool is_skimming;
 	uint64_t unpacked_bytes;
+	struct walk_passed passed;
 	struct window outer, inner;
 	uint64_t aligned[(UINT16_MAX + 1) / 8];
 };
@@ -58,18 +58,11 @@ static void reset(struct record_walk *walk, const struct recording_file *file)
 	walk->read_to = walk->last_offset = walk->whole_end = file->start;
 	walk->outer.at = walk->outer.end = walk->inner.at = walk->inner.end = 0;
 	walk->packed = (ZSTD_inBuffer){ 0 };
-	walk->may_hold_more = false;
+	walk->may_hold_more = walk->is_skimming = false;
+	walk->passed = (struct walk_passed){ 0 };
 	walk->unpacked_bytes = 0;
 	if (walk->zstd)
 		ZSTD_DCtx_reset(walk->zstd, ZSTD_reset_session_only);
-}
-
-int record_walk_start_at(struct record_walk *walk, int fd, const struct recording_file *file,
-			 struct error *err)
-{
-	reset(walk, file);
-	walk->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	return walk->fd < 0 ? error_sys(err, -errno, "cannot open %s", file->path) : 0;
 }
 
 uint64_t record_walk_whole_end(const struct record_walk *walk)
@@ -81,8 +74,18 @@ int record_walk_start(struct record_walk *walk, const struct recording_file *fil
 		      struct error *err)
 {
 	reset(walk, file);
-	walk->fd = io_open_regular(AT_FDCWD, file->path);
+	walk->fd = recording_file_open(file);
 	return walk->fd < 0 ? error_sys(err, walk->fd, "cannot open %s", file->path) : 0;
+}
+
+void record_walk_skim(struct record_walk *walk)
+{
+	walk->is_skimming = true;
+}
+
+struct walk_passed record_walk_passed(const struct record_walk *walk)
+{
+	return walk->passed;
 }
 
 static int damaged(const struct record_walk *walk, const char *what, struct error *err)
@@ -97,7 +100,7 @@ static int peek(const struct window *window, struct perf_event_header *header)
 	if (window->end - window->at < sizeof(*header))
 		return 0;
 	memcpy(header, window->data + window->at, sizeof(*header));
-	if (header->size < sizeof(*header) || !header->type || header->type > UINT8_MAX ||
+	if (header->size < sizeof(*header) || !header->type || header->type > UINT16_MAX ||
 	    (header->type < PERF_RECORD_FIRST_USER_TYPE && header->size % 8))
 		return -EBADMSG;
 	return header->size <= window->end - window->at;
@@ -152,17 +155,44 @@ static int unpack(struct record_walk *walk, struct error *err)
 	return 0;
 }
 
+/* Steps over the bytes that follow some records of the file itself. */
+static int pass_payload(struct record_walk *walk, uint64_t size, struct error *err)
+{
+	size_t buffered = MIN(size, walk->outer.end - walk->outer.at);
+
+	if (size - buffered > walk->file->end - walk->read_to)
+		return damaged(walk, "cut record", err);
+	walk->outer.at += buffered;
+	walk->read_to += size - buffered;
+	return 0;
+}
+
+static void note_kind(struct record_walk *walk, uint32_t type)
+{
+	if (type <= UINT8_MAX || type - SIMPLEPERF_RECORD_FIRST <= UINT8_MAX)
+		return;
+	walk->passed.strangers++;
+	walk->passed.strange_type = type;
+}
+
 static int take_user_record(struct record_walk *walk, struct perf_event_header header,
 			    const char *bytes, struct error *err)
 {
 	struct cursor in = cursor_over(bytes + sizeof(header), header.size - sizeof(header));
 	uint64_t size = in.size;
 
-	if (header.type == RECORD_AUXTRACE)
-		return damaged(walk, "processor trace data, which only perf reads,", err);
-	if (header.type != PERF_RECORD_COMPRESSED && header.type != RECORD_COMPRESSED2)
+	if (header.type == PERF_RECORD_AUXTRACE) {
+		size = cursor_u64(&in);
+		walk->passed.trace_bytes += size;
+		return pass_payload(walk, size, err);
+	}
+	/* Old versions of simpleperf have the formats inside the record. */
+	if (header.type == PERF_RECORD_HEADER_TRACING_DATA && size <= sizeof(uint64_t))
+		return pass_payload(walk, cursor_u32(&in), err);
+	if (walk->is_skimming ||
+	    (header.type != PERF_RECORD_COMPRESSED && header.type != PERF_RECORD_COMPRESSED2))
 		return 0;
-	if (header.type == RECORD_COMPRESSED2)
+	if (header.type == PERF_RECORD_COMPRESSED2)
 		size = cursor_u64(&in);
 	walk->packed = (ZSTD_inBuffer){ cursor_bytes(&in, size), size, 0 };
 	if (in.failed)
@@ -203,15 +233,18 @@ int record_walk_next(struct record_walk *walk, struct walked_record *out, struct
 			continue;
 		}
 		bytes = take(out->was_compressed ? &walk->inner : &walk->outer, header.size);
-		if (header.type < PERF_RECORD_FIRST_USER_TYPE) {
+		if (unlikely(header.type >= PERF_RECORD_FIRST_USER_TYPE)) {
+			note_kind(walk, header.type);
+			ret = out->was_compressed ? 0 : take_user_record(walk, header, bytes, err);
+			if (ret)
+				return ret;
+		}
+		if (likely((header.type >= PERF_RECORD_FIRST_USER_TYPE) == walk->is_skimming)) {
 			out->header = (uintptr_t)bytes % 8
 					      ? memcpy(walk->aligned, bytes, header.size)
 					      : bytes;
 			out->offset = walk->last_offset;
 			return 1;
 		}
-		ret = out->was_compressed ? 0 : take_user_record(walk, header, bytes, err);
-		if (ret)
-			return ret;
 	}
 }

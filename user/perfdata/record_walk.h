@@ -25,9 +25,20 @@ DEFINE_AUTO(record_walk)
 /* Borrows file. */
 int record_walk_start(struct record_walk *walk, const struct recording_file *file,
 		      struct error *err);
-/* The same for a file that is open already. The caller keeps fd. */
-int record_walk_start_at(struct record_walk *walk, int fd, const struct recording_file *file,
-			 struct error *err);
+/*
+ * After that: the walk gives the records that the recording tool added, and not the kernel's. Their
+ * sizes need not be aligned. Nothing is unpacked.
+ */
+void record_walk_skim(struct record_walk *walk);
+
+/* What a walk has stepped over, and a user may miss. */
+struct walk_passed {
+	uint64_t trace_bytes; /* of a processor's own trace */
+	uint64_t strangers;   /* records of types that no known tool writes */
+	uint32_t strange_type;
+};
+
+struct walk_passed record_walk_passed(const struct record_walk *walk);
 
 /* The last offset passed at which the file could end without a cut record, compressed or not. */
 uint64_t record_walk_whole_end(const struct record_walk *walk);

@@ -8,7 +8,18 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "perfdata/header_records.h"
 #include "perfdata/layout.h"
+
+int recording_file_open(const struct recording_file *file)
+{
+	int fd;
+
+	if (file->is_by_name)
+		return io_open_regular(file->fd, basename(file->path));
+	fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+	return fd < 0 ? -errno : fd;
+}
 
 void recording_free(struct recording *recording)
 {
@@ -19,8 +30,10 @@ void recording_free(struct recording *recording)
 	vec_deinit(&recording->files);
 	header_info_deinit(&recording->header);
 	manifest_deinit(&recording->manifest);
-	close_at(&recording->dir_fd);
-	free(recording->path);
+	close_at(&recording->header_fd);
+	close_at(&recording->first_fd);
+	close_at(&recording->replacement_fd);
+	recording_input_free(recording->own_input);
 	free(recording);
 }
 
@@ -34,17 +47,24 @@ static char *path_of(const struct recording *recording, const char *name)
 	return asprintf(&path, "%s/%s", recording->path, name) < 0 ? NULL : path;
 }
 
-static int add_file(struct recording *recording, const char *name, uint64_t start, uint64_t size,
-		    struct error *err)
+static int add_file(struct recording *recording, const char *name, struct recording_file file)
 {
-	struct recording_file file = { path_of(recording, name), start, start + size };
-
+	file.path = path_of(recording, name);
 	if (!file.path || vec_push(&recording->files, file)) {
 		free(file.path);
-		return error_no_memory(err);
+		return -ENOMEM;
 	}
-	recording->record_bytes += size;
+	recording->record_bytes += file.end - file.start;
 	return 0;
+}
+
+int recording_replace_records(struct recording *recording, int fd, uint64_t size)
+{
+	vec_for_each(file, &recording->files)
+		file->end = file->start;
+	recording->record_bytes = 0;
+	recording->replacement_fd = fd;
+	return add_file(recording, NULL, (struct recording_file){ .end = size, .fd = fd });
 }
 
 static int compare_files(const void *left, const void *right)
@@ -78,8 +98,11 @@ static int list_files(struct recording *recording, struct warnings *warnings, st
 					     "%s/%s is not a regular file, and was skipped",
 					     recording->path, entry->d_name);
 		} else if (status.st_size &&
-			   add_file(recording, entry->d_name, 0, status.st_size, err)) {
-			return -ENOMEM;
+			   add_file(recording, entry->d_name,
+				    (struct recording_file){ .end = status.st_size,
+							     .fd = recording->dir_fd,
+							     .is_by_name = true })) {
+			return error_no_memory(err);
 		}
 	}
 	qsort(recording->files.items + 1, recording->files.count - 1,
@@ -123,38 +146,72 @@ static int read_manifest(struct recording *recording, struct warnings *warnings,
 	return 0;
 }
 
-static int fail_to_open(const char *path, int code, struct error *err)
+/* The file that has the header, and records too. */
+static int open_first_file(struct recording *recording, struct error *err)
 {
-	int ret = code == -EINVAL ? error_set(err, code,
-					      "%s is neither a regular file nor a directory", path)
-				  : error_sys(err, code, "cannot open %s", path);
+	const char *name = recording->dir_fd < 0 ? NULL : RECORDING_HEADER;
+	struct recording_file file = { .fd = recording->input->fd };
+	int ret;
 
-	if (code == -EACCES)
-		error_hint(err, "a recording is private to its owner; read it as that user");
-	else
-		error_hint(err, HINT_FOR_NO_RECORDING);
+	if (name)
+		file.fd = recording->first_fd = io_open_regular(recording->dir_fd, name);
+	if (add_file(recording, name, file))
+		return error_no_memory(err);
+	if (file.fd != -ENOENT)
+		return file.fd < 0 ? recording_input_explain(recording->files.items[0].path,
+							     file.fd, err)
+				   : 0;
+	ret = error_set(err, file.fd,
+			"%s is not a recording: it has no file named " RECORDING_HEADER,
+			recording->path);
+	error_hint(err, "give a directory from `hytrace record`, or a file from `perf record`");
+	return ret;
+}
+
+static int read_piped_header(struct recording *recording, struct recording_file *file,
+			     struct warnings *warnings, struct error *err)
+{
+	struct stat status;
+
+	if (fstat(file->fd, &status))
+		return error_sys(err, -errno, "cannot read %s", file->path);
+	file->start = PERF_PIPE_HEADER_SIZE;
+	file->end = MAX(status.st_size, PERF_PIPE_HEADER_SIZE);
+	recording->header_fd = header_records_of_pipe(file, err);
+	if (recording->header_fd < 0)
+		return recording->header_fd;
+	return header_info_read(recording->header_fd, file->path, &recording->header, warnings,
+				err);
+}
+
+static int read_file_header(struct recording *recording, struct recording_file *file,
+			    struct warnings *warnings, struct error *err)
+{
+	struct header_info *header = &recording->header;
+	int ret;
+
+	recording->header_fd = recording_file_open(file);
+	if (recording->header_fd < 0)
+		return error_sys(err, recording->header_fd, "cannot open %s", file->path);
+	ret = header_info_read(file->fd, file->path, header, warnings, err);
+	file->start = header->data.offset;
+	file->end = file->start + header->data.size;
+	if (!ret && header->is_simpleperf && header->events.entries.count > 1)
+		ret = header_records_add_late_ids(file, &header->events, err);
 	return ret;
 }
 
 static int read_header(struct recording *recording, struct warnings *warnings, struct error *err)
 {
-	const char *name = recording->dir_fd < 0 ? NULL : RECORDING_HEADER;
-	AUTO_FREE char *path = path_of(recording, name);
-	AUTO_CLOSE int fd = path ? io_open_regular(AT_FDCWD, path) : -ENOMEM;
-	const struct perf_file_section *data = &recording->header.data;
+	int ret = open_first_file(recording, err);
+	struct recording_file *file = recording->files.items;
 
-	if (fd == -ENOENT && name) {
-		int ret = error_set(err, fd, "%s is not a recording: it has no file named %s",
-				    recording->path, name);
-
-		error_hint(err,
-			   "give a directory from `hytrace record`, or a file from `perf record`");
+	if (ret)
 		return ret;
-	}
-	if (fd < 0)
-		return fail_to_open(path ?: recording->path, fd, err);
-	return header_info_read(fd, path, &recording->header, warnings, err)
-		       ?: add_file(recording, name, data->offset, data->size, err);
+	ret = header_records_is_pipe(file->fd) ? read_piped_header(recording, file, warnings, err)
+					       : read_file_header(recording, file, warnings, err);
+	recording->record_bytes = file->end - file->start;
+	return ret;
 }
 
 static int open_directory(struct recording *recording, struct warnings *warnings, struct error *err)
@@ -175,23 +232,35 @@ static int open_lone_file(struct recording *recording, struct warnings *warnings
 	return ret;
 }
 
-int recording_open(const char *path, struct warnings *warnings, struct recording **out,
-		   struct error *err)
+int recording_open_input(const struct recording_input *input, struct warnings *warnings,
+			 struct recording **out, struct error *err)
 {
-	AUTO(recording) *recording = calloc(1, sizeof(*recording));
+	AUTO(recording) *recording = malloc(sizeof(*recording));
 	int ret;
 
 	if (!recording)
 		return error_no_memory(err);
-	recording->dir_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (recording->dir_fd < 0 && errno != ENOTDIR)
-		return fail_to_open(path, -errno, err);
-	recording->path = strdup(path);
-	if (!recording->path)
-		return error_no_memory(err);
+	*recording = (struct recording){ .input = input,
+					 .path = input->name,
+					 .dir_fd = input->dir_fd,
+					 .header_fd = -1,
+					 .first_fd = -1,
+					 .replacement_fd = -1 };
 	ret = recording->dir_fd < 0 ? open_lone_file(recording, warnings, err)
 				    : open_directory(recording, warnings, err);
 	if (!ret)
 		*out = TAKE(recording);
+	return ret;
+}
+
+int recording_open(const char *path, struct warnings *warnings, struct recording **out,
+		   struct error *err)
+{
+	AUTO(recording_input) *input = NULL;
+	int ret = recording_input_new(path, &input, err)
+			  ?: recording_open_input(input, warnings, out, err);
+
+	if (!ret)
+		(*out)->own_input = TAKE(input);
 	return ret;
 }

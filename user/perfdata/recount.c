@@ -147,12 +147,12 @@ static int count_record(struct counter *counter, const struct place *place,
 }
 
 /* Stops quietly where the damage starts. With a NULL place it counts nothing. */
-static int walk_file(struct counter *counter, int fd, const struct recording_file *file,
+static int walk_file(struct counter *counter, const struct recording_file *file,
 		     const struct place *place, struct error *err)
 {
 	struct decoded_record record;
 	struct walked_record walked;
-	int ret = record_walk_start_at(counter->walk, fd, file, err);
+	int ret = record_walk_start(counter->walk, file, err);
 
 	if (ret)
 		return ret;
@@ -187,10 +187,10 @@ static int open_file(const struct counter *counter, const char *name, struct sta
 	return fd < 0 ? error_sys(err, -errno, "cannot open %s/%s", counter->path, name) : fd;
 }
 
-static int find_whole_end(struct counter *counter, int fd, const char *name,
-			  struct recording_file *file, struct error *err)
+static int find_whole_end(struct counter *counter, const char *name, struct recording_file *file,
+			  struct error *err)
 {
-	int ret = walk_file(counter, fd, file, NULL, err);
+	int ret = walk_file(counter, file, NULL, err);
 	struct ragged_file ragged = { NULL, file->end, record_walk_whole_end(counter->walk) };
 
 	if (ret || ragged.whole_size == ragged.size)
@@ -217,11 +217,11 @@ static int count_file(struct counter *counter, const char *name, struct error *e
 	buf_printf(&path, "%s/%s", counter->path, name);
 	if (path.failed)
 		return error_no_memory(err);
-	file = (struct recording_file){ path.data, 0, status.st_size };
+	file = (struct recording_file){ .path = path.data, .end = status.st_size, .fd = fd };
 	if (counter->mode == RECOUNT_WHOLE)
-		ret = find_whole_end(counter, fd, name, &file, err);
+		ret = find_whole_end(counter, name, &file, err);
 	counter->file_samples = 0;
-	ret = ret ?: walk_file(counter, fd, &file, &place, err);
+	ret = ret ?: walk_file(counter, &file, &place, err);
 	shortfall_count(&counter->out->shortfall, name, counter->file_samples);
 	return ret;
 }

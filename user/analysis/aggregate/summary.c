@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "analysis/aggregate/thread_census.h"
 #include "base/cleanup.h"
 #include "perfdata/recount.h"
 
@@ -45,13 +46,13 @@ static bool table_holds(int fd, const struct manifest *manifest)
 	       !memcmp(&sizes, &manifest->sizes, sizeof(sizes));
 }
 
-static bool has_unwound_stacks(const char *path)
+static bool has_unwound_stacks(const struct recording_input *input)
 {
 	CLEANUP(warnings_deinit) struct warnings unshown = { 0 };
 	AUTO(recording) *recording = NULL;
 	struct error err;
 
-	if (recording_open(path, &unshown, &recording, &err))
+	if (recording_open_input(input, &unshown, &recording, &err))
 		return false;
 	vec_for_each(event, &recording->header.events.entries)
 		if (attr_entry_is_unwound(*event))
@@ -73,6 +74,12 @@ static int count_stack(void *context, unsigned int worker, struct resolver *reso
 	return 0;
 }
 
+static int open_analysis(struct summary *summary, struct error *err)
+{
+	return analysis_open_input(summary->input, &(struct symbol_opts){ 0 }, &summary->everything,
+				   &summary->analysis, err);
+}
+
 static int count_stacks(struct summary *summary, struct error *err)
 {
 	struct whole_count counts[PARALLEL_MAX_WORKERS] = { 0 };
@@ -83,10 +90,9 @@ static int count_stacks(struct summary *summary, struct error *err)
 		.visit = count_stack,
 		.context = counts,
 	};
-	int ret = analysis_open(summary->path, &(struct symbol_opts){ 0 }, &summary->everything,
-				&summary->analysis, err);
+	int ret = open_analysis(summary, err)
+			  ?: analysis_visit_samples(summary->analysis, &visitor, err);
 
-	ret = ret ?: analysis_visit_samples(summary->analysis, &visitor, err);
 	for (size_t i = 0; !ret && i < ARRAY_SIZE(counts); i++)
 		summary->analysis->endings.counts[ENDING_WHOLE] += counts[i].stacks;
 	return ret;
@@ -97,7 +103,7 @@ static int try_to_count_stacks(struct summary *summary, struct error *err)
 {
 	AUTO_BUF note = { 0 };
 
-	if (!has_unwound_stacks(summary->path) || !count_stacks(summary, err))
+	if (!has_unwound_stacks(summary->input) || !count_stacks(summary, err))
 		return 0;
 	analysis_free(TAKE(summary->analysis));
 	buf_printf(&note, "its whole stacks could not be counted: %s", err->message);
@@ -111,28 +117,43 @@ const struct ending_tally *summary_endings(const struct summary *summary)
 	return summary->analysis ? &summary->analysis->endings : &none;
 }
 
-int summary_read(const char *path, struct summary *out, struct error *err)
+/* What hytrace has in its manifest and thread table comes from perf's header and records. */
+static int read_foreign(struct summary *summary, struct error *err)
 {
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	int ret;
+	struct manifest *manifest = &summary->manifest;
+	const struct record_totals *totals;
+	int ret = open_analysis(summary, err)
+			  ?: thread_census_take(summary->analysis, &summary->table, err);
 
-	*out = (struct summary){ .path = path };
-	if (fd < 0 && errno != ENOTDIR) {
-		ret = error_sys(err, -errno, "cannot open %s", path);
-		if (ret == -ENOENT)
-			error_hint(err, HINT_FOR_NO_RECORDING);
-		return ret;
-	}
-	ret = fd < 0 ? -ENOENT : manifest_read(fd, path, &out->manifest, err);
-	if (ret == -ENOENT) {
-		ret = error_set(err, ret, "%s is not a hytrace recording", path);
-		error_hint(
-			err,
-			"perf's own recordings have no thread table; `hytrace report` and `script` read them");
-	}
 	if (ret)
 		return ret;
-	ret = table_holds(fd, &out->manifest) ? thread_table_read(fd, path, &out->table, err)
+	totals = &summary->analysis->index->totals;
+	summary->foreign = &summary->analysis->recording->header;
+	summary->samples = totals->samples;
+	summary->lost = totals->lost;
+	manifest->finished = !summary->foreign->is_unfinished;
+	manifest->start_ns = totals->first_ns;
+	manifest->end_ns = totals->last_ns;
+	vec_for_each(warning, &summary->analysis->warnings)
+		if (manifest_add_note(manifest, *warning))
+			return error_no_memory(err);
+	return 0;
+}
+
+int summary_read(const char *path, struct summary *out, struct error *err)
+{
+	int ret, fd;
+
+	*out = (struct summary){ 0 };
+	ret = recording_input_new(path, &out->input, err);
+	if (ret)
+		return ret;
+	out->path = out->input->name;
+	fd = out->input->dir_fd;
+	ret = fd < 0 ? -ENOENT : manifest_read(fd, out->path, &out->manifest, err);
+	if (ret)
+		return ret == -ENOENT ? read_foreign(out, err) : ret;
+	ret = table_holds(fd, &out->manifest) ? thread_table_read(fd, out->path, &out->table, err)
 					      : recount_table(fd, out, err);
 	out->lost = out->manifest.lost_unplaced;
 	vec_for_each(row, &out->table.rows) {
@@ -147,6 +168,7 @@ int summary_read(const char *path, struct summary *out, struct error *err)
 void summary_deinit(struct summary *summary)
 {
 	analysis_free(summary->analysis);
+	recording_input_free(summary->input);
 	selection_deinit(&summary->everything);
 	manifest_deinit(&summary->manifest);
 	thread_table_deinit(&summary->table);

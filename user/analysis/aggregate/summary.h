@@ -10,15 +10,17 @@
 #include "perfdata/thread_table.h"
 
 struct summary {
+	struct recording_input *input;
 	const char *path;
+	const struct header_info *foreign; /* NULL unless another tool made it */
 	struct manifest manifest;
 	struct thread_table table;
 	uint64_t samples, bridged, lost, cpu_ns; /* of all threads; lost includes the unplaced */
 	struct selection everything;
-	struct analysis *analysis; /* NULL unless BPF has unwound its stacks */
+	struct analysis *analysis; /* NULL unless it is foreign, or BPF has unwound its stacks */
 };
 
-/* Borrows path. Deinit the summary even on failure. */
+/* Deinit the summary even on failure. */
 int summary_read(const char *path, struct summary *out, struct error *err);
 void summary_deinit(struct summary *summary);
 

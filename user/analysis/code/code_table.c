@@ -7,6 +7,7 @@
 
 #include "analysis/code/known_names.h"
 #include "analysis/code/map_record.h"
+#include "analysis/code/this_machine.h"
 #include "base/intern.h"
 #include "base/text.h"
 #include "runtimes/runtime.h"
@@ -43,6 +44,8 @@ struct code_table {
 	size_t place_count;
 	struct code_source *kernel;
 	const struct function *unknown;
+	struct build_id vdso_id;
+	bool has_sought_vdso;
 };
 
 static struct code_source *add_source(struct code_table *table, enum source_kind kind,
@@ -176,12 +179,27 @@ static struct code_source *kernel_source(struct code_table *table,
 
 	if (text_starts_with(record->name, KERNEL_OBJECT_PATH)) {
 		table->context.kernel.recorded_text_at = map->offset;
+		table->context.kernel.recorded_end = map->start + map->length;
 		table->context.kernel.recorded_stext = text_ends_with(record->name, "_stext");
 		if (id.size)
 			table->context.kernel.id = id;
 		return table->kernel;
 	}
 	return add_source(table, SOURCE_KALLSYMS, map_record_module(record->name, module), "", 0);
+}
+
+/* Empty unless the records are of the running kernel, whose own map comes before any other. */
+static struct build_id own_vdso_id(struct code_table *table)
+{
+	const struct code_context *context = &table->context;
+	AUTO(elf_file) *vdso = NULL;
+
+	if (!table->has_sought_vdso &&
+	    (!context->recording || this_machine_ran(context->recording, &context->kernel.id)) &&
+	    !elf_file_open_own_vdso(&vdso))
+		table->vdso_id = vdso->id;
+	table->has_sought_vdso = true;
+	return table->vdso_id;
 }
 
 static struct code_source *user_source(struct code_table *table,
@@ -201,13 +219,9 @@ static struct code_source *user_source(struct code_table *table,
 		snprintf(text, sizeof(text), "/tmp/perf-%u.map", record->pid);
 		return add_source(table, SOURCE_JIT_MAP, text, "", record->pid);
 	}
-	if (!target.id.size && !recording && !strcmp(target.path, "[vdso]")) {
-		AUTO(elf_file) *vdso = NULL;
-
-		/* Only a 64-bit process maps it this high, and has the same one as this process. */
-		if (map->start >> 32 && !elf_file_open_own_vdso(&vdso))
-			target.id = vdso->id;
-	}
+	/* Only a 64-bit process maps it this high, and has the same one as this process. */
+	if (!target.id.size && map->start >> 32 && !strcmp(target.path, "[vdso]"))
+		target.id = own_vdso_id(table);
 	/* A live file without an id may be rewritten, or be another's twin, so none is shared. */
 	number = table->context.opts.live
 			 ? record->time ^ (uint64_t)record->pid << 40 ^ target.inode

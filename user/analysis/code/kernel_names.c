@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "analysis/code/this_machine.h"
 #include "base/io.h"
 #include "base/pages.h"
 #include "base/units.h"
@@ -68,30 +69,29 @@ static void blame_list(struct kernel_names *kernel, const char *list, int code)
 		snprintf(kernel->problem, size, "%s cannot be read (%s)", list, strerror(-code));
 }
 
-static bool is_running_kernel(const struct build_id *recorded)
-{
-	struct build_id running;
-
-	build_id_of_kernel(&running);
-	return build_id_equal(recorded, &running);
-}
-
 /* For a kernel whose list was not kept. Returns why this machine has none either, or NULL. */
 static const char *find_local_list(struct kernel_names *kernel)
 {
 	const struct recording *recording = kernel->recording;
+	const char *unproven = "the recording does not say which kernel it ran on";
 	char cached[PATH_MAX];
 
-	if (recording && (!kernel->id.size || !kernel->recorded_text_at))
-		return "the recording does not say which kernel it ran on";
-	if (recording && locate_in_home_cache(&kernel->id, "kallsyms", cached, sizeof(cached)) &&
+	if (recording && !kernel->recorded_text_at)
+		return unproven;
+	if (kernel->id.size &&
+	    locate_in_home_cache(&kernel->id, "kallsyms", cached, sizeof(cached)) &&
 	    !read_list(kernel, AT_FDCWD, cached))
 		return NULL;
-	if (recording && !is_running_kernel(&kernel->id))
-		return "the running kernel is not the recorded one";
-	return read_list(kernel, AT_FDCWD, "/proc/kallsyms")
-		       ? "/proc/kallsyms hides its addresses from this user"
-		       : NULL;
+	if (recording && !this_machine_ran(recording, &kernel->id))
+		return kernel->id.size ? "the running kernel is not the recorded one" : unproven;
+	if (read_list(kernel, AT_FDCWD, "/proc/kallsyms"))
+		return "/proc/kallsyms hides its addresses from this user";
+	if (!recording || kernel->id.size ||
+	    this_machine_has_text(buf_text(&kernel->text), kernel->recorded_text_at,
+				  kernel->recorded_end))
+		return NULL;
+	kernel_names_deinit(kernel);
+	return unproven;
 }
 
 static void find_list(struct kernel_names *kernel)

@@ -12,6 +12,7 @@ struct kernel_names {
 	const char *kallsyms;		   /* a list to use in any case; may be NULL */
 	struct build_id id;
 	uint64_t recorded_text_at; /* of _text or _stext, from the kernel's MMAP record; or 0 */
+	uint64_t recorded_end;	   /* of that map */
 	bool recorded_stext;
 
 	bool is_loaded;

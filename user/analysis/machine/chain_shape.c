@@ -44,6 +44,12 @@ bool chain_shape_was_asleep(const struct chain_shape *shape, const struct decode
 enum stack_end chain_shape_judge(const struct decoded_record *record,
 				 const struct address_space *user, const struct chain_shape *shape)
 {
+	/* Processors have room for 8, 16 or 32 calls. */
+	if (record->call_count)
+		return shape->has_root || record->call_count < 8 ||
+				       record->call_count & (record->call_count - 1)
+			       ? STACK_AT_ROOT
+			       : STACK_AT_CALL_LIMIT;
 	/* The kernel's frames and the two marks may count towards its limit. */
 	if (!shape->has_root && !shape->ends_in_libc && shape->known == shape->length &&
 	    record->callchain_length >=

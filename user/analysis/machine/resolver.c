@@ -293,6 +293,20 @@ static const struct address_space *space_of_context(const struct resolver *resol
 	return context == PERF_CONTEXT_USER ? user : &resolver->nothing;
 }
 
+/* The processor's list of open calls. Each address is that of the call itself. */
+static int push_calls(struct resolver *resolver, const struct decoded_record *record,
+		      const struct address_space *user, struct chain_shape *shape)
+{
+	for (uint32_t i = 0; i < record->call_count && record->calls[i].from; i++) {
+		const struct code_place *place = push(resolver, user, record->calls[i].from, false);
+
+		if (!place)
+			return -ENOMEM;
+		chain_shape_add(shape, place);
+	}
+	return 0;
+}
+
 /* Fills *user_part if the chain has one. */
 static int push_callchain(struct resolver *resolver, const struct decoded_record *record,
 			  const struct address_space *space, const struct address_space *user,
@@ -320,6 +334,8 @@ static int push_callchain(struct resolver *resolver, const struct decoded_record
 				return -ENOMEM;
 			is_return = true;
 			chain_shape_add(&shape, place);
+			if (unlikely(record->call_count) && has_user_part)
+				break;
 			/*
 			 * A register that is no frame pointer can lead the kernel's walk round in a
 			 * circle.
@@ -332,7 +348,8 @@ static int push_callchain(struct resolver *resolver, const struct decoded_record
 	}
 	if (has_user_part)
 		*user_part = shape;
-	return 0;
+	return has_user_part && record->call_count ? push_calls(resolver, record, user, user_part)
+						   : 0;
 }
 
 /* Leaves state->arch NULL if only the first address can be known. */

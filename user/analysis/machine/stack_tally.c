@@ -24,6 +24,7 @@ static const struct {
 	[STACK_AT_FRAME_LIMIT] = { AT_FRAME_LIMIT
 				   "record with --call-graph dwarf,SIZE and a SIZE that holds them",
 				   false, AT_FRAME_LIMIT USE_AUTO },
+	[STACK_AT_CALL_LIMIT] = { "are deeper than the processor's record of calls; record with --call-graph dwarf, or with hytrace" },
 	[STACK_IN_JIT] = { JIT_ADVICE },
 	[STACK_PAST_COPY] = { "are deeper than what was copied; record with a larger SIZE in --call-graph dwarf,SIZE" },
 	[STACK_PAST_LARGEST_COPY] = { "are deeper than the largest copy; if the code has frame pointers, record with --call-graph fp" },

@@ -14,6 +14,7 @@ enum stack_end {
 	STACK_NO_FRAME_POINTER_32, /* in a 32-bit program */
 	STACK_NO_FRAME_POINTER_JIT,
 	STACK_AT_FRAME_LIMIT,
+	STACK_AT_CALL_LIMIT, /* of `--call-graph lbr` */
 	/* Of those that were unwound from a copy. */
 	STACK_IN_JIT,
 	STACK_PAST_COPY,

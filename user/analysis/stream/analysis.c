@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "analysis/stream/restate.h"
 #include "base/units.h"
 #include "perfdata/shortfall.h"
 #include "symbols/debuginfod.h"
@@ -14,6 +15,7 @@ void analysis_free(struct analysis *analysis)
 	machine_free(analysis->machine);
 	chunk_index_free(analysis->index);
 	recording_free(analysis->recording);
+	recording_input_free(analysis->own_input);
 	ending_tally_deinit(&analysis->endings);
 	deaths_deinit(&analysis->deaths);
 	warnings_deinit(&analysis->warnings);
@@ -114,8 +116,22 @@ static int read_thread_table(struct analysis *analysis, struct error *err)
 	return deaths_init(&analysis->deaths, &table) ? error_no_memory(err) : 0;
 }
 
-int analysis_open(const char *path, const struct symbol_opts *symbols, struct selection *selection,
-		  struct analysis **out, struct error *err)
+static int make_index(struct analysis *analysis, struct error *err)
+{
+	int ret = chunk_index_new(analysis->recording, &analysis->warnings, &analysis->index, err);
+
+	if (ret || !restate_is_needed(analysis->index))
+		return ret;
+	chunk_index_drop_side_records(analysis->index);
+	ret = restate_samples(analysis->recording, analysis->index, &analysis->warnings, err);
+	chunk_index_free(TAKE(analysis->index));
+	return ret
+		       ?: chunk_index_new(analysis->recording, &analysis->warnings,
+					  &analysis->index, err);
+}
+
+int analysis_open_input(const struct recording_input *input, const struct symbol_opts *symbols,
+			struct selection *selection, struct analysis **out, struct error *err)
 {
 	AUTO(analysis) *analysis = calloc(1, sizeof(*analysis));
 	const struct record_totals *totals;
@@ -124,11 +140,8 @@ int analysis_open(const char *path, const struct symbol_opts *symbols, struct se
 	if (!analysis)
 		return error_no_memory(err);
 	analysis->selection = selection;
-	ret = symbols->debuginfod ? debuginfod_check(err) : 0;
-	ret = ret ?: recording_open(path, &analysis->warnings, &analysis->recording, err);
-	ret = ret
-		      ?: chunk_index_new(analysis->recording, &analysis->warnings, &analysis->index,
-					 err);
+	ret = recording_open_input(input, &analysis->warnings, &analysis->recording, err)
+		      ?: make_index(analysis, err);
 	if (ret)
 		return ret;
 	totals = &analysis->index->totals;
@@ -144,6 +157,19 @@ int analysis_open(const char *path, const struct symbol_opts *symbols, struct se
 	note_loss(analysis);
 	*out = TAKE(analysis);
 	return 0;
+}
+
+int analysis_open(const char *path, const struct symbol_opts *symbols, struct selection *selection,
+		  struct analysis **out, struct error *err)
+{
+	AUTO(recording_input) *input = NULL;
+	int ret = symbols->debuginfod ? debuginfod_check(err) : 0;
+
+	ret = ret ?: recording_input_new(path, &input, err);
+	ret = ret ?: analysis_open_input(input, symbols, selection, out, err);
+	if (!ret)
+		(*out)->own_input = TAKE(input);
+	return ret;
 }
 
 void analysis_explain(struct analysis *analysis)

@@ -8,6 +8,7 @@
 #include "analysis/stream/selection.h"
 
 struct analysis {
+	struct recording_input *own_input; /* NULL if it is borrowed */
 	struct recording *recording;
 	struct chunk_index *index; /* its totals count all records, selected or not */
 	struct machine *machine;   /* complete: it has seen every record */
@@ -24,6 +25,9 @@ struct analysis {
 /* Borrows selection, which it binds, and the strings of symbols. */
 int analysis_open(const char *path, const struct symbol_opts *symbols, struct selection *selection,
 		  struct analysis **out, struct error *err);
+/* The same, for an input that it borrows too. */
+int analysis_open_input(const struct recording_input *input, const struct symbol_opts *symbols,
+			struct selection *selection, struct analysis **out, struct error *err);
 void analysis_free(struct analysis *analysis);
 DEFINE_AUTO(analysis)
 

@@ -60,31 +60,6 @@ static void note_damage(struct scan *scan, const char *message, const char *outc
 	pthread_mutex_unlock(&scan->lock);
 }
 
-static int open_spill_in(const char *dir)
-{
-	char path[4096];
-	int fd;
-
-	snprintf(path, sizeof(path), "%s/hytrace.XXXXXX", dir);
-	fd = mkostemp(path, O_CLOEXEC);
-	if (fd < 0)
-		return -errno;
-	unlink(path);
-	return fd;
-}
-
-static int open_spill(void)
-{
-	const char *dir = getenv("TMPDIR");
-	int fd;
-
-	if (dir && *dir)
-		return open_spill_in(dir);
-	/* /tmp is often memory. */
-	fd = open_spill_in("/var/tmp");
-	return fd < 0 ? open_spill_in("/tmp") : fd;
-}
-
 static int close_chunk(struct scan *scan, struct scanner *scanner, struct error *err)
 {
 	struct chunk_index *index = scan->index;
@@ -99,7 +74,7 @@ static int close_chunk(struct scan *scan, struct scanner *scanner, struct error 
 	pthread_mutex_lock(&scan->lock);
 	if (chunk.spilled) {
 		if (index->spill_fd < 0)
-			index->spill_fd = open_spill();
+			index->spill_fd = io_open_unnamed();
 		chunk.offset = scan->spill_size;
 		scan->spill_size += chunk.size;
 	}
@@ -114,7 +89,7 @@ static int close_chunk(struct scan *scan, struct scanner *scanner, struct error 
 	if (!ret)
 		return 0;
 	ret = error_sys(err, ret, "cannot unpack %s into a temporary file", index->recording->path);
-	error_hint(err, "set TMPDIR to a directory with room for the uncompressed recording");
+	error_hint(err, HINT_FOR_NO_ROOM);
 	return ret;
 }
 
@@ -225,6 +200,23 @@ static int keep_side_record(struct scan *scan, struct scanner *scanner,
 	return ret ? error_no_memory(err) : 0;
 }
 
+static void note_passed(struct scan *scan, const struct recording_file *file,
+			struct walk_passed passed)
+{
+	pthread_mutex_lock(&scan->lock);
+	if (passed.trace_bytes && scan->damage_count++ < MAX_DAMAGE_NOTES)
+		warnings_add(
+			scan->warnings,
+			"%s has %s of processor trace, which is left out; `perf inject --itrace` turns it into samples",
+			file->path, units_size(passed.trace_bytes).text);
+	if (passed.strangers && scan->damage_count++ < MAX_DAMAGE_NOTES)
+		warnings_add(scan->warnings,
+			     "%s: stepped over %s record%s of no known kind, such as type %u",
+			     file->path, units_count(passed.strangers).text,
+			     units_plural(passed.strangers), passed.strange_type);
+	pthread_mutex_unlock(&scan->lock);
+}
+
 static int scan_records(struct scan *scan, struct scanner *scanner, size_t file, struct error *err)
 {
 	const struct recording *recording = scan->index->recording;
@@ -257,6 +249,7 @@ static int scan_records(struct scan *scan, struct scanner *scanner, size_t file,
 		if (ret)
 			return ret;
 	}
+	note_passed(scan, &recording->files.items[file], record_walk_passed(scanner->walk));
 	if (ret != -EBADMSG)
 		return ret;
 	note_damage(scan, err->message, "the records before it were read");

@@ -31,7 +31,7 @@ static int descriptor_for(struct chunk_reader *reader, const struct chunk *chunk
 	if (slot->is_open)
 		close(slot->fd);
 	slot->file = chunk->file;
-	slot->fd = io_open_regular(AT_FDCWD, path_of(reader, chunk));
+	slot->fd = recording_file_open(&reader->index->recording->files.items[chunk->file]);
 	slot->is_open = slot->fd >= 0;
 	return slot->fd;
 }

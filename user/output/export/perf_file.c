@@ -159,7 +159,7 @@ static int write_perf_file(const struct export_job *job, struct error *err)
 	CLEANUP(header_copy_deinit) struct header_copy header;
 	off_t start = rewritable_start(job->out->fd);
 	AUTO_BUF bytes = { 0 };
-	int ret = header_copy_init(&header, analysis->recording->files.items[0].path, err);
+	int ret = header_copy_init(&header, analysis->recording, err);
 
 	if (!ret && start < 0)
 		ret = run_pass(&measure, err);

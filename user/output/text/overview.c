@@ -106,6 +106,41 @@ static void print_heading(const struct summary *summary, size_t processes, struc
 		print_text(out, "note       ", *note, "\n");
 }
 
+static void print_foreign_heading(const struct summary *summary, size_t processes,
+				  struct writer *out)
+{
+	const struct header_info *header = summary->foreign;
+	const struct record_totals *totals = &summary->analysis->index->totals;
+
+	print_text(out, "recording  ", summary->path, ", a perf.data");
+	writer_printf(out, " with samples over %s\n",
+		      units_duration(totals->last_ns - totals->first_ns).text);
+	if (header->command_line)
+		print_text(out, "command    ", header->command_line, "\n");
+	if (header->os_release) {
+		print_text(out, "machine    ", header->hostname ?: "",
+			   header->hostname ? ", " : "");
+		print_text(out, "Linux ", header->os_release, header->arch ? " on " : "");
+		print_text(out, "", header->arch ?: "", "\n");
+	}
+	writer_printf(out, "threads    %s in %s process%s\n",
+		      units_count(summary->table.rows.count).text, units_count(processes).text,
+		      processes == 1 ? "" : "es");
+	writer_printf(out, "samples    %s, %s lost\n", units_count(summary->samples).text,
+		      units_count(summary->lost).text);
+	vec_for_each(event, &header->events.entries) {
+		uint64_t samples = totals->samples_by_event[(*event)->index];
+
+		if (attr_entry_is_dummy(*event))
+			continue;
+		print_text(out, "event      ", (*event)->name, "");
+		writer_printf(out, ", %s sample%s\n", units_count(samples).text,
+			      units_plural(samples));
+	}
+	vec_for_each(note, &summary->manifest.notes)
+		print_text(out, "note       ", *note, "\n");
+}
+
 static void print_fate(const struct thread_row *row, struct writer *out)
 {
 	int signal = WTERMSIG(row->wait_status);
@@ -130,14 +165,14 @@ static void print_line(const struct summary *summary, const struct process_tree_
 
 	if (!(row->flags & THREAD_ROW_PREEXISTING))
 		snprintf(start, sizeof(start), "%.3f s", (double)since_ns / NS_PER_SEC);
-	if (thread_row_has_usage(row) && !(row->flags & THREAD_ROW_MISSED))
+	if (thread_row_has_usage(row) && !(row->flags & THREAD_ROW_MISSED) && !summary->foreign)
 		snprintf(cpu, sizeof(cpu), "%s%s", row->flags & THREAD_ROW_ROUGH ? "~" : "",
 			 units_duration(row->cpu_ns).text);
 	writer_printf(
 		out, "%7u %7u %9s %8s %8s %9s %6s", row->pid, row->tid, start,
 		thread_row_has_usage(row) ? units_duration(row->end_ns - row->start_ns).text : "?",
 		cpu, row->flags & THREAD_ROW_MISSED ? "missed" : units_count(row->samples).text,
-		units_count(row->lost).text);
+		summary->foreign ? "?" : units_count(row->lost).text);
 	print_fate(row, out);
 	writer_printf(out, " %-13s ", *thread_row_file(row, file) ? file : "-");
 	writer_repeat(out, ' ', 2 * MIN(line->depth + !line->starts_process, DEEPEST_INDENT));
@@ -160,7 +195,10 @@ int overview_print(const struct summary *summary, struct writer *out)
 
 	if (ret)
 		return ret;
-	print_heading(summary, tree.processes, out);
+	if (summary->foreign)
+		print_foreign_heading(summary, tree.processes, out);
+	else
+		print_heading(summary, tree.processes, out);
 	writer_printf(out, "\n%7s %7s %9s %8s %8s %9s %6s  %-8s %-13s %s\n", "PID", "TID", "START",
 		      "LIFE", "CPU", "SAMPLES", "LOST", "END", "FILE", "COMMAND");
 	vec_for_each(line, &tree.lines)
@@ -179,7 +217,8 @@ static void json_if(struct json *json, const char *key, bool is_known, uint64_t 
 static void print_json_row(const struct summary *summary, const struct thread_row *row,
 			   struct json *json)
 {
-	bool is_known = has_exact_end(row), exited = row->flags & THREAD_ROW_EXITED && is_known;
+	bool is_known = has_exact_end(row) && !summary->foreign,
+	     exited = row->flags & THREAD_ROW_EXITED && is_known;
 	char file[THREAD_FILE_NAME_SIZE];
 
 	json_begin_object(json, NULL);
@@ -199,8 +238,8 @@ static void print_json_row(const struct summary *summary, const struct thread_ro
 		WEXITSTATUS(row->wait_status));
 	json_if(json, "signal", exited && WIFSIGNALED(row->wait_status),
 		WTERMSIG(row->wait_status));
-	json_unsigned(json, "cpu_ns", row->cpu_ns);
-	json_bool(json, "cpu_estimated", row->flags & THREAD_ROW_ROUGH);
+	json_if(json, "cpu_ns", !summary->foreign, row->cpu_ns);
+	json_bool(json, "cpu_estimated", row->flags & THREAD_ROW_ROUGH && !summary->foreign);
 	json_bool(json, "missed", row->flags & THREAD_ROW_MISSED);
 	json_if(json, "run_delay_ns", is_known, row->run_delay_ns);
 	json_if(json, "voluntary_switches", is_known, row->voluntary_switches);
@@ -209,8 +248,28 @@ static void print_json_row(const struct summary *summary, const struct thread_ro
 	json_if(json, "major_faults", is_known, row->major_faults);
 	json_unsigned(json, "samples", row->samples);
 	json_unsigned(json, "bridged", row->bridged);
-	json_unsigned(json, "lost", row->lost);
+	json_if(json, "lost", !summary->foreign, row->lost);
 	json_end_object(json);
+}
+
+static void print_json_header(const struct summary *summary, struct json *json)
+{
+	const struct header_info *header = summary->foreign;
+
+	json_string(json, "hostname", header->hostname);
+	json_string(json, "os_release", header->os_release);
+	json_string(json, "arch", header->arch);
+	json_begin_array(json, "events");
+	vec_for_each(event, &header->events.entries) {
+		if (attr_entry_is_dummy(*event))
+			continue;
+		json_begin_object(json, NULL);
+		json_string(json, "name", (*event)->name);
+		json_unsigned(json, "samples",
+			      summary->analysis->index->totals.samples_by_event[(*event)->index]);
+		json_end_object(json);
+	}
+	json_end_array(json);
 }
 
 int overview_print_json(const struct summary *summary, struct writer *out)
@@ -219,15 +278,18 @@ int overview_print_json(const struct summary *summary, struct writer *out)
 	struct json json = { .out = out };
 
 	json_begin_object(&json, NULL);
-	json_unsigned(&json, "format", RECORDING_FORMAT_VERSION);
+	json_if(&json, "format", !summary->foreign, RECORDING_FORMAT_VERSION);
 	json_bool(&json, "finished", manifest->finished);
 	json_bool(&json, "without_bpf", manifest->without_bpf);
-	json_string(&json, "target", manifest->target);
+	json_string(&json, "target",
+		    summary->foreign ? summary->foreign->command_line : manifest->target);
+	if (summary->foreign)
+		print_json_header(summary, &json);
 	json_unsigned(&json, "start_ns", manifest->start_ns);
 	json_if(&json, "end_ns", manifest->end_ns, manifest->end_ns);
 	if (manifest->window.start_ns)
 		json_unsigned(&json, "window_start_ns", manifest->window.start_ns);
-	json_unsigned(&json, "cpu_ns", summary->cpu_ns);
+	json_if(&json, "cpu_ns", !summary->foreign, summary->cpu_ns);
 	json_unsigned(&json, "samples", summary->samples);
 	json_unsigned(&json, "bridged", summary->bridged);
 	json_unsigned(&json, "lost", summary->lost);
