@@ -18,6 +18,7 @@
 #define REGS_RESULT(regs) ((regs)->ax)
 #define REGS_SYSCALL(regs) ((regs)->orig_ax)
 #define REGS_FIRST_ARGUMENT(regs) ((regs)->di)
+#define REGS_SECOND_ARGUMENT(regs) ((regs)->si)
 #define SYSCALL_FUTEX 202
 /* How far the thread pointer can lie above what pthread_self() returns. */
 #define THREAD_POINTER_LEAD 0
@@ -153,6 +154,7 @@ static __always_inline __u32 load_interrupted_registers(__u64 *to, __u64 *pc, __
 #define REGS_RESULT(from) ((from)->regs[0])
 #define REGS_SYSCALL(regs) ((regs)->syscallno)
 #define REGS_FIRST_ARGUMENT(from) ((from)->regs[0])
+#define REGS_SECOND_ARGUMENT(from) ((from)->regs[1])
 #define SYSCALL_FUTEX 98
 #define THREAD_POINTER_LEAD 4096
 #define TIF_32BIT 22

@@ -13,6 +13,10 @@
 /* The frames that evaluation loops keep for themselves are steps too. */
 #define PYTHON_MOST_STEPS (2 * HY_MAX_RUNTIME_FRAMES)
 
+#define FUTEX_OPERATION_MASK 0x7f
+#define FUTEX_WAIT 0
+#define FUTEX_WAIT_BITSET 9
+
 /* 0 if it cannot be read. */
 static __always_inline __u64 word_at(__u64 address)
 {
@@ -178,6 +182,7 @@ GLOBAL int take_python_frame(struct walk *walk, struct python_walk *python)
 		taken = add_runtime_frame(walk);
 		if (!taken)
 			return HY_STACK_TOO_DEEP;
+		python->outermost = frame;
 		*taken = (struct hy_runtime_frame){ .id = python->code_id,
 						    .position = python_position(python),
 						    .host = HY_HOST_UNKNOWN,
@@ -212,9 +217,49 @@ GLOBAL int take_python_round(struct walk *walk, struct python_walk *python)
 static __always_inline bool waits_for_gil(const struct hy_python *layout, __u64 base)
 {
 	struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
+	__u32 operation = REGS_SECOND_ARGUMENT(regs) & FUTEX_OPERATION_MASK;
 
 	return REGS_SYSCALL(regs) == SYSCALL_FUTEX &&
+	       (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) &&
 	       REGS_FIRST_ARGUMENT(regs) - base - layout->state < layout->state_size;
+}
+
+/*
+ * A thread of the threading module starts in a method of its Thread. From 3.14 on, Python tells the
+ * kernel the name itself.
+ */
+GLOBAL int ask_python_thread_name(struct walk *walk, const struct python_walk *python)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct member *member = member_of(task);
+	struct scratch *scratch;
+	struct {
+		struct hy_message head;
+		struct hy_thread_question question;
+	} message;
+	char leaders_comm[16] __attribute__((aligned(8)));
+	__u64 mark;
+
+	if (!can_find_mappings() || !walk || !python || !member ||
+	    !(scratch = scratch_of(walk->room)))
+		return 0;
+	mark = member->serial + (scratch->sample.time_ns >> 30 << HY_SERIAL_TID_BITS);
+	if (walk->sightings[HY_PYTHON].name_asked == mark)
+		return 0;
+	walk->sightings[HY_PYTHON].name_asked = mark;
+	start_message(&message.head, walk, HY_PYTHON, HY_MESSAGE_THREAD, 0);
+	message.question = (struct hy_thread_question){
+		.serial = member->serial,
+		.time_ns = scratch->sample.time_ns,
+		.object = word_at(python->outermost + python->layout.frame_locals),
+		.inner_tid = member->inner_tid,
+	};
+	read_comm(task, message.question.comm);
+	read_comm(task->group_leader, leaders_comm);
+	/* Otherwise the program has given it a name that the kernel knows. */
+	if (*(__u64 *)message.question.comm == *(__u64 *)leaders_comm)
+		bpf_ringbuf_output(&messages, &message, sizeof(message), 0);
+	return 0;
 }
 
 /* Returns 0, or why they are cut. */
@@ -248,6 +293,8 @@ GLOBAL int take_python_frames(struct walk *walk)
 #pragma nounroll
 	for (int i = 0; !end && i < PYTHON_MOST_STEPS / PYTHON_ROUND; i++)
 		end = take_python_round(walk, python);
+	if (end == HY_STACK_WHOLE && walk->tid != walk->pid && python->layout.minor_version < 14)
+		ask_python_thread_name(walk, python);
 	if (end == HY_STACK_WHOLE)
 		return 0;
 	if ((taken = add_runtime_frame(walk)))

@@ -20,7 +20,8 @@ struct python_part {
 struct python_walk {
 	struct hy_python layout;
 	__u64 frame, code;
-	__u64 loop; /* 3.11: the _PyCFrame of the evaluation loop that runs `frame` */
+	__u64 outermost; /* of the frames so far */
+	__u64 loop;	 /* 3.11: the _PyCFrame of the evaluation loop that runs `frame` */
 	__u64 outer_loop,
 		outer_frame; /* and that of the loop before, and the frame which it runs */
 	__u64 interpreter, thread_state, thread_pointer; /* of a search */

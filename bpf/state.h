@@ -78,6 +78,7 @@ struct wait {
 struct sighting {
 	__u64 base;	    /* as in struct hy_message */
 	__u64 thread_state; /* the runtime's own for this thread, as last found */
+	__u64 name_asked;   /* changes with the thread, and every second */
 	__u32 runtime;	    /* its number, or 0 */
 	__u32 exec_id;	    /* the thread's then */
 };

@@ -38,3 +38,14 @@ struct hy_message {
 	__u32 runtime;	/* its number */
 	__u32 kind;	/* the runtime's own */
 };
+
+/* A kind that any runtime may send, with id 0 and a struct hy_thread_question. */
+#define HY_MESSAGE_THREAD 0xffffffff
+
+/* Asks for the name that the runtime, but not the kernel, knows a thread by. */
+struct hy_thread_question {
+	__u64 serial, time_ns;
+	__u64 object; /* the runtime's for that thread */
+	__u64 inner_tid;
+	char comm[16];
+};

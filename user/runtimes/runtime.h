@@ -32,6 +32,9 @@ struct runtime {
 	/* Adds the entry that the message asks for, if it can be had. It may block on the target.
 	 */
 	void (*name_code)(struct runtime_request *request);
+	/* Appends the thread's name, if it can be had. NULL if BPF never asks. It may block too. */
+	void (*name_thread)(const struct runtime_request *request,
+			    const struct hy_thread_question *question, struct buf *out);
 	void (*forget)(void *memory); /* may be NULL if it keeps nothing */
 };
 

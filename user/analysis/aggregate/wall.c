@@ -174,6 +174,10 @@ static struct wall_stack *add_stack(struct builder *builder, struct resolver *re
 		return NULL;
 	add_to_party(&stack->party, event->record->pid, event->record->tid);
 	add_times(&stack->times, times);
+	for (size_t i = 0; state == WALL_BLOCKED && i < key.stack->depth; i++)
+		stack->waits_for_gil |= key.stack->functions[i]->is_gil_wait;
+	if (stack->waits_for_gil)
+		wall->gil_ns += wall_times_sum(times);
 	builder->samples++;
 	return stack;
 }

@@ -60,6 +60,7 @@ struct wall_stack {
 	struct wall_times times;
 	uint64_t inherited; /* intervals that had begun before the recording */
 	uint64_t unended;   /* intervals that lasted to the end of the recording */
+	bool waits_for_gil;
 	struct wall_waker *wakers;
 	struct wall_stack_key {
 		const struct function_stack *stack;
@@ -74,6 +75,7 @@ struct wall {
 	VEC(struct wall_stack *) stacks;   /* heaviest first */
 	struct wall_times all;		   /* of the threads */
 	uint64_t life_ns;
+	uint64_t gil_ns; /* of their time off the CPU */
 	struct arena thread_memory;
 	struct intern stack_memory, waker_memory;
 	struct stack_set function_stacks;

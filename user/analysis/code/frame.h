@@ -48,6 +48,7 @@ struct function {
 	bool is_interrupt;  /* the kernel runs it for an interrupt, not for the current task */
 	bool is_loop;	    /* an interpreter's, which runs frames of its own language */
 	bool is_plumbing;   /* an interpreter's that only passes calls on */
+	bool is_gil_wait;   /* no function, but the mark of that wait */
 	struct frame whole; /* stands for any place in it */
 };
 

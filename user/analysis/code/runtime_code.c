@@ -142,9 +142,11 @@ static const struct function *add_function(struct runtime_code *code,
 	name = full.failed ? NULL : intern_text(&code->texts, buf_text(&full));
 	function = value_of(&code->functions, name, (uintptr_t)object);
 	if (function && !function->name)
-		*function = (struct function){
-			.name = name, .object = object, .is_named = true, .whole.function = function
-		};
+		*function = (struct function){ .name = name,
+					       .object = object,
+					       .is_named = true,
+					       .is_gil_wait = !strcmp(name, GIL_WAIT_NAME),
+					       .whole.function = function };
 	return function;
 }
 

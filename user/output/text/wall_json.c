@@ -94,6 +94,8 @@ void wall_view_json(const struct report *report)
 	json_unsigned(&json, "life_ns", wall->life_ns);
 	write_times(&json, wall->all);
 	write_unaccounted(&json, wall->unaccounted);
+	if (wall->gil_ns)
+		json_unsigned(&json, "gil_ns", wall->gil_ns);
 	json_begin_array(&json, "threads");
 	for (size_t i = 0, count = wall_view_thread_count(report); i < count; i++)
 		write_thread(&json, wall->threads.items[i]);

@@ -36,6 +36,9 @@ static void write_totals(const struct report *report)
 		writer_printf(report->out, ", %.1f%% unaccounted",
 			      units_percent(wall->unaccounted.ns, sum));
 	writer_char(report->out, '\n');
+	if (wall->gil_ns)
+		writer_printf(report->out, "%s (%.1f%%) went on waiting for Python's GIL\n",
+			      units_duration(wall->gil_ns).text, units_percent(wall->gil_ns, sum));
 }
 
 static void write_thread(struct writer *out, const struct wall_thread *thread,
@@ -117,14 +120,14 @@ enum stack_form {
 	STACK_WHOLE,
 	STACK_PLAIN, /* without plumbing */
 	STACK_BRIEF, /* one line: the first function in the kernel, and then user code that has
-			names */
+			names, or only that of Python or Java */
 };
 
 static void write_functions(const struct report *report, const struct function_stack *stack,
 			    enum stack_form form, size_t indent)
 {
 	size_t columns = report->opts->columns ?: DEFAULT_COLUMNS, used = indent, last_named = 0;
-	bool has_user_code = false, is_in_gap = false;
+	bool has_user_code = false, has_runtime_code = false, is_in_gap = false;
 	struct writer *out = report->out;
 	char name[NAME_SIZE];
 
@@ -133,6 +136,7 @@ static void write_functions(const struct report *report, const struct function_s
 	for (size_t i = 0; i < stack->depth; i++) {
 		last_named = stack->functions[i]->is_named ? i : last_named;
 		has_user_code |= stack->functions[i]->object->kind != CODE_KERNEL;
+		has_runtime_code |= code_kind_is_runtime(stack->functions[i]->object->kind);
 	}
 	writer_repeat(out, ' ', indent);
 	for (size_t i = 0; i < stack->depth; i++) {
@@ -145,6 +149,9 @@ static void write_functions(const struct report *report, const struct function_s
 		    (!is_first || i + 1 < stack->depth))
 			continue;
 		if (form == STACK_BRIEF && !is_first && kind == CODE_KERNEL && has_user_code)
+			continue;
+		if (form == STACK_BRIEF && !is_first && !code_kind_is_runtime(kind) &&
+		    has_runtime_code)
 			continue;
 		is_in_gap =
 			form == STACK_BRIEF && !is_first && !function->is_named && i < last_named;
@@ -241,6 +248,7 @@ static void write_stack(const struct report *report, const struct wall_stack *st
 	paint(report, COLOUR_BOLD);
 	writer_printf(out, "%s (%.1f%%) %s", units_duration(sum).text,
 		      units_percent(sum, wall_total_ns(report->wall)), wall_state_name(state));
+	writer_text(out, stack->waits_for_gil ? " on the GIL" : "");
 	paint(report, COLOUR_OFF);
 	writer_text(out, ": ");
 	write_party(out, stack->key.comm, &stack->party);

@@ -182,12 +182,12 @@ static int start_tables(struct bpf_engine *engine, struct error *err)
 
 	if (!shared->programs->config.slab_size)
 		return 0;
-	ret = namer_new(&shared->programs->tables, shared->opts->names, shared->opts->notes,
-			&engine->namer)
+	ret = namer_new(&shared->programs->tables, shared->opts, &engine->namer)
 		      ?: table_builder_new(&shared->programs->tables, shared->opts->target->program,
 					   shared->opts->notes, &engine->tables);
 	if (ret)
 		return error_sys(err, ret, "cannot start building unwind tables");
+	engine->shared.thread_names = namer_thread_names(engine->namer);
 	keeper_offer_files(shared->host->keeper, table_builder_offer, engine->tables);
 	return 0;
 }
@@ -345,9 +345,9 @@ static void stop(struct engine *base)
 	base->end_ns = clock_now_ns();
 	keeper_offer_files(engine->shared.host->keeper, NULL, NULL);
 	table_builder_free(TAKE(engine->tables));
-	namer_free(TAKE(engine->namer));
 	for (unsigned int i = 0; i < engine->reader_count; i++)
 		reader_stop(engine->readers[i]);
+	namer_free(TAKE(engine->namer));
 }
 
 static void destroy(struct engine *base)

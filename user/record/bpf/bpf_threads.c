@@ -167,6 +167,8 @@ static void on_thread_notice(struct bpf_threads *threads, struct bpf_thread *thr
 		if (thread->ring)
 			drain_ring(&threads->policy, thread, notice->time_ns);
 		bpf_thread_apply_notice(thread, notice);
+		if (threads->shared->thread_names && notice->ids.pid != notice->ids.tid)
+			thread_names_apply(threads->shared->thread_names, &thread->base.stream.row);
 	} else if (!(notice->flags & HY_THREAD_ANNOUNCED)) {
 		thread = add_thread(threads, notice);
 	}

@@ -11,6 +11,7 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "record/core/notes.h"
 #include "runtimes/runtime.h"
 
 /* It races with processes that are about to end. */
@@ -21,6 +22,7 @@
 
 struct namer {
 	struct names *names;
+	struct thread_names *thread_names;
 	struct notes notes; /* a relay */
 	struct hy_directory *directory;
 	struct ring_buffer *messages;
@@ -36,6 +38,15 @@ struct namer {
 	bool stop_asked, is_stuck;
 };
 
+static void name_thread(struct namer *namer, const struct runtime_request *request)
+{
+	const struct hy_thread_question *question = (const void *)request->body.data;
+	AUTO_BUF name = { 0 };
+
+	runtime_of(request->description->language)->name_thread(request, question, &name);
+	thread_names_set(namer->thread_names, request->message, question, buf_text(&name));
+}
+
 static int take_message(void *context, void *data, size_t size)
 {
 	struct namer *namer = context;
@@ -50,7 +61,9 @@ static int take_message(void *context, void *data, size_t size)
 		.memory = &namer->memories[description->language],
 	};
 
-	if (!names_has(namer->names, message->id))
+	if (message->kind == HY_MESSAGE_THREAD)
+		name_thread(namer, &request);
+	else if (!names_has(namer->names, message->id))
 		runtime_of(description->language)->name_code(&request);
 	if (names_age(namer->names))
 		__atomic_store_n(&runtimes->epoch, runtimes->epoch + 1, __ATOMIC_RELAXED);
@@ -68,6 +81,7 @@ static void destroy(struct namer *namer)
 	close_at(&namer->messages_fd);
 	close_at(&namer->bell_fd);
 	names_free(namer->names);
+	thread_names_free(namer->thread_names);
 	free(namer);
 }
 
@@ -118,19 +132,19 @@ static int start(struct namer *namer, const struct table_maps *maps)
 	return namer->messages ? -pthread_create(&namer->handle, NULL, run, namer) : -errno;
 }
 
-int namer_new(const struct table_maps *maps, struct names *names, struct notes *notes,
-	      struct namer **out)
+int namer_new(const struct table_maps *maps, const struct session_opts *opts, struct namer **out)
 {
 	struct namer *namer = malloc(sizeof(*namer));
 	int ret;
 
 	if (!namer)
 		return -ENOMEM;
-	*namer = (struct namer){ .names = names_hold(names),
+	*namer = (struct namer){ .names = names_hold(opts->names),
+				 .thread_names = thread_names_new(opts->sink),
 				 .lock = PTHREAD_MUTEX_INITIALIZER,
 				 .changed = PTHREAD_COND_INITIALIZER };
-	notes_init_relay(&namer->notes, notes);
-	ret = start(namer, maps);
+	notes_init_relay(&namer->notes, opts->notes);
+	ret = namer->thread_names ? start(namer, maps) : -ENOMEM;
 	if (ret)
 		destroy(namer);
 	else
@@ -173,6 +187,7 @@ void namer_free(struct namer *namer)
 	is_stuck = namer->is_stuck;
 	if (is_stuck) {
 		notes_cut_relay(&namer->notes);
+		thread_names_cut(namer->thread_names);
 		pthread_detach(namer->handle);
 	}
 	eventfd_write(namer->bell_fd, 1);
@@ -181,4 +196,9 @@ void namer_free(struct namer *namer)
 		return;
 	pthread_join(namer->handle, NULL);
 	destroy(namer);
+}
+
+struct thread_names *namer_thread_names(const struct namer *namer)
+{
+	return namer->thread_names;
 }

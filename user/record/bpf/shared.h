@@ -3,6 +3,7 @@
 #pragma once
 
 #include "record/bpf/sources.h"
+#include "record/bpf/thread_names.h"
 #include "record/bpf/track.h"
 #include "record/engine/ring_budget.h"
 
@@ -11,7 +12,8 @@ struct shared {
 	const struct session_opts *opts; /* the host's */
 	struct programs *programs;
 	struct sources *sources;
-	struct track *track; /* reader 0 drains it */
+	struct track *track;		   /* reader 0 drains it */
+	struct thread_names *thread_names; /* NULL unless BPF unwinds */
 	struct ring_budget budget;
 	enum ring_mode ring_mode; /* the user's, unless no thread can have a ring */
 	uint64_t start_ns;

@@ -84,8 +84,8 @@ static void build(struct table_builder *builder, int fd)
 		return;
 	/* A runtime's own frames need not wait for its table. */
 	runtime = recognise(builder, fd);
-	if (runtime)
-		table_shelf_add(builder->shelf, key, HY_FILE_PENDING, runtime, &table);
+	if (runtime && !table_shelf_add(builder->shelf, key, HY_FILE_PENDING, runtime, &table))
+		log_debug("a file holds runtime %u", runtime);
 	ret = unwind_table_compile(fd, HY_SLAB_SIZE, &table);
 	log_debug("an unwind table of %s took %s", units_size(table.size).text,
 		  units_duration(clock_now_ns() - start_ns).text);

@@ -57,4 +57,5 @@ const struct runtime python_runtime = {
 	.unknown = "[unknown Python]",
 	.recognise = python_recognise,
 	.name_code = python_name_code,
+	.name_thread = python_name_thread,
 };
