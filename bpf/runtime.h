@@ -112,6 +112,17 @@ GLOBAL int sight_runtime(struct walk *walk)
 	return 0;
 }
 
+/* For a walk that has stopped short. The program itself may be a runtime. */
+static __always_inline void sight_program(struct walk *walk, struct task_struct *task)
+{
+	__u64 pc = walk->pc;
+
+	walk->pc = task->mm->start_code;
+	find_span(&walk->span, &walk->cursor, walk->pc, walk->tid);
+	sight_runtime(walk);
+	walk->pc = pc;
+}
+
 /* Returns the next one, for the caller to fill, or NULL if there is no room. */
 static __always_inline struct hy_runtime_frame *add_runtime_frame(struct walk *walk)
 {

@@ -352,8 +352,11 @@ GLOBAL int put_unwound_stack(__u32 room, __u32 at, struct member *member)
 	if (end == HY_STACK_IN_COPY && walk->frames && !(walk->known & BIT(HY_REGISTER_SP)))
 		end = HY_STACK_ASTRAY;
 	if (can_find_mappings() && !runs_32_bit_code(regs)) {
-		__u32 python_end = take_python_frames(walk);
+		__u32 python_end;
 
+		if (end == HY_STACK_IN_COPY)
+			sight_program(walk, task);
+		python_end = take_python_frames(walk);
 		if (python_end && end == HY_STACK_WHOLE)
 			end = python_end;
 		__builtin_memcpy(member->sightings, walk->sightings, sizeof(member->sightings));

@@ -187,7 +187,7 @@ struct mm_struct {
 	struct maple_tree mm_mt;
 	mm_context_t context;
 	struct file *exe_file;
-	unsigned long start_stack;
+	unsigned long start_code, start_stack;
 };
 
 typedef struct {

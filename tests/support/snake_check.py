@@ -20,7 +20,7 @@ def marks():
     expected = [json.loads(line) for line in open("expected")]
     for mark in expected:
         stack = stacks[mark["sequence"]]
-        assert python_frames(stack) == mark["frames"], (python_frames(stack), mark["frames"])
+        assert python_frames(stack) == mark["frames"], (python_frames(stack)[:9], mark["frames"][:9])
         assert "lseek" in next(frame["symbol"] for frame in stack if frame["kind"] != "kernel"), stack
         assert not any("EvalFrame" in frame["symbol"] for frame in stack), stack
         if mark["between"]:

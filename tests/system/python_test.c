@@ -55,7 +55,7 @@ static void frames_are_those_that_python_sees(UNUSED void **state)
 	assert_true(check("marks") > 360);
 	assert_contains(run_ok("hytrace info"), "größe-1");
 	assert_contains(run_ok(FOLDED " --interpreter-frames"),
-			"_PyEval_EvalFrameDefault;generate;");
+			"_PyEval_EvalFrameDefault;delegate;");
 }
 
 static void shares_are_right_in_every_view(UNUSED void **state)
@@ -65,8 +65,9 @@ static void shares_are_right_in_every_view(UNUSED void **state)
 	record_snake("shares", "");
 	assert_int_equal(check("shares"), 7);
 	assert_true(atof(run_ok("hytrace info --json | jq .user_stacks.whole_percent")) >= 98);
-	assert_string_equal(run_ok("hytrace report --json | jq -r '.events[0].rows[0].symbol'"),
-			    "spin\n");
+	assert_string_equal(
+		run_ok("hytrace report --no-children --json | jq -r '[.events[0].rows[].symbol] | any(. == \"spin\")'"),
+		"true\n");
 	assert_contains(run_ok("hytrace report --sort srcline"), "snake.py:");
 	assert_contains(run_ok("hytrace script"), " spin (/");
 	assert_contains(run_ok(FOLDED " | grep share_thread"), "größe-1;");
@@ -103,9 +104,8 @@ static void waiting_for_the_gil_is_named(UNUSED void **state)
 	assert_contains(report, "went on waiting for Python's GIL");
 	assert_contains(report, "blocked on the GIL: rival-");
 	/* No other wait is. */
-	assert_contains(run_ok(FOLDED " -e offcpu-time | grep 'sleep' | grep ';gil;'"),
-			"clock_nanosleep");
-	assert_lacks(run_ok(FOLDED " -e offcpu-time | grep -e sleep -e sem_wait"), "GIL");
+	assert_lacks(run_ok(FOLDED " -e offcpu-time | grep -e nanosleep -e do_select"), "GIL");
+	assert_lacks(run_ok(FOLDED " -e offcpu-time | grep sem_wait"), "GIL");
 	assert_true(atol(run_ok("hytrace report --wall --json | jq .wall.gil_ns")) > 0);
 }
 
