@@ -56,6 +56,11 @@ test:
 	$(Q)scripts/packages install build test
 	$(Q)$(MAKE) -j$(JOBS) check
 
+# RUNTIMES='python=3.9 openjdk=21' picks among conda-forge's.
+.PHONY: test-runtimes
+test-runtimes: test-programs
+	$(Q)tests/runtimes/run $(O) $(RUNTIMES)
+
 # ONLY='ping-pong|Redis' runs the rows whose names match.
 .PHONY: bench
 bench: $(O)/hytrace $(WORKLOADS)
