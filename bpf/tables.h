@@ -76,7 +76,9 @@ GLOBAL int look_up_file(struct span *span, __u64 key, __u32 tid)
 		span->slab = file->slab;
 		span->at = file->at;
 		span->runtime = file->runtime;
-		if (file->state < HY_FILE_REFUSED)
+		if (file->state == HY_FILE_PENDING)
+			break;
+		if (file->state != HY_FILE_REFUSED)
 			span->kind = file->state == HY_FILE_HAS_TABLE ? SPAN_TABLE : SPAN_GENERATED;
 		return 0;
 	}

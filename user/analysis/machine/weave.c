@@ -174,6 +174,15 @@ static const struct code_object *find_interpreter(const struct loom *loom)
 	return NULL;
 }
 
+/* It tells nothing that Python's frames do not. */
+static bool is_interpreters_own(const struct function *native,
+				const struct code_object *interpreter)
+{
+	if (native->object == interpreter)
+		return native->is_plumbing || !native->is_named;
+	return native->is_plumbing && native->object->kind == CODE_JIT;
+}
+
 static int push_all(struct loom *loom)
 {
 	struct weave *weave = loom->weave;
@@ -185,8 +194,7 @@ static int push_all(struct loom *loom)
 
 	for (uint32_t i = 0; !ret && !loom->is_cut && i <= loom->native_count; i++) {
 		const struct function *native = i < loom->native_count ? native_at(loom, i) : NULL;
-		bool is_hidden = native && native->object == interpreter &&
-				 (native->is_plumbing || !native->is_named);
+		bool is_hidden = native && interpreter && is_interpreters_own(native, interpreter);
 
 		/* Outside the C library's frames, which do the waiting. */
 		if (loom->gil_wait && (!native || native->object != native_at(loom, 0)->object ||

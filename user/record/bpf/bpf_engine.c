@@ -23,8 +23,7 @@
 struct bpf_engine {
 	struct engine base;
 	struct shared shared;
-	struct table_builder *tables; /* NULL unless BPF unwinds */
-	struct namer *namer;	      /* the same */
+	struct namer *namer; /* NULL unless BPF unwinds */
 	struct reader *readers[HY_MAX_READERS];
 	unsigned int reader_count;
 	uint64_t scans_done;
@@ -184,11 +183,11 @@ static int start_tables(struct bpf_engine *engine, struct error *err)
 		return 0;
 	ret = namer_new(&shared->programs->tables, shared->opts, &engine->namer)
 		      ?: table_builder_new(&shared->programs->tables, shared->opts->target->program,
-					   shared->opts->notes, &engine->tables);
+					   shared->opts->notes, &engine->shared.tables);
 	if (ret)
 		return error_sys(err, ret, "cannot start building unwind tables");
 	engine->shared.thread_names = namer_thread_names(engine->namer);
-	keeper_offer_files(shared->host->keeper, table_builder_offer, engine->tables);
+	keeper_offer_files(shared->host->keeper, table_builder_offer, engine->shared.tables);
 	return 0;
 }
 
@@ -217,8 +216,8 @@ static int start(struct engine *base, struct error *err)
 	ret = ret ?: programs_attach(engine->shared.programs, err);
 	ret = ret ?: start_readers(engine, err);
 	ret = ret ?: adopt_target(engine, err);
-	if (!ret && engine->tables && opts->target->program)
-		table_builder_await(engine->tables, FIRST_TABLES_NS);
+	if (!ret && engine->shared.tables && opts->target->program)
+		table_builder_await(engine->shared.tables, FIRST_TABLES_NS);
 	return ret;
 }
 
@@ -262,7 +261,7 @@ static bool poll_target(struct engine *base)
 		engine->scans_done = scans_wanted;
 	await_container(engine);
 	/* The process may be gone already, and then only the track tells of its files. */
-	if (engine->tables && table_builder_poll(engine->tables))
+	if (engine->shared.tables && table_builder_poll(engine->shared.tables))
 		reader_sync(engine->readers[0]);
 	return_probes_note_limits(control, engine->shared.opts->notes);
 	if (SHARED_LOAD(control->invisible) &&
@@ -344,9 +343,9 @@ static void stop(struct engine *base)
 		end_members(engine);
 	base->end_ns = clock_now_ns();
 	keeper_offer_files(engine->shared.host->keeper, NULL, NULL);
-	table_builder_free(TAKE(engine->tables));
 	for (unsigned int i = 0; i < engine->reader_count; i++)
 		reader_stop(engine->readers[i]);
+	table_builder_free(TAKE(engine->shared.tables));
 	namer_free(TAKE(engine->namer));
 }
 

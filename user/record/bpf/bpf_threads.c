@@ -217,8 +217,12 @@ static void on_notice(struct bpf_threads *threads, const struct hy_notice *notic
 		on_thread_notice(threads, thread, (const void *)notice);
 		return;
 	}
-	if (notice->kind == HY_NOTICE_ATTENTION)
+	if (notice->kind == HY_NOTICE_ATTENTION) {
+		/* Not through the main thread, which a busy machine keeps waiting. */
+		threads->lacks_tables |=
+			threads->shared->tables && table_builder_poll(threads->shared->tables);
 		eventfd_write(threads->shared->host->attention_fd, 1);
+	}
 	if (!thread && is_bystander(notice->serial))
 		thread = add_bystander(threads, notice->serial);
 	/* Without a thread, it was under way when the recording ended. */

@@ -18,7 +18,8 @@ struct bpf_threads {
 	struct bpf_thread_queue dirty; /* those that have something for the sink */
 	size_t pending_bytes;	       /* roughly, in their batches */
 	struct reader_stats stats;
-	uint64_t now_ns; /* the caller sets it after each wait */
+	bool lacks_tables; /* BPF has said so, and the track may tell of the files */
+	uint64_t now_ns;   /* the caller sets it after each wait */
 };
 
 /* Rings are added to epoll_fd, with themselves as data. Deinit it in either case. */

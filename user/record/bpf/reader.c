@@ -99,8 +99,9 @@ static void drain(struct reader *reader, const struct wakeup *wakeup, bool is_ti
 	bpf_threads_drain_notices(threads, reader->ringbuf);
 	for (int i = 0; i < wakeup->ring_count; i++)
 		bpf_threads_drain_ring(threads, wakeup->rings[i].serial, wakeup->rings[i].hung_up);
-	if (!reader->index && (wakeup->for_track || is_tick))
+	if (!reader->index && (wakeup->for_track || is_tick || threads->lacks_tables))
 		reader_stats_check(&threads->stats, track_drain(reader->shared->track));
+	threads->lacks_tables = false;
 	if (is_tick)
 		bpf_threads_flush(threads);
 	else

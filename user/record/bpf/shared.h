@@ -3,6 +3,7 @@
 #pragma once
 
 #include "record/bpf/sources.h"
+#include "record/bpf/table_builder.h"
 #include "record/bpf/thread_names.h"
 #include "record/bpf/track.h"
 #include "record/engine/ring_budget.h"
@@ -13,7 +14,8 @@ struct shared {
 	struct programs *programs;
 	struct sources *sources;
 	struct track *track;		   /* reader 0 drains it */
-	struct thread_names *thread_names; /* NULL unless BPF unwinds */
+	struct table_builder *tables;	   /* NULL unless BPF unwinds */
+	struct thread_names *thread_names; /* the same */
 	struct ring_budget budget;
 	enum ring_mode ring_mode; /* the user's, unless no thread can have a ring */
 	uint64_t start_ns;

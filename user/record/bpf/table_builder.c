@@ -72,6 +72,25 @@ static unsigned int recognise(struct table_builder *builder, int fd)
 	return number;
 }
 
+/* A runtime's own frames need not wait for its table. Returns its number, or 0. */
+static unsigned int announce(struct table_builder *builder, int fd, uint64_t key)
+{
+	const struct hy_file *pending = table_shelf_find(builder->shelf, key);
+	unsigned int runtime = pending ? pending->runtime : recognise(builder, fd);
+
+	if (runtime && !pending &&
+	    !table_shelf_add(builder->shelf, key, HY_FILE_PENDING, runtime, &(struct buf){ 0 }))
+		log_debug("a file holds runtime %u", runtime);
+	return runtime;
+}
+
+static bool is_built(const struct table_builder *builder, uint64_t key)
+{
+	const struct hy_file *file = table_shelf_find(builder->shelf, key);
+
+	return file && file->state != HY_FILE_PENDING;
+}
+
 /* The key is that of the very file that was read, however it was reached, and as it was read. */
 static void build(struct table_builder *builder, int fd)
 {
@@ -80,12 +99,9 @@ static void build(struct table_builder *builder, int fd)
 	unsigned int runtime;
 	int ret;
 
-	if (!key || table_shelf_has(builder->shelf, key))
+	if (!key || is_built(builder, key))
 		return;
-	/* A runtime's own frames need not wait for its table. */
-	runtime = recognise(builder, fd);
-	if (runtime && !table_shelf_add(builder->shelf, key, HY_FILE_PENDING, runtime, &table))
-		log_debug("a file holds runtime %u", runtime);
+	runtime = announce(builder, fd, key);
 	ret = unwind_table_compile(fd, HY_SLAB_SIZE, &table);
 	log_debug("an unwind table of %s took %s", units_size(table.size).text,
 		  units_duration(clock_now_ns() - start_ns).text);
@@ -125,16 +141,25 @@ static bool meet_wishes(struct table_builder *builder)
 {
 	bool has_met_all = true;
 
+	/* A brief process may not outlast the tables that are ahead of its runtime's. */
+	for (size_t i = 0; i < HY_WISHES; i++) {
+		struct hy_wish wish = builder->directory->wishes[i];
+		AUTO_CLOSE int fd =
+			wish.key && !is_built(builder, wish.key) ? open_wished(&wish) : -1;
+
+		if (fd >= 0 && table_shelf_identify(builder->shelf, fd) == wish.key)
+			announce(builder, fd, wish.key);
+	}
 	for (size_t i = 0; i < HY_WISHES; i++) {
 		struct hy_wish wish = builder->directory->wishes[i];
 		AUTO_CLOSE int fd = -1;
 
 		if (!wish.key)
 			continue;
-		fd = table_shelf_has(builder->shelf, wish.key) ? -1 : open_wished(&wish);
+		fd = is_built(builder, wish.key) ? -1 : open_wished(&wish);
 		if (fd >= 0)
 			build(builder, fd);
-		has_met_all &= table_shelf_has(builder->shelf, wish.key);
+		has_met_all &= is_built(builder, wish.key);
 		builder->directory->wishes[i].key = 0;
 	}
 	return has_met_all;

@@ -25,5 +25,5 @@ bool table_builder_offer(void *builder, int fd);
 /* Waits until the files offered so far have their tables. */
 void table_builder_await(struct table_builder *builder, uint64_t at_most_ns);
 
-/* Passes on what BPF has asked for since the last call, and returns whether it has. */
+/* Passes on what BPF has asked for since the last call, and returns whether it has. Any thread. */
 bool table_builder_poll(struct table_builder *builder);

@@ -115,7 +115,7 @@ static struct hy_file *find_entry(const struct table_shelf *shelf, uint64_t key,
 	return NULL;
 }
 
-bool table_shelf_has(const struct table_shelf *shelf, uint64_t key)
+const struct hy_file *table_shelf_find(const struct table_shelf *shelf, uint64_t key)
 {
 	return find_entry(shelf, key, key);
 }

@@ -28,7 +28,8 @@ struct hy_directory *table_shelf_directory(const struct table_shelf *shelf);
 
 /* The key by which BPF knows the file as it is now; 0 if it cannot tell. */
 uint64_t table_shelf_identify(struct table_shelf *shelf, int fd);
-bool table_shelf_has(const struct table_shelf *shelf, uint64_t key);
+/* NULL if it has no entry. */
+const struct hy_file *table_shelf_find(const struct table_shelf *shelf, uint64_t key);
 
 /*
  * The table is empty unless the state is HY_FILE_HAS_TABLE. Returns -ENOSPC if there is no room for

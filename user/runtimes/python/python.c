@@ -40,6 +40,9 @@ bool python_is_plumbing(const char *function)
 		"run_mod",
 	};
 
+	/* With -X perf, each function is also called through a trampoline of that name. */
+	if (text_starts_with(function, "py::"))
+		return true;
 	/* PyEval_SaveThread and the like tell of the GIL. */
 	if (strstr(function, "Thread"))
 		return false;
