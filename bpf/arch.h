@@ -87,6 +87,7 @@ static __always_inline void store_user_regs(__u64 *to, const struct pt_regs *reg
 }
 
 #define UNWINDS_32_BIT_CODE true
+#define WALKS_JAVA true
 /* A call pushes the return address, and a frame pointer leads to the caller's stack pointer. */
 #define RETURN_ADDRESS_SIZE 8
 #define CODE_ADDRESS_MASK (-1ULL)
@@ -194,6 +195,7 @@ static __always_inline void store_user_regs(__u64 *to, const struct pt_regs *reg
 }
 
 #define UNWINDS_32_BIT_CODE false
+#define WALKS_JAVA false
 #define RETURN_ADDRESS_SIZE 0
 /* Without the bits of pointer authentication. */
 #define CODE_ADDRESS_MASK ((1ULL << 48) - 1)

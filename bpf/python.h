@@ -17,15 +17,6 @@
 #define FUTEX_WAIT 0
 #define FUTEX_WAIT_BITSET 9
 
-/* 0 if it cannot be read. */
-static __always_inline __u64 word_at(__u64 address)
-{
-	__u64 word;
-
-	bpf_probe_read_user(&word, sizeof(word), (void *)address);
-	return word;
-}
-
 /* Returns whether python->thread_state is this thread's and has a frame, and starts from that. */
 GLOBAL int try_python_thread(struct python_walk *python)
 {

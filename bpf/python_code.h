@@ -38,8 +38,6 @@ struct {
 	__type(value, struct python_walk);
 } python_walks SEC(".maps");
 
-#define FIELD(type, bytes, offset) (*(type *)&(bytes)[at_most(offset, sizeof(bytes) - 8)])
-
 /* Fills in the part from its object. One that cannot be read is known by its address alone. */
 GLOBAL int hash_python_part(struct python_walk *python, struct python_part *part, __u32 is_text)
 {

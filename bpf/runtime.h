@@ -10,6 +10,17 @@
 /* Where a sample's other fields end at the latest. */
 #define FIELDS_LIMIT (HY_SCRATCH_SIZE(config) - config.max_runtime_size)
 
+#define FIELD(type, bytes, offset) (*(type *)&(bytes)[at_most(offset, sizeof(bytes) - 8)])
+
+/* 0 if it cannot be read. */
+static __always_inline __u64 word_at(__u64 address)
+{
+	__u64 word;
+
+	bpf_probe_read_user(&word, sizeof(word), (void *)address);
+	return word;
+}
+
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, HY_MESSAGES_SIZE);
@@ -78,6 +89,7 @@ static __always_inline void start_message(struct hy_message *message, const stru
 					.base = walk->sightings[language].base,
 					.pid = walk->pid,
 					.tid = walk->tid,
+					.language = language,
 					.runtime = walk->sightings[language].runtime,
 					.kind = kind };
 }

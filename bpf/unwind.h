@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "hotspot.h"
 #include "python.h"
 #include "stack_copy.h"
 
@@ -169,8 +170,11 @@ static __always_inline bool recall_rule(struct walk *walk, __u64 address)
 
 static __always_inline int leave_frame(struct walk *walk, const struct span *span)
 {
-	if (span->kind == SPAN_GENERATED)
-		return follow_frame_pointer(walk);
+	if (span->kind == SPAN_GENERATED) {
+		int end = leave_java_frame(walk);
+
+		return end == NOT_JAVA ? follow_frame_pointer(walk) : end;
+	}
 	if (span->kind == SPAN_NO_TABLE)
 		return HY_STACK_IN_COPY;
 	if (span->kind != SPAN_TABLE)
@@ -335,6 +339,7 @@ GLOBAL int put_unwound_stack(__u32 room, __u32 at, struct member *member)
 		walk->pid = member->ids.pid;
 		walk->tid = member->ids.tid;
 		walk->room = room;
+		walk->in_jvm = -1;
 		walk->at = at + sizeof(__u64);
 		walk->span.end = walk->window_size = walk->readable_size = 0;
 		walk->spans_found = walk->stack_switches = 0;

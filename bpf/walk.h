@@ -33,6 +33,7 @@ struct walk {
 	__u64 frame_starts[HY_MAX_USER_FRAMES + 1];
 	struct sighting sightings[HY_LANGUAGES]; /* the member's, brought up to date */
 	__u32 pid;
+	__s32 in_jvm; /* -1 until that is known */
 	__u32 runtime_frame_count;
 	struct hy_runtime_frame runtime_frames[HY_MAX_RUNTIME_FRAMES];
 	/* These outlast the walk. */

@@ -2,6 +2,7 @@
 /* What the recorder tells BPF about a file that holds a runtime, and what BPF sends back. */
 #pragma once
 
+#include "hytrace/hotspot.h"
 #include "hytrace/python.h"
 #include "hytrace/runtime_frame.h"
 
@@ -21,6 +22,7 @@ struct hy_runtime {
 	struct hy_code_segment segments[HY_RUNTIME_SEGMENTS];
 	union {
 		struct hy_python python;
+		struct hy_hotspot hotspot;
 	};
 };
 
@@ -28,6 +30,7 @@ struct hy_runtimes {
 	__u64 seed;  /* of ids: random, so that no target can choose another's */
 	__u64 epoch; /* when the recorder changes it, BPF tells of every id again */
 	struct hy_runtime all[HY_MAX_RUNTIMES];
+	struct hy_jvm jvms[HY_JVMS];
 };
 
 /* Starts what BPF sends when it meets an id for the first time. The runtime's own part follows. */
@@ -35,8 +38,9 @@ struct hy_message {
 	__u64 id;
 	__u64 base;	/* where the process has loaded the runtime, less where it was linked */
 	__u32 pid, tid; /* as the recorder knows them */
-	__u32 runtime;	/* its number */
-	__u32 kind;	/* the runtime's own */
+	__u16 language;
+	__u16 runtime; /* its number; 0 if no stack of the thread has gone through its file */
+	__u32 kind;    /* the runtime's own */
 };
 
 /* A kind that any runtime may send, with id 0 and a struct hy_thread_question. */

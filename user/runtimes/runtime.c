@@ -3,10 +3,13 @@
 
 #include <sys/uio.h>
 
+#include "base/text.h"
+#include "runtimes/hotspot/hotspot.h"
 #include "runtimes/python/python.h"
 
 static const struct runtime *const runtimes[HY_LANGUAGES] = {
 	[HY_PYTHON] = &python_runtime,
+	[HY_JAVA] = &hotspot_runtime,
 };
 
 const struct runtime *runtime_of(uint64_t language)
@@ -22,6 +25,15 @@ bool runtime_is_loop(const char *function)
 bool runtime_is_plumbing(const char *function)
 {
 	return python_is_plumbing(function);
+}
+
+bool runtime_is_library(const char *path)
+{
+	/* An upgrade leaves " (deleted)" after the name. */
+	for (size_t i = 0; i < HY_LANGUAGES; i++)
+		if (runtimes[i]->library && text_starts_with(basename(path), runtimes[i]->library))
+			return true;
+	return false;
 }
 
 static void describe_segments(const struct elf_image *image, struct hy_runtime *description)
@@ -49,13 +61,29 @@ void runtime_recognise(int fd, struct runtime_finding *out)
 	memset(out, 0, sizeof(*out));
 	is_elf = !elf_image_begin(fd, &elf) && !elf_image_init(&image, elf);
 	for (size_t i = 0; is_elf && i < HY_LANGUAGES; i++) {
-		if (!runtimes[i] || !runtimes[i]->recognise(&image, out))
+		if (!runtimes[i]->recognise(&image, out))
 			continue;
 		out->description.language = i;
 		describe_segments(&image, &out->description);
 		break;
 	}
 	elf_end(elf);
+}
+
+bool runtime_locate(int fd, uint64_t address, uint64_t offset, struct runtime_process *process)
+{
+	struct runtime_finding finding;
+
+	runtime_recognise(fd, &finding);
+	if (!finding.is_supported || !runtimes[finding.description.language]->meet)
+		return false;
+	process->description = finding.description;
+	for (size_t i = 0; i < HY_RUNTIME_SEGMENTS; i++) {
+		process->base = address - offset - finding.description.segments[i].shift;
+		if (offset < finding.description.segments[i].end)
+			return true;
+	}
+	return false;
 }
 
 bool runtime_peek(uint32_t tid, uint64_t address, void *out, size_t size)

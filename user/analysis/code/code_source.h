@@ -38,6 +38,7 @@ struct code_source {
 	uint64_t loaded_ns;
 	uint64_t jit_size; /* of the text of a live JIT map */
 	bool lacked_a_name;
+	bool is_jvm; /* SOURCE_JIT_MAP: Java frames name its code. Any thread sets it. */
 	struct binary *binary;
 	struct jit_map jit_map;
 	struct u64map places;	 /* by offset; in a JIT map, by the symbol too */
@@ -58,6 +59,15 @@ int code_context_init(struct code_context *context, const struct recording *reco
 		      const struct symbol_opts *opts);
 void code_context_deinit(struct code_context *context);
 void code_source_deinit(struct code_source *source);
+
+/* Tells that Java frames have taken the place of generated code, which then needs no map. */
+static inline void code_object_runs_java(const struct code_object *object)
+{
+	struct code_source *source = container_of(object, struct code_source, object);
+
+	if (object->kind == CODE_JIT && !__atomic_load_n(&source->is_jvm, __ATOMIC_RELAXED))
+		__atomic_store_n(&source->is_jvm, true, __ATOMIC_RELAXED);
+}
 
 struct code_name {
 	const char *name;	/* not demangled; NULL if there is none */

@@ -426,7 +426,7 @@ void code_table_explain(const struct code_table *table, struct warnings *warning
 	vec_for_each(entry, &table->sources.entries) {
 		const struct code_source *source = (const void *)(*entry)->value;
 
-		if (!source->lacked_a_name)
+		if (!source->lacked_a_name || source->is_jvm)
 			continue;
 		if (source->load_error && missing++ < MAX_EXPLAINED)
 			code_source_explain(&table->context, source, warnings);

@@ -28,7 +28,7 @@ static const struct {
 			    "they lead to no caller, as when unwind information is wrong or a coroutine has its own stack",
 			    true },
 	[ENDING_IN_JIT] = { "generated_code",
-			    "they go through generated code without frame pointers; start Java with -XX:+PreserveFramePointer",
+			    "they go through generated code without frame pointers; for a JVM whose frames were not read, add -XX:+PreserveFramePointer",
 			    false },
 	[ENDING_PAST_COPY] = { "past_copy",
 			       "BPF left them to a copy of the stack, and they are deeper than that; record with --call-graph dwarf,60K",
@@ -39,6 +39,9 @@ static const struct {
 	[ENDING_ASLEEP] = { "asleep",
 			    "their threads were not seen falling asleep, so only the innermost address is known",
 			    false },
+	[ENDING_VIRTUAL_THREAD] = { "virtual_thread",
+				    "they are of Java's virtual threads, whose outer frames stay in the heap after a wait",
+				    false },
 };
 
 static const struct code_object cut_object = {

@@ -503,6 +503,8 @@ static int note_ending(struct resolver *resolver, struct trace_event *event, boo
 
 	if (event->ending == ENDING_ASTRAY && last->kind == CODE_JIT)
 		event->ending = ENDING_IN_JIT;
+	if (event->ending == ENDING_NO_RULE && last->kind == CODE_JAVA)
+		event->ending = ENDING_VIRTUAL_THREAD;
 	if (is_counted && ending_tally_count(&resolver->endings, event->ending, last))
 		return -ENOMEM;
 	if (!resolver->opts.marks_cuts || !ending_is_cut(event->ending))

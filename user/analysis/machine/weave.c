@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "analysis/machine/weave.h"
 
+#include "analysis/code/code_source.h"
 #include "base/hash.h"
 #include "runtimes/runtime.h"
 
@@ -204,6 +205,9 @@ static int push_all(struct loom *loom)
 			for (uint32_t at = run->first; !ret && !loom->is_cut && at < run->end; at++)
 				ret = push_frame(loom, &loom->frames[at]);
 			is_hidden |= run->replaces_host;
+			if (native && run->replaces_host &&
+			    loom->frames[run->first].language == HY_JAVA)
+				code_object_runs_java(native->object);
 		}
 		if (!ret && native && !loom->is_cut && (!is_hidden || weave->shows_interpreter))
 			ret = push_entries(loom, natives[i], natives[i + 1]);

@@ -58,6 +58,8 @@ struct keeper {
 	struct buf queue;
 	bool (*take_file)(void *context, int fd);
 	void *take_context;
+	void (*meet)(void *context, const struct runtime_process *process);
+	void *meet_context;
 	enum keeper_goal goal;
 	uint64_t asked, done;
 	bool stop_asked, is_stuck;
@@ -120,6 +122,36 @@ static void offer_file(struct keeper *keeper, const struct perf_record_mmap2 *re
 		close(file.fd);
 }
 
+void keeper_offer_processes(struct keeper *keeper,
+			    void (*meet)(void *context, const struct runtime_process *process),
+			    void *context)
+{
+	pthread_mutex_lock(&keeper->lock);
+	__atomic_store_n(&keeper->meet, meet, __ATOMIC_RELAXED);
+	keeper->meet_context = context;
+	pthread_mutex_unlock(&keeper->lock);
+}
+
+static void offer_process(struct keeper *keeper, const struct perf_record_mmap2 *record,
+			  pid_t parent)
+{
+	struct runtime_process process = { .pid = record->pid };
+	struct mapped_file file;
+	bool is_located;
+
+	if (!__atomic_load_n(&keeper->meet, __ATOMIC_RELAXED) ||
+	    !runtime_is_library(record->path) ||
+	    (mapped_file_open_there(record, parent, &keeper->roots, &file) &&
+	     mapped_file_open_here(record, &file)))
+		return;
+	is_located = runtime_locate(file.fd, record->start, record->offset, &process);
+	close(file.fd);
+	pthread_mutex_lock(&keeper->lock);
+	if (is_located && keeper->meet)
+		keeper->meet(keeper->meet_context, &process);
+	pthread_mutex_unlock(&keeper->lock);
+}
+
 /* Returns whether the record has gained a build id. */
 static bool take_mapping(struct keeper *keeper, struct perf_record_mmap2 *record)
 {
@@ -137,8 +169,10 @@ static bool take_mapping(struct keeper *keeper, struct perf_record_mmap2 *record
 	if (process && record->path[0] == '/' &&
 	    (!is_file || text_ends_with(record->path, " (deleted)")))
 		jit_maps_add(&keeper->jit_maps, process, record->tid);
-	if (is_file)
+	if (is_file) {
 		offer_file(keeper, record, process ? process->parent : 0);
+		offer_process(keeper, record, process ? process->parent : 0);
+	}
 	return is_file && bundle_take(keeper->bundle, record, process ? process->parent : 0);
 }
 

@@ -10,6 +10,7 @@
 #include "record/assets/bundle.h"
 #include "record/disk/output_dir.h"
 #include "record/core/sink.h"
+#include "runtimes/runtime.h"
 
 struct keeper;
 
@@ -36,6 +37,11 @@ void keeper_free(struct keeper *keeper);
  * the descriptor. One that is mapped again and again is offered twice a second. NULL ends that.
  */
 void keeper_offer_files(struct keeper *keeper, bool (*take)(void *context, int fd), void *context);
+
+/* The same for each process that maps a library which runtime_is_library() knows. */
+void keeper_offer_processes(struct keeper *keeper,
+			    void (*meet)(void *context, const struct runtime_process *process),
+			    void *context);
 
 /* These collect work in `jobs`, in time order. */
 enum keeper_news {

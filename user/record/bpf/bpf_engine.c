@@ -19,6 +19,8 @@
 #define DYING_GRACE_NS (200 * NS_PER_MS)
 /* How long a command's launch may wait for the tables of its program and C library. */
 #define FIRST_TABLES_NS (15 * NS_PER_MS)
+/* And an attachment for that of libjvm, without which no stack gets from the JVM to Java. */
+#define JVM_TABLES_NS NS_PER_SEC
 
 struct bpf_engine {
 	struct engine base;
@@ -128,6 +130,8 @@ static int adopt_target(struct bpf_engine *engine, struct error *err)
 		return error_sys(err, ret, "cannot scan the running tasks");
 	sync_readers(&engine->base);
 	keeper_sync(engine->shared.host->keeper, KEEPER_DESCRIBED);
+	if (engine->namer)
+		namer_sync(engine->namer);
 	SHARED_STORE(control->attaching, 0);
 	for (unsigned int i = 0; i < engine->reader_count; i++) {
 		struct reader_stats stats;
@@ -188,6 +192,7 @@ static int start_tables(struct bpf_engine *engine, struct error *err)
 		return error_sys(err, ret, "cannot start building unwind tables");
 	engine->shared.thread_names = namer_thread_names(engine->namer);
 	keeper_offer_files(shared->host->keeper, table_builder_offer, engine->shared.tables);
+	keeper_offer_processes(shared->host->keeper, namer_meet, engine->namer);
 	return 0;
 }
 
@@ -218,6 +223,8 @@ static int start(struct engine *base, struct error *err)
 	ret = ret ?: adopt_target(engine, err);
 	if (!ret && engine->shared.tables && opts->target->program)
 		table_builder_await(engine->shared.tables, FIRST_TABLES_NS);
+	else if (!ret && engine->namer && namer_has_met(engine->namer))
+		table_builder_await(engine->shared.tables, JVM_TABLES_NS);
 	return ret;
 }
 
@@ -343,6 +350,7 @@ static void stop(struct engine *base)
 		end_members(engine);
 	base->end_ns = clock_now_ns();
 	keeper_offer_files(engine->shared.host->keeper, NULL, NULL);
+	keeper_offer_processes(engine->shared.host->keeper, NULL, NULL);
 	for (unsigned int i = 0; i < engine->reader_count; i++)
 		reader_stop(engine->readers[i]);
 	table_builder_free(TAKE(engine->shared.tables));

@@ -11,8 +11,7 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
-#include "record/core/notes.h"
-#include "runtimes/runtime.h"
+#include "record/bpf/starters.h"
 
 /* It races with processes that are about to end. */
 #define NAMER_NICE (-15)
@@ -28,6 +27,8 @@ struct namer {
 	struct ring_buffer *messages;
 	int messages_fd, bell_fd;
 	void *memories[HY_LANGUAGES];
+	struct starters starters;
+	atomic_bool has_met;
 	pthread_t handle;
 	atomic_size_t progress;
 	size_t turn_end;
@@ -43,7 +44,7 @@ static void name_thread(struct namer *namer, const struct runtime_request *reque
 	const struct hy_thread_question *question = (const void *)request->body.data;
 	AUTO_BUF name = { 0 };
 
-	runtime_of(request->description->language)->name_thread(request, question, &name);
+	runtime_of(request->message->language)->name_thread(request, question, &name);
 	thread_names_set(namer->thread_names, request->message, question, buf_text(&name));
 }
 
@@ -52,19 +53,19 @@ static int take_message(void *context, void *data, size_t size)
 	struct namer *namer = context;
 	struct hy_runtimes *runtimes = &namer->directory->runtimes;
 	const struct hy_message *message = data;
-	const struct hy_runtime *description = &runtimes->all[message->runtime - 1];
 	struct runtime_request request = {
 		.message = message,
 		.body = cursor_over(message + 1, size - sizeof(*message)),
-		.description = description,
+		.description = message->runtime ? &runtimes->all[message->runtime - 1] : NULL,
+		.runtimes = runtimes,
 		.names = namer->names,
-		.memory = &namer->memories[description->language],
+		.memory = &namer->memories[message->language],
 	};
 
 	if (message->kind == HY_MESSAGE_THREAD)
 		name_thread(namer, &request);
 	else if (!names_has(namer->names, message->id))
-		runtime_of(description->language)->name_code(&request);
+		runtime_of(message->language)->name_code(&request);
 	if (names_age(namer->names))
 		__atomic_store_n(&runtimes->epoch, runtimes->epoch + 1, __ATOMIC_RELAXED);
 	return ++namer->progress == namer->turn_end ? -EAGAIN : 0;
@@ -80,6 +81,7 @@ static void destroy(struct namer *namer)
 		munmap(namer->directory, sizeof(*namer->directory));
 	close_at(&namer->messages_fd);
 	close_at(&namer->bell_fd);
+	starters_deinit(&namer->starters);
 	names_free(namer->names);
 	thread_names_free(namer->thread_names);
 	free(namer);
@@ -91,17 +93,20 @@ static void *run(void *argument)
 	struct pollfd watched[] = { { .fd = namer->messages_fd, .events = POLLIN },
 				    { .fd = namer->bell_fd, .events = POLLIN } };
 	bool stops = false, is_abandoned = false;
+	int timeout_ms = -1;
 
 	pthread_setname_np(pthread_self(), "hytrace-namer");
 	setpriority(PRIO_PROCESS, gettid(), NAMER_NICE);
 	while (!stops) {
 		uint64_t asked;
 
-		poll(watched, ARRAY_SIZE(watched), -1);
+		poll(watched, ARRAY_SIZE(watched), timeout_ms);
 		eventfd_read(namer->bell_fd, &(eventfd_t){ 0 });
 		pthread_mutex_lock(&namer->lock);
 		asked = namer->asked;
 		pthread_mutex_unlock(&namer->lock);
+		timeout_ms = starters_visit(&namer->starters, &namer->directory->runtimes,
+					    &namer->notes);
 		namer->turn_end = namer->progress + MESSAGES_PER_TURN;
 		ring_buffer__consume(namer->messages);
 		pthread_mutex_lock(&namer->lock);
@@ -150,6 +155,20 @@ int namer_new(const struct table_maps *maps, const struct session_opts *opts, st
 	else
 		*out = namer;
 	return ret;
+}
+
+void namer_meet(void *context, const struct runtime_process *process)
+{
+	struct namer *namer = context;
+
+	starters_add(&namer->starters, process);
+	namer->has_met = true;
+	eventfd_write(namer->bell_fd, 1);
+}
+
+bool namer_has_met(const struct namer *namer)
+{
+	return namer->has_met;
 }
 
 void namer_sync(struct namer *namer)

@@ -153,6 +153,8 @@ static int configure(struct programs *programs, const struct programs_opts *opts
 				 config->max_unwound_size ? cpus * config->rooms_per_cpu : 1);
 	bpf_map__set_max_entries(skeleton->maps.python_walks,
 				 bpf_map__max_entries(skeleton->maps.walks));
+	bpf_map__set_max_entries(skeleton->maps.java_walks,
+				 bpf_map__max_entries(skeleton->maps.walks));
 	if (!config->max_runtime_size) {
 		bpf_map__set_max_entries(skeleton->maps.told, 1);
 		bpf_map__set_max_entries(skeleton->maps.messages, getpagesize());

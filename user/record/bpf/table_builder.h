@@ -9,7 +9,7 @@
 #include "record/core/notes.h"
 
 /* The descriptors that it takes at most. */
-#define TABLE_BUILDER_FDS 16
+#define TABLE_BUILDER_FDS 32
 
 struct table_builder;
 
