@@ -12,6 +12,7 @@
 #include "record/events/matcher.h"
 #include "record/bpf/programs_config.h"
 #include "record/bpf/return_probes.h"
+#include "record/bpf/side_load.h"
 #include "sys/perf_event.h"
 #include "sys/preemption.h"
 
@@ -39,6 +40,13 @@ static int log_libbpf(enum libbpf_print_level level, const char *format, va_list
 static struct bpf_program *program_named(const struct programs *programs, const char *name)
 {
 	return bpf_object__find_program_by_name(programs->skeleton->obj, name);
+}
+
+static int fd_of(const struct programs *programs, const struct bpf_program *program)
+{
+	return program == programs->skeleton->progs.hytrace_tick && programs->tick_fd >= 0
+		       ? programs->tick_fd
+		       : bpf_program__fd(program);
 }
 
 static struct bpf_program *program_for(const struct programs *programs,
@@ -267,11 +275,17 @@ static void log_verifier_work(const struct programs *programs)
 
 static int load(struct programs *programs, struct error *err)
 {
+	struct hytrace_bpf *skeleton = programs->skeleton;
 	int niceness = getpriority(PRIO_PROCESS, gettid()), ret;
 
 	/* The start waits for this, while the threads beside it have time to spare. */
 	setpriority(PRIO_PROCESS, gettid(), LOADER_NICE);
-	ret = hytrace_bpf__load(programs->skeleton);
+	/* The tick's program takes as long as all the others. Only libbpf tells why one is refused.
+	 */
+	ret = log_get_level() >= LOG_VERBOSE
+		      ? hytrace_bpf__load(skeleton)
+		      : side_load_object(skeleton->skeleton, skeleton->progs.hytrace_tick,
+					 &programs->tick_fd);
 	setpriority(PRIO_PROCESS, gettid(), niceness);
 	if (!ret && log_get_level() >= LOG_VERBOSE)
 		log_verifier_work(programs);
@@ -346,9 +360,10 @@ int programs_new(const struct programs_opts *opts, struct programs **out, struct
 	if (!programs)
 		return error_no_memory(err);
 	libbpf_set_print(log_libbpf);
-	programs->anchor_fd = -1;
+	programs->anchor_fd = programs->tick_fd = -1;
 	programs->config = programs_config(opts);
 	return_probes_configure(opts->events, opts->notes, &programs->config);
+	side_load_prepare();
 	programs->skeleton = hytrace_bpf__open();
 	ret = programs->skeleton ? add_first_slab(programs) ?: configure(programs, opts) : -errno;
 	if (ret)
@@ -375,12 +390,13 @@ void programs_free(struct programs *programs)
 	for (size_t i = 0; i < ARRAY_SIZE(programs->ringbufs); i++)
 		bpf_ring_deinit(&programs->ringbufs[i]);
 	close_at(&programs->anchor_fd);
+	close_at(&programs->tick_fd);
 	free(programs);
 }
 
 int programs_fd_of(const struct programs *programs, const char *name)
 {
-	return bpf_program__fd(program_named(programs, name));
+	return fd_of(programs, program_named(programs, name));
 }
 
 /*
@@ -442,7 +458,7 @@ uint64_t programs_skipped_hits(const struct programs *programs, const struct eve
 		vec_for_each(event, &list->events)
 			records_hits |= !event_is_sampled(event) &&
 					program_for(programs, list, event) == program;
-		if (records_hits && !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info,
+		if (records_hits && !bpf_obj_get_info_by_fd(fd_of(programs, program), &info,
 							    &(uint32_t){ sizeof(info) }))
 			skipped += info.recursion_misses;
 	}

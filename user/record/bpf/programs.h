@@ -33,6 +33,7 @@ struct programs {
 	struct hytrace_bpf *skeleton;
 	struct table_maps tables; /* its descriptors are the skeleton's */
 	int anchor_fd;
+	int tick_fd; /* unless it is -1, the skeleton has only a stand-in for hytrace_tick */
 };
 
 /* Loads the programs, and attaches none. */
