@@ -18,9 +18,11 @@
 
 static void require_name(const char *name)
 {
-	char plain[DEMANGLE_SIZE], safe[64];
+	AUTO_BUF plain = { 0 };
+	char safe[64];
 
-	text_escape(demangle(name, plain), safe, sizeof(safe));
+	demangle(name, DEMANGLE_WITH_PARAMETERS, 64 * KIB, &plain);
+	text_escape(demangle(name, DEMANGLE_BARE, 64 * KIB, &plain), safe, sizeof(safe));
 	REQUIRE(text_printable_prefix(safe, strlen(safe)) == strlen(safe));
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Addresses become the right names, in forged recordings of libraries that are built here. */
 #include "base/clock.h"
-#include "support/forge.h"
+#include "support/forge_code.h"
 
 #define LEAVES "hytrace script --json"
 #define LEAF_NAMES "' '.join(e['comm'] + ':' + e['stack'][0]['symbol'] for e in it if 'stack' in e)"
@@ -45,16 +45,6 @@ static void addresses_and_tids_are_used_again(UNUSED void **state)
 	assert_string_equal(
 		json_query(LEAVES, LEAF_NAMES),
 		"parent:in_one parent:in_two parent:in_one execed:[unknown] parent:in_two");
-}
-
-static void forge_hits(const char *path, const char *build_id_of, const uint64_t *addresses)
-{
-	forge_begin(false);
-	synth_comm(&forged, "app", 0, forge_at(10, 10, 0));
-	forge_map(10, 0, FORGED_CODE, path, build_id_of);
-	for (size_t i = 0; addresses[i]; i++)
-		SAMPLE(.pid = 10, .time = 10 + i, .stack = STACK(addresses[i]));
-	forge_file("10");
 }
 
 static void plt_entries_are_named(UNUSED void **state)

@@ -72,14 +72,24 @@ static int apply_symfs(void *settings, const char *value, struct error *err)
 	return 0;
 }
 
-static int apply_kallsyms(void *settings, const char *value, struct error *err)
+static int take_file(const char **setting, const char *value, struct error *err)
 {
 	AUTO_CLOSE int fd = io_open_regular(AT_FDCWD, value);
 
 	if (fd < 0)
 		return error_set(err, fd, "expected a readable file");
-	((struct reading_settings *)settings)->symbols.kallsyms = value;
+	*setting = value;
 	return 0;
+}
+
+static int apply_vmlinux(void *settings, const char *value, struct error *err)
+{
+	return take_file(&((struct reading_settings *)settings)->symbols.vmlinux, value, err);
+}
+
+static int apply_kallsyms(void *settings, const char *value, struct error *err)
+{
+	return take_file(&((struct reading_settings *)settings)->symbols.kallsyms, value, err);
 }
 
 static int apply_debuginfod(void *settings, UNUSED const char *value, struct error *err)
@@ -117,6 +127,8 @@ const struct flag reading_name_flags[] = {
 	{ "symfs", 0, "DIR", "also look for binaries and debug files under DIR", apply_symfs },
 	{ "kallsyms", 0, "FILE", "take kernel names from this copy of /proc/kallsyms",
 	  apply_kallsyms },
+	{ "vmlinux", 'k', "FILE", "take the kernel's lines and inlined functions from this file",
+	  apply_vmlinux },
 	{ "debuginfod", 0, NULL, "fetch what is missing from $DEBUGINFOD_URLS", apply_debuginfod },
 	{ "inline", 0, NULL, "show inlined functions (default with --call-graph dwarf)",
 	  apply_inline },
@@ -144,6 +156,8 @@ int reading_open(const struct command *command, struct reading_settings *setting
 	if (status != COMMAND_CONTINUE)
 		return status;
 	signal(SIGPIPE, SIG_IGN);
+	settings->symbols.wants_inlines = settings->resolve.inlines == INLINE_ALWAYS;
+	settings->symbols.wants_lines = settings->resolve.source_lines;
 	if (analysis_open(settings->input, &settings->symbols, &settings->selection, out, &err))
 		return command_fail(&err);
 	return COMMAND_CONTINUE;

@@ -5,8 +5,10 @@
 #include <string.h>
 
 #include "base/macros.h"
-#include "symbols/debug_image.h"
+#include "symbols/debug_info.h"
+#include "symbols/demangle.h"
 #include "symbols/eh_index.h"
+#include "symbols/overloads.h"
 #include "symbols/plt.h"
 
 #define MAX_SEGMENTS 256
@@ -14,19 +16,21 @@
 
 struct segment {
 	uint64_t offset, size, address;
+	bool is_code;
 };
 
 struct binary {
 	const struct locate_opts *opts;
-	struct elf_file *file, *debug_file;    /* one may be NULL */
-	struct elf_file *shared_file;	       /* DWARF that dwz moved out of debug_file */
-	struct elf_file *image, *shared_image; /* their DWARF, if it had to be unpacked */
+	char *path;
+	struct elf_file *file, *debug_file; /* one may be NULL */
+	struct elf_file *packed_file;	    /* MiniDebugInfo, if nothing else has names */
+	int debug_error, packed_error, go_error;
 	VEC(struct segment) segments;
-	struct symtab symbols;
-	bool is_stripped, tried_dwarf, tried_unwind;
-	Dwarf *dwarf, *shared_dwarf;
+	struct symtab symbols, stubs;
+	struct overloads overloads;
+	bool is_stripped, asked_dwarf_for_lines, tried_overloads, tried_unwind;
 	struct eh_index functions;
-	struct source_map sources;
+	struct debug_info *dwarf;
 	struct arena rules;
 };
 
@@ -34,17 +38,16 @@ void binary_free(struct binary *binary)
 {
 	if (!binary)
 		return;
-	source_map_deinit(&binary->sources);
-	dwarf_end(binary->dwarf);
-	dwarf_end(binary->shared_dwarf);
+	debug_info_free(binary->dwarf);
+	overloads_deinit(&binary->overloads);
 	symtab_deinit(&binary->symbols);
+	symtab_deinit(&binary->stubs);
 	vec_deinit(&binary->segments);
 	arena_deinit(&binary->rules);
 	elf_file_free(binary->file);
 	elf_file_free(binary->debug_file);
-	elf_file_free(binary->shared_file);
-	elf_file_free(binary->image);
-	elf_file_free(binary->shared_image);
+	elf_file_free(binary->packed_file);
+	free(binary->path);
 	free(binary);
 }
 
@@ -55,7 +58,10 @@ static int read_segments(struct binary *binary)
 	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(binary->file->elf, i, &header); i++)
 		if (header.p_type == PT_LOAD &&
 		    vec_push(&binary->segments,
-			     (struct segment){ header.p_offset, header.p_filesz, header.p_vaddr }))
+			     (struct segment){ .offset = header.p_offset,
+					       .size = header.p_filesz,
+					       .address = header.p_vaddr,
+					       .is_code = header.p_flags & PF_X }))
 			return -ENOMEM;
 	return 0;
 }
@@ -82,21 +88,39 @@ static int infer_segment(struct binary *binary, struct binary_mapping mapping)
 						       : -ENOENT;
 }
 
-static int read_symbols(struct binary *binary)
+/* The first full symbol table that there is. */
+static int read_full_table(struct binary *binary)
 {
 	struct symtab *table = &binary->symbols;
 
 	if (binary->debug_file && elf_file_add_symbols(binary->debug_file, SHT_SYMTAB, table))
 		return -ENOMEM;
-	if (!table->symbols.count && binary->file &&
-	    elf_file_add_symbols(binary->file, SHT_SYMTAB, table))
+	if (table->symbols.count || !binary->file)
+		return 0;
+	if (elf_file_add_symbols(binary->file, SHT_SYMTAB, table))
+		return -ENOMEM;
+	if (!table->symbols.count)
+		binary->packed_error = elf_file_open_packed(binary->file, &binary->packed_file);
+	return binary->packed_file ? elf_file_add_symbols(binary->packed_file, SHT_SYMTAB, table)
+				   : 0;
+}
+
+static int read_symbols(struct binary *binary)
+{
+	struct symtab *table = &binary->symbols;
+	struct elf_file *file = binary->file;
+
+	if (read_full_table(binary))
 		return -ENOMEM;
 	binary->is_stripped = !table->symbols.count;
-	if (binary->file && (elf_file_add_symbols(binary->file, SHT_DYNSYM, table) ||
-			     plt_add_symbols(binary->file, table)))
+	if (file && !file->go)
+		binary->go_error = go_names_new(file->elf, &file->go);
+	if (file && file->go && binary->is_stripped && go_names_add_symbols(file->go, table))
+		return -ENOMEM;
+	if (file && elf_file_add_symbols(file, SHT_DYNSYM, table))
 		return -ENOMEM;
 	symtab_sort_and_prune(table);
-	return 0;
+	return file ? plt_list_stubs(file, table, &binary->stubs) : 0;
 }
 
 int binary_new(const struct locate_opts *opts, const struct locate_target *target,
@@ -105,12 +129,13 @@ int binary_new(const struct locate_opts *opts, const struct locate_target *targe
 	AUTO(binary) *binary = calloc(1, sizeof(*binary));
 	int ret;
 
-	if (!binary)
+	if (!binary || !(binary->path = strdup(target->path)))
 		return -ENOMEM;
 	binary->opts = opts;
 	ret = locate_binary(opts, target, &binary->file);
-	if (ret || !elf_file_section(binary->file, ".debug_info", NULL))
-		locate_debug_file(opts, target, binary->file, &binary->debug_file);
+	if (ret || !elf_file_has_dwarf(binary->file))
+		binary->debug_error =
+			locate_debug_file(opts, target, binary->file, &binary->debug_file);
 	if (ret && (!binary->debug_file || infer_segment(binary, mapping)))
 		return ret;
 	if ((!ret && read_segments(binary)) || read_symbols(binary))
@@ -134,55 +159,25 @@ bool binary_address(const struct binary *binary, uint64_t offset, uint64_t *out)
 
 const struct symbol *binary_symbol(const struct binary *binary, uint64_t address)
 {
-	return symtab_find(&binary->symbols, address);
-}
-
-static Dwarf *begin_dwarf(const struct elf_file *file, struct elf_file **image)
-{
-	*image = debug_image_unpack(file);
-	return dwarf_begin_elf(*image ? (*image)->elf : file->elf, DWARF_C_READ, NULL);
-}
-
-/* Left to itself, libdw would open whatever path the file names, a FIFO too, and not check it. */
-static bool attach_shared_dwarf(struct binary *binary)
-{
-	struct locate_target target = { 0 };
-	const void *id;
-	ssize_t size = dwelf_dwarf_gnu_debugaltlink(binary->dwarf, &target.path, &id);
-
-	if (size <= 0)
-		return !size;
-	target.id.size = MIN((size_t)size, sizeof(target.id.bytes));
-	memcpy(target.id.bytes, id, target.id.size);
-	if (locate_binary(binary->opts, &target, &binary->shared_file) &&
-	    locate_debug_file(binary->opts, &target, NULL, &binary->shared_file))
-		return false;
-	binary->shared_dwarf = begin_dwarf(binary->shared_file, &binary->shared_image);
-	if (binary->shared_dwarf)
-		dwarf_setalt(binary->dwarf, binary->shared_dwarf);
-	return binary->shared_dwarf;
-}
-
-static Dwarf *load_dwarf(struct binary *binary)
-{
-	const struct elf_file *file = binary->debug_file ?: binary->file;
-
-	if (binary->tried_dwarf)
-		return binary->dwarf;
-	binary->tried_dwarf = true;
-	binary->dwarf = begin_dwarf(file, &binary->image);
-	if (binary->dwarf && attach_shared_dwarf(binary))
-		binary->sources.dwarf = binary->dwarf;
-	return binary->dwarf;
+	return symtab_find(&binary->stubs, address) ?: symtab_find(&binary->symbols, address);
 }
 
 unsigned int binary_source(struct binary *binary, uint64_t address, bool with_lines,
 			   struct source_place out[SOURCE_MAX_DEPTH])
 {
+	const struct elf_file *file = binary->debug_file ?: binary->file;
+	struct go_names *go = binary->file ? binary->file->go : NULL;
+	unsigned int count;
+
+	/* Go's own table says the same as its DWARF, and need not be unpacked. */
+	if (go && (go_names_has_inlines(go) || !elf_file_has_dwarf(file)) &&
+	    (count = go_names_source(go, address, with_lines, out)))
+		return count;
 	out[0] = (struct source_place){ 0 };
-	load_dwarf(binary);
-	return binary->sources.dwarf ? source_map_find(&binary->sources, address, with_lines, out)
-				     : 1;
+	if (!binary->dwarf && debug_info_new(binary->opts, binary->path, file, &binary->dwarf))
+		return 1;
+	binary->asked_dwarf_for_lines |= with_lines;
+	return debug_info_find(binary->dwarf, address, with_lines, out);
 }
 
 static struct unwind_info *load_unwind_info(struct binary *binary)
@@ -198,6 +193,8 @@ static struct unwind_info *load_unwind_info(struct binary *binary)
 		unwind_info_new_without_code(file->elf, &file->unwind);
 	if (file->unwind && binary->debug_file)
 		unwind_info_add_debug_file(file->unwind, binary->debug_file->elf);
+	if (file->unwind && binary->packed_file)
+		unwind_info_add_debug_file(file->unwind, binary->packed_file->elf);
 	return file->unwind;
 }
 
@@ -211,7 +208,74 @@ bool binary_function_start(const struct binary *binary, uint64_t address, uint64
 	return eh_index_find(&binary->functions, address, out);
 }
 
-bool binary_is_stripped(const struct binary *binary)
+bool binary_has_overloads(struct binary *binary, const char *mangled)
 {
-	return binary->is_stripped;
+	if (!demangle_is_cxx(mangled))
+		return false;
+	/* Out of memory, it knows of fewer. */
+	if (!binary->tried_overloads && !overloads_add(&binary->overloads, &binary->symbols))
+		overloads_add(&binary->overloads, &binary->stubs);
+	binary->tried_overloads = true;
+	return overloads_has(&binary->overloads, mangled);
+}
+
+bool binary_program_code(const struct binary *binary, uint64_t offset, struct binary_code *out)
+{
+	uint64_t base;
+
+	vec_for_each(segment, &binary->segments) {
+		uint64_t slack = segment->offset % PAGE_SIZE_4K;
+
+		*out = (struct binary_code){ .offset = segment->offset - slack,
+					     .size = ALIGN_UP(slack + segment->size,
+							      PAGE_SIZE_4K) };
+		out->distance = out->offset - offset;
+		if (!segment->is_code || (offset && offset - out->offset >= out->size))
+			continue;
+		if (!offset && binary_address(binary, 0, &base))
+			out->distance = segment->address - slack - base;
+		return elf_file_is_program(binary->file);
+	}
+	return false;
+}
+
+static enum binary_lack lack_of_debug_file(const struct binary *binary)
+{
+	return !binary->file || elf_file_has_own_id(binary->file) ||
+			       elf_file_section(binary->file, ".gnu_debuglink", NULL)
+		       ? BINARY_LACKS_DEBUG_FILE
+		       : BINARY_LACKS_ID;
+}
+
+enum binary_lack binary_lack_of_names(const struct binary *binary)
+{
+	return binary->is_stripped ? lack_of_debug_file(binary) : BINARY_LACKS_NOTHING;
+}
+
+enum binary_lack binary_lack_of_lines(const struct binary *binary)
+{
+	return binary->asked_dwarf_for_lines &&
+			       !elf_file_has_dwarf(binary->debug_file ?: binary->file)
+		       ? lack_of_debug_file(binary)
+		       : BINARY_LACKS_NOTHING;
+}
+
+void binary_explain(const struct binary *binary, struct warnings *warnings)
+{
+	const char *name = basename(binary->path);
+
+	if (binary->debug_error == -ESTALE && binary->file)
+		warnings_add(warnings,
+			     "%s, the debug file of %s, is of another build, and is not used",
+			     dwelf_elf_gnu_debuglink(binary->file->elf, &(GElf_Word){ 0 }), name);
+	if (binary->packed_error && binary->packed_error != -ENOENT)
+		warnings_add(warnings, "the MiniDebugInfo of %s %s, and is not used", name,
+			     locate_reason(binary->packed_error));
+	if (binary->go_error == -ENOTSUP && binary->is_stripped)
+		warnings_add(
+			warnings,
+			"%s is a Go program, but its table of functions is in a form that is not known",
+			name);
+	if (binary->dwarf)
+		debug_info_explain(binary->dwarf, warnings);
 }

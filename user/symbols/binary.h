@@ -5,8 +5,9 @@
  */
 #pragma once
 
+#include "base/warnings.h"
 #include "symbols/locate.h"
-#include "symbols/source_map.h"
+#include "symbols/source_place.h"
 #include "symbols/unwind.h"
 
 struct binary;
@@ -34,5 +35,31 @@ const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t add
 /* Where the function that holds address starts, even if it has no name. False if unknown. */
 bool binary_function_start(const struct binary *binary, uint64_t address, uint64_t *out);
 
-/* Whether only its exported functions have names. */
-bool binary_is_stripped(const struct binary *binary);
+/* Whether it takes its parameters to tell a function from others in the file. */
+bool binary_has_overloads(struct binary *binary, const char *mangled);
+
+/* Whole pages of a file's code. */
+struct binary_code {
+	uint64_t offset, size;
+	uint64_t distance; /* in memory, to their start from the byte that was asked about; may wrap
+			    */
+};
+
+/*
+ * The code that holds offset or, for 0, the first that there is. False unless it is a program,
+ * which is never unloaded.
+ */
+bool binary_program_code(const struct binary *binary, uint64_t offset, struct binary_code *out);
+
+enum binary_lack {
+	BINARY_LACKS_NOTHING,
+	BINARY_LACKS_DEBUG_FILE,
+	BINARY_LACKS_ID, /* as well, so that no debug file could be matched with it */
+};
+
+/* Why only its exported functions have names; and why code that was asked about has no lines. */
+enum binary_lack binary_lack_of_names(const struct binary *binary);
+enum binary_lack binary_lack_of_lines(const struct binary *binary);
+
+/* Says what it has or refers to that could not be used, if anything. */
+void binary_explain(const struct binary *binary, struct warnings *warnings);

@@ -11,21 +11,27 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "symbols/dwarf_numbers.h"
+#include "symbols/unpack.h"
+
+#define MAX_PACKED_FILE_SIZE (256 * MIB)
 
 void elf_file_free(struct elf_file *file)
 {
 	if (!file)
 		return;
 	unwind_info_free(file->unwind);
+	go_names_free(file->go);
 	elf_end(file->elf);
+	free(file->path);
 	free(file->image);
 	free(file);
 }
 
 static int load_tables(struct elf_file *file)
 {
-	static const char *const wanted[] = { ".eh_frame", ".debug_frame", ".plt", ".got",
-					      ".gnu_debug" };
+	static const char *const wanted[] = { ".eh_frame", ".debug_frame", ".plt",
+					      ".iplt",	   ".got",	   ".gnu_debug" };
 	Elf *elf = file->elf;
 	GElf_Shdr header;
 	size_t names;
@@ -45,6 +51,7 @@ static int load_tables(struct elf_file *file)
 	}
 	/* A file that cannot be unwound still has names. */
 	unwind_info_new(elf, &file->unwind);
+	go_names_new(elf, &file->go);
 	return elf_cntl(elf, ELF_C_FDDONE);
 }
 
@@ -53,6 +60,7 @@ static int open_file(const char *path, bool maps, struct elf_file **out)
 	AUTO(elf_file) *file = calloc(1, sizeof(*file));
 	AUTO_CLOSE int fd = io_open_regular(AT_FDCWD, path);
 	struct stat status;
+	GElf_Ehdr top;
 	int ret;
 
 	if (fd < 0 || !file)
@@ -66,6 +74,10 @@ static int open_file(const char *path, bool maps, struct elf_file **out)
 	    (maps ? elf_cntl(file->elf, ELF_C_FDREAD) : load_tables(file)) || fstat(fd, &status))
 		return -ENOEXEC;
 	file->inode = status.st_ino;
+	file->is_relocatable = gelf_getehdr(file->elf, &top) && top.e_type == ET_REL;
+	file->path = strdup(path);
+	if (!file->path)
+		return -ENOMEM;
 	*out = TAKE(file);
 	return 0;
 }
@@ -107,6 +119,33 @@ int elf_file_open_own_vdso(struct elf_file **out)
 	return 0;
 }
 
+struct cursor elf_file_bytes(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	Elf_Data *data = elf_rawdata(elf_file_section(file, name, header), NULL);
+
+	return data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : cursor_over("", 0);
+}
+
+int elf_file_open_packed(const struct elf_file *outer, struct elf_file **out)
+{
+	struct cursor packed = elf_file_bytes(outer, ".gnu_debugdata", NULL);
+	AUTO(elf_file) *file = NULL;
+	AUTO_BUF image = { 0 };
+	int ret = packed.size ? unpack_xz(packed, MAX_PACKED_FILE_SIZE, &image) : -ENOENT;
+
+	if (ret)
+		return ret;
+	file = calloc(1, sizeof(*file));
+	if (!file)
+		return -ENOMEM;
+	file->elf = elf_memory(image.data, image.size);
+	file->image = TAKE(image.data);
+	if (elf_kind(file->elf) != ELF_K_ELF)
+		return -EBADMSG;
+	*out = TAKE(file);
+	return 0;
+}
+
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
 {
 	GElf_Shdr unwanted;
@@ -122,6 +161,62 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 	return NULL;
 }
 
+bool elf_file_has_dwarf(const struct elf_file *file)
+{
+	return elf_file_section(file, ".debug_info", NULL) ||
+	       elf_file_section(file, ".zdebug_info", NULL);
+}
+
+bool elf_file_is_program(const struct elf_file *file)
+{
+	Elf_Data *tags = elf_getdata(elf_file_section(file, ".dynamic", NULL), NULL);
+	GElf_Ehdr top;
+	GElf_Dyn tag;
+
+	if (!elf_file_section(file, ".text", NULL) || !gelf_getehdr(file->elf, &top))
+		return false;
+	for (int i = 0; gelf_getdyn(tags, i, &tag); i++)
+		if (tag.d_tag == DT_DEBUG || (tag.d_tag == DT_FLAGS_1 && tag.d_un.d_val & DF_1_PIE))
+			return true;
+	return top.e_type == ET_EXEC;
+}
+
+bool elf_file_has_own_id(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	return file->id.size && (!elf_file_section(file, ".note.gnu.build-id", &header) ||
+				 header.sh_flags & SHF_ALLOC);
+}
+
+uint64_t elf_file_section_base(const struct elf_file *file, size_t section)
+{
+	GElf_Shdr header;
+
+	return file->is_relocatable && gelf_getshdr(elf_getscn(file->elf, section), &header) &&
+			       header.sh_flags & SHF_ALLOC
+		       ? (uint64_t)section << ELF_FILE_SECTION_SHIFT
+		       : 0;
+}
+
+bool elf_file_shared_link(const struct elf_file *file, struct shared_link *out)
+{
+	struct cursor in = elf_file_bytes(file, ".gnu_debugaltlink", NULL);
+	uint64_t size;
+
+	*out = (struct shared_link){ .path = cursor_text(&in) };
+	size = cursor_left(&in);
+	if (!out->path) {
+		in = elf_file_bytes(file, ".debug_sup", NULL);
+		cursor_bytes(&in, 3); /* the version, and whether this is the shared file */
+		out->path = cursor_text(&in);
+		size = read_uleb(&in);
+	}
+	out->id.size = MIN(size, sizeof(out->id.bytes));
+	cursor_copy(&in, out->id.bytes, out->id.size);
+	return !in.failed;
+}
+
 static enum symbol_binding binding_of(const GElf_Sym *entry)
 {
 	switch (GELF_ST_BIND(entry->st_info)) {
@@ -134,13 +229,15 @@ static enum symbol_binding binding_of(const GElf_Sym *entry)
 	}
 }
 
-static int add_symbol(Elf *elf, const GElf_Shdr *table, const GElf_Sym *entry, uint64_t number,
-		      struct symtab *out)
+static int add_symbol(const struct elf_file *file, const GElf_Shdr *table, const GElf_Sym *entry,
+		      uint64_t number, struct symtab *out)
 {
 	unsigned int type = GELF_ST_TYPE(entry->st_info);
+	uint64_t base = elf_file_section_base(file, entry->st_shndx);
+	Elf *elf = file->elf;
 	struct symbol symbol = {
-		.start = entry->st_value,
-		.end = entry->st_value + entry->st_size,
+		.start = base + entry->st_value,
+		.end = base + entry->st_value + entry->st_size,
 		.tag = number,
 		.binding = binding_of(entry),
 		.unsized = !entry->st_size,
@@ -160,7 +257,7 @@ static int add_symbol(Elf *elf, const GElf_Shdr *table, const GElf_Sym *entry, u
 		    !gelf_getshdr(elf_getscn(elf, entry->st_shndx), &home) ||
 		    !(home.sh_flags & SHF_EXECINSTR) || symbol.start < home.sh_addr)
 			return 0;
-		symbol.end = home.sh_addr + home.sh_size;
+		symbol.end = base + home.sh_addr + home.sh_size;
 	}
 	return symtab_add(out, symbol);
 }
@@ -176,7 +273,7 @@ int elf_file_add_symbols(const struct elf_file *file, unsigned int section_type,
 			continue;
 		data = elf_getdata(section, NULL);
 		for (int i = 0; data && i < INT32_MAX && gelf_getsym(data, i, &entry); i++)
-			if (add_symbol(file->elf, &header, &entry, out->symbols.count, out))
+			if (add_symbol(file, &header, &entry, out->symbols.count, out))
 				return -ENOMEM;
 		break;
 	}

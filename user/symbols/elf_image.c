@@ -3,18 +3,15 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <zlib.h>
-#include <zstd.h>
 
 #include "base/io.h"
 #include "hytrace/unwind_table.h"
-#include "symbols/dwarf_numbers.h"
+#include "symbols/unpack.h"
 
 #define BUDGET (256 * MIB)
 /* What a read costs beside its bytes: a system call, and libelf's note of it. */
 #define READ_COST (4 * KIB)
 #define MAX_PROGRAM_HEADERS 256
-#define COMPRESSED_BY_ZSTD 2 /* ELFCOMPRESS_ZSTD, which glibc has from 2.37 */
 
 static const struct cursor unread = { .failed = true };
 
@@ -218,29 +215,15 @@ struct cursor elf_image_read_section(struct elf_image *image, Elf_Scn *section)
 struct cursor elf_image_unpack_section(struct elf_image *image, Elf_Scn *section, void **unpacked)
 {
 	struct cursor in = elf_image_read_section(image, section);
-	unsigned int word_size = image->abi->word_size;
-	size_t size, packed_size;
-	const void *packed;
-	uLongf filled = 0;
 	GElf_Shdr header;
 	uint32_t method;
+	size_t size;
 
 	if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_COMPRESSED))
 		return in;
-	method = read_unsigned(&in, word_size);
-	size = read_unsigned(&in, word_size);
-	cursor_bytes(&in, word_size); /* the alignment */
-	packed_size = cursor_left(&in);
-	packed = cursor_bytes(&in, packed_size);
-	*unpacked = packed && size && spend(image, size) ? malloc(size) : NULL;
-	if (!*unpacked)
-		return unread;
-	if (method == COMPRESSED_BY_ZSTD) {
-		filled = ZSTD_decompress(*unpacked, size, packed, packed_size);
-	} else if (method == ELFCOMPRESS_ZLIB) {
-		filled = size;
-		if (uncompress(*unpacked, &filled, packed, packed_size) != Z_OK)
-			return unread;
-	}
-	return filled == size ? cursor_over(*unpacked, size) : unread;
+	method = unpack_header(&in, image->abi->word_size, &size);
+	*unpacked = !in.failed && size && spend(image, size) ? malloc(size) : NULL;
+	return *unpacked && !unpack_section(method, in, *unpacked, size)
+		       ? cursor_over(*unpacked, size)
+		       : unread;
 }

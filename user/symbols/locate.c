@@ -7,9 +7,8 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "symbols/debuginfod.h"
-
-#define DEBUG_DIR "/usr/lib/debug"
 
 /* What a candidate must be, and the first that was. */
 struct search {
@@ -20,8 +19,10 @@ struct search {
 	bool has_crc;
 	uint32_t crc;
 	bool needs_debug_data;
+	bool is_shared; /* it may have its id in a link of its own */
 	bool is_live;
 	struct elf_file *found;
+	struct elf_file *names_only; /* a debug file without DWARF, in case no better one comes */
 };
 
 static void format_id_path(const struct build_id *id, char out[BUILD_ID_TEXT_SIZE + 16])
@@ -34,12 +35,18 @@ static void format_id_path(const struct build_id *id, char out[BUILD_ID_TEXT_SIZ
 
 static bool fits(const struct search *search, const struct elf_file *file)
 {
+	struct shared_link own;
+
 	if (search->needs_debug_data && !elf_file_section(file, ".symtab", NULL) &&
-	    !elf_file_section(file, ".debug_info", NULL))
+	    !elf_file_has_dwarf(file))
 		return false;
-	if (search->id.size)
-		return file->id.size ? build_id_equal(&search->id, &file->id)
-				     : search->id_is_optional;
+	if (search->id.size && file->id.size)
+		return build_id_equal(&search->id, &file->id);
+	if (search->is_shared)
+		return elf_file_shared_link(file, &own) && !*own.path &&
+		       build_id_equal(&search->id, &own.id);
+	if (search->id.size && !search->has_crc)
+		return search->id_is_optional;
 	if (search->has_crc)
 		return elf_file_crc(file) == search->crc;
 	return !search->inode || search->inode == file->inode;
@@ -67,7 +74,10 @@ PRINTF_LIKE(2) static int try_path(struct search *search, const char *format, ..
 		return -ESTALE;
 	}
 	log_debug("using %s", path);
-	search->found = TAKE(file);
+	if (!search->needs_debug_data || elf_file_has_dwarf(file))
+		search->found = TAKE(file);
+	else if (!search->names_only)
+		search->names_only = TAKE(file);
 	return 0;
 }
 
@@ -131,32 +141,47 @@ int locate_binary(const struct locate_opts *opts, const struct locate_target *ta
 		ret = try_path(&search, "%s", target->path);
 	else if (!strcmp(leaf, "vdso"))
 		try_own_vdso(&search);
-	try_cache(&search, DEBUG_DIR, "", leaf);
+	try_cache(&search, LOCATE_DEBUG_DIR, "", leaf);
 	try_cache(&search, getenv("HOME"), "/.debug", leaf);
 	try_debuginfod(&search, opts, DEBUGINFOD_EXECUTABLE);
 	*out = search.found;
 	if (search.found)
 		return 0;
-	return ret == -ESTALE || ret == -EACCES ? ret : -ENOENT;
+	/* Only an ELF file has a build id. */
+	if (target->id.size && (ret == -ENOEXEC || ret == -EINVAL))
+		return -ESTALE;
+	return ret == -ESTALE || ret == -EACCES || ret == -ENOEXEC || ret == -EINVAL ? ret
+										     : -ENOENT;
 }
 
-static void try_below_root(struct search *search, const char *root, const char *path,
+/* Returns whether a file with the name of the link is of another build. */
+static bool try_below_root(struct search *search, const char *root, const char *path,
 			   const char *link)
 {
-	int dir_length = basename(path) - path;
+	int dir_length = basename(path) - path, usr = strlen("/usr");
+	bool is_stale = false;
 
 	if (search->id.size)
-		try_path(search, "%s" DEBUG_DIR "/%s.debug", root, search->id_path);
+		try_path(search, "%s" LOCATE_DEBUG_DIR "/%s.debug", root, search->id_path);
 	if (path[0] != '/')
-		return;
+		return false;
+	/* A link may have the name of the stripped file itself. */
+	if (link && strcmp(link, basename(path)))
+		is_stale = try_path(search, "%s%.*s%s", root, dir_length, path, link) == -ESTALE;
 	if (link) {
-		try_path(search, "%s%.*s%s", root, dir_length, path, link);
-		try_path(search, "%s%.*s.debug/%s", root, dir_length, path, link);
-		try_path(search, "%s" DEBUG_DIR "%.*s%s", root, dir_length, path, link);
+		is_stale |= try_path(search, "%s%.*s.debug/%s", root, dir_length, path, link) ==
+			    -ESTALE;
+		is_stale |= try_path(search, "%s" LOCATE_DEBUG_DIR "%.*s%s", root, dir_length, path,
+				     link) == -ESTALE;
 	}
-	try_path(search, "%s" DEBUG_DIR "%s.debug", root, path);
+	/* What a package installs in /lib or /bin is now mapped from below /usr. */
+	if (link && text_starts_with(path, "/usr/"))
+		try_path(search, "%s" LOCATE_DEBUG_DIR "%.*s%s", root, dir_length - usr, path + usr,
+			 link);
+	try_path(search, "%s" LOCATE_DEBUG_DIR "%s.debug", root, path);
 	/* The kept copy may be stripped while the original is not. */
 	try_path(search, "%s%s", root, path);
+	return is_stale;
 }
 
 int locate_debug_file(const struct locate_opts *opts, const struct locate_target *target,
@@ -166,6 +191,7 @@ int locate_debug_file(const struct locate_opts *opts, const struct locate_target
 				 .needs_debug_data = true,
 				 .is_live = opts->live };
 	const char *link = binary ? dwelf_elf_gnu_debuglink(binary->elf, &search.crc) : NULL;
+	bool is_stale = false;
 
 	search.has_crc = link;
 	if (!search.id.size && !link)
@@ -177,17 +203,78 @@ int locate_debug_file(const struct locate_opts *opts, const struct locate_target
 		try_path(&search, "%s/%s.debug", opts->symfs, search.id_path);
 	if (opts->symfs && link)
 		try_path(&search, "%s/%s", opts->symfs, link);
-	if (opts->symfs)
-		try_below_root(&search, opts->symfs, target->path, link);
-	try_below_root(&search, "", target->path, link);
+	if (opts->symfs) {
+		try_path(&search, "%s/%s.debug", opts->symfs, basename(target->path));
+		try_path(&search, "%s/%s", opts->symfs, basename(target->path));
+		is_stale = try_below_root(&search, opts->symfs, target->path, link);
+	}
+	is_stale |= try_below_root(&search, "", target->path, link);
 	try_cache(&search, getenv("HOME"), "/.debug", "debug");
-	/* What was found so far may be a file that has names but no DWARF. */
-	if (opts->debuginfod && search.found &&
-	    !elf_file_section(search.found, ".debug_info", NULL))
-		elf_file_free(TAKE(search.found));
+	try_debuginfod(&search, opts, DEBUGINFOD_DEBUG_FILE);
+	*out = search.found ?: TAKE(search.names_only);
+	elf_file_free(search.names_only);
+	if (is_stale && !search.found)
+		return -ESTALE;
+	return *out ? 0 : -ENOENT;
+}
+
+static int try_beside(struct search *search, const char *neighbour, const char *name)
+{
+	return try_path(search, "%.*s%s", (int)(basename(neighbour) - neighbour), neighbour, name);
+}
+
+int locate_shared_file(const struct locate_opts *opts, const char *path,
+		       const struct elf_file *user, const struct shared_link *link,
+		       struct elf_file **out)
+{
+	struct search search = { .id = link->id, .is_shared = true, .is_live = opts->live };
+	/* A relative link counts from the file itself, not from its symlink in .build-id. */
+	AUTO_FREE char *real = user->path ? realpath(user->path, NULL) : NULL;
+	bool is_stale;
+
+	format_id_path(&link->id, search.id_path);
+	if (opts->kept_dir)
+		try_path(&search, "%s/%s/debug", opts->kept_dir, search.id_path);
+	if (opts->symfs) {
+		try_path(&search, "%s/%s", opts->symfs, link->path);
+		try_path(&search, "%s/%s", opts->symfs, basename(link->path));
+		try_path(&search, "%s/%s.debug", opts->symfs, search.id_path);
+		try_below_root(&search, opts->symfs, "", NULL);
+	}
+	if (link->path[0] == '/') {
+		is_stale = try_path(&search, "%s", link->path) == -ESTALE;
+	} else {
+		is_stale = try_beside(&search, real ?: path, link->path) == -ESTALE;
+		is_stale |= try_beside(&search, path, link->path) == -ESTALE;
+	}
+	try_below_root(&search, "", "", NULL);
 	try_debuginfod(&search, opts, DEBUGINFOD_DEBUG_FILE);
 	*out = search.found;
-	return search.found ? 0 : -ENOENT;
+	return search.found ? 0 : is_stale ? -ESTALE : -ENOENT;
+}
+
+const char *locate_reason(int error)
+{
+	switch (error) {
+	case -ESTALE:
+		return "is of another build";
+	case -EACCES:
+		return "may not be read";
+	case -ENOEXEC:
+		return "is not an ELF file";
+	case -EINVAL:
+		return "is not a regular file";
+	case -EBADMSG:
+		return "is damaged";
+	case -ENOTSUP:
+		return "is compressed in an unknown way";
+	case -EFBIG:
+		return "is too large";
+	case -ENOMEM:
+		return "does not fit in memory";
+	default:
+		return "was not found";
+	}
 }
 
 bool locate_in_home_cache(const struct build_id *id, const char *leaf, char *out, size_t size)

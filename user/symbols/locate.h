@@ -5,6 +5,8 @@
 #include "base/buf.h"
 #include "symbols/elf_file.h"
 
+#define LOCATE_DEBUG_DIR "/usr/lib/debug"
+
 struct locate_target;
 
 /* How to reach the files of processes that still run. */
@@ -39,14 +41,24 @@ struct locate_target {
 };
 
 /*
- * Each returns 0, or -ENOENT. locate_binary() returns -ESTALE instead if the path now holds some
- * other file, and -EACCES if it may not be read.
+ * Each returns 0, or -ENOENT. It is -ESTALE instead if some other file is where this one should be.
+ * locate_binary() may also return -EACCES, -ENOEXEC if it is not ELF, and -EINVAL if it is not a
+ * regular file.
  */
 int locate_binary(const struct locate_opts *opts, const struct locate_target *target,
 		  struct elf_file **out);
-/* binary is what locate_binary() found, or NULL. */
+/* binary is what locate_binary() found, or NULL. With -ESTALE, *out may still be a file that
+ * has names and no DWARF. */
 int locate_debug_file(const struct locate_opts *opts, const struct locate_target *target,
 		      const struct elf_file *binary, struct elf_file **out);
+
+/* The file that link names. `user` is the file that has the link, for the program at path. */
+int locate_shared_file(const struct locate_opts *opts, const char *path,
+		       const struct elf_file *user, const struct shared_link *link,
+		       struct elf_file **out);
+
+/* What an error of these, or of reading what they found, says of a file: "was not found". */
+const char *locate_reason(int error);
 
 /* Where perf's cache in the home directory would keep `leaf` for id. False if there is no home. */
 bool locate_in_home_cache(const struct build_id *id, const char *leaf, char *out, size_t size);

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Names for PLT entries, which no symbol table lists. */
+/* Names for the stubs through which a file calls others, which symbol tables seldom list. */
 #pragma once
 
 #include "symbols/elf_file.h"
 
 /*
- * Adds "name@plt" for each entry, by decoding which GOT slot it jumps through. Knows x86-64 and
- * arm64. Returns 0 or -ENOMEM.
+ * Fills an empty table with "name@plt" for each stub, by decoding which GOT slot it jumps through,
+ * and with the name of the section for the code that stubs share. `functions` is sorted, and names
+ * the file's own indirect functions. Knows x86-64, i386 and arm64. Returns 0 or -ENOMEM.
  */
-int plt_add_symbols(const struct elf_file *file, struct symtab *out);
+int plt_list_stubs(const struct elf_file *file, const struct symtab *functions, struct symtab *out);

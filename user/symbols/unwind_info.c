@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "symbols/unwind_info.h"
 
-#include "base/text.h"
 #include "base/vec.h"
 #include "symbols/cfi.h"
 #include "symbols/code_proof.h"
-#include "symbols/go_frames.h"
+#include "symbols/go/frames.h"
 
 #define MAX_SPANS (2 * MIB)
 #define SIGRETURN_REACH 16
@@ -200,6 +199,8 @@ static int add_go(struct unwind_info *info)
 	GElf_Shdr text;
 
 	info->is_go = ret != -ENOENT;
+	if (!ret && info->go.layout < GO_1_18)
+		ret = -ENOTSUP;
 	if (ret == -ENOTSUP && info->image.abi->machine == EM_X86_64 &&
 	    elf_image_section(&info->image, ".text", &text))
 		return add_frame_pointers(info, text.sh_addr, text.sh_addr + text.sh_size);
@@ -209,7 +210,7 @@ static int add_go(struct unwind_info *info)
 		if (!go_table_function(&info->go, i, &function))
 			continue;
 		/* Its handlers return to here, and the byte before is padding. */
-		if (text_starts_with(function.name, "runtime.sigreturn")) {
+		if (go_ends_signals(&function)) {
 			if (is_sigreturn(info, function.start))
 				ret = add_span(info, span_of_kind(function.start - 1, function.end,
 								  FRAME_KERNEL_SIGNAL));

@@ -37,7 +37,7 @@ static int add_stack(struct call_tree *tree, const struct profile_stack *stack,
 		size_t i = direction == TREE_CALLERS ? step : depth - 1 - step;
 		const struct function *function = stack->frames[i]->function;
 
-		if (node == &tree->root && from && strcmp(function->name, from))
+		if (node == &tree->root && from && !function_answers_to(function, from))
 			continue;
 		if (node == &tree->root)
 			share_add(&node->total, stack);

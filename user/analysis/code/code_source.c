@@ -26,11 +26,15 @@ int code_context_init(struct code_context *context, const struct recording *reco
 	context->locate =
 		(struct locate_opts){ opts->live ? opts->live->kept_dir : context->kept_dir,
 				      opts->symfs, opts->debuginfod, opts->live };
+	context->kernel_image = (struct kernel_image){ .locate = &context->locate,
+						       .names = &context->kernel,
+						       .given_path = opts->vmlinux };
 	return 0;
 }
 
 void code_context_deinit(struct code_context *context)
 {
+	kernel_image_deinit(&context->kernel_image);
 	kernel_names_deinit(&context->kernel);
 	free(context->kept_dir);
 }
@@ -112,6 +116,14 @@ static uint64_t offset_in_nameless(const struct code_source *source, uint64_t of
 	return address - start;
 }
 
+static bool find_kernel_function(struct code_context *context, const struct code_source *source,
+				 uint64_t address, struct kernel_function *out)
+{
+	if (kernel_names_has_list(&context->kernel))
+		return kernel_names_find(&context->kernel, source->object.path, address, out);
+	return context->recording && kernel_image_name(&context->kernel_image, address, out);
+}
+
 struct code_name code_source_name(struct code_context *context, struct code_source *source,
 				  uint64_t offset)
 {
@@ -123,7 +135,7 @@ struct code_name code_source_name(struct code_context *context, struct code_sour
 	case SOURCE_KSYMBOL:
 		return (struct code_name){ source->function_name, NULL, offset };
 	case SOURCE_KALLSYMS:
-		if (!kernel_names_find(&context->kernel, source->object.path, offset, &found))
+		if (!find_kernel_function(context, source, offset, &found))
 			break;
 		return (struct code_name){ found.name, found.module, offset - found.start };
 	case SOURCE_FILE:
@@ -137,6 +149,31 @@ struct code_name code_source_name(struct code_context *context, struct code_sour
 		break;
 	}
 	return (struct code_name){ 0 };
+}
+
+unsigned int code_source_details(struct code_context *context, struct code_source *source,
+				 uint64_t offset, bool with_lines,
+				 struct source_place out[SOURCE_MAX_DEPTH])
+{
+	const struct symbol_opts *opts = &context->opts;
+	uint64_t address;
+
+	if (source->kind == SOURCE_KALLSYMS && context->recording &&
+	    (opts->vmlinux || opts->wants_inlines || opts->wants_lines))
+		return kernel_image_source(&context->kernel_image, source->object.path, offset,
+					   with_lines, out);
+	if (!source->binary || !binary_address(source->binary, offset, &address))
+		return 0;
+	return binary_source(source->binary, address, with_lines, out);
+}
+
+bool code_source_program_code(struct code_context *context, struct code_source *source,
+			      uint64_t offset, struct binary_code *out)
+{
+	if (source->kind != SOURCE_FILE)
+		return false;
+	find_symbol(context, source, &(uint64_t){ offset });
+	return source->binary && binary_program_code(source->binary, offset, out);
 }
 
 static bool jit_map_has_changed(const struct locate_live *live, const struct code_source *source,
@@ -166,18 +203,29 @@ bool code_source_refresh(const struct code_context *context, struct code_source 
 	return is_stale;
 }
 
-static const char *why_not_loaded(int error)
+static void explain_file(const struct code_source *source, struct warnings *warnings)
 {
-	switch (error) {
-	case -ESTALE:
-		return "is not the file that was recorded";
-	case -EACCES:
-		return "may not be read";
-	case -ENOMEM:
-		return "does not fit in memory";
-	default:
-		return "was not found";
-	}
+	const struct code_object *object = &source->object;
+	int error = source->load_error;
+	const char *why =
+		error == -ESTALE ? "is not the file that was recorded" : locate_reason(error);
+
+	if (error == -ENOEXEC || error == -EINVAL || error == -ENOMEM)
+		warnings_add(warnings, "%s %s, so its code has no names", object->path, why);
+	else if (*object->build_id)
+		warnings_add(
+			warnings,
+			"%s %s (build id %s), so its code has no names; put the right one at DIR/%s and give --symfs DIR",
+			object->path, why, object->build_id, object->name);
+	else if (object->path[0] == '/')
+		warnings_add(
+			warnings,
+			"%s %s, so its code has no names; put the right one at DIR%s and give --symfs DIR",
+			object->path, why, object->path);
+	else
+		warnings_add(warnings,
+			     "%s has no build id in the recording, so its code has no names",
+			     object->path);
 }
 
 static void explain_jit_map(const struct code_context *context, const struct code_source *source,
@@ -204,15 +252,8 @@ static void explain_jit_map(const struct code_context *context, const struct cod
 void code_source_explain(const struct code_context *context, const struct code_source *source,
 			 struct warnings *warnings)
 {
-	const struct code_object *object = &source->object;
-	const char *why = why_not_loaded(source->load_error);
-
 	if (source->kind == SOURCE_JIT_MAP)
 		explain_jit_map(context, source, warnings);
 	else
-		warnings_add(
-			warnings,
-			"%s %s%s%s%s, so its code has no names; supply it under a directory given as --symfs",
-			object->path, why, *object->build_id ? " (build id " : "", object->build_id,
-			*object->build_id ? ")" : "");
+		explain_file(source, warnings);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/code/frame.h"
-#include "analysis/code/kernel_names.h"
+#include "analysis/code/kernel_image.h"
 #include "base/warnings.h"
 #include "perfdata/recording.h"
 #include "symbols/binary.h"
@@ -12,7 +12,11 @@
 struct symbol_opts {
 	const char *symfs;    /* may be NULL */
 	const char *kallsyms; /* a file of kernel symbols to use in any case; may be NULL */
+	const char *vmlinux;  /* may be NULL */
 	bool debuginfod;
+	/* The user asked for these. Only then is the kernel's DWARF read, or a lack of lines told
+	 * of. */
+	bool wants_inlines, wants_lines;
 	const struct locate_live *live; /* for records of the running machine; may be NULL */
 	struct names *live_names;	/* the same */
 };
@@ -53,6 +57,7 @@ struct code_context {
 	char *kept_dir;
 	size_t binaries_loaded;
 	struct kernel_names kernel;
+	struct kernel_image kernel_image; /* only of a recording */
 };
 
 int code_context_init(struct code_context *context, const struct recording *recording,
@@ -82,6 +87,15 @@ struct code_name code_source_name(struct code_context *context, struct code_sour
 /* The same for a SOURCE_JIT_MAP, whose names change with time. */
 struct jit_answer code_source_jit_name(const struct code_context *context,
 				       struct code_source *source, struct jit_question question);
+
+/* After code_source_name(): as binary_source(). 0 if the source has nothing of the kind. */
+unsigned int code_source_details(struct code_context *context, struct code_source *source,
+				 uint64_t offset, bool with_lines,
+				 struct source_place out[SOURCE_MAX_DEPTH]);
+
+/* Loads the source, if it is a file. As binary_program_code(). */
+bool code_source_program_code(struct code_context *context, struct code_source *source,
+			      uint64_t offset, struct binary_code *out);
 
 /* With a live context: unloads it if loading it again may give better names, and says so. */
 bool code_source_refresh(const struct code_context *context, struct code_source *source);

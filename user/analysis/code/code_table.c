@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "analysis/code/code_warnings.h"
 #include "analysis/code/known_names.h"
 #include "analysis/code/map_record.h"
 #include "analysis/code/this_machine.h"
@@ -13,7 +14,9 @@
 #include "runtimes/runtime.h"
 #include "symbols/demangle.h"
 
-#define MAX_EXPLAINED 4
+/* A few bytes can demangle to a great many, so past this sum only short results are taken. */
+#define NAMES_BUDGET (256 * MIB)
+#define SHORT_NAME_SIZE (8 * KIB)
 #define GROWN_PLACES 65536
 #define GROWN_BINARIES 64
 
@@ -41,7 +44,8 @@ struct code_table {
 	struct code_context context;
 	struct intern texts, sources, functions;
 	struct arena places;
-	size_t place_count;
+	size_t place_count, names_size;
+	struct buf demangled;
 	struct code_source *kernel;
 	const struct function *unknown;
 	struct build_id vdso_id;
@@ -77,13 +81,27 @@ static struct code_source *add_source(struct code_table *table, enum source_kind
 	return source;
 }
 
+static const char *add_name(struct code_table *table, const char *name, enum demangle_form form)
+{
+	size_t limit = table->names_size < NAMES_BUDGET ? DEMANGLE_MAX_SIZE : SHORT_NAME_SIZE;
+	size_t count = table->texts.entries.count;
+
+	name = intern_text(&table->texts, demangle(name, form, limit, &table->demangled));
+	if (table->texts.entries.count > count)
+		table->names_size += strlen(name);
+	return name;
+}
+
 static const struct function *add_function(struct code_table *table,
 					   const struct code_object *object, const char *name,
 					   bool is_named, bool is_inlined)
 {
-	char room[DEMANGLE_SIZE];
-	struct function_key key = { intern_text(&table->texts, demangle(name, room)), object,
-				    is_inlined };
+	struct binary *binary = container_of(object, struct code_source, object)->binary;
+	bool is_overloaded = binary && is_named && binary_has_overloads(binary, name);
+	struct function_key key = {
+		add_name(table, name, is_overloaded ? DEMANGLE_WITH_PARAMETERS : DEMANGLE_BARE),
+		object, is_inlined
+	};
 	struct intern_entry *entry =
 		key.name ? intern_add(&table->functions, &key, sizeof(key)) : NULL;
 	struct function *function = entry ? (struct function *)entry->value : NULL;
@@ -91,6 +109,7 @@ static const struct function *add_function(struct code_table *table,
 	if (function && !function->name)
 		*function = (struct function){
 			.name = key.name,
+			.bare_name = is_overloaded ? add_name(table, name, DEMANGLE_BARE) : NULL,
 			.object = object,
 			.is_named = is_named,
 			.is_inlined = is_inlined,
@@ -161,6 +180,7 @@ void code_table_free(struct code_table *table)
 	intern_deinit(&table->sources);
 	intern_deinit(&table->functions);
 	arena_deinit(&table->places);
+	buf_deinit(&table->demangled);
 	pthread_mutex_destroy(&table->lock);
 	free(table);
 }
@@ -254,6 +274,12 @@ struct code_source *code_table_source_of(struct code_table *table,
 	return user_source(table, record);
 }
 
+bool code_table_program_code(struct code_table *table, struct code_source *source, uint64_t offset,
+			     struct binary_code *out)
+{
+	return code_source_program_code(&table->context, source, offset, out);
+}
+
 /* Many places lie in one function, whose name need be made only once. */
 static const struct function *function_at(struct code_table *table, struct code_source *source,
 					  uint64_t start, const struct code_name *found)
@@ -304,12 +330,13 @@ static const struct frame *add_details(struct code_table *table, struct code_sou
 				       const struct frame *plain, bool with_lines)
 {
 	struct source_place found[SOURCE_MAX_DEPTH];
+	unsigned int count =
+		code_source_details(&table->context, source, plain->offset, with_lines, found);
 	const struct frame *outer = NULL;
-	uint64_t address;
 
-	if (!source->binary || !binary_address(source->binary, plain->offset, &address))
+	if (!count)
 		return plain;
-	for (unsigned int i = binary_source(source->binary, address, with_lines, found); i--;) {
+	for (unsigned int i = count; i--;) {
 		struct frame *frame;
 
 		if (outer && !found[i].function)
@@ -318,8 +345,8 @@ static const struct frame *add_details(struct code_table *table, struct code_sou
 		if (!frame)
 			return NULL;
 		if (outer)
-			frame->function =
-				add_function(table, &source->object, found[i].function, true, true);
+			frame->function = add_function(table, plain->function->object,
+						       found[i].function, true, true);
 		if (!frame->function)
 			return NULL;
 		frame->outer = outer;
@@ -415,34 +442,7 @@ int code_table_find_generated(struct code_table *table, struct code_source *sour
 
 void code_table_explain(const struct code_table *table, struct warnings *warnings)
 {
-	size_t missing = 0, stripped = 0;
-	AUTO_BUF names = { 0 };
-
-	if (table->context.kernel.problem[0])
-		warnings_add(
-			warnings,
-			"kernel code has no names: %s; give a copy of its /proc/kallsyms as --kallsyms",
-			table->context.kernel.problem);
-	vec_for_each(entry, &table->sources.entries) {
-		const struct code_source *source = (const void *)(*entry)->value;
-
-		if (!source->lacked_a_name || source->is_jvm)
-			continue;
-		if (source->load_error && missing++ < MAX_EXPLAINED)
-			code_source_explain(&table->context, source, warnings);
-		if (source->binary && binary_is_stripped(source->binary) &&
-		    source->object.path[0] != '[' && stripped++ < MAX_EXPLAINED)
-			buf_printf(&names, "%s%s", names.size ? ", " : "", source->object.name);
-	}
-	if (missing > MAX_EXPLAINED)
-		warnings_add(warnings,
-			     "%zu more files are missing; --sort dso lists where the samples fell",
-			     missing - MAX_EXPLAINED);
-	if (stripped)
-		warnings_add(
-			warnings,
-			"no symbol table in %s%s; install the debug files, or use --symfs or --debuginfod",
-			buf_text(&names), stripped > MAX_EXPLAINED ? " and others" : "");
+	code_warnings_add(&table->context, &table->sources, warnings);
 }
 
 bool code_table_refresh(struct code_table *table)
@@ -472,7 +472,7 @@ int code_table_empty(struct code_table *table, struct code_table **old)
 				     .places = table->places };
 	table->texts = table->sources = table->functions = (struct intern){ 0 };
 	table->places = (struct arena){ 0 };
-	table->place_count = table->context.binaries_loaded = 0;
+	table->place_count = table->names_size = table->context.binaries_loaded = 0;
 	return add_fixtures(table);
 }
 

@@ -22,6 +22,10 @@ DEFINE_AUTO(code_table)
 struct code_source *code_table_source_of(struct code_table *table,
 					 const struct decoded_record *record);
 
+/* As code_source_program_code(). Like adding an object, it must not overlap with lookups. */
+bool code_table_program_code(struct code_table *table, struct code_source *source, uint64_t offset,
+			     struct binary_code *out);
+
 /* For kernel addresses that no record describes. */
 struct code_source *code_table_kernel(struct code_table *table);
 

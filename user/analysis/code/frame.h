@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 enum code_kind {
 	CODE_USER,
@@ -42,6 +43,7 @@ struct function {
 	 * "lib+0xoffset".
 	 */
 	const char *name;
+	const char *bare_name; /* NULL unless name has the parameters that tell overloads apart */
 	const struct code_object *object;
 	bool is_named, is_inlined;
 	bool is_root;	    /* such as main: a stack that reaches it is whole */
@@ -56,6 +58,13 @@ struct function {
 static inline bool code_kind_is_runtime(enum code_kind kind)
 {
 	return kind == CODE_PYTHON || kind == CODE_JAVA;
+}
+
+/* A name without parameters stands for all its overloads. */
+static inline bool function_answers_to(const struct function *function, const char *name)
+{
+	return !strcmp(function->name, name) ||
+	       (function->bare_name && !strcmp(function->bare_name, name));
 }
 
 static inline const char *code_kind_name(enum code_kind kind)

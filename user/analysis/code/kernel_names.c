@@ -129,12 +129,18 @@ static void load(struct kernel_names *kernel)
 		kernel->shift = listed - kernel->recorded_text_at;
 }
 
-bool kernel_names_find(struct kernel_names *kernel, const char *object, uint64_t address,
-		       struct kernel_function *out)
+bool kernel_names_has_list(struct kernel_names *kernel)
 {
 	if (!kernel->is_loaded)
 		load(kernel);
-	if (!kernel_symbols_find(&kernel->symbols, address + kernel->shift, out))
+	return kernel->symbols.lines.count;
+}
+
+bool kernel_names_find(struct kernel_names *kernel, const char *object, uint64_t address,
+		       struct kernel_function *out)
+{
+	if (!kernel_names_has_list(kernel) ||
+	    !kernel_symbols_find(&kernel->symbols, address + kernel->shift, out))
 		return false;
 	out->start -= kernel->shift;
 	/* Modules move apart from the kernel, so a list from another time must agree on them. */

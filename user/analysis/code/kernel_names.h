@@ -25,6 +25,8 @@ struct kernel_names {
 
 void kernel_names_deinit(struct kernel_names *kernel);
 
+bool kernel_names_has_list(struct kernel_names *kernel);
+
 /* object is what the recording has mapped at address, as in "[ext4]". False if it has no name. */
 bool kernel_names_find(struct kernel_names *kernel, const char *object, uint64_t address,
 		       struct kernel_function *out);

@@ -9,8 +9,10 @@
 bool known_names_is_root(const char *function)
 {
 	static const char *const roots[] = {
-		"main",	   "_start",   "__libc_start_call_main", "start_thread", "clone", "clone3",
-		"__clone", "__clone3", "runtime.goexit.abi0",	 "runtime.main",
+		"main",		  "_start",	  "__libc_start_call_main",
+		"start_thread",	  "clone",	  "clone3",
+		"__clone",	  "__clone3",	  "runtime.goexit.abi0",
+		"runtime.goexit", "runtime.main",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(roots); i++)

@@ -38,6 +38,12 @@ bool map_record_is_generated(const struct locate_target *target)
 	return !target->path[0];
 }
 
+bool map_record_may_hold_moved_code(const struct locate_target *target)
+{
+	return map_record_is_generated(target) ||
+	       text_starts_with(basename(target->path), "libhugetlbfs.tmp.");
+}
+
 const char *map_record_plain_path(const char *path)
 {
 	if (!text_starts_with(path, "/./"))

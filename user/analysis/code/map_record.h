@@ -13,6 +13,9 @@ struct locate_target map_record_target(const struct decoded_record *record);
 /* Whether it is memory that a JIT fills, and not a file. */
 bool map_record_is_generated(const struct locate_target *target);
 
+/* Whether it is memory of the kinds that programs move their code to, to get huge pages. */
+bool map_record_may_hold_moved_code(const struct locate_target *target);
+
 /* The recorder tells different files at one path apart by a prefix of "/." and "/./" pieces. */
 const char *map_record_plain_path(const char *path);
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "analysis/machine/machine.h"
 
+#include "analysis/code/map_record.h"
+
 struct machine {
 	struct code_table *code;
 	struct runtime_code *runtime_code;
@@ -34,11 +36,52 @@ void machine_free(struct machine *machine)
 	free(machine);
 }
 
+/*
+ * To get huge pages, some programs copy their code to anonymous memory at its own address. Gives
+ * the part of `memory` that stands for a program's code, if any. It is not so with a library, which
+ * may have been unloaded to leave room for a JIT.
+ */
+static bool find_moved_code(struct machine *machine, uint32_t pid, const struct mapping *memory,
+			    struct mapping *out)
+{
+	/* A flight recorder keeps only those parts of the file's mapping that were left beside it.
+	 */
+	const uint64_t probes[] = { memory->start, memory->end - 1, memory->start - 1,
+				    memory->end };
+	const struct address_space *space =
+		machine_describe_task(machine, pid, pid, memory->time).space;
+
+	for (size_t i = 0; space && i < ARRAY_SIZE(probes); i++) {
+		const struct mapping *file =
+			address_space_find(space, probes[i], memory->time).mapping;
+		struct binary_code code;
+		uint64_t anchor, start;
+
+		if (!file || !file->source)
+			continue;
+		/* After attaching, all that is known may be where the file starts. */
+		anchor = file->start + file->bias ? probes[i] : file->start;
+		if (!code_table_program_code(machine->code, file->source, anchor + file->bias,
+					     &code))
+			continue;
+		start = anchor + code.distance;
+		*out = (struct mapping){ .time = memory->time,
+					 .start = MAX(memory->start, start),
+					 .end = MIN(memory->end, start + code.size),
+					 .bias = code.offset - start,
+					 .source = file->source };
+		return out->start < out->end;
+	}
+	return false;
+}
+
 static int apply_mapping(struct machine *machine, const struct decoded_record *record)
 {
 	const struct perf_record_mmap *map = (const void *)record->header;
 	struct code_source *source = code_table_source_of(machine->code, record);
 	struct mapping mapping = { record->time, map->start, map->start + map->length, 0, source };
+	struct locate_target target = map_record_target(record);
+	struct mapping moved;
 
 	if (!source)
 		return -ENOMEM;
@@ -49,6 +92,10 @@ static int apply_mapping(struct machine *machine, const struct decoded_record *r
 			       : address_space_map(&machine->kernel, mapping);
 	if (source->kind == SOURCE_FILE)
 		mapping.bias = (record->name[0] == '[' ? 0 : map->offset) - map->start;
+	if (map_record_may_hold_moved_code(&target) &&
+	    find_moved_code(machine, record->pid, &mapping, &moved))
+		return task_table_map(&machine->table, record->pid, mapping)
+			       ?: task_table_map(&machine->table, record->pid, moved);
 	return task_table_map(&machine->table, record->pid, mapping);
 }
 

@@ -53,7 +53,7 @@ static int check_function(const struct profile *profile, const char *name, struc
 		for (size_t depth = profile_stack_depth(stack); depth--;) {
 			const char *found = stack->frames[depth]->function->name;
 
-			if (!strcmp(found, name))
+			if (function_answers_to(stack->frames[depth]->function, name))
 				return 0;
 			if (strstr(found, name) && (!similar || strlen(found) < strlen(similar)))
 				similar = found;

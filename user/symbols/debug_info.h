@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One file's DWARF, with what has been moved out of it into others. One thread at a time. */
+#pragma once
+
+#include "base/warnings.h"
+#include "symbols/locate.h"
+#include "symbols/source_place.h"
+
+struct debug_info;
+
+/*
+ * Borrows all three. path is the program's, as recorded. Returns 0 or -ENOMEM: DWARF that cannot be
+ * used only gives no answers.
+ */
+int debug_info_new(const struct locate_opts *opts, const char *path, const struct elf_file *file,
+		   struct debug_info **out);
+void debug_info_free(struct debug_info *info);
+DEFINE_AUTO(debug_info)
+
+/* As source_map_find(). */
+unsigned int debug_info_find(struct debug_info *info, uint64_t address, bool with_lines,
+			     struct source_place out[SOURCE_MAX_DEPTH]);
+
+/* Says what was damaged or missing for the addresses that were asked about, if anything. */
+void debug_info_explain(const struct debug_info *info, struct warnings *warnings);
