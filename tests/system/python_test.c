@@ -53,7 +53,6 @@ static void frames_are_those_that_python_sees(UNUSED void **state)
 {
 	record_snake("marks", MARKS " -g");
 	assert_true(check("marks") > 360);
-	assert_contains(run_ok("hytrace info"), "größe-1");
 	assert_contains(run_ok(FOLDED " --interpreter-frames"),
 			"_PyEval_EvalFrameDefault;delegate;");
 }
@@ -107,6 +106,19 @@ static void waiting_for_the_gil_is_named(UNUSED void **state)
 	assert_lacks(run_ok(FOLDED " -e offcpu-time | grep -e nanosleep -e do_select"), "GIL");
 	assert_lacks(run_ok(FOLDED " -e offcpu-time | grep sem_wait"), "GIL");
 	assert_true(atol(run_ok("hytrace report --wall --json | jq .wall.gil_ns")) > 0);
+}
+
+static void threads_have_pythons_names(UNUSED void **state)
+{
+	struct process *snake = start_snake("serve"), *recorder = attach(snake, MARKS " -g");
+
+	/* The name is read while the thread lives. */
+	serve(snake, "marked = threading.Event()");
+	serve(snake, "threading.Thread(target=lambda: (mark(), marked.set(), time.sleep(999)), "
+		     "name='größe-größeü', daemon=True).start(); marked.wait()");
+	recorder_stop(recorder);
+	assert_contains(run_ok("hytrace info"), "{größe-größe}");
+	assert_contains(run_ok(FOLDED " | grep ';mark;'"), "größe-größe;");
 }
 
 static void a_stack_too_deep_is_marked_as_cut(UNUSED void **state)
@@ -211,15 +223,11 @@ static void other_pythons_get_one_note(UNUSED void **state)
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(frames_are_those_that_python_sees),
-		TEST(shares_are_right_in_every_view),
-		TEST(brief_processes_keep_their_names),
-		TEST(waiting_for_the_gil_is_named),
-		TEST(a_stack_too_deep_is_marked_as_cut),
-		TEST(snapshots_and_parts_have_the_names),
-		TEST(live_views_have_the_names),
-		TEST(names_outlast_a_container),
-		TEST(lost_names_are_told_of),
+		TEST(frames_are_those_that_python_sees),  TEST(shares_are_right_in_every_view),
+		TEST(brief_processes_keep_their_names),	  TEST(waiting_for_the_gil_is_named),
+		TEST(threads_have_pythons_names),	  TEST(a_stack_too_deep_is_marked_as_cut),
+		TEST(snapshots_and_parts_have_the_names), TEST(live_views_have_the_names),
+		TEST(names_outlast_a_container),	  TEST(lost_names_are_told_of),
 		TEST(other_pythons_get_one_note),
 	};
 

@@ -346,6 +346,9 @@ static void stop(struct engine *base)
 {
 	struct bpf_engine *engine = engine_of(base);
 
+	/* So that the threads' last rows have their names. */
+	if (engine->namer)
+		namer_sync(engine->namer);
 	if (engine->reader_count == engine->shared.opts->options->readers)
 		end_members(engine);
 	base->end_ns = clock_now_ns();
