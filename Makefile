@@ -31,7 +31,7 @@ endif
 .SECONDARY:
 .PHONY: all test check test-programs lint format clean build-packages FORCE
 
-LIBRARIES := capstone libbpf libdw libelf liblzma libtraceevent libzstd libmd json-c ncursesw zlib
+LIBRARIES := capstone libarchive libbpf libdw libelf liblzma libtraceevent libzstd libmd json-c ncursesw zlib
 # Not by default: each new compiler and C library brings new warnings.
 WERROR_FLAG := $(if $(filter 1,$(WERROR)),-Werror)
 WARNINGS := -Wall -Wextra $(WERROR_FLAG) -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wvla

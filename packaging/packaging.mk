@@ -49,9 +49,10 @@ man: $(O)/hytrace
 
 STATIC_OBJECTS := $(O)/packaging/static.o
 # The references to libcapstone are weak, and would not bring it in by themselves.
-STATIC_LDFLAGS := -static -Wl,--wrap=dlopen,--wrap=setupterm,--undefined=cs_open
-STATIC_LIBS = -Wl,--start-group $(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty -lm \
-	-Wl,--end-group
+STATIC_LDFLAGS := -static -Wl,--gc-sections,--wrap=dlopen,--wrap=getpwuid_r,--wrap=setupterm,--undefined=cs_open
+# Once unused sections are dropped, libarchive needs none of the libraries that it lists.
+STATIC_LIBS = -Wl,--start-group $(shell $(PKG_CONFIG) --static --libs $(filter-out libarchive,$(LIBRARIES))) \
+	-larchive -liberty -lm -Wl,--end-group
 TERMINALS := xterm xterm-256color screen screen-256color tmux tmux-256color linux vt100 vt220
 
 $(O)/packaging/static.o lint: $(O)/gen/terminals.h

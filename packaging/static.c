@@ -4,16 +4,24 @@
  * these functions here, also those of the libraries.
  */
 #include <curses.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/cleanup.h"
 #include "base/macros.h"
 #include "cli/linkage.h"
+#include "perfdata/libarchive.h"
 
 const bool linkage_static = true;
 
+#define LINKED(name) .name = archive_##name,
+struct libarchive libarchive = { LIBARCHIVE_FUNCTIONS(LINKED) };
+
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 void *__wrap_dlopen(const char *path, int flags);
+int __wrap_getpwuid_r(uid_t uid, struct passwd *entry, char *room, size_t size,
+		      struct passwd **out);
 int __wrap_setupterm(const char *name, int fd, int *status);
 int __real_setupterm(const char *name, int fd, int *status);
 
@@ -21,6 +29,18 @@ int __real_setupterm(const char *name, int fd, int *status);
 void *__wrap_dlopen(UNUSED const char *path, UNUSED int flags)
 {
 	return NULL;
+}
+
+/* So would the C library's name services. */
+int __wrap_getpwuid_r(uid_t uid, struct passwd *entry, char *room, size_t size, struct passwd **out)
+{
+	AUTO_FCLOSE FILE *file = fopen("/etc/passwd", "re");
+
+	while (file && !fgetpwent_r(file, entry, room, size, out))
+		if (entry->pw_uid == uid)
+			return 0;
+	*out = NULL;
+	return 0;
 }
 
 /* A bare root has no terminfo database. ncurses takes an entry itself in $TERMINFO. */

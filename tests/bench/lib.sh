@@ -15,7 +15,7 @@ rounds=${ROUNDS:-5}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-export PATH=$build:$build/tests/workloads:$PATH HOME=$work LC_ALL=C
+export PATH=$build:$build/tests/workloads:$PATH HOME=$work XDG_CACHE_HOME=$work LC_ALL=C
 
 marks=(-e syscalls:sys_enter_lseek)
 clock=(-e cpu-clock -F 999 -g)

@@ -11,7 +11,7 @@
 #include "support/process.h"
 
 static VEC(void *) kept;
-static char scratch[64], build_dir[4096], source_dir[4096];
+static char scratch[64], caches[72], build_dir[4096], source_dir[4096];
 
 void *test_keep(void *memory)
 {
@@ -56,6 +56,7 @@ static void locate_once(void)
 			   getenv("PATH")),
 	       1);
 	setenv("LC_ALL", "C.UTF-8", 1);
+	unsetenv("HYTRACE_CACHE_SIZE");
 	unsetenv("SUDO_UID");
 	unsetenv("SUDO_GID");
 	unsetenv("DEBUGINFOD_URLS");
@@ -68,6 +69,10 @@ int test_setup(UNUSED void **state)
 	snprintf(scratch, sizeof(scratch), "/tmp/hytrace-test.XXXXXX");
 	if (!mkdtemp(scratch) || chmod(scratch, 0755) || chdir(scratch))
 		return -1;
+	/* hytrace's cache is beside it, so that a test finds there only what it has made. */
+	snprintf(caches, sizeof(caches), "%s.cache", scratch);
+	if (mkdir(caches, 0700) || setenv("XDG_CACHE_HOME", caches, 1))
+		return -1;
 	/* Keeps perf's cache, and its settings, apart from the user's. */
 	return setenv("HOME", scratch, 1);
 }
@@ -78,7 +83,7 @@ int test_teardown(UNUSED void **state)
 	vec_for_each(memory, &kept)
 		free(*memory);
 	vec_deinit(&kept);
-	return chdir(source_dir) ?: io_remove_tree(AT_FDCWD, scratch);
+	return chdir(source_dir) ?: io_remove_tree(AT_FDCWD, caches) ?: io_remove_tree(AT_FDCWD, scratch);
 }
 
 char *test_read_file(const char *path)

@@ -217,6 +217,18 @@ static void kernel_and_modules_have_lines(UNUSED void **state)
 	assert_contains(run_ok("hytrace export --format folded -k tree/vmlinux"), "app;serve;");
 }
 
+static void a_pack_has_the_kernels_lines_on_request(UNUSED void **state)
+{
+	build_kernel("tree", 256);
+	for (int has_id = 0; has_id < 2; has_id++) {
+		forge_kernel_with_module(has_id ? "tree/vmlinux" : NULL);
+		run_ok("hytrace pack -k tree/vmlinux -o run && mv tree away");
+		assert_string_equal(
+			run_ok("hytrace export --format folded --inline run && mv away tree"),
+			KERNEL_STACK);
+	}
+}
+
 static void another_kernel_gives_no_lines(UNUSED void **state)
 {
 	build_kernel("tree", 256);
@@ -248,6 +260,7 @@ int main(int argc, char **argv)
 		TEST(shared_by_dwz),
 		TEST(a_linked_file_of_another_build_and_none_at_all),
 		TEST(kernel_and_modules_have_lines),
+		TEST(a_pack_has_the_kernels_lines_on_request),
 		TEST(another_kernel_gives_no_lines),
 	};
 

@@ -83,7 +83,7 @@ static void offer_recorded_events(const char *typed, const char *path)
 	AUTO(recording) *recording = NULL;
 	struct error ignored;
 
-	if (!recording_input_is_stream(path) &&
+	if (!recording_input_needs_copy(path) &&
 	    !recording_open(path, &warnings, &recording, &ignored))
 		vec_for_each(event, &recording->header.events.entries)
 			complete_offer(typed, (*event)->name ?: "", "");

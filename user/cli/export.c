@@ -73,44 +73,6 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static bool is_same_file(const char *path, const struct stat *other)
-{
-	struct stat status;
-
-	return !stat(path, &status) && status.st_dev == other->st_dev &&
-	       status.st_ino == other->st_ino;
-}
-
-/* A new data.* beside a recording's own would be read as records. */
-static bool would_join(const char *path, const struct recording *recording)
-{
-	const char *name = basename(path);
-	AUTO_FREE char *dir = strndup(path, name - path);
-	struct stat status;
-
-	return dir && text_starts_with(name, RECORDING_DATA_PREFIX) && recording->dir_fd >= 0 &&
-	       !fstat(recording->dir_fd, &status) && is_same_file(*dir ? dir : ".", &status);
-}
-
-static int open_output(const struct settings *settings, const struct recording *recording,
-		       struct export_file *out, struct error *err)
-{
-	const char *path = settings->output;
-	bool is_input = would_join(path, recording);
-	struct stat status;
-	int ret;
-
-	if (!stat(path, &status))
-		vec_for_each(file, &recording->files)
-			is_input = is_input || is_same_file(file->path, &status);
-	if (!is_input)
-		return export_file_open(out, path, settings->format->is_private ? 0600 : 0666, err);
-	ret = error_set(err, -EEXIST, "cannot write to %s: it is the recording that is being read",
-			path);
-	error_hint(err, "give -o another name");
-	return ret;
-}
-
 static int refuse_terminal(const struct export_format *format)
 {
 	log_error("%s is a binary format, and is not written to a terminal", format->name);
@@ -145,7 +107,9 @@ static int write_export(const struct settings *settings, struct analysis *analys
 	job.resolve.marks_cuts = true;
 	if (wall_check(analysis, &err))
 		return command_fail(&err);
-	if (settings->output && open_output(settings, analysis->recording, &file, &err))
+	if (settings->output && export_file_open_apart(&file, settings->output,
+						       settings->format->is_private ? 0600 : 0666,
+						       analysis->recording, &err))
 		return command_fail(&err);
 	if (settings->format->is_binary && isatty(file.fd))
 		return refuse_terminal(settings->format);

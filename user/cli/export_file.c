@@ -9,6 +9,8 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
+#include "perfdata/layout.h"
 #include "record/disk/output_path.h"
 
 #define OWN_FDS "/proc/self/fd"
@@ -76,6 +78,46 @@ int export_file_open(struct export_file *file, const char *path, mode_t mode, st
 	file->name = basename(path);
 	ret = open_in_parent(file, mode);
 	return ret ? output_path_explain(ret, "write to", path, err) : 0;
+}
+
+static bool is_same_file(const char *path, const struct stat *other)
+{
+	struct stat status;
+
+	return !stat(path, &status) && status.st_dev == other->st_dev &&
+	       status.st_ino == other->st_ino;
+}
+
+/* A new data.* beside a recording's own would be read as records. */
+static bool would_join(const char *path, const struct recording *recording)
+{
+	const char *name = basename(path);
+	AUTO_FREE char *dir = strndup(path, name - path);
+	struct stat status;
+
+	return dir && text_starts_with(name, RECORDING_DATA_PREFIX) && recording->dir_fd >= 0 &&
+	       !fstat(recording->dir_fd, &status) && is_same_file(*dir ? dir : ".", &status);
+}
+
+int export_file_open_apart(struct export_file *file, const char *path, mode_t mode,
+			   const struct recording *recording, struct error *err)
+{
+	bool is_input = would_join(path, recording);
+	struct stat status;
+	int ret;
+
+	if (!stat(path, &status)) {
+		is_input = is_input ||
+			   (recording->input->unpacked && is_same_file(recording->path, &status));
+		vec_for_each(part, &recording->files)
+			is_input = is_input || is_same_file(part->path, &status);
+	}
+	if (!is_input)
+		return export_file_open(file, path, mode, err);
+	ret = error_set(err, -EEXIST, "cannot write to %s: it is the recording that is being read",
+			path);
+	error_hint(err, "give -o another name");
+	return ret;
 }
 
 void export_file_deinit(struct export_file *file)

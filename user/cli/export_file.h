@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "base/error.h"
+#include "perfdata/recording.h"
 
 struct export_file {
 	int fd, dir_fd;
@@ -22,6 +22,9 @@ struct export_file {
 
 /* mode is for a new file; one that is replaced keeps its own. Deinit it even on failure. */
 int export_file_open(struct export_file *file, const char *path, mode_t mode, struct error *err);
+/* The same, unless that would change the recording. */
+int export_file_open_apart(struct export_file *file, const char *path, mode_t mode,
+			   const struct recording *recording, struct error *err);
 /* Discards what was not committed. */
 void export_file_deinit(struct export_file *file);
 

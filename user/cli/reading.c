@@ -123,13 +123,20 @@ static int apply_interpreter_frames(void *settings, UNUSED const char *value,
 	return 0;
 }
 
+/* clang-format off */
+#define SOURCE_FLAGS \
+	{ "symfs", 0, "DIR", "also look for binaries and debug files under DIR", apply_symfs }, \
+	{ "kallsyms", 0, "FILE", "take kernel names from this copy of /proc/kallsyms", \
+	  apply_kallsyms }, \
+	{ "vmlinux", 'k', "FILE", "take the kernel's lines and inlined functions from this file", \
+	  apply_vmlinux }, \
+	{ "debuginfod", 0, NULL, "fetch what is missing from $DEBUGINFOD_URLS", apply_debuginfod }
+/* clang-format on */
+
+const struct flag reading_source_flags[] = { SOURCE_FLAGS, { 0 } };
+
 const struct flag reading_name_flags[] = {
-	{ "symfs", 0, "DIR", "also look for binaries and debug files under DIR", apply_symfs },
-	{ "kallsyms", 0, "FILE", "take kernel names from this copy of /proc/kallsyms",
-	  apply_kallsyms },
-	{ "vmlinux", 'k', "FILE", "take the kernel's lines and inlined functions from this file",
-	  apply_vmlinux },
-	{ "debuginfod", 0, NULL, "fetch what is missing from $DEBUGINFOD_URLS", apply_debuginfod },
+	SOURCE_FLAGS,
 	{ "inline", 0, NULL, "show inlined functions (default with --call-graph dwarf)",
 	  apply_inline },
 	{ "no-inline", 0, NULL, "never show inlined functions", apply_no_inline },

@@ -18,8 +18,9 @@ struct reading_settings {
 
 void reading_settings_deinit(struct reading_settings *settings);
 
-/* Both apply to a struct reading_settings. */
-extern const struct flag reading_selection_flags[], reading_name_flags[];
+/* All apply to a struct reading_settings. The last are those of the names that say where files are.
+ */
+extern const struct flag reading_selection_flags[], reading_name_flags[], reading_source_flags[];
 
 #define READING_FLAG_GROUPS(type, member)                                    \
 	{ "What to read", reading_selection_flags, offsetof(type, member) }, \

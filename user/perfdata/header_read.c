@@ -274,6 +274,13 @@ static int read_features(const struct source *source, const struct perf_file_hea
 	return 0;
 }
 
+/* By gzip, xz or bzip2. */
+static bool is_compressed(const void *start)
+{
+	return !memcmp(start, "\037\213", 2) || !memcmp(start, "\3757zXZ", 5) ||
+	       !memcmp(start, "BZh", 3);
+}
+
 static int check_kind(const struct source *source, const struct perf_file_header *header)
 {
 	const char *why, *hint;
@@ -282,6 +289,9 @@ static int check_kind(const struct source *source, const struct perf_file_header
 	if (header->magic == __builtin_bswap64(PERF_FILE_MAGIC)) {
 		why = "was recorded on a machine of the other byte order";
 		hint = "read it there, or with perf";
+	} else if (is_compressed(&header->magic)) {
+		why = "is compressed, but not as `hytrace pack` does it";
+		hint = "unpack it first, or give one perf.data as in `zcat FILE | hytrace report -i -`";
 	} else if (header->magic != PERF_FILE_MAGIC) {
 		why = source->size ? "is not a recording: no PERFILE2 at offset 0"
 				   : "is not a recording: it is empty";

@@ -12,6 +12,7 @@
 #define RECORDING_KCORE_DIR "kcore_dir"
 #define RECORDING_KALLSYMS "kallsyms" /* in RECORDING_KCORE_DIR */
 #define RECORDING_BUILDID_DIR "buildid"
+#define RECORDING_VDSO_ID "vdso-id" /* there, in a pack whose records have none */
 #define RECORDING_OWN_DIR "hytrace"
 
 /* In RECORDING_OWN_DIR. */

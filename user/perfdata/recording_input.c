@@ -10,10 +10,12 @@
 #include "perfdata/format.h"
 #include "perfdata/layout.h"
 #include "perfdata/manifest.h"
+#include "perfdata/pack_read.h"
 
 #define COPY_SIZE (256 * KIB)
 
-bool recording_input_is_stream(const char *path)
+/* Standard input, or a pipe that the shell has opened. */
+static bool is_stream(const char *path)
 {
 	struct stat status;
 
@@ -22,6 +24,13 @@ bool recording_input_is_stream(const char *path)
 	    text_starts_with(path, "/proc/self/fd/"))
 		return !stat(path, &status) && S_ISFIFO(status.st_mode);
 	return !strcmp(path, "-");
+}
+
+bool recording_input_needs_copy(const char *path)
+{
+	AUTO_CLOSE int fd = io_open_regular(AT_FDCWD, path);
+
+	return is_stream(path) || pack_is_pack(fd);
 }
 
 const char *recording_input_default(void)
@@ -54,7 +63,7 @@ static bool starts_like_recording(int fd)
 	uint64_t magic;
 
 	return io_pread_all(fd, &magic, sizeof(magic), 0) != sizeof(magic) ||
-	       magic == PERF_FILE_MAGIC;
+	       magic == PERF_FILE_MAGIC || pack_is_pack(fd);
 }
 
 /* It stops early at something else, which may have no end, and is refused by its first bytes. */
@@ -113,6 +122,21 @@ static int open_path(struct recording_input *input, const char *path, struct err
 	return input->fd < 0 ? recording_input_explain(path, input->fd, err) : 0;
 }
 
+static int open_pack(struct recording_input *input, struct error *err)
+{
+	AUTO_CLOSE int fd = take_fd(&input->fd);
+	int ret = scratch_dir_new(&input->unpacked);
+
+	if (!ret)
+		input->dir_fd = fcntl(input->unpacked->fd, F_DUPFD_CLOEXEC, 0);
+	if (input->dir_fd >= 0)
+		return pack_unpack(fd, input->name, input->dir_fd, err);
+	ret = error_sys(err, ret ?: -errno, "cannot unpack %s into %s", input->name,
+			io_temporary_dir());
+	error_hint(err, HINT_FOR_NO_ROOM);
+	return ret;
+}
+
 int recording_input_new(const char *path, struct recording_input **out, struct error *err)
 {
 	AUTO(recording_input) *input = malloc(sizeof(*input));
@@ -127,8 +151,9 @@ int recording_input_new(const char *path, struct recording_input **out, struct e
 	};
 	if (!input->name)
 		return error_no_memory(err);
-	ret = recording_input_is_stream(path) ? open_stream(input, path, err)
-					      : open_path(input, path, err);
+	ret = is_stream(path) ? open_stream(input, path, err) : open_path(input, path, err);
+	if (!ret && pack_is_pack(input->fd))
+		ret = open_pack(input, err);
 	if (!ret)
 		*out = TAKE(input);
 	return ret;
@@ -140,6 +165,7 @@ void recording_input_free(struct recording_input *input)
 		return;
 	close_at(&input->dir_fd);
 	close_at(&input->fd);
+	scratch_dir_free(input->unpacked);
 	free(input->name);
 	free(input);
 }

@@ -62,7 +62,7 @@ int debug_info_new(const struct locate_opts *opts, const char *path, const struc
 	info->split = (struct split_dwarf){ .program = &info->own.sections,
 					    .path = path,
 					    .found_path = file->path ?: path,
-					    .symfs = opts->symfs };
+					    .locate = opts };
 	info->map = (struct source_map){ .dwarf = info->own.view.dwarf,
 					 .shared = info->shared.view.dwarf,
 					 .split = &info->split };

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "symbols/debuginfod.h"
+#include "symbols/kept_file.h"
 
 /* What a candidate must be, and the first that was. */
 struct search {
@@ -118,15 +119,41 @@ static void try_live(struct search *search, const struct locate_live *live,
 		try_path(search, "/proc/self/fd/%d", fd);
 }
 
+/* A rebuild may leave a file its inode. */
+static int try_recorded_path(struct search *search, const struct locate_target *target,
+			     struct kept_name stamp)
+{
+	struct stat status;
+
+	if (!target->id.size && stamp.text[0] && !stat(target->path, &status) &&
+	    strcmp(stamp.text, kept_stamp(&target->id, &status).text))
+		return -ESTALE;
+	return try_path(search, "%s", target->path);
+}
+
+static void try_user_cache(struct search *search, const char *path, struct kept_name stamp,
+			   const char *leaf)
+{
+	char copy[PATH_MAX];
+
+	search->inode = 0;
+	if (!search->found && kept_file_in_cache(path, stamp, leaf, copy))
+		try_path(search, "%s", copy);
+}
+
 int locate_binary(const struct locate_opts *opts, const struct locate_target *target,
 		  struct elf_file **out)
 {
 	const char *leaf = strcmp(target->path, "[vdso]") ? "elf" : "vdso";
 	struct search search = { .id = target->id, .id_is_optional = true, .is_live = opts->live };
+	struct kept_name entry = kept_entry(&target->id, target->path, target->inode);
+	struct kept_name stamp = kept_file_stamp(opts, &target->id, target->path, target->inode);
 	int ret = -ENOENT;
 
 	format_id_path(&target->id, search.id_path);
 	try_cache(&search, opts->kept_dir, "", leaf);
+	if (!target->id.size)
+		kept_file_open(opts, entry, leaf, &search.found);
 	search.id_is_optional = false;
 	if (opts->symfs && target->path[0] == '/')
 		try_path(&search, "%s%s", opts->symfs, target->path);
@@ -138,12 +165,14 @@ int locate_binary(const struct locate_opts *opts, const struct locate_target *ta
 	if (target->path[0] == '/' && opts->live)
 		try_live(&search, opts->live, target);
 	else if (target->path[0] == '/')
-		ret = try_path(&search, "%s", target->path);
+		ret = try_recorded_path(&search, target, stamp);
 	else if (!strcmp(leaf, "vdso"))
 		try_own_vdso(&search);
+	try_user_cache(&search, target->path, stamp, leaf);
 	try_cache(&search, LOCATE_DEBUG_DIR, "", leaf);
 	try_cache(&search, getenv("HOME"), "/.debug", leaf);
 	try_debuginfod(&search, opts, DEBUGINFOD_EXECUTABLE);
+	kept_file_tell(opts, entry, leaf, search.found);
 	*out = search.found;
 	if (search.found)
 		return 0;
@@ -184,6 +213,21 @@ static bool try_below_root(struct search *search, const char *root, const char *
 	return is_stale;
 }
 
+/* A pack has only part of it, so the checksum of a link cannot fit. */
+static void try_kept_debug_file(struct search *search, const struct locate_opts *opts,
+				struct kept_name entry)
+{
+	struct search kept = { .id = search->id,
+			       .id_is_optional = true,
+			       .needs_debug_data = true,
+			       .is_live = search->is_live };
+
+	if (opts->kept_dir)
+		try_path(&kept, "%s/%s/debug", opts->kept_dir, entry.text);
+	search->found = kept.found;
+	search->names_only = kept.names_only;
+}
+
 int locate_debug_file(const struct locate_opts *opts, const struct locate_target *target,
 		      const struct elf_file *binary, struct elf_file **out)
 {
@@ -191,14 +235,14 @@ int locate_debug_file(const struct locate_opts *opts, const struct locate_target
 				 .needs_debug_data = true,
 				 .is_live = opts->live };
 	const char *link = binary ? dwelf_elf_gnu_debuglink(binary->elf, &search.crc) : NULL;
+	struct kept_name entry = kept_entry(&search.id, target->path, target->inode);
 	bool is_stale = false;
 
 	search.has_crc = link;
 	if (!search.id.size && !link)
 		return -ENOENT;
 	format_id_path(&search.id, search.id_path);
-	if (opts->kept_dir && search.id.size)
-		try_path(&search, "%s/%s/debug", opts->kept_dir, search.id_path);
+	try_kept_debug_file(&search, opts, entry);
 	if (opts->symfs && search.id.size)
 		try_path(&search, "%s/%s.debug", opts->symfs, search.id_path);
 	if (opts->symfs && link)
@@ -209,8 +253,13 @@ int locate_debug_file(const struct locate_opts *opts, const struct locate_target
 		is_stale = try_below_root(&search, opts->symfs, target->path, link);
 	}
 	is_stale |= try_below_root(&search, "", target->path, link);
+	if (search.id.size)
+		try_user_cache(&search, target->path, kept_stamp(&search.id, NULL), "debug");
 	try_cache(&search, getenv("HOME"), "/.debug", "debug");
 	try_debuginfod(&search, opts, DEBUGINFOD_DEBUG_FILE);
+	/* Names alone add nothing to a file that has its own. */
+	if (search.found || !binary || !elf_file_section(binary, ".symtab", NULL))
+		kept_file_tell(opts, entry, "debug", search.found ?: search.names_only);
 	*out = search.found ?: TAKE(search.names_only);
 	elf_file_free(search.names_only);
 	if (is_stale && !search.found)
@@ -249,6 +298,7 @@ int locate_shared_file(const struct locate_opts *opts, const char *path,
 	}
 	try_below_root(&search, "", "", NULL);
 	try_debuginfod(&search, opts, DEBUGINFOD_DEBUG_FILE);
+	kept_file_tell(opts, kept_entry(&link->id, "", 0), "debug", search.found);
 	*out = search.found;
 	return search.found ? 0 : is_stale ? -ESTALE : -ENOENT;
 }

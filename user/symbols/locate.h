@@ -18,12 +18,19 @@ struct locate_live {
 	const struct buf *(*jit_map)(const struct locate_live *live, uint32_t pid);
 };
 
+/* Hears of each file that names are taken from, and of where below kept_dir it would be found. */
+struct locate_witness {
+	void (*found)(struct locate_witness *witness, const char *kept_name,
+		      const struct elf_file *file);
+};
+
 struct locate_opts {
 	const char
 		*kept_dir; /* the recording's own binaries, in perf's cache layout; may be NULL */
 	const char *symfs; /* a root to try before the real one; may be NULL */
 	bool debuginfod;   /* ask the servers in $DEBUGINFOD_URLS for what is not found */
 	const struct locate_live *live; /* NULL for a finished recording */
+	struct locate_witness *witness; /* may be NULL */
 };
 
 /* The latest mapping of a file. */

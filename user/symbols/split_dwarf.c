@@ -7,7 +7,7 @@
 
 #include "base/log.h"
 #include "symbols/dwarf_numbers.h"
-#include "symbols/locate.h"
+#include "symbols/kept_file.h"
 
 #define MAX_COLUMNS 16
 
@@ -49,8 +49,8 @@ static void split_file_free(struct split_file *file)
 }
 DEFINE_AUTO(split_file)
 
-/* The path is the three joined. */
-static int split_file_open(const char *const pieces[3], struct split_file **out)
+/* The path is the pieces joined. The last may be NULL. */
+static int split_file_open(const char *const pieces[4], struct split_file **out)
 {
 	AUTO(split_file) *file = calloc(1, sizeof(*file));
 	char path[PATH_MAX];
@@ -58,8 +58,8 @@ static int split_file_open(const char *const pieces[3], struct split_file **out)
 
 	if (!file)
 		return -ENOMEM;
-	if (!pieces[0] ||
-	    snprintf(path, sizeof(path), "%s%s%s", pieces[0], pieces[1], pieces[2]) >= PATH_MAX)
+	if (!pieces[0] || snprintf(path, sizeof(path), "%s%s%s%s", pieces[0], pieces[1], pieces[2],
+				   pieces[3] ?: "") >= PATH_MAX)
 		return -ENOENT;
 	ret = elf_file_open(path, &file->elf)
 		      ?: debug_sections_init(&file->sections, file->elf, true);
@@ -222,9 +222,9 @@ static bool cut_out(const struct cursor package[DEBUG_PARTS], uint64_t id,
 static void open_packages(struct split_dwarf *split)
 {
 	const char *last_slash = strrchr(split->path, '/') ?: "/";
-	const char *const places[][3] = {
-		{ split->symfs, split->path, ".dwp" },
-		{ split->symfs, last_slash, ".dwp" },
+	const char *const places[][4] = {
+		{ split->locate->symfs, split->path, ".dwp" },
+		{ split->locate->symfs, last_slash, ".dwp" },
 		{ "", split->path, ".dwp" },
 		{ strcmp(split->found_path, split->path) ? "" : NULL, split->found_path, ".dwp" },
 		{ LOCATE_DEBUG_DIR, split->path, ".dwp" },
@@ -232,9 +232,14 @@ static void open_packages(struct split_dwarf *split)
 
 	split->tried_packages = true;
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		struct kept_name entry = kept_entry_named(split->path, i);
+		const char *const kept[] = { split->locate->kept_dir, "/", entry.text, "/dwp" };
 		struct split_file *package;
 
-		if (!split_file_open(places[i], &package) && vec_push(&split->packages, package))
+		if (split_file_open(kept, &package) && split_file_open(places[i], &package))
+			continue;
+		kept_file_tell(split->locate, entry, "dwp", package->elf);
+		if (vec_push(&split->packages, package))
 			split_file_free(package);
 	}
 }
@@ -256,10 +261,12 @@ static int find_own_file(const struct split_dwarf *split, const struct skeleton 
 			 const char *built_path, struct split_unit *unit)
 {
 	AUTO_FREE char *beside = strndup(split->path, basename(split->path) - split->path);
-	const char *const places[][3] = {
-		{ split->symfs, "/", built_path },
-		{ split->symfs, "/", skeleton->name },
-		{ split->symfs, "/", basename(built_path) },
+	struct kept_name entry = kept_entry_named("unit", skeleton->id);
+	const char *const places[][4] = {
+		{ split->locate->kept_dir, "/", entry.text, "/dwo" },
+		{ split->locate->symfs, "/", built_path },
+		{ split->locate->symfs, "/", skeleton->name },
+		{ split->locate->symfs, "/", basename(built_path) },
 		{ "", "", built_path },
 		{ beside, "", skeleton->name },
 		{ beside, "", basename(built_path) },
@@ -275,6 +282,7 @@ static int find_own_file(const struct split_dwarf *split, const struct skeleton 
 			ret = find_root(split, skeleton, unit);
 		}
 		if (!ret) {
+			kept_file_tell(split->locate, entry, "dwo", file->elf);
 			unit->own_file = TAKE(file);
 			return 0;
 		}

@@ -6,13 +6,14 @@
 #pragma once
 
 #include "symbols/debug_sections.h"
+#include "symbols/locate.h"
 
 /* Fill in the first four, which it borrows, and zeros. */
 struct split_dwarf {
 	const struct debug_sections *program;
 	const char *path;	/* of the program, as recorded */
 	const char *found_path; /* of the file that has the skeletons */
-	const char *symfs;	/* may be NULL */
+	const struct locate_opts *locate;
 
 	bool tried_packages;
 	VEC(struct split_file *) packages;

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/macros.h"
-#include "base/units.h"
 #include "sys/perf_event.h"
 
 bool privilege_has(int capability)
@@ -54,16 +53,4 @@ uint64_t privilege_lockable_bytes(void)
 		return UINT64_MAX;
 	return limit.rlim_cur +
 	       perf_event_sysctl("perf_event_mlock_kb", 0) * KIB * sysconf(_SC_NPROCESSORS_ONLN);
-}
-
-bool privilege_sudo_caller(uid_t *uid, gid_t *gid)
-{
-	uint64_t user, group;
-
-	if (geteuid() || units_parse_count(getenv("SUDO_UID") ?: "", &user) ||
-	    units_parse_count(getenv("SUDO_GID") ?: "", &group))
-		return false;
-	*uid = user;
-	*gid = group;
-	return true;
 }

@@ -17,6 +17,3 @@ uint64_t privilege_raise_limits(void);
 
 /* How much all of this user's perf rings may take; UINT64_MAX if there is no limit. */
 uint64_t privilege_lockable_bytes(void);
-
-/* Whether this is root under sudo, and if so, who called it. */
-bool privilege_sudo_caller(uid_t *uid, gid_t *gid);

@@ -16,16 +16,18 @@ int code_context_init(struct code_context *context, const struct recording *reco
 		      const struct symbol_opts *opts)
 {
 	*context = (struct code_context){ .recording = recording, .opts = *opts };
-	context->kernel =
-		(struct kernel_names){ .recording = recording, .kallsyms = opts->kallsyms };
+	context->kernel = (struct kernel_names){ .recording = recording,
+						 .kallsyms = opts->kallsyms,
+						 .excerpt = opts->kernel_excerpt };
 	if (recording && recording->dir_fd >= 0 &&
-	    asprintf(&context->kept_dir, "%s/" RECORDING_BUILDID_DIR, recording->path) < 0) {
+	    asprintf(&context->kept_dir, "%s/" RECORDING_BUILDID_DIR,
+		     recording_input_dir(recording->input)) < 0) {
 		context->kept_dir = NULL;
 		return -ENOMEM;
 	}
 	context->locate =
 		(struct locate_opts){ opts->live ? opts->live->kept_dir : context->kept_dir,
-				      opts->symfs, opts->debuginfod, opts->live };
+				      opts->symfs, opts->debuginfod, opts->live, opts->witness };
 	context->kernel_image = (struct kernel_image){ .locate = &context->locate,
 						       .names = &context->kernel,
 						       .given_path = opts->vmlinux };
@@ -58,13 +60,15 @@ static int load_live_jit_map(const struct locate_live *live, struct code_source 
 static int load_jit_map(const struct recording *recording, struct code_source *source)
 {
 	bool is_kept = recording && recording->is_hytrace;
+	/* A pack of perf's recording has the map as it was in /tmp. */
+	bool is_inside = is_kept || (recording && recording->input->unpacked);
 	AUTO_BUF text = { 0 };
 	char path[64];
 	int ret;
 
 	snprintf(path, sizeof(path), "%s/perf-%u.map",
-		 is_kept ? RECORDING_OWN_DIR "/" RECORDING_JIT_DIR : "/tmp", source->pid);
-	ret = io_read_file(is_kept ? recording->dir_fd : AT_FDCWD, path, JIT_MAP_MAX_SIZE, &text);
+		 is_inside ? RECORDING_OWN_DIR "/" RECORDING_JIT_DIR : "/tmp", source->pid);
+	ret = io_read_file(is_inside ? recording->dir_fd : AT_FDCWD, path, JIT_MAP_MAX_SIZE, &text);
 	/* A kept copy has all its newlines, unless it was cut. */
 	if (!ret && !is_kept && jit_map_ends_whole(text.size))
 		buf_add_text(&text, "\n");
@@ -231,7 +235,8 @@ static void explain_file(const struct code_source *source, struct warnings *warn
 static void explain_jit_map(const struct code_context *context, const struct code_source *source,
 			    struct warnings *warnings)
 {
-	bool is_kept = context->recording && context->recording->is_hytrace;
+	bool is_kept = context->recording &&
+		       (context->recording->is_hytrace || context->recording->input->unpacked);
 
 	if (source->load_error == -EFBIG)
 		warnings_add(warnings, "perf-%u.map is over %llu GiB, so its code has no names",

@@ -18,7 +18,10 @@ struct symbol_opts {
 	 * of. */
 	bool wants_inlines, wants_lines;
 	const struct locate_live *live; /* for records of the running machine; may be NULL */
-	struct names *live_names;	/* the same */
+	/* For a pack: these learn what the names take. May be NULL. */
+	struct locate_witness *witness;
+	struct kernel_excerpt *kernel_excerpt;
+	struct names *live_names; /* the same */
 };
 
 enum source_kind {

@@ -208,17 +208,19 @@ static struct code_source *kernel_source(struct code_table *table,
 	return add_source(table, SOURCE_KALLSYMS, map_record_module(record->name, module), "", 0);
 }
 
-/* Empty unless the records are of the running kernel, whose own map comes before any other. */
-static struct build_id own_vdso_id(struct code_table *table)
+/* The kernel's map, which may have its build id, comes before any other. */
+static struct build_id assume_vdso(struct code_table *table)
 {
 	const struct code_context *context = &table->context;
-	AUTO(elf_file) *vdso = NULL;
 
-	if (!table->has_sought_vdso &&
-	    (!context->recording || this_machine_ran(context->recording, &context->kernel.id)) &&
-	    !elf_file_open_own_vdso(&vdso))
-		table->vdso_id = vdso->id;
+	if (!table->has_sought_vdso)
+		table->vdso_id = this_machine_vdso(context->recording, &context->kernel.id);
 	table->has_sought_vdso = true;
+	return table->vdso_id;
+}
+
+struct build_id code_table_assumed_vdso(const struct code_table *table)
+{
 	return table->vdso_id;
 }
 
@@ -241,7 +243,7 @@ static struct code_source *user_source(struct code_table *table,
 	}
 	/* Only a 64-bit process maps it this high, and has the same one as this process. */
 	if (!target.id.size && map->start >> 32 && !strcmp(target.path, "[vdso]"))
-		target.id = own_vdso_id(table);
+		target.id = assume_vdso(table);
 	/* A live file without an id may be rewritten, or be another's twin, so none is shared. */
 	number = table->context.opts.live
 			 ? record->time ^ (uint64_t)record->pid << 40 ^ target.inode

@@ -26,6 +26,9 @@ struct code_source *code_table_source_of(struct code_table *table,
 bool code_table_program_code(struct code_table *table, struct code_source *source, uint64_t offset,
 			     struct binary_code *out);
 
+/* What it took for the vDSO of map records that have no build id; empty if nothing. */
+struct build_id code_table_assumed_vdso(const struct code_table *table);
+
 /* For kernel addresses that no record describes. */
 struct code_source *code_table_kernel(struct code_table *table);
 

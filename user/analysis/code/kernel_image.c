@@ -7,6 +7,7 @@
 #include "analysis/code/map_record.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "symbols/kept_file.h"
 
 #define MAX_WITNESSES 256
 /* A kernel's build tree has half as many, and is half as deep. */
@@ -85,8 +86,12 @@ static int find_vmlinux(const struct kernel_image *image, struct elf_file **out)
 	};
 	const char *const roots[] = { image->locate->symfs, "" };
 	const struct build_id *id = &image->names->id;
+	struct locate_opts unwitnessed = *image->locate;
 	int ret = -ENOENT;
 
+	if (!kept_file_open(image->locate, kept_entry_named("vmlinux", 0), "debug", out))
+		return 0;
+	unwitnessed.witness = NULL;
 	for (size_t i = 0; id->size && i < ARRAY_SIZE(roots); i++) {
 		for (size_t j = 0; roots[i] && j < ARRAY_SIZE(places); j++) {
 			AUTO(elf_file) *file = NULL;
@@ -103,7 +108,7 @@ static int find_vmlinux(const struct kernel_image *image, struct elf_file **out)
 			ret = -ESTALE;
 		}
 	}
-	return locate_debug_file(image->locate,
+	return locate_debug_file(&unwitnessed,
 				 &(struct locate_target){ .path = "vmlinux", .id = *id }, NULL, out)
 		       ? ret
 		       : 0;
@@ -143,6 +148,9 @@ static bool has_vmlinux(struct kernel_image *image)
 		file->error = image->given_path ? elf_file_open(image->given_path, &file->elf)
 						: find_vmlinux(image, &file->elf);
 		file->error = file->error ?: place_vmlinux(image);
+		if (!file->error)
+			kept_file_tell(image->locate, kept_entry_named("vmlinux", 0), "debug",
+				       file->elf);
 	}
 	image->tried_kernel = true;
 	return !file->error;
@@ -242,9 +250,12 @@ static struct kernel_file *module_named(struct kernel_image *image, const char *
 	listed = intern_find(&image->module_paths, label, strlen(label));
 	path = listed ? *(const char **)listed->value : NULL;
 	file->was_asked = true;
-	file->error = path ? elf_file_open(path, &file->elf) : -ENOENT;
+	if (kept_file_open(image->locate, kept_entry_named(label, 0), "debug", &file->elf))
+		file->error = path ? elf_file_open(path, &file->elf) : -ENOENT;
 	if (!file->error && (!file->elf->is_relocatable || !elf_file_has_dwarf(file->elf)))
 		file->error = -ENODATA;
+	if (!file->error)
+		kept_file_tell(image->locate, kept_entry_named(label, 0), "debug", file->elf);
 	return file;
 }
 

@@ -127,6 +127,10 @@ static void load(struct kernel_names *kernel)
 	/* Each boot puts the kernel somewhere else. */
 	if (listed && kernel->recorded_text_at)
 		kernel->shift = listed - kernel->recorded_text_at;
+	if (kernel->excerpt && kernel->symbols.text_at)
+		kernel->excerpt->text_at = kernel->symbols.text_at - kernel->shift;
+	if (kernel->excerpt && kernel->symbols.stext_at)
+		kernel->excerpt->stext_at = kernel->symbols.stext_at - kernel->shift;
 }
 
 bool kernel_names_has_list(struct kernel_names *kernel)
@@ -144,6 +148,9 @@ bool kernel_names_find(struct kernel_names *kernel, const char *object, uint64_t
 		return false;
 	out->start -= kernel->shift;
 	/* Modules move apart from the kernel, so a list from another time must agree on them. */
-	return !out->module ||
-	       (!kernel->shift && (kernel->is_exact || !strcmp(out->module, object)));
+	if (out->module && (kernel->shift || (!kernel->is_exact && strcmp(out->module, object))))
+		return false;
+	if (kernel->excerpt)
+		kernel_excerpt_add(kernel->excerpt, address, out);
+	return true;
 }

@@ -2,6 +2,7 @@
 /* Finds the symbol list that fits a recording's kernel, on first use. One thread at a time. */
 #pragma once
 
+#include "analysis/code/kernel_excerpt.h"
 #include "perfdata/recording.h"
 #include "symbols/build_id.h"
 #include "symbols/kernel_symbols.h"
@@ -10,6 +11,7 @@
 struct kernel_names {
 	const struct recording *recording; /* NULL for the running kernel */
 	const char *kallsyms;		   /* a list to use in any case; may be NULL */
+	struct kernel_excerpt *excerpt;	   /* gets each answer; may be NULL */
 	struct build_id id;
 	uint64_t recorded_text_at; /* of _text or _stext, from the kernel's MMAP record; or 0 */
 	uint64_t recorded_end;	   /* of that map */

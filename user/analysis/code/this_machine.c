@@ -6,6 +6,9 @@
 #include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "base/io.h"
+#include "perfdata/layout.h"
+#include "symbols/elf_file.h"
 #include "symbols/kernel_symbols.h"
 
 static bool is_text(const char *recorded, const char *own)
@@ -32,9 +35,29 @@ bool this_machine_ran(const struct recording *recording, const struct build_id *
 		build_id_of_kernel(&running);
 		return build_id_equal(kernel_id, &running);
 	}
-	return !uname(&own) && is_text(header->hostname, own.nodename) &&
+	return !recording->input->unpacked && !uname(&own) &&
+	       is_text(header->hostname, own.nodename) &&
 	       is_text(header->os_release, own.release) && is_text(header->arch, own.machine) &&
 	       is_newer_than_boot(recording->files.items[0].fd);
+}
+
+struct build_id this_machine_vdso(const struct recording *recording,
+				  const struct build_id *kernel_id)
+{
+	AUTO(elf_file) *vdso = NULL;
+	struct build_id id = { 0 };
+	AUTO_BUF bytes = { 0 };
+
+	if (recording && recording->input->unpacked &&
+	    !io_read_file(recording->dir_fd, RECORDING_BUILDID_DIR "/" RECORDING_VDSO_ID,
+			  sizeof(id.bytes), &bytes)) {
+		id.size = bytes.size;
+		memcpy(id.bytes, buf_text(&bytes), bytes.size);
+	} else if ((!recording || this_machine_ran(recording, kernel_id)) &&
+		   !elf_file_open_own_vdso(&vdso)) {
+		id = vdso->id;
+	}
+	return id;
 }
 
 static bool is_at(const char *kallsyms, const char *name, uint64_t address)

@@ -141,6 +141,10 @@ static void tell_of_symbols(const struct recording *recording)
 {
 	AUTO_BUF command = { 0 };
 
+	if (recording->input->unpacked) {
+		log_info("symbols stay in the pack; `tar -xf` unpacks them for perf");
+		return;
+	}
 	if (!has_entry(recording, RECORDING_KCORE_DIR "/" RECORDING_KALLSYMS))
 		return;
 	if (has_entry(recording, RECORDING_BUILDID_DIR "/.build-id"))

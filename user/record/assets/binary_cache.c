@@ -9,6 +9,7 @@
 #include "base/io.h"
 #include "perfdata/layout.h"
 #include "record/disk/output_dir.h"
+#include "symbols/kept_name.h"
 
 #define CHUNK_SIZE MIB
 #define SUSPICIOUS_SIZE (64 * MIB)
@@ -145,20 +146,26 @@ static void entry_path_init(struct entry_path *path, const struct build_id *id)
 	memcpy(path->first, build_id_format(id, path->rest), 2);
 }
 
-static int make_entry(int dir_fd, const struct build_id *id)
+static int make_dirs(int dir_fd, const char *const *names, size_t count)
 {
-	struct entry_path path;
 	int fd = dir_fd;
 
-	entry_path_init(&path, id);
-	for (int i = 0; i < LEVELS && fd >= 0; i++) {
-		int below = output_make_dir(fd, path.names[i]);
+	for (size_t i = 0; i < count && fd >= 0; i++) {
+		int below = output_make_dir(fd, names[i]);
 
 		if (i)
 			close(fd);
 		fd = below;
 	}
 	return fd;
+}
+
+static int make_entry(int dir_fd, const struct build_id *id)
+{
+	struct entry_path path;
+
+	entry_path_init(&path, id);
+	return make_dirs(dir_fd, path.names, LEVELS);
 }
 
 struct copy {
@@ -175,8 +182,13 @@ static int copy_chunk(void *context, const void *data, size_t size)
 	return io_write_all(copy->fd, data, size);
 }
 
+int binary_copy(const struct mapped_file *file, int fd, void (*progress)(void *), void *context)
+{
+	return for_each_chunk(file, copy_chunk, &(struct copy){ fd, progress, context });
+}
+
 static int fill_entry(int entry_fd, const struct mapped_file *file, const struct build_id *id,
-		      struct copy copy)
+		      void (*progress)(void *), void *context)
 {
 	AUTO_CLOSE int fd =
 		openat(entry_fd, PARTIAL_NAME, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -186,8 +198,7 @@ static int fill_entry(int entry_fd, const struct mapped_file *file, const struct
 	if (fd < 0)
 		return -errno;
 	output_hand_over(fd, "");
-	copy.fd = fd;
-	ret = for_each_chunk(file, copy_chunk, &copy);
+	ret = binary_copy(file, fd, progress, context);
 	if (!ret && !file->id.size)
 		ret = add_note(fd, lseek(fd, 0, SEEK_CUR), id);
 	else if (!ret && (build_id_read_fd(fd, &copied) || !build_id_equal(&copied, id)))
@@ -201,9 +212,7 @@ int binary_cache_add(int dir_fd, const struct mapped_file *file, const struct bu
 		     void (*progress)(void *), void *context)
 {
 	AUTO_CLOSE int entry_fd = make_entry(dir_fd, id);
-	int ret = entry_fd < 0
-			  ? entry_fd
-			  : fill_entry(entry_fd, file, id, (struct copy){ -1, progress, context });
+	int ret = entry_fd < 0 ? entry_fd : fill_entry(entry_fd, file, id, progress, context);
 
 	if (ret)
 		binary_cache_remove(dir_fd, id);
@@ -215,6 +224,18 @@ int binary_cache_add_vdso(int dir_fd, const struct build_id *id, const void *ima
 	AUTO_CLOSE int entry_fd = make_entry(dir_fd, id);
 
 	return entry_fd < 0 ? entry_fd : output_replace_file(entry_fd, "vdso", image, size);
+}
+
+int binary_cache_add_stamp(int dir_fd, const char *path, const struct mapped_file *file)
+{
+	struct kept_name entry = kept_entry(&file->id, path, file->status.st_ino);
+	struct kept_name stamp = kept_stamp(&file->id, &file->status);
+	const char *names[] = { RECORDING_BUILDID_DIR, KEPT_UNMARKED_DIR, basename(entry.text) };
+	AUTO_CLOSE int entry_fd = make_dirs(dir_fd, names, ARRAY_SIZE(names));
+
+	return entry_fd < 0
+		       ? entry_fd
+		       : output_replace_file(entry_fd, KEPT_STAMP, stamp.text, strlen(stamp.text));
 }
 
 static void remove_below(int fd, const struct entry_path *path, int level)

@@ -5,13 +5,17 @@
 #include <string.h>
 #include <sys/queue.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "base/hash.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "base/u64map.h"
 #include "record/assets/binary_cache.h"
+#include "record/assets/user_cache.h"
 #include "record/disk/output_dir.h"
 #include "sys/privilege.h"
+#include "sys/untrusted_path.h"
 
 #define TOTAL_LIMIT (8 * GIB)
 /*
@@ -21,6 +25,7 @@
  */
 #define PRECAUTION_SIZE (16 * MIB)
 #define PRECAUTION_TOTAL (128 * MIB)
+#define NEW_FOR_SECONDS (7L * 24 * 3600)
 #define RECORDS_LIMIT (256 * KIB)
 #define MAX_BINARIES 100000
 
@@ -35,6 +40,7 @@ struct binary {
 	struct mapped_file file; /* fd is open while it is queued or watched */
 	struct build_id id;	 /* the file's own, or that of its content */
 	bool is_queued, is_watched;
+	bool is_remembered; /* for after the recording */
 	struct buf records; /* of a file in place that has no id of its own */
 	TAILQ_ENTRY(binary) list;
 	char path[];
@@ -52,6 +58,7 @@ struct bundle {
 	TAILQ_HEAD(, binary) queued, watched;
 	unsigned int open_files;
 	uint64_t size;
+	bool has_complained; /* of the cache's size */
 };
 
 int bundle_new(const struct bundle_opts *opts, struct bundle **out)
@@ -169,14 +176,22 @@ bool bundle_copy_next(struct bundle *bundle)
 	return true;
 }
 
-static bool is_worth_precaution(const struct binary *binary)
+/* A package's files are older than its installation, so a new one is from `make install`. */
+static bool may_be_rebuilt(const struct binary *binary)
 {
-	static const char *const system_dirs[] = { "/usr/", "/lib", "/bin/", "/sbin/" };
+	static const char *const system_dirs[] = { "/usr/bin/",	  "/usr/sbin/",	 "/usr/lib",
+						   "/usr/share/", "/lib",	 "/bin/",
+						   "/sbin/",	  "/nix/store/", "/snap/" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(system_dirs); i++)
 		if (text_starts_with(binary->path, system_dirs[i]))
-			return false;
-	return (uint64_t)binary->file.status.st_size <= PRECAUTION_SIZE;
+			return binary->file.status.st_mtime > time(NULL) - NEW_FOR_SECONDS;
+	return true;
+}
+
+static bool is_worth_precaution(const struct binary *binary)
+{
+	return may_be_rebuilt(binary) && (uint64_t)binary->file.status.st_size <= PRECAUTION_SIZE;
 }
 
 /* Takes the file. An open descriptor is what lets a deleted or replaced binary be copied later. */
@@ -185,6 +200,7 @@ static void hold(struct bundle *bundle, struct binary *binary, const struct mapp
 {
 	let_go(bundle, binary);
 	binary->records.size = 0;
+	binary->is_remembered = false;
 	binary->file = *file;
 	binary->id = file->id;
 	binary->state = is_here && bundle->opts.mode != BUNDLE_ALL ? BINARY_IN_PLACE : BINARY_KEPT;
@@ -205,12 +221,6 @@ static void hold(struct bundle *bundle, struct binary *binary, const struct mapp
 	while (bundle->open_files > bundle->opts.open_files)
 		if (!bundle_copy_next(bundle))
 			let_go(bundle, TAILQ_FIRST(&bundle->watched));
-}
-
-static bool is_unchanged(const struct stat *a, const struct stat *b)
-{
-	return a->st_ino == b->st_ino && a->st_dev == b->st_dev && a->st_size == b->st_size &&
-	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
 static struct binary *binary_of(struct bundle *bundle, const struct perf_record_mmap2 *record)
@@ -246,7 +256,7 @@ bool bundle_take(struct bundle *bundle, struct perf_record_mmap2 *record, pid_t 
 	is_here = !mapped_file_open_here(record, &file);
 	if (is_here || !mapped_file_open_there(record, parent, bundle->opts.roots, &file)) {
 		if (binary->state == BINARY_MISSING ||
-		    !is_unchanged(&file.status, &binary->file.status))
+		    !mapped_file_is_unchanged(&binary->file, &file.status))
 			hold(bundle, binary, &file, is_here);
 		else
 			close(file.fd);
@@ -276,9 +286,60 @@ static int keep_displaced(struct bundle *bundle, struct binary *binary)
 		return -ENOENT;
 	if (binary->file.id.size)
 		return copy_binary(bundle, binary);
-	if (fstat(binary->file.fd, &status) || !is_unchanged(&status, &binary->file.status))
+	if (fstat(binary->file.fd, &status) || !mapped_file_is_unchanged(&binary->file, &status))
 		return -ESTALE;
 	return binary_content_id(&binary->file, &binary->id) ?: copy_binary(bundle, binary);
+}
+
+static int add_to_cache(struct user_cache *cache, const struct binary *binary)
+{
+	AUTO_CLOSE int root_fd = open("/", O_PATH | O_CLOEXEC);
+	AUTO_CLOSE int fd = untrusted_open(root_fd, binary->path);
+	struct mapped_file file = binary->file;
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) || !mapped_file_is_unchanged(&file, &status))
+		return -ESTALE;
+	file.fd = fd;
+	return user_cache_add(cache, binary->path, &file);
+}
+
+/* Sees to it that a file which is still in place can be told from its next build, and outlives it.
+ */
+static void remember(struct bundle *bundle, struct binary *binary, struct user_cache *cache)
+{
+	struct copy *copy = u64map_get(&bundle->copies, key_of_id(&binary->id));
+	int ret;
+
+	binary->is_remembered = true;
+	if (!binary->file.id.size)
+		binary_cache_add_stamp(bundle->opts.dir_fd, binary->path, &binary->file);
+	if (!cache->limit || !may_be_rebuilt(binary))
+		return;
+	ret = add_to_cache(cache, binary);
+	if (ret)
+		log_debug("%s is not in the cache: %s", binary->path, strerrordesc_np(-ret));
+	/* For a user without a home, the recording has to hold what is small. */
+	if (ret && copy && binary->file.id.size)
+		copy->is_needed = true;
+}
+
+static void remember_all(struct bundle *bundle)
+{
+	CLEANUP(user_cache_deinit) struct user_cache cache;
+
+	if (user_cache_init(&cache, bundle->opts.progress, bundle->opts.context) &&
+	    !bundle->has_complained) {
+		notes_add(bundle->opts.notes, "$" USER_CACHE_SIZE_VARIABLE
+					      " was ignored: expected a size such as 500M, or 0");
+		bundle->has_complained = true;
+	}
+	u64map_for_each(entry, &bundle->binaries) {
+		struct binary *binary = entry->value;
+
+		if (binary->state == BINARY_IN_PLACE && !binary->is_remembered)
+			remember(bundle, binary, &cache);
+	}
 }
 
 void bundle_review(struct bundle *bundle, struct buf *renamed)
@@ -291,7 +352,8 @@ void bundle_review(struct bundle *bundle, struct buf *renamed)
 		int ret;
 
 		if (binary->state != BINARY_IN_PLACE ||
-		    (!stat(binary->path, &status) && is_unchanged(&status, &binary->file.status)))
+		    (!stat(binary->path, &status) &&
+		     mapped_file_is_unchanged(&binary->file, &status)))
 			continue;
 		binary->state = BINARY_KEPT;
 		ret = keep_displaced(bundle, binary);
@@ -307,6 +369,7 @@ void bundle_review(struct bundle *bundle, struct buf *renamed)
 		buf_deinit(&binary->records);
 		let_go(bundle, binary);
 	}
+	remember_all(bundle);
 }
 
 void bundle_finish(struct bundle *bundle)

@@ -33,7 +33,8 @@ bool bundle_copy_next(struct bundle *bundle);
 
 /*
  * Looks for binaries that have been deleted or replaced since they were mapped. Appends to
- * `renamed` the earlier MMAP2 records that gain a build id by that.
+ * `renamed` the earlier MMAP2 records that gain a build id by that. Those that are still in place,
+ * and may be rebuilt later, go to the user's cache.
  */
 void bundle_review(struct bundle *bundle, struct buf *renamed);
 

@@ -15,6 +15,15 @@
 
 #define DESCRIPTORS_SEARCHED 256
 
+bool mapped_file_is_unchanged(const struct mapped_file *file, const struct stat *status)
+{
+	const struct stat *old = &file->status;
+
+	return old->st_ino == status->st_ino && old->st_dev == status->st_dev &&
+	       old->st_size == status->st_size && old->st_mtim.tv_sec == status->st_mtim.tv_sec &&
+	       old->st_mtim.tv_nsec == status->st_mtim.tv_nsec;
+}
+
 bool mapped_file_is_file(const struct perf_record_mmap2 *record)
 {
 	return record->path[0] == '/' && record->path[1] != '/';

@@ -15,6 +15,9 @@ struct mapped_file {
 	bool is_elf;
 };
 
+/* Whether status is of the same file, and nobody has written to it since it was opened. */
+bool mapped_file_is_unchanged(const struct mapped_file *file, const struct stat *status);
+
 /* Whether the record's path names a file, rather than anonymous or special memory. */
 bool mapped_file_is_file(const struct perf_record_mmap2 *record);
 

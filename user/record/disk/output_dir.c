@@ -9,11 +9,11 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include "base/caller.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "perfdata/layout.h"
 #include "record/disk/output_path.h"
-#include "sys/privilege.h"
 
 #define LONGEST_NAME (NAME_MAX - 32)
 
@@ -25,7 +25,7 @@ void output_hand_over(int dir_fd, const char *name)
 	uid_t uid;
 	gid_t gid;
 
-	if (privilege_sudo_caller(&uid, &gid) &&
+	if (caller_used_sudo(&uid, &gid) &&
 	    fchownat(dir_fd, name, uid, gid, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
 		log_debug("cannot give '%s' to user %u", name, uid);
 }

@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <sys/statfs.h>
 
+#include "base/caller.h"
 #include "base/cleanup.h"
-#include "sys/privilege.h"
 
 #define MOST_LINKS 40
 #define ON_THE_WAY (O_PATH | O_DIRECTORY | O_CLOEXEC)
@@ -22,7 +22,7 @@ static bool is_trusted(uid_t owner)
 	uid_t uid;
 	gid_t gid;
 
-	return !owner || (privilege_sudo_caller(&uid, &gid) && owner == uid) ||
+	return !owner || (caller_used_sudo(&uid, &gid) && owner == uid) ||
 	       (!stat("/", &top) && owner == top.st_uid);
 }
 
