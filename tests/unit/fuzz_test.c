@@ -211,15 +211,21 @@ static void a_kallsyms_that_is_not_used_gets_its_reason(UNUSED void **state)
 			"the file of --kallsyms lists no addresses");
 }
 
+static const char *bare(const char *name)
+{
+	static struct buf room;
+
+	return demangle(name, DEMANGLE_BARE, DEMANGLE_MAX_SIZE, &room);
+}
+
 static void a_rust_name_is_right_or_stays_mangled(UNUSED void **state)
 {
 	const char *endless = "_RNvMINtC1a1bFGZZZZZZZZZZ_EuEu1f", *shown = "_RNvC1a8UDGraph_";
-	char out[DEMANGLE_SIZE];
 
-	assert_ptr_equal(demangle(endless, out), endless);
-	assert_ptr_equal(demangle(shown, out), shown);
-	assert_string_equal(demangle("_RNvCs7FGabcdefg_3app4main", out), "app::main");
-	assert_string_equal(demangle("_RINvC1a1fFG_RL0_hEuE", out), "a::f::<for<'a> fn(&'a u8)>");
+	assert_ptr_equal(bare(endless), endless);
+	assert_ptr_equal(bare(shown), shown);
+	assert_string_equal(bare("_RNvCs7FGabcdefg_3app4main"), "app::main");
+	assert_string_equal(bare("_RINvC1a1fFG_RL0_hEuE"), "a::f::<for<'a> fn(&'a u8)>");
 }
 
 int main(int argc, char **argv)
