@@ -110,7 +110,14 @@ $(O)/gen/syscall_list.h: | build-packages
 	$(Q)sed -nE '/__NR_(syscalls|arch_specific_syscall) /d; s/^#define __NR_(\w+) .*/SYSCALL(\1)/p' \
 		$@.macros | sort >$@
 
-$(O)/user/base/syscalls.o lint: $(O)/gen/syscall_list.h
+$(O)/gen/syscall_list_32.h: | build-packages
+	$(say) GEN $@
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(CPPFLAGS) -E -dM $(if $(filter x86_64,$(MACHINE)),-include asm/unistd_32.h) -x c \
+		-o $@.macros /dev/null
+	$(Q)sed -nE 's/^#define __NR_(\w+) (.*)/SYSCALL_32(\1, \2)/p' $@.macros | sort >$@
+
+$(O)/user/base/syscalls.o lint: $(O)/gen/syscall_list.h $(O)/gen/syscall_list_32.h
 
 include tests/tests.mk
 include tests/fuzz/fuzz.mk

@@ -6,6 +6,7 @@
 
 #include <bpf/bpf_helpers.h>
 
+#include "hytrace/call.h"
 #include "hytrace/unwind_table.h"
 
 #if defined(__TARGET_ARCH_x86)
@@ -33,6 +34,30 @@ static __always_inline void store_arguments(__u64 to[6], const struct pt_regs *r
 	to[3] = of_syscall ? regs->r10 : regs->cx;
 	to[4] = regs->r8;
 	to[5] = regs->r9;
+}
+
+#define NATIVE_ABI HY_ABI_X86_64
+#define ENOSYS 38
+
+/* At either end of a system call. */
+static __always_inline void store_call_arguments(__u64 to[6], const struct pt_regs *regs,
+						 bool is_32_bit)
+{
+	store_arguments(to, regs, true);
+	if (!is_32_bit)
+		return;
+	to[0] = (__u32)regs->bx;
+	to[1] = (__u32)regs->cx;
+	to[2] = (__u32)regs->dx;
+	to[3] = (__u32)regs->si;
+	to[4] = (__u32)regs->di;
+	to[5] = (__u32)regs->bp;
+}
+
+/* The result is preset at the entry. */
+static __always_inline bool is_inside_call(const struct pt_regs *regs)
+{
+	return (int)regs->orig_ax >= 0 && (int)regs->ax == -ENOSYS;
 }
 
 static __always_inline __u64 return_address_at_entry(const struct pt_regs *regs)
@@ -166,6 +191,21 @@ static __always_inline void store_arguments(__u64 to[6], const struct pt_regs *r
 #pragma unroll
 	for (int i = 0; i < 6; i++)
 		to[i] = regs->regs[i];
+}
+
+#define NATIVE_ABI HY_ABI_ARM64
+
+static __always_inline void store_call_arguments(__u64 to[6], const struct pt_regs *regs,
+						 bool is_32_bit)
+{
+	store_arguments(to, regs, true);
+	to[0] = regs->orig_x0;
+}
+
+/* The result has yet to take the place of the first argument. */
+static __always_inline bool is_inside_call(const struct pt_regs *regs)
+{
+	return regs->syscallno >= 0 && regs->regs[0] == regs->orig_x0;
 }
 
 static __always_inline __u64 return_address_at_entry(const struct pt_regs *regs)

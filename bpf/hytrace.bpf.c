@@ -2,6 +2,7 @@
 /* All BPF programs, as one object. */
 #include "vmlinux.h"
 
+#include "calls.h"
 #include "cgroup.h"
 #include "hits.h"
 #include "lifecycle.h"

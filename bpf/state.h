@@ -83,6 +83,22 @@ struct sighting {
 	__u32 exec_id;	    /* the thread's then */
 };
 
+enum call_phase {
+	CALL_NONE,
+	CALL_HELD, /* its entry is sent at its exit, if at all */
+	CALL_SENT,
+	CALL_LOST,
+};
+
+/* The system call that a thread is in, if that is one to decode. */
+struct open_call {
+	__u64 start_ns;
+	__s32 number;
+	__u8 abi, phase;
+	__u8 is_read; /* all that its arguments point to */
+	__u8 is_untimed;
+};
+
 struct member {
 	__u64 serial;
 	__u8 state;
@@ -100,6 +116,7 @@ struct member {
 	__u64 dropped_total, dropped_told;
 	struct hy_usage at_start;
 	struct wait wait;
+	struct open_call call;
 	struct sighting sightings[HY_LANGUAGES];
 	__u64 dropped[HY_LOSS_BUCKETS];
 };

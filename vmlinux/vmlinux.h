@@ -156,7 +156,63 @@ struct inode {
 	__u32 i_ctime_nsec;
 };
 
+struct super_block {
+	unsigned long s_magic;
+};
+
+struct qstr {
+	const unsigned char *name;
+};
+
+struct hlist_bl_node {
+	struct hlist_bl_node **pprev;
+};
+
+struct dentry_operations {
+	char *(*d_dname)(void);
+};
+
+struct dentry {
+	struct hlist_bl_node d_hash;
+	struct dentry *d_parent;
+	struct qstr d_name;
+	struct inode *d_inode;
+	const struct dentry_operations *d_op;
+	struct super_block *d_sb;
+};
+
+struct vfsmount {
+	struct dentry *mnt_root;
+};
+
+struct mount {
+	struct mount *mnt_parent;
+	struct dentry *mnt_mountpoint;
+	struct vfsmount mnt;
+};
+
+struct path {
+	struct vfsmount *mnt;
+	struct dentry *dentry;
+};
+
+struct fs_struct {
+	struct path root, pwd;
+};
+
+struct fdtable {
+	unsigned int max_fds;
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
+struct kernel_siginfo;
+
 struct file {
+	struct path f_path;
 	struct inode *f_inode;
 };
 
@@ -187,7 +243,7 @@ struct mm_struct {
 	struct maple_tree mm_mt;
 	mm_context_t context;
 	struct file *exe_file;
-	unsigned long start_code, start_stack;
+	unsigned long start_code, start_stack, env_end;
 };
 
 typedef struct {
@@ -199,12 +255,14 @@ typedef struct {
 } kuid_t;
 
 struct cred {
-	kuid_t euid;
+	kuid_t uid, euid;
 };
 
 struct signal_struct {
 	atomic_t live;
 	int nr_threads;
+	int group_exit_code;
+	unsigned int flags;
 };
 
 struct rq {
@@ -269,6 +327,8 @@ struct task_struct {
 	struct signal_struct *signal;
 	__u64 self_exec_id;
 	struct css_set *cgroups;
+	struct fs_struct *fs;
+	struct files_struct *files;
 	struct nsproxy *nsproxy;
 	struct bpf_local_storage *bpf_storage;
 	struct uprobe_task *utask;

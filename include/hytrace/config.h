@@ -55,6 +55,10 @@ struct hy_config {
 					    */
 	__u32 fexits;
 	__u64 return_trampoline; /* where a kretprobe makes a function return to; 0 if not known */
+	__u32 call_event;	 /* the index of the first of the decoded calls' events */
+	__u16 execve_numbers[2]; /* in 64-bit and 32-bit programs */
+	__u8 calls_only_failed, calls_only_exits, calls_have_stacks;
+	__u8 fetches_files;
 	__u8 pins_counters;
 	__u8 rings_overwrite;
 	__u8 checks_unwinding;		 /* each unwound stack comes with its copy, for tests */
@@ -91,6 +95,10 @@ enum hy_scratch {
 	HY_SCRATCH_WAKER,
 	HY_SCRATCH_SWITCH,
 	HY_SCRATCH_SCAN,
+	HY_SCRATCH_CALL_ENTER,
+	HY_SCRATCH_CALL_EXIT,
+	HY_SCRATCH_SIGNAL,
+	HY_SCRATCH_CALL_END,
 	/*
 	 * But for those of uprobes and fexit, which can be preempted. They claim one of these.
 	 */

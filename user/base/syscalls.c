@@ -12,6 +12,14 @@ static const char *const names[] = {
 #undef SYSCALL
 };
 
+/* One place up, since on arm64 the list is empty. */
+static const char *const names_32[] = {
+	NULL,
+#define SYSCALL_32(name, number) [(number) + 1] = #name,
+#include <syscall_list_32.h>
+#undef SYSCALL_32
+};
+
 /* Tracepoints are named after the kernel's function, which is not always named after the call. */
 static const struct {
 	const char *function, *call;
@@ -35,6 +43,7 @@ static const char *const newer[] = {
 	"cachestat",	     "fchmodat2",	  "map_shadow_stack", "futex_wake",
 	"futex_wait",	     "futex_requeue",	  "statmount",	      "listmount",
 	"lsm_get_self_attr", "lsm_set_self_attr", "lsm_list_modules", "mseal",
+	"setxattrat", "getxattrat", "listxattrat", "removexattrat", "open_tree_attr", "file_getattr", "file_setattr",
 };
 
 static int find(const char *name)
@@ -53,9 +62,19 @@ int syscall_number(const char *name)
 	return find(name);
 }
 
-const char *syscall_name(long number)
+static const char *name_in(const char *const *table, size_t count, long number)
 {
 	if (number >= FIRST_NEWER && number < FIRST_NEWER + (long)ARRAY_SIZE(newer))
 		return newer[number - FIRST_NEWER];
-	return number >= 0 && (size_t)number < ARRAY_SIZE(names) ? names[number] : NULL;
+	return number >= 0 && (size_t)number < count ? table[number] : NULL;
+}
+
+const char *syscall_name(long number)
+{
+	return name_in(names, ARRAY_SIZE(names), number);
+}
+
+const char *syscall_name_32(long number)
+{
+	return name_in(names_32 + 1, ARRAY_SIZE(names_32) - 1, number);
 }

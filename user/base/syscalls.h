@@ -10,3 +10,5 @@ int syscall_number(const char *name);
 
 /* The usual name, as in the manual pages, or NULL. */
 const char *syscall_name(long number);
+/* The same in a 32-bit program. arm64's headers have only the numbers that all share. */
+const char *syscall_name_32(long number);

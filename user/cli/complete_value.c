@@ -9,6 +9,7 @@
 #include "analysis/aggregate/hot_table.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "calls/call_set.h"
 #include "cli/list.h"
 #include "perfdata/recording.h"
 #include "perfdata/thread_table.h"
@@ -109,6 +110,11 @@ static void offer_event(const char *name, const char *kind, void *context)
 	}
 }
 
+static void offer_call(void *typed, const char *name)
+{
+	complete_offer(typed, name, "");
+}
+
 static void offer_cgroups(const char *typed)
 {
 	int length = basename(typed) - typed;
@@ -155,6 +161,8 @@ static void offer(const struct completion *completion, const char *typed, const 
 		offer_running_tasks(typed, "/proc/[0-9]*/task/[0-9]*");
 	else if (!strcmp(name, "EVENT") || !strcmp(name, "PATTERN"))
 		list_events(offer_event, &(struct event_search){ .typed = typed });
+	else if (!strcmp(name, "SET"))
+		call_set_list(offer_call, (void *)typed);
 	else if (!strcmp(name, "PATH"))
 		offer_cgroups(typed);
 }
@@ -184,7 +192,9 @@ void complete_value(const struct completion *completion, const char *placeholder
 	char copy[128], *rest = copy;
 
 	snprintf(copy, sizeof(copy), "%s", placeholder + (*placeholder == '['));
-	if (comma && strstr(copy, "[,") && !strchr(copy, '|'))
+	if (text_starts_with(copy, "SET") && text_starts_with(typed, "trace="))
+		typed += strlen("trace=");
+	if (comma && (text_starts_with(copy, "SET") || (strstr(copy, "[,") && !strchr(copy, '|'))))
 		typed = comma + 1;
 	for (bool is_first = true; rest; is_first = false) {
 		char *name = strsep(&rest, "|");

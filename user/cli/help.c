@@ -34,7 +34,7 @@ void help_print_overview(FILE *to)
 	      "  hytrace -p 1234 --follow-forks -d 10        # profile a process tree\n"
 	      "  hytrace --container web -d 30               # a container\n"
 	      "  hytrace --off-cpu -- make                   # where it waits, and who wakes it\n"
-	      "  hytrace -e 'syscalls:*' --print -- ls       # like strace -f\n"
+	      "  hytrace trace -- ls                         # like strace -f\n"
 	      "  hytrace report                              # the hottest functions\n"
 	      "  hytrace export --format html -o trace.html  # a timeline and a flame graph\n",
 	      to);

@@ -47,12 +47,13 @@ static void tell_of_error(struct live_print *print)
 		 strerror(-error));
 }
 
-static int flush_events(void *context, UNUSED uint64_t up_to_ns)
+static int flush_events(void *context, uint64_t up_to_ns)
 {
 	struct live_print *print = context;
+	int ret = spool_has_room(print->spool) ? script_write_blocked(&print->script, up_to_ns) : 0;
 
 	tell_of_error(print);
-	return spool_flush(print->spool);
+	return ret ?: spool_flush(print->spool);
 }
 
 int live_print_new(const struct tracer *tracer, const struct output_dir *dir, struct sink **sink,
@@ -107,7 +108,7 @@ bool live_print_hides_status(const struct live_print *print)
 	return print && !print->writes_to_file;
 }
 
-void live_drain(struct spool *spool)
+void live_drain(struct spool *spool, uint64_t patience_ns)
 {
 	AUTO_CLOSE int signal_fd = -1;
 	sigset_t stops;
@@ -116,7 +117,7 @@ void live_drain(struct spool *spool)
 	sigaddset(&stops, SIGINT);
 	sigaddset(&stops, SIGTERM);
 	signal_fd = signalfd(-1, &stops, SFD_CLOEXEC);
-	spool_finish(spool, signal_fd);
+	spool_finish(spool, patience_ns, signal_fd);
 }
 
 void live_print_finish(struct live_print *print)
@@ -129,7 +130,7 @@ void live_print_finish(struct live_print *print)
 		return;
 	ret = live_feed_finish(print->feed, &err);
 	print->is_stuck = ret == -ETIMEDOUT;
-	live_drain(print->spool);
+	live_drain(print->spool, LIVE_PATIENCE_NS);
 	tell_of_error(print);
 	unprinted = live_feed_dropped(print->feed) + spool_unwritten(print->spool);
 	if (ret)

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "cli/call_flags.h"
 #include "cli/commands.h"
 #include "cli/live_print.h"
 #include "cli/record_flags.h"
@@ -302,6 +303,7 @@ const struct command record_command = {
 			{ "Events", event_flags, offsetof(struct record_settings, trace) },
 			{ "Sampling and stacks", sampling_flags,
 			  offsetof(struct record_settings, trace) },
+			{ "System calls", record_call_flags, offsetof(struct record_settings, trace) },
 			{ "Waiting time", waiting_flags, 0 },
 			{ "Output", output_flags, 0 },
 			{ "Flight recorder", flight_flags, 0 },

@@ -85,6 +85,11 @@ static int skip(void *script, struct resolver *resolver, struct trace_event *eve
 	return script_skip(script, resolver, event);
 }
 
+static int skip_in_text(void *script, struct resolver *resolver, struct trace_event *event)
+{
+	return script_skip_unselected(script, resolver, event);
+}
+
 /* On a terminal, or through a pager, a status line would run into the events. */
 static bool writes_to_file(void)
 {
@@ -104,7 +109,7 @@ static int write_events(struct settings *settings, struct analysis *analysis)
 		.is_lazy = true,
 		.shows_progress = writes_to_file(),
 		.visit = settings->json ? visit_as_json : visit_as_text,
-		.skip = skip,
+		.skip = settings->json ? skip : skip_in_text,
 		.context = &script,
 	};
 	struct writer out;
@@ -121,6 +126,8 @@ static int write_events(struct settings *settings, struct analysis *analysis)
 	ret = script_init(&script, &settings->script, &header->events, tracepoints, &out)
 		      ? error_no_memory(&err)
 		      : analysis_visit_in_order(analysis, &visitor, &err);
+	if (!ret && !settings->json && script_write_blocked(&script, UINT64_MAX) == -ENOMEM)
+		ret = error_no_memory(&err);
 	if (!ret && !writer_flush(&out)) {
 		analysis_explain(analysis);
 		warnings_flush(&analysis->warnings);

@@ -234,7 +234,7 @@ static int finish(struct top *top, int ret)
 	ret = MIN(ret, 0);
 	if (!ret && top->has_screen && !top->view.wants_to_quit)
 		ret = print_snapshot(top, top->view.slices, top->view.slice_count);
-	live_drain(top->spool);
+	live_drain(top->spool, LIVE_PATIENCE_NS);
 	if (ret)
 		error_sys(&err, ret, "cannot show the live view");
 	else if (!feed_ret && spool_error(top->spool) && spool_error(top->spool) != -EPIPE)

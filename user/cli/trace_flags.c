@@ -107,27 +107,32 @@ static int apply_dry_run(void *settings, UNUSED const char *value, UNUSED struct
 	return 0;
 }
 
-const struct flag target_flags[] = {
-	{ "pid", 'p', "PID[,PID]", "trace these processes: all their threads, present and future",
-	  apply_pid },
-	{ "attach", 0, "PID[,PID]", NULL, apply_pid },
-	{ "tid", 't', "TID[,TID]", "trace these threads, and the threads that they start",
-	  apply_tid },
-	{ "container", 0, "ID", "trace a container, by its id, the start of its id, or its name",
-	  apply_container },
-	{ "cgroup", 'G', "PATH",
-	  "trace the tasks in a cgroup and its sub-groups, while they are there", apply_cgroup },
-	{ "wait", 0, NULL, "wait for that container or cgroup, and catch its first process",
-	  apply_wait },
-	{ "all-cpus", 'a', NULL, "trace every task but hytrace's own", apply_all },
-	{ "follow-forks", 'f', NULL,
-	  "also trace descendants, present and future (default for COMMAND)", apply_follow },
-	{ "no-follow-forks", 0, NULL, "trace COMMAND's threads, but not its children",
-	  apply_no_follow },
-	{ "duration", 'd', "TIME", "stop after this long: 10, 1.5s, 200ms, 2m", apply_duration },
-	{ "dry-run", 0, NULL, "check the flags, and trace nothing", apply_dry_run },
-	{ 0 },
-};
+/* clang-format off */
+#define TARGET_FLAGS(tid_letter) { \
+	{ "pid", 'p', "PID[,PID]", "trace these processes: all their threads, present and future", \
+	  apply_pid }, \
+	{ "attach", 0, "PID[,PID]", NULL, apply_pid }, \
+	{ "tid", tid_letter, "TID[,TID]", "trace these threads, and the threads that they start", \
+	  apply_tid }, \
+	{ "container", 0, "ID", "trace a container, by its id, the start of its id, or its name", \
+	  apply_container }, \
+	{ "cgroup", 'G', "PATH", \
+	  "trace the tasks in a cgroup and its sub-groups, while they are there", apply_cgroup }, \
+	{ "wait", 0, NULL, "wait for that container or cgroup, and catch its first process", \
+	  apply_wait }, \
+	{ "all-cpus", 'a', NULL, "trace every task but hytrace's own", apply_all }, \
+	{ "follow-forks", 'f', NULL, \
+	  "also trace descendants, present and future (default for COMMAND)", apply_follow }, \
+	{ "no-follow-forks", 0, NULL, "trace COMMAND's threads, but not its children", \
+	  apply_no_follow }, \
+	{ "duration", 'd', "TIME", "stop after this long: 10, 1.5s, 200ms, 2m", apply_duration }, \
+	{ "dry-run", 0, NULL, "check the flags, and trace nothing", apply_dry_run }, \
+	{ 0 }, \
+}
+/* clang-format on */
+
+const struct flag target_flags[] = TARGET_FLAGS('t');
+const struct flag target_flags_without_t[] = TARGET_FLAGS(0);
 
 static int apply_event(void *data, const char *value, struct error *err)
 {
@@ -138,7 +143,7 @@ static int apply_event(void *data, const char *value, struct error *err)
 
 		error_hint(
 			err,
-			"system calls are tracepoints, as in -e 'syscalls:sys_*_openat' --print");
+			"`hytrace trace` takes it, and here it is --syscalls=SET");
 		return ret;
 	}
 	return vec_push(&settings->events.requests, (struct event_request){ .names = value })

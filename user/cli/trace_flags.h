@@ -18,6 +18,8 @@ struct trace_settings {
 
 /* Each applies to a struct trace_settings. */
 extern const struct flag target_flags[], event_flags[], sampling_flags[], buffer_flags[];
+/* For `trace`, where -t means what it does in strace. */
+extern const struct flag target_flags_without_t[];
 
 /*
  * Takes the command to run from the operands, and checks what no single flag can. Returns

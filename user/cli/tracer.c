@@ -130,17 +130,20 @@ static void announce(const struct tracer *tracer)
 	const struct event_list *list = &tracer->events;
 	uint64_t duration_ns = tracer->settings->duration_ns;
 	AUTO_BUF line = { 0 };
+	size_t count = 0;
 
 	buf_printf(&line, "tracing %s:", buf_text(&tracer->description));
-	for (size_t i = 0; i < MIN(list->events.count, EVENTS_NAMED); i++) {
-		const struct event *event = &list->events.items[i];
+	vec_for_each(event, &list->events) {
+		bool is_of_calls = event->kind->measure == MEASURE_CALLS;
 
-		buf_printf(&line, "%s %s", i ? "," : "", event->name);
+		if ((is_of_calls && event->kind != &event_kind_call_enter) || count++ >= EVENTS_NAMED)
+			continue;
+		buf_printf(&line, "%s %s", count > 1 ? "," : "", is_of_calls ? "system calls" : event->name);
 		if (event->attr.freq)
 			buf_printf(&line, " at %llu Hz", event->attr.sample_freq);
 	}
-	if (list->events.count > EVENTS_NAMED)
-		buf_printf(&line, " and %zu more", list->events.count - EVENTS_NAMED);
+	if (count > EVENTS_NAMED)
+		buf_printf(&line, " and %zu more", count - EVENTS_NAMED);
 	if (target_is_cgroup(&tracer->settings->target) && !tracer->settings->target.cgroup.id)
 		buf_add_text(&line, ", from when it is created");
 	if (duration_ns)

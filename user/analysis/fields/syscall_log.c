@@ -3,6 +3,7 @@
 
 #include "base/syscalls.h"
 #include "base/text.h"
+#include "calls/call_table.h"
 
 struct syscall_event {
 	const struct tep_format_field *number; /* NULL if the event is no system call */
@@ -36,6 +37,7 @@ void syscall_log_deinit(struct syscall_log *log)
 		open_call_free(entry->value);
 	u64map_deinit(&log->open_calls);
 	vec_deinit(&log->events);
+	call_log_deinit(&log->decoded);
 }
 
 static struct syscall_event classify(struct tep_event *format)
@@ -64,6 +66,7 @@ int syscall_log_add_event(struct syscall_log *log, const struct tep_event *forma
 
 	if (format && format->name && format->system)
 		event = classify((struct tep_event *)format);
+	log->has_decoded |= format && format->system && !strcmp(format->system, HY_CALL_SYSTEM);
 	log->has_exits |= event.number && event.result;
 	return vec_push(&log->events, event);
 }
@@ -111,6 +114,24 @@ static void close_call(struct syscall_log *log, uint64_t key, const struct decod
 		end->entry = &call->entry;
 }
 
+/* Returns as syscall_log_note(). */
+static int note_decoded(struct syscall_log *log, const struct trace_event *event,
+			struct syscall_end *out)
+{
+	int ret = call_log_note(&log->decoded, event, &log->news);
+	const struct call *call;
+
+	if (ret || !log->news.logged)
+		return ret;
+	call = &log->news.logged->call;
+	*out = (struct syscall_end){ .name = call_spec_of(call->abi, call->number)->name,
+				     .number = call->number,
+				     .is_exit = call->has_exit,
+				     .result = call_result(call),
+				     .decoded = log->news.logged };
+	return 1;
+}
+
 int syscall_log_note(struct syscall_log *log, struct resolver *resolver,
 		     const struct trace_event *event, struct syscall_end *out)
 {
@@ -118,7 +139,10 @@ int syscall_log_note(struct syscall_log *log, struct resolver *resolver,
 	const struct syscall_event *kind = &log->events.items[record->event->index];
 	struct field_value number, result;
 	uint64_t key = call_key(record->tid, !kind->name);
+	int ret = log->has_decoded ? note_decoded(log, event, out) : 0;
 
+	if (ret)
+		return ret;
 	/* After a loss, the next exit may be that of another call. */
 	if (event->kind == TRACE_EXIT || event->kind == TRACE_LOST) {
 		open_call_free(u64map_remove(&log->open_calls, call_key(record->tid, false)));
@@ -146,18 +170,4 @@ int syscall_log_note(struct syscall_log *log, struct resolver *resolver,
 	if (!out->name && resolver_is_native(resolver, event))
 		out->name = syscall_name(out->number);
 	return 1;
-}
-
-const char *syscall_error_name(int64_t result)
-{
-	/* A program never sees these, but a tracepoint does. */
-	static const char *const internal[] = { "ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND",
-						"ENOIOCTLCMD", "ERESTART_RESTARTBLOCK" };
-	const int first_internal = 512;
-
-	if (!syscall_failed(result))
-		return NULL;
-	if (-result >= first_internal && -result < first_internal + (int)ARRAY_SIZE(internal))
-		return internal[-result - first_internal];
-	return strerrorname_np(-result);
 }

@@ -2,6 +2,7 @@
 /* The tracepoints of system calls, with each exit joined to its entry. Records go in by time. */
 #pragma once
 
+#include "analysis/fields/call_log.h"
 #include "analysis/fields/field.h"
 #include "analysis/machine/resolver.h"
 
@@ -14,13 +15,16 @@ struct syscall_end {
 	const struct decoded_record *entry;
 	const struct tep_format_field *raw_arguments; /* in entry, for raw_syscalls; else NULL */
 	int64_t result;				      /* of an exit */
+	struct logged_call *decoded; /* under --syscalls, in the place of entry; else NULL */
 };
 
 /* Zero-initialized, it is empty. */
 struct syscall_log {
 	VEC(struct syscall_event) events; /* by attr_entry.index */
 	struct u64map open_calls;
-	bool has_exits;
+	bool has_exits, has_decoded;
+	struct call_log decoded;
+	struct call_news news; /* of the last event */
 };
 
 void syscall_log_deinit(struct syscall_log *log);
@@ -31,11 +35,3 @@ int syscall_log_add_event(struct syscall_log *log, const struct tep_event *forma
 /* Takes events of any kind. Returns 1 if it is one end of a call, 0 if not, or -ENOMEM. */
 int syscall_log_note(struct syscall_log *log, struct resolver *resolver,
 		     const struct trace_event *event, struct syscall_end *out);
-
-/* Such as "ENOENT", or the kernel's own "ERESTARTSYS". NULL if it has no name or is no error. */
-const char *syscall_error_name(int64_t result);
-
-static inline bool syscall_failed(int64_t result)
-{
-	return result < 0 && result >= -4095;
-}

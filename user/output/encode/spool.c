@@ -9,13 +9,15 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/queue.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/io.h"
 
 /* Most chunks then fit one atomic write, and the target's own output cannot land inside a line. */
 #define CHUNK_SIZE (PIPE_BUF / 2)
-#define STALL_NS (2 * NS_PER_SEC)
+/* To a file, a write of any size is atomic. */
+#define FILE_CHUNK_SIZE (WRITER_BUFFER_SIZE / 2)
 #define CHECK_EVERY_MS 2
 /* Gets the thread out of a write. It is ignored by default, so nobody misses it. */
 #define WAKE_SIGNAL SIGURG
@@ -28,7 +30,7 @@ struct chunk {
 
 struct spool {
 	int fd;
-	size_t limit;
+	size_t limit, chunk_size;
 	pthread_t handle;
 	bool is_running;
 	atomic_bool stop_asked;
@@ -102,10 +104,12 @@ static void *run(void *argument)
 int spool_new(int fd, size_t limit, struct spool **out)
 {
 	AUTO(spool) *spool = calloc(1, sizeof(*spool));
+	struct stat status;
 	int ret;
 
 	if (!spool)
 		return -ENOMEM;
+	spool->chunk_size = !fstat(fd, &status) && S_ISREG(status.st_mode) ? FILE_CHUNK_SIZE : CHUNK_SIZE;
 	spool->fd = fd;
 	spool->limit = limit;
 	pthread_mutex_init(&spool->lock, NULL);
@@ -157,9 +161,14 @@ struct writer *spool_writer(struct spool *spool)
 	return &spool->writer;
 }
 
+bool spool_has_room(const struct spool *spool)
+{
+	return !spool->error && spool->queued_bytes < spool->limit;
+}
+
 bool spool_admit(struct spool *spool)
 {
-	if (!spool->error && spool->queued_bytes < spool->limit)
+	if (spool_has_room(spool))
 		return true;
 	spool->unwritten++;
 	return false;
@@ -168,7 +177,7 @@ bool spool_admit(struct spool *spool)
 int spool_end_item(struct spool *spool)
 {
 	spool->items++;
-	return spool->writer.used >= CHUNK_SIZE ? spool_flush(spool) : 0;
+	return spool->writer.used >= spool->chunk_size ? spool_flush(spool) : 0;
 }
 
 int spool_flush(struct spool *spool)
@@ -199,11 +208,11 @@ int spool_flush(struct spool *spool)
 	return 0;
 }
 
-void spool_finish(struct spool *spool, int stop_fd)
+void spool_finish(struct spool *spool, uint64_t patience_ns, int stop_fd)
 {
 	uint64_t moved_ns = clock_now_ns();
 
-	for (size_t left = spool->queued_bytes; left && clock_now_ns() < moved_ns + STALL_NS;) {
+	for (size_t left = spool->queued_bytes; left && clock_now_ns() - moved_ns < patience_ns;) {
 		if (poll(&(struct pollfd){ stop_fd, POLLIN, 0 }, 1, CHECK_EVERY_MS) > 0)
 			break;
 		if (spool->queued_bytes != left)

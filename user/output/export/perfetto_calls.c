@@ -3,9 +3,24 @@
 
 #include "base/text.h"
 
-#define NAMED_CALLS "syscalls:"
-#define ENTER ":sys_enter"
-#define EXIT ":sys_exit"
+/* Several may be recorded at once. The first of those goes on the thread's own track. */
+enum family {
+	FAMILY_DECODED,
+	FAMILY_NAMED,
+	FAMILY_RAW,
+	FAMILIES,
+};
+
+static const char *const systems[] = { HY_CALL_SYSTEM ":", "syscalls:", "raw_syscalls:" };
+
+static enum family family_of(const struct attr_entry *event)
+{
+	enum family family = 0;
+
+	while (family < FAMILY_RAW && !text_starts_with(event->name, systems[family]))
+		family++;
+	return family;
+}
 
 /*
  * One thread's calls of one family. An entry is held until its exit shows that it begins a slice.
@@ -23,10 +38,11 @@ void perfetto_calls_init(struct perfetto_calls *calls, struct timeline *timeline
 {
 	*calls = (struct perfetto_calls){ .timeline = timeline,
 					  .tracepoints = tracepoints,
-					  .analysis = analysis };
+					  .analysis = analysis,
+	.first_family = FAMILY_RAW };
 	vec_for_each(event, &analysis->recording->header.events.entries)
-		calls->has_named_calls |= text_starts_with((*event)->name, NAMED_CALLS) &&
-					  analysis->selection->events[(*event)->index];
+		if (analysis->selection->events[(*event)->index])
+			calls->first_family = MIN(calls->first_family, family_of(*event));
 }
 
 void perfetto_calls_deinit(struct perfetto_calls *calls)
@@ -34,16 +50,12 @@ void perfetto_calls_deinit(struct perfetto_calls *calls)
 	u64map_for_each(entry, &calls->by_thread)
 		buf_deinit(&((struct lane *)entry->value)->held);
 	u64map_deinit_values(&calls->by_thread);
+	call_text_deinit(&calls->text);
 }
 
-static uint64_t key_of(const struct trace_event *event, bool is_raw)
+static uint64_t key_of(const struct trace_event *event, enum family family)
 {
-	return (uint64_t)event->record->tid << 1 | is_raw;
-}
-
-static bool is_raw_call(const struct trace_event *event)
-{
-	return !text_starts_with(event->record->event->name, NAMED_CALLS);
+	return (uint64_t)event->record->tid * FAMILIES + family;
 }
 
 static void release(struct perfetto_calls *calls, struct lane *lane, enum perfetto_event_type type)
@@ -58,12 +70,13 @@ static void release(struct perfetto_calls *calls, struct lane *lane, enum perfet
 
 static bool is_exit_recorded(const struct perfetto_calls *calls, const struct attr_entry *entry)
 {
-	const char *call = strstr(entry->name, ENTER);
+	const char *call = strstr(entry->name, "enter");
 
 	vec_for_each(event, &calls->analysis->recording->header.events.entries) {
-		const char *other = strstr((*event)->name, EXIT);
+		const char *other = strstr((*event)->name, "exit");
 
-		if (call && other && !strcmp(call + strlen(ENTER), other + strlen(EXIT)))
+		if (call && other && other - (*event)->name == call - entry->name &&
+ !strcmp(call + strlen("enter"), other + strlen("exit")))
 			return calls->analysis->selection->events[(*event)->index];
 	}
 	return false;
@@ -84,11 +97,12 @@ static void abandon(struct perfetto_calls *calls, struct lane *lane, uint64_t en
 	timeline_write(calls->timeline, TYPE_END, lane->track, MAX(end_ns, lane->entry_ns));
 }
 
-/* NULL when out of memory. Raw calls get a track of their own where named ones would cross them. */
+/* NULL when out of memory. A family gets a track of its own where another would cross it. */
 static struct lane *lane_for(struct perfetto_calls *calls, const struct trace_event *event)
 {
 	uint64_t track = timeline_thread_track(calls->timeline, event);
-	uint64_t key = key_of(event, is_raw_call(event));
+	enum family family = family_of(event->record->event);
+	uint64_t key = key_of(event, family);
 	struct lane *lane = u64map_get(&calls->by_thread, key);
 	char name[32];
 
@@ -103,10 +117,31 @@ static struct lane *lane_for(struct perfetto_calls *calls, const struct trace_ev
 		return lane;
 	release(calls, lane, TYPE_INSTANT);
 	*lane = (struct lane){ track, track, .held = lane->held };
-	snprintf(name, sizeof(name), "raw_syscalls %d", (int)event->record->tid);
-	if (is_raw_call(event) && calls->has_named_calls)
+	snprintf(name, sizeof(name), "%.*s %d", (int)strlen(systems[family]) - 1, systems[family], (int)event->record->tid);
+	if (family != calls->first_family)
 		lane->track = timeline_add_track(calls->timeline, track, name);
 	return lane;
+}
+
+/* An entry has its own text, since its exit may never come. */
+static int add_decoded(struct perfetto_calls *calls, const struct call *call)
+{
+	if (call_text_format(&calls->text, call))
+		return -ENOMEM;
+	if (call->has_entry)
+		timeline_text(calls->timeline, call->has_exit ? "args" : "args_at_entry",
+			      buf_text(&calls->text.args));
+	if (call->has_exit)
+		timeline_text(calls->timeline, "result", buf_text(&calls->text.result));
+	return 0;
+}
+
+static bool is_exit_of(const struct syscall_end *end, const struct lane *lane)
+{
+	if (!end->is_exit || !lane->entry)
+		return false;
+	return end->decoded ? end->decoded->call.has_entry
+			    : end->entry && end->entry->time == lane->entry_ns;
 }
 
 static int add_end(struct perfetto_calls *calls, const struct trace_event *event,
@@ -119,15 +154,17 @@ static int add_end(struct perfetto_calls *calls, const struct trace_event *event
 
 	if (!lane)
 		return -ENOMEM;
-	ends_slice =
-		end->is_exit && end->entry && lane->entry && end->entry->time == lane->entry_ns;
+	ends_slice = is_exit_of(end, lane);
 	release(calls, lane, ends_slice ? TYPE_BEGIN : TYPE_INSTANT);
 	/* With a name or category of its own, the end of a slice would end nothing. */
 	if (!ends_slice)
 		timeline_name(timeline, record->event->name, end->name ?: "syscall");
 	if (!ends_slice && event->has_stack)
 		timeline_stack(timeline, event->stack, event->depth);
-	timeline_fields(timeline, tracepoints_fields(calls->tracepoints, record), record);
+	if (!end->decoded)
+		timeline_fields(timeline, tracepoints_fields(calls->tracepoints, record), record);
+	else if (add_decoded(calls, &end->decoded->call))
+		return -ENOMEM;
 	if (end->is_exit) {
 		if (syscall_error_name(end->result))
 			timeline_text(timeline, "error", syscall_error_name(end->result));
@@ -149,8 +186,8 @@ static int follow(struct perfetto_calls *calls, struct resolver *resolver,
 {
 	uint64_t time_ns = MIN(event->record->time, calls->analysis->selection->to_ns);
 
-	for (int is_raw = 0; event->kind == TRACE_EXIT && is_raw < 2; is_raw++)
-		abandon(calls, u64map_get(&calls->by_thread, key_of(event, is_raw)), time_ns);
+	for (enum family family = 0; event->kind == TRACE_EXIT && family < FAMILIES; family++)
+		abandon(calls, u64map_get(&calls->by_thread, key_of(event, family)), time_ns);
 	return syscall_log_note(tracepoints_syscalls(calls->tracepoints), resolver, event, out);
 }
 
@@ -172,7 +209,7 @@ int perfetto_calls_skip(struct perfetto_calls *calls, struct resolver *resolver,
 	int ret = follow(calls, resolver, event, &end);
 
 	if (ret > 0 && event->record->time <= calls->analysis->selection->to_ns)
-		release(calls, u64map_get(&calls->by_thread, key_of(event, is_raw_call(event))),
+		release(calls, u64map_get(&calls->by_thread, key_of(event, family_of(event->record->event))),
 			TYPE_INSTANT);
 	return MIN(ret, 0);
 }

@@ -4,6 +4,7 @@
 
 #include "analysis/stream/analysis.h"
 #include "analysis/fields/tracepoint.h"
+#include "calls/call_text.h"
 #include "output/export/perfetto_timeline.h"
 
 struct perfetto_calls {
@@ -11,7 +12,8 @@ struct perfetto_calls {
 	struct tracepoints *tracepoints;
 	const struct analysis *analysis;
 	struct u64map by_thread;
-	bool has_named_calls;
+	struct call_text text;
+	unsigned int first_family;
 };
 
 /* Borrows all three. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "output/text/script.h"
 
+#include "calls/call_text.h"
 #include "output/encode/phrase_cache.h"
 
 int script_init(struct script *script, const struct script_opts *opts,
@@ -12,12 +13,16 @@ int script_init(struct script *script, const struct script_opts *opts,
 		if (!attr_entry_is_dummy(*entry))
 			script->name_width = MAX(script->name_width, (int)strlen((*entry)->name));
 	script->phrases = calloc(1, sizeof(*script->phrases));
-	return script->phrases ? 0 : -ENOMEM;
+	script->call_text = calloc(1, sizeof(*script->call_text));
+	return script->phrases && script->call_text ? 0 : -ENOMEM;
 }
 
 void script_deinit(struct script *script)
 {
 	free(TAKE(script->phrases));
+	if (script->call_text)
+		call_text_deinit(script->call_text);
+	free(TAKE(script->call_text));
 }
 
 bool script_shows(const struct script *script, const struct trace_event *event)

@@ -20,6 +20,7 @@ struct script {
 	struct writer *out;
 	struct tracepoints *tracepoints;
 	struct phrase_cache *phrases;
+	struct call_text *call_text;
 	int name_width; /* of the longest event name */
 };
 
@@ -46,3 +47,11 @@ int script_write_json(const struct script *script, struct resolver *resolver,
  * Returns 0 or -ENOMEM.
  */
 int script_skip(const struct script *script, struct resolver *resolver, struct trace_event *event);
+
+/*
+ * The text has one line for a decoded system call, at its exit. These print the entry of one that
+ * has blocked by then (UINT64_MAX for the end), and of one whose exit is not selected.
+ */
+int script_write_blocked(const struct script *script, uint64_t now_ns);
+int script_skip_unselected(const struct script *script, struct resolver *resolver,
+			   struct trace_event *event);

@@ -3,6 +3,7 @@
 
 #include "analysis/fields/field.h"
 #include "output/encode/json.h"
+#include "output/text/call_lines.h"
 #include "output/text/script_notes.h"
 
 static void write_field(struct json *json, struct field_value value)
@@ -89,6 +90,19 @@ static void write_syscall(const struct script *script, struct json *json,
 	json_end_object(json);
 }
 
+static void write_decoded(const struct script *script, struct json *json, const struct call *call,
+			  uint64_t time_ns)
+{
+	if (call_text_format(script->call_text, call)) {
+		script->out->error = -ENOMEM;
+		return;
+	}
+	json_begin_object(json, "syscall");
+	json_string(json, "phase", call->has_exit ? "exit" : "enter");
+	call_write_json_keys(json, call, script->call_text, time_ns);
+	json_end_object(json);
+}
+
 static void write_waker(struct json *json, const struct wake *wake)
 {
 	json_begin_object(json, "waker");
@@ -132,7 +146,9 @@ static void write_sample(const struct script *script, struct json *json,
 		json_hex(json, "data_address", record->address);
 	if (field)
 		write_fields(json, "fields", field, record);
-	if (notes->is_syscall)
+	if (notes->is_syscall && notes->syscall.decoded)
+		write_decoded(script, json, &notes->syscall.decoded->call, record->time);
+	else if (notes->is_syscall)
 		write_syscall(script, json, record, &notes->syscall);
 	if (notes->is_wait && notes->wait.is_split)
 		write_wait(json, &notes->wait);

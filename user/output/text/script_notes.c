@@ -2,6 +2,7 @@
 #include "output/text/script_notes.h"
 
 #include "base/clock.h"
+#include "calls/call_text.h"
 #include "output/encode/colour.h"
 
 static int fatal_signal(const struct script *script, const struct trace_event *exit)
@@ -18,11 +19,12 @@ int script_take_notes(const struct script *script, struct resolver *resolver,
 		      struct trace_event *event, struct script_notes *out)
 {
 	struct wake_log *wakes = tracepoints_wakes(script->tracepoints);
-	int ret = syscall_log_note(tracepoints_syscalls(script->tracepoints), resolver, event,
-				   &out->syscall);
+	struct syscall_log *calls = tracepoints_syscalls(script->tracepoints);
+	int ret = syscall_log_note(calls, resolver, event, &out->syscall);
 
 	out->fatal_signal = event->kind == TRACE_EXIT ? fatal_signal(script, event) : 0;
 	out->is_syscall = ret > 0;
+	out->news = !ret && calls->news.kind ? &calls->news : NULL;
 	out->is_wait = event->kind == TRACE_SAMPLE && event->record->event->is_off_cpu;
 	if (out->is_wait)
 		out->wait = wake_log_wait(wakes, event->record);
@@ -32,8 +34,11 @@ int script_take_notes(const struct script *script, struct resolver *resolver,
 int script_skip(const struct script *script, struct resolver *resolver, struct trace_event *event)
 {
 	struct script_notes notes;
+	int ret = script_take_notes(script, resolver, event, &notes);
 
-	return script_take_notes(script, resolver, event, &notes);
+	if (notes.is_syscall && notes.syscall.decoded && !notes.syscall.is_exit)
+		notes.syscall.decoded->is_shown = true;
+	return ret;
 }
 
 static void write_seconds(const struct script *script, uint64_t ns)
@@ -125,6 +130,47 @@ static void write_syscall(const struct script *script, struct resolver *resolver
 	writer_char(out, '>');
 }
 
+static void write_decoded(const struct script *script, const struct logged_call *logged,
+			  uint64_t time_ns)
+{
+	const struct call *call = &logged->call;
+	struct call_text *text = script->call_text;
+	struct writer *out = script->out;
+
+	if (call_text_format(text, call)) {
+		out->error = -ENOMEM;
+		return;
+	}
+	writer_text(out, call_name(call).text);
+	writer_text(out, call->has_entry ? "(" : "(...");
+	writer_add(out, text->args.data, text->args.size);
+	if (logged->is_open) {
+		writer_text(out, " <unfinished ...>");
+		return;
+	}
+	writer_text(out, ") = ");
+	colour_set(out, script->opts.colour && syscall_failed(call_result(call)), COLOUR_RED);
+	writer_add(out, text->result.data, text->result.size);
+	colour_set(out, script->opts.colour && syscall_failed(call_result(call)), COLOUR_OFF);
+	if (!call_is_timed(call, time_ns))
+		return;
+	writer_text(out, " <");
+	write_seconds(script, time_ns - call->start_ns);
+	writer_char(out, '>');
+}
+
+static void write_news(struct writer *out, const struct call_news *news)
+{
+	const char *mark = news->kind == CALL_NEWS_SIGNAL ? "---" : "+++";
+	AUTO_BUF text = { 0 };
+
+	if (news->kind == CALL_NEWS_SIGNAL)
+		call_text_signal(&text, &news->signal);
+	else
+		call_text_end(&text, news->wait_status);
+	writer_printf(out, "%s %s %s", mark, buf_text(&text), mark);
+}
+
 static void write_waker(struct writer *out, const struct wake *wake)
 {
 	if (wake->kind == WAKER_INTERRUPT) {
@@ -170,7 +216,11 @@ static void write_wait(const struct script *script, const struct wait *wait)
 bool script_write_notes(const struct script *script, struct resolver *resolver,
 			const struct decoded_record *record, const struct script_notes *notes)
 {
-	if (notes->is_syscall) {
+	if (notes->is_syscall && notes->syscall.decoded) {
+		write_decoded(script, notes->syscall.decoded, record->time);
+	} else if (notes->news) {
+		write_news(script->out, notes->news);
+	} else if (notes->is_syscall) {
 		write_syscall(script, resolver, record, &notes->syscall);
 	} else if (notes->is_wait && notes->wait.is_split) {
 		write_wait(script, &notes->wait);

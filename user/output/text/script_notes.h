@@ -7,6 +7,7 @@
 struct script_notes {
 	bool is_syscall, is_wait;
 	struct syscall_end syscall;
+	const struct call_news *news; /* of a signal or an end under --syscalls; else NULL */
 	struct wait wait;
 	int fatal_signal;	 /* of an exit; 0 if none is known */
 	const struct wake *wake; /* if it is a wake-up */

@@ -250,6 +250,11 @@ int script_write_text(const struct script *script, struct resolver *resolver,
 		return -ENOMEM;
 	if (!script_shows(script, event))
 		return 0;
+	if (notes.is_syscall && notes.syscall.decoded && notes.syscall.decoded->is_open) {
+		if (!needs_stack(event))
+			return 0;
+		notes.syscall.decoded->is_shown = true;
+	}
 	if (needs_stack(event) && resolver_stack(resolver, event))
 		return -ENOMEM;
 	write_start(script, event);
@@ -258,4 +263,41 @@ int script_write_text(const struct script *script, struct resolver *resolver,
 	else
 		write_notice(script, event, &notes);
 	return script->out->error;
+}
+
+static int write_entry(void *context, struct logged_call *logged)
+{
+	struct decoded_record record = { .event = logged->event,
+					 .time = logged->call.start_ns,
+					 .pid = logged->pid,
+					 .tid = logged->tid,
+					 .cpu = logged->cpu };
+	struct trace_event event = { .record = &record, .comm = logged->comm };
+	const struct script *script = context;
+
+	logged->is_shown = true;
+	write_start(script, &event);
+	write_event_name(script, logged->event);
+	script_write_notes(script, NULL, &record,
+		     &(struct script_notes){ .is_syscall = true, .syscall.decoded = logged });
+	writer_char(script->out, '\n');
+	return script->out->error;
+}
+
+int script_write_blocked(const struct script *script, uint64_t now_ns)
+{
+	return call_log_visit_blocked(&tracepoints_syscalls(script->tracepoints)->decoded, now_ns,
+				      write_entry, (void *)script);
+}
+
+int script_skip_unselected(const struct script *script, struct resolver *resolver,
+			   struct trace_event *event)
+{
+	const struct call_log *log = &tracepoints_syscalls(script->tracepoints)->decoded;
+	struct logged_call *logged = u64map_get(&log->by_tid, event->record->tid);
+	bool ends_call = logged && logged->is_open && event->kind == TRACE_SAMPLE &&
+			 call_event_of(event->record->event) == HY_CALL_EXIT;
+
+	return (ends_call && !logged->is_shown ? write_entry((void *)script, logged) : 0)
+		       ?: script_skip(script, resolver, event);
 }

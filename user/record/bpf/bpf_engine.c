@@ -126,6 +126,7 @@ static int adopt_target(struct bpf_engine *engine, struct error *err)
 	do
 		ret = programs_scan(engine->shared.programs, HY_SCAN_SEED);
 	while (!ret && control->scan_changes);
+	ret = ret ?: programs_find_blocked_calls(engine->shared.programs);
 	if (ret)
 		return error_sys(err, ret, "cannot scan the running tasks");
 	sync_readers(&engine->base);

@@ -75,6 +75,19 @@ static int choose_for_event(struct programs *programs, const struct event_list *
 	return 0;
 }
 
+static void choose_for_calls(struct hytrace_bpf *skeleton, const struct event_list *list)
+{
+	const struct call_opts *opts = list->calls;
+
+	bpf_program__set_autoload(skeleton->progs.hytrace_signal, !opts->hides_signals);
+	bpf_program__set_autoload(skeleton->progs.hytrace_signal_sent, !opts->hides_signals);
+	bpf_program__set_autoload(skeleton->progs.hytrace_file_layout, opts->names_descriptors);
+	bpf_program__set_autoload(skeleton->progs.hytrace_blocked_calls,
+				  !opts->only_failed && !opts->only_results);
+	memcpy(skeleton->bss->call_plans, list->call_plans->calls, sizeof(skeleton->bss->call_plans));
+	memcpy(skeleton->bss->fetches, list->call_plans->steps, sizeof(skeleton->bss->fetches));
+}
+
 /* Only those that the events need: each costs time in the verifier. */
 static int choose_programs(struct programs *programs, const struct event_list *list)
 {
@@ -100,6 +113,8 @@ static int choose_programs(struct programs *programs, const struct event_list *l
 						     [event->syscall] =
 				event - list->events.items + 1;
 	}
+	if (list->calls)
+		choose_for_calls(skeleton, list);
 	return 0;
 }
 
@@ -157,6 +172,7 @@ static int configure(struct programs *programs, const struct programs_opts *opts
 	bpf_map__set_max_entries(skeleton->maps.slots, slots);
 	bpf_map__set_max_entries(skeleton->maps.rings, slots);
 	bpf_map__set_max_entries(skeleton->maps.scratch, cpus * config->rooms_per_cpu);
+	bpf_map__set_max_entries(skeleton->maps.fetch_rooms, opts->events->calls ? cpus * HY_FETCH_ROOMS : 1);
 	bpf_map__set_max_entries(skeleton->maps.walks,
 				 config->max_unwound_size ? cpus * config->rooms_per_cpu : 1);
 	bpf_map__set_max_entries(skeleton->maps.python_walks,
@@ -239,6 +255,9 @@ static int fill_maps(struct programs *programs, const struct programs_opts *opts
 		ret = ret ?: add_target(programs, *pid, HY_TARGET_PROCESS);
 	vec_for_each(tid, &target->tids)
 		ret = ret ?: add_target(programs, *tid, HY_TARGET_THREAD);
+	if (!ret && programs->config.fetches_files)
+		ret = bpf_prog_test_run_opts(bpf_program__fd(skeleton->progs.hytrace_file_layout),
+					     &(struct bpf_test_run_opts){ .sz = sizeof(struct bpf_test_run_opts) });
 	if (!ret && target->launched)
 		ret = add_target(programs, target->launched,
 				 HY_TARGET_PROCESS | HY_TARGET_AFTER_EXEC);
@@ -487,19 +506,31 @@ void programs_set_cgroup(struct programs *programs, const struct cgroup_target *
 	SHARED_STORE(control->awaited_patterns, count);
 }
 
-int programs_scan(struct programs *programs, enum hy_scan scan)
+static int visit_tasks(const struct bpf_link *iterator)
 {
-	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(programs->skeleton->links.hytrace_scan));
+	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(iterator));
 	char nothing;
 
 	if (fd < 0)
 		return fd;
-	programs->control->scan = scan;
-	programs->control->scan_changes = 0;
-	programs->control->scan_members = 0;
 	/* The program prints nothing, so a read returns only at the end, or to take a breath. */
 	while (read(fd, &nothing, 1) < 0)
 		if (errno != EAGAIN && errno != EINTR)
 			return -errno;
 	return 0;
+}
+
+int programs_scan(struct programs *programs, enum hy_scan scan)
+{
+	programs->control->scan = scan;
+	programs->control->scan_changes = 0;
+	programs->control->scan_members = 0;
+	return visit_tasks(programs->skeleton->links.hytrace_scan);
+}
+
+int programs_find_blocked_calls(struct programs *programs)
+{
+	const struct bpf_link *iterator = programs->skeleton->links.hytrace_blocked_calls;
+
+	return iterator ? visit_tasks(iterator) : 0;
 }

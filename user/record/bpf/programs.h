@@ -65,3 +65,5 @@ void programs_set_cgroup(struct programs *programs, const struct cgroup_target *
 
 /* Visits every task once. Then control->scan_changes and scan_members tell what it found. */
 int programs_scan(struct programs *programs, enum hy_scan scan);
+/* If system calls are decoded, records the entries of those that members are asleep in. */
+int programs_find_blocked_calls(struct programs *programs);

@@ -76,6 +76,19 @@ static uint32_t rooms_for(const struct event *event)
 		       : HY_SCRATCH_UPROBE;
 }
 
+static void configure_calls(const struct event_list *list, const struct event *entry,
+			    struct hy_config *config)
+{
+	config->call_event = entry - list->events.items;
+	config->calls_only_failed = list->calls->only_failed;
+	config->calls_only_exits = list->calls->only_results;
+	config->calls_have_stacks = !!(entry->bpf.flags & HY_EVENT_CALLCHAIN);
+	config->fetches_files = list->calls->names_descriptors;
+	config->execve_numbers[0] = list->call_plans->execve_numbers[0];
+	config->execve_numbers[1] = list->call_plans->execve_numbers[1];
+	config->max_raw_size = HY_MAX_FETCHED;
+}
+
 struct hy_config programs_config(const struct programs_opts *opts)
 {
 	struct hy_config config = {
@@ -120,7 +133,9 @@ struct hy_config programs_config(const struct programs_opts *opts)
 		config.has_user_data |= event->bpf.tails[0].kind >= HY_TAIL_USER_STRING;
 		config.has_amounts |= !!event->bpf.amount_at;
 		if (event->format)
-			config.max_raw_size = HY_MAX_RAW_SIZE;
+			config.max_raw_size = MAX(config.max_raw_size, HY_MAX_RAW_SIZE);
+		if (event->kind == &event_kind_call_enter)
+			configure_calls(opts->events, event, &config);
 		config.max_user_stack_size =
 			MAX(config.max_user_stack_size, event->attr.sample_stack_user);
 	}

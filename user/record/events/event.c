@@ -20,6 +20,7 @@ void event_list_deinit(struct event_list *list)
 	vec_for_each(event, &list->events)
 		event_deinit(event);
 	filter_code_deinit(&list->filters);
+	free(TAKE(list->call_plans));
 	vec_deinit(&list->events);
 	buf_deinit(&list->tracing_data);
 }

@@ -10,6 +10,7 @@
 #include "base/buf.h"
 #include "base/error.h"
 #include "base/vec.h"
+#include "calls/call_plan.h"
 #include "record/events/event_kind.h"
 #include "record/events/filter.h"
 
@@ -32,6 +33,8 @@ struct event_list {
 	VEC(struct event) events;
 	struct buf tracing_data;
 	struct filter_code filters;
+	const struct call_opts *calls; /* NULL unless system calls are decoded */
+	struct call_plans *call_plans;
 	bool triggers_on_crash;
 	size_t ever_added;
 	uint64_t off_cpu_min_ns;

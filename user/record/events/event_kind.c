@@ -44,6 +44,27 @@ const struct event_kind event_kind_shared_sys_exit = {
 	.measure = MEASURE_HITS,
 };
 
+/* The decoded system calls. */
+const struct event_kind event_kind_call_enter = {
+	.program = "hytrace_call_enter",
+	.measure = MEASURE_CALLS,
+};
+
+const struct event_kind event_kind_call_exit = {
+	.program = "hytrace_call_exit",
+	.measure = MEASURE_CALLS,
+};
+
+const struct event_kind event_kind_call_signal = {
+	.program = "hytrace_signal",
+	.measure = MEASURE_CALLS,
+};
+
+const struct event_kind event_kind_call_end = {
+	.program = "hytrace_call_end",
+	.measure = MEASURE_CALLS,
+};
+
 const struct event_kind event_kind_kprobe = {
 	.program = "hytrace_kprobe",
 	.reach = REACH_MACHINE,

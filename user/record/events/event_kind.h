@@ -17,6 +17,7 @@ enum event_measure {
 	MEASURE_PERIODS, /* a clock or counter overflows now and then */
 	MEASURE_HITS,	 /* each one counts */
 	MEASURE_WAITS,	 /* the scheduler's side of --off-cpu */
+	MEASURE_CALLS, /* as hits, but none is skipped or filtered */
 	/* Only for `stat`. */
 	MEASURE_READINGS, /* a hardware counter is read at every switch */
 	MEASURE_USAGE,	  /* the scheduler counts it anyway, so there is no sample */
@@ -34,5 +35,6 @@ struct event_kind {
 
 extern const struct event_kind event_kind_sampled, event_kind_counted, event_kind_tracepoint,
 	event_kind_syscall, event_kind_shared_sys_enter, event_kind_shared_sys_exit,
+	event_kind_call_enter, event_kind_call_exit, event_kind_call_signal, event_kind_call_end,
 	event_kind_kprobe, event_kind_kretprobe, event_kind_uprobe, event_kind_uretprobe,
 	event_kind_off_cpu, event_kind_waker, event_kind_read, event_kind_usage;

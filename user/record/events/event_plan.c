@@ -11,6 +11,7 @@
 #include "hytrace/notice.h"
 #include "perfdata/layout.h"
 #include "perfdata/synth.h"
+#include "record/events/call_events.h"
 #include "record/events/event_names.h"
 #include "record/events/made_up_format.h"
 #include "sys/perf_event.h"
@@ -45,7 +46,7 @@ static int set_period(struct event *event, const struct event_opts *opts, struct
 
 	if (measure == MEASURE_READINGS || measure == MEASURE_USAGE)
 		return 0;
-	if (measure == MEASURE_WAITS) {
+	if (measure == MEASURE_WAITS || measure == MEASURE_CALLS) {
 		event->attr.sample_period = 1;
 	} else if (measure == MEASURE_HITS) {
 		event->bpf.flags |= HY_EVENT_EVERY_HIT;
@@ -74,7 +75,9 @@ static void set_call_graph(struct event *event, const struct event_opts *opts)
 		mode = event_is_sampled(event) || event->kind->measure == MEASURE_WAITS
 			       ? CALL_GRAPH_AUTO
 			       : CALL_GRAPH_NONE;
-	if (mode == CALL_GRAPH_NONE)
+	/* A call has one stack, which goes with its entry. */
+	if (mode == CALL_GRAPH_NONE ||
+ (event->kind->measure == MEASURE_CALLS && event->kind != &event_kind_call_enter))
 		return;
 	event->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
 	event->bpf.flags |= HY_EVENT_CALLCHAIN | HY_EVENT_KERNEL_STACK;
@@ -247,7 +250,7 @@ int event_plan(const struct event_opts *opts, struct event_list *list, struct er
 	vec_for_each(request, &opts->requests)
 		if (!ret && !request->is_trigger)
 			ret = add_request(list, request, &sources, err);
-	if (!ret && !list->events.count)
+	if (!ret && !list->events.count && !opts->has_only_calls)
 		ret = add_request(list,
 				  &(struct event_request){ .names = opts->counts
 									    ? EVENT_DEFAULT_COUNTS
@@ -258,6 +261,8 @@ int event_plan(const struct event_opts *opts, struct event_list *list, struct er
 			ret = add_request(list, request, &sources, err);
 	if (!ret && opts->counts)
 		ret = count_instead_of_sampling(list, opts, err);
+	if (!ret && opts->decodes_calls)
+		ret = call_events_add(list, &opts->calls, err);
 	if (!ret && opts->off_cpu)
 		ret = add_off_cpu(list, err);
 	for (size_t i = 0; !ret && i < list->events.count; i++) {
@@ -272,5 +277,6 @@ int event_plan(const struct event_opts *opts, struct event_list *list, struct er
 		return ret;
 	for (size_t i = 0; list->events.count > MOST_ATTACHED_ALONE && i < list->events.count; i++)
 		share_if_syscall(&list->events.items[i], list);
-	return opts->counts ? 0 : tracepoint_catalog_describe(&sources.catalog, list, err);
+	/* Only a recording needs the formats, and so tracefs. */
+	return opts->counts || opts->has_only_calls ? 0 : tracepoint_catalog_describe(&sources.catalog, list, err);
 }

@@ -39,6 +39,8 @@ struct event_opts {
 	uint64_t off_cpu_min_ns;
 	pid_t root_tid; /* a task in whose root a uprobe's path is looked up first; may be 0 */
 	bool allows_unchecked_probes;
+	bool decodes_calls, has_only_calls;
+	struct call_opts calls;
 };
 
 /*

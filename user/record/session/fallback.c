@@ -113,6 +113,8 @@ static const char *find_need(const struct target *target, const struct event_opt
 {
 	if (events->counts)
 		return "`hytrace stat`";
+	if (events->decodes_calls)
+		return events->has_only_calls ? "`hytrace trace`" : "--syscalls";
 	if (target->all)
 		return "-a";
 	if (target_is_cgroup(target))

@@ -10,6 +10,8 @@
 #define SMALLEST_QUEUE (4 * MIB)
 /* Beyond its limit, for the records that mark what was dropped. */
 #define GAP_ROOM MIB
+/* What is dropped of any later event is charged to the first. */
+#define EVENTS_TOLD_APART 8
 
 struct queue {
 	pthread_mutex_t lock;
@@ -59,15 +61,28 @@ static void queue_take(struct queue *queue, struct buf *out)
 static void drop_batch(struct live_sink *sink, unsigned int lane, const struct thread_row *row,
 		       const struct batch *batch)
 {
+	uint64_t counts[EVENTS_TOLD_APART] = { 0 };
+	const struct buf *records = &batch->records;
 	AUTO_BUF gap = { 0 };
 
 	sink->dropped += batch->tally.samples;
-	if (!batch->records.size)
-		return;
-	synth_lost_samples(&gap, batch->tally.samples + batch->tally.lost,
-			   &(struct synth_trailer){
-				   row->pid, row->tid,
-				   synth_time_of((const void *)batch->records.data), .id = 1 });
+	for (size_t at = 0; at < records->size;) {
+		const struct perf_event_header *header = (const void *)(records->data + at);
+		const uint64_t *words = (const void *)header;
+		bool is_sample = header->type == PERF_RECORD_SAMPLE;
+		/* The id is a sample's first word, and any other record's last. */
+		uint64_t id = words[is_sample ? 1 : header->size / sizeof(*words) - 1];
+
+		if (is_sample || header->type == PERF_RECORD_LOST_SAMPLES)
+			counts[id - 1 < EVENTS_TOLD_APART ? id - 1 : 0] += is_sample ? 1 : words[1];
+		at += header->size;
+	}
+	for (size_t i = 0; i < EVENTS_TOLD_APART; i++)
+		if (counts[i])
+			synth_lost_samples(&gap, counts[i],
+					   &(struct synth_trailer){
+						   row->pid, row->tid,
+						   synth_time_of((const void *)records->data), .id = i + 1 });
 	queue_add(&sink->lanes[lane], &gap, GAP_ROOM);
 }
 
