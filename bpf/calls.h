@@ -145,10 +145,9 @@ int BPF_PROG(hytrace_call_enter, struct pt_regs *regs, long number)
 	plan = plan_of(abi, number);
 	if (!(plan->flags & HY_PLAN_WANTED))
 		return 0;
-	hit.member->call = (struct open_call){ .start_ns = bpf_ktime_get_ns(),
-					       .number = number,
-					       .abi = abi,
-					       .phase = CALL_HELD };
+	hit.member->call = (struct open_call){
+		.start_ns = bpf_ktime_get_ns(), .number = number, .abi = abi, .phase = CALL_HELD
+	};
 	if (config.calls_only_failed || config.calls_only_exits)
 		return 0;
 	begin_fetching(room, sizeof(struct hy_call_entry));
@@ -189,7 +188,8 @@ static __always_inline void fetch_new_program(struct fetch_room *room, struct ta
 					      const struct pt_regs *regs)
 {
 	__u32 is_32_bit = runs_32_bit_code(regs);
-	const struct hy_call_plan *plan = plan_of(is_32_bit, config.execve_numbers[at_most(is_32_bit, 1)]);
+	const struct hy_call_plan *plan =
+		plan_of(is_32_bit, config.execve_numbers[at_most(is_32_bit, 1)]);
 
 	room->values[0] = task->mm->env_end;
 	room->values[1] = REGS_SP(regs) + (is_32_bit ? 4 : 8);
@@ -234,8 +234,9 @@ int BPF_PROG(hytrace_call_exit, struct pt_regs *regs, long result)
 	call = &hit.member->call;
 	abi = abi_of(hit.task);
 	number = REGS_SYSCALL(regs);
-	if (!call->phase && (hit.member->state != MEMBER_ACTIVE ||
-			     !(plan_of(abi, number)->flags & (HY_PLAN_WANTED | HY_PLAN_SOCKETCALL))))
+	if (!call->phase &&
+	    (hit.member->state != MEMBER_ACTIVE ||
+	     !(plan_of(abi, number)->flags & (HY_PLAN_WANTED | HY_PLAN_SOCKETCALL))))
 		return 0;
 	if (HY_ABI_IS_32_BIT(abi))
 		result = (int)result;
@@ -286,8 +287,9 @@ int hytrace_blocked_calls(struct bpf_iter__task *ctx)
 	__s32 number;
 	__u64 at;
 
-	if (!hit.task || !room || !scratch || ONCE(control.paused_ns) || !(hit.member = active_member(hit.task)) ||
-	    !has_user_side(hit.task) || !set_event(&hit, config.call_event + HY_CALL_ENTER))
+	if (!hit.task || !room || !scratch || ONCE(control.paused_ns) ||
+	    !(hit.member = active_member(hit.task)) || !has_user_side(hit.task) ||
+	    !set_event(&hit, config.call_event + HY_CALL_ENTER))
 		return 0;
 	switches = switches_of(hit.task);
 	regs = (struct pt_regs *)bpf_task_pt_regs(hit.task);

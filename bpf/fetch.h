@@ -165,7 +165,8 @@ GLOBAL int fetch_array(struct fetch_room *room, const struct hy_fetch *step, __u
 	if (step->kind == HY_FETCH_BUFFERS || !is_whole || room_left(room) < (__s64)sizeof(__u64))
 		return 0;
 	*(__u64 *)(next_piece(room) + 1) = room->walk.turns;
-	keep_piece(room, (struct hy_piece){ from, sizeof(__u64), HY_PIECE_COUNT, .tag = step->tag });
+	keep_piece(room,
+		   (struct hy_piece){ from, sizeof(__u64), HY_PIECE_COUNT, .tag = step->tag });
 	return 0;
 }
 

@@ -14,8 +14,8 @@ enum hy_call_event {
 };
 
 #define HY_CALL_SYSTEM "call"
-#define HY_CALL_EVENT_NAMES                                        \
-	{                                                          \
+#define HY_CALL_EVENT_NAMES                                          \
+	{                                                            \
 		"call:enter", "call:exit", "call:signal", "call:end" \
 	}
 

@@ -28,12 +28,12 @@ enum hy_value {
 
 /* Each starts at the address in value `from`, plus `offset`. From 0 nothing is read. */
 enum hy_fetch_kind {
-	HY_FETCH_LOAD,	  /* `size` bytes into value `other`, or 0; it makes no piece */
-	HY_FETCH_BYTES,	  /* value `count` elements of `size` bytes */
-	HY_FETCH_BITS,	  /* value `count` bits */
-	HY_FETCH_STRING,  /* with its NUL, unless it is cut */
-	HY_FETCH_STRINGS, /* pointers of `size` bytes up to a NULL, and their strings */
-	HY_FETCH_BUFFERS, /* value `count` iovecs' buffers, with value `other` bytes in all */
+	HY_FETCH_LOAD,		/* `size` bytes into value `other`, or 0; it makes no piece */
+	HY_FETCH_BYTES,		/* value `count` elements of `size` bytes */
+	HY_FETCH_BITS,		/* value `count` bits */
+	HY_FETCH_STRING,	/* with its NUL, unless it is cut */
+	HY_FETCH_STRINGS,	/* pointers of `size` bytes up to a NULL, and their strings */
+	HY_FETCH_BUFFERS,	/* value `count` iovecs' buffers, with value `other` bytes in all */
 	HY_FETCH_POINTER_COUNT, /* only how many pointers there are before a NULL */
 	HY_FETCH_RECORD_COUNT, /* the same for value `count` bytes of records, which each have their
 				  length in 16 bits at `size` */

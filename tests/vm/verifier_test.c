@@ -194,6 +194,16 @@ static void counters_for_the_machine(UNUSED void **state)
 			" msr/tsc/");
 }
 
+static void decoded_system_calls(UNUSED void **state)
+{
+	char *calls = load("hytrace trace -v -y -k -e openat,close -- caller awkward");
+
+	assert_contains(calls, ">, \"untouched\", O_RDONLY) = -1 ENOENT");
+	assert_contains(calls, "</memfd:page>");
+	assert_contains(calls, "/caller(main+0x");
+	load("hytrace -v --syscalls --decode-fds --call-graph dwarf,65528 --wait --cgroup /sys/fs/cgroup/absent -d 1ms");
+}
+
 /* Last, since it judges the runs before it. */
 static void every_program_was_loaded(UNUSED void **state)
 {
@@ -225,6 +235,7 @@ int main(int argc, char **argv)
 		GUEST_TEST(everything_for_a_cgroup_from_a_pid_namespace),
 		GUEST_TEST(every_way_to_see_a_return),
 		GUEST_TEST(counters_for_the_machine),
+		GUEST_TEST(decoded_system_calls),
 		GUEST_TEST(every_program_was_loaded),
 	};
 

@@ -27,8 +27,9 @@ struct call_variants {
 #define TYPE(...) (&(const struct arg_type){ .print = __VA_ARGS__ })
 #define CHOICE(list) TYPE(print_choice, .names = (list))
 #define FLAGS(list) TYPE(print_flags, .names = (list))
-#define STRUCT(print, when, bytes, bytes_32) \
-	TYPE(print, .shape = SHAPE_STRUCT, .moments = (when), .size = (bytes), .size_32 = (bytes_32))
+#define STRUCT(print, when, bytes, bytes_32)                                   \
+	TYPE(print, .shape = SHAPE_STRUCT, .moments = (when), .size = (bytes), \
+	     .size_32 = (bytes_32))
 #define ARRAY(print, when, where, bytes, bytes_32)                                              \
 	TYPE(print, .shape = SHAPE_ARRAY, .moments = (when), .count = (where), .size = (bytes), \
 	     .size_32 = (bytes_32))
@@ -75,8 +76,8 @@ enum message_field {
 /* args_file.c */
 extern const struct constant open_flags[], descriptor_flags[], access_modes[], access_flags[],
 	at_flags[], unlink_flags[], seek_origins[], rename_flags[], statx_fields[], file_advice[],
-	lock_operations[], fallocate_modes[], xattr_flags[], mount_flags[],
-	transfer_flags[], close_range_flags[], inotify_events[];
+	lock_operations[], fallocate_modes[], xattr_flags[], mount_flags[], transfer_flags[],
+	close_range_flags[], inotify_events[];
 void put_descriptor(const struct arg *arg, int fd);
 void put_open_flags(const struct arg *arg, uint32_t flags);
 bool follows_creating_flags(const struct arg *arg);
@@ -92,6 +93,7 @@ void print_stat(const struct arg *arg);
 void print_statx(const struct arg *arg);
 void print_statx_flags(const struct arg *arg);
 void print_statfs(const struct arg *arg);
+void print_attribute(const struct arg *arg);
 void print_entry_count(const struct arg *arg);
 void print_split_offset(const struct arg *arg);
 
@@ -117,8 +119,8 @@ void print_protocol(const struct arg *arg);
 void print_socket_address(const struct arg *arg);
 void print_socket_option(const struct arg *arg);
 void print_option_value(const struct arg *arg);
-void print_message(const struct arg *arg);
-void print_messages(const struct arg *arg);
+void print_msghdr(const struct arg *arg);
+void print_mmsghdrs(const struct arg *arg);
 
 /* args_poll.c */
 extern const struct constant epoll_operations[], epoll_flags[], eventfd_flags[];
@@ -131,7 +133,8 @@ void print_epoll_events(const struct arg *arg);
 
 /* args_process.c */
 extern const struct constant clone_flags[], wait_options[], wait_kinds[], resources[],
-	usage_owners[], priority_kinds[], scheduling_policies[], prctl_options[], arch_prctl_codes[];
+	usage_owners[], priority_kinds[], scheduling_policies[], prctl_options[],
+	arch_prctl_codes[];
 extern const struct call_variants prctl_variants;
 extern const struct arg_type clone_stack, clone_request, clone_parent_tid, clone_tls,
 	clone_child_tid;
@@ -153,6 +156,7 @@ void print_ids(const struct arg *arg);
 extern const struct constant mask_operations[];
 void put_signal(const struct arg *arg, int number);
 void print_signal(const struct arg *arg);
+void print_returned_signal(const struct arg *arg);
 void print_signal_set(const struct arg *arg);
 void print_signal_set_holder(const struct arg *arg);
 void print_signal_frame(const struct arg *arg);

@@ -17,16 +17,35 @@ enum {
 	F_SETLKW64
 };
 
-const struct constant fcntl_commands[] = {
-	NAMED(F_DUPFD),	     NAMED(F_GETFD),	   NAMED(F_SETFD),	   NAMED(F_GETFL),
-	NAMED(F_SETFL),	     NAMED(F_GETLK),	   NAMED(F_SETLK),	   NAMED(F_SETLKW),
-	NAMED(F_GETLK64),    NAMED(F_SETLK64),	   NAMED(F_SETLKW64),	   NAMED(F_SETOWN),
-	NAMED(F_GETOWN),     NAMED(F_SETSIG),	   NAMED(F_GETSIG),	   NAMED(F_SETOWN_EX),
-	NAMED(F_GETOWN_EX),  NAMED(F_OFD_GETLK),   NAMED(F_OFD_SETLK),	   NAMED(F_OFD_SETLKW),
-	NAMED(F_SETLEASE),   NAMED(F_GETLEASE),	   NAMED(F_NOTIFY),	   NAMED(F_DUPFD_CLOEXEC),
-	NAMED(F_SETPIPE_SZ), NAMED(F_GETPIPE_SZ),  NAMED(F_ADD_SEALS),	   NAMED(F_GET_SEALS),
-	{ 0 }
-};
+const struct constant fcntl_commands[] = { NAMED(F_DUPFD),
+					   NAMED(F_GETFD),
+					   NAMED(F_SETFD),
+					   NAMED(F_GETFL),
+					   NAMED(F_SETFL),
+					   NAMED(F_GETLK),
+					   NAMED(F_SETLK),
+					   NAMED(F_SETLKW),
+					   NAMED(F_GETLK64),
+					   NAMED(F_SETLK64),
+					   NAMED(F_SETLKW64),
+					   NAMED(F_SETOWN),
+					   NAMED(F_GETOWN),
+					   NAMED(F_SETSIG),
+					   NAMED(F_GETSIG),
+					   NAMED(F_SETOWN_EX),
+					   NAMED(F_GETOWN_EX),
+					   NAMED(F_OFD_GETLK),
+					   NAMED(F_OFD_SETLK),
+					   NAMED(F_OFD_SETLKW),
+					   NAMED(F_SETLEASE),
+					   NAMED(F_GETLEASE),
+					   NAMED(F_NOTIFY),
+					   NAMED(F_DUPFD_CLOEXEC),
+					   NAMED(F_SETPIPE_SZ),
+					   NAMED(F_GETPIPE_SZ),
+					   NAMED(F_ADD_SEALS),
+					   NAMED(F_GET_SEALS),
+					   { 0 } };
 
 static const struct constant seals[] = { NAMED(F_SEAL_SEAL),	     NAMED(F_SEAL_SHRINK),
 					 NAMED(F_SEAL_GROW),	     NAMED(F_SEAL_WRITE),
@@ -100,19 +119,49 @@ const struct call_variants fcntl_variants = VARIANTS(1, UINT32_MAX, fcntl_items)
 
 void print_ioctl_request(const struct arg *arg)
 {
-	static const struct constant requests[] = {
-		NAMED(TCGETS),	      NAMED(TCSETS),	     NAMED(TCSETSW),	   NAMED(TCSETSF),
-		NAMED(TCGETS2),	      NAMED(TCSETS2),	     NAMED(TCSETSW2),	   NAMED(TCSETSF2),
-		NAMED(TCSBRK),	      NAMED(TCXONC),	     NAMED(TCFLSH),	   NAMED(TIOCSCTTY),
-		NAMED(TIOCNOTTY),     NAMED(TIOCGPGRP),	     NAMED(TIOCSPGRP),	   NAMED(TIOCGSID),
-		NAMED(TIOCOUTQ),      NAMED(TIOCGWINSZ),     NAMED(TIOCSWINSZ),	   NAMED(TIOCGPTN),
-		NAMED(TIOCSPTLCK),    NAMED(TIOCGPTPEER),    NAMED(FIONREAD),	   NAMED(FIONBIO),
-		NAMED(FIOASYNC),      NAMED(FIOCLEX),	     NAMED(FIONCLEX),	   NAMED(FICLONE),
-		NAMED(FICLONERANGE),  NAMED(FS_IOC_GETFLAGS), NAMED(FS_IOC_SETFLAGS),
-		NAMED(BLKGETSIZE64),  NAMED(BLKSSZGET),	     NAMED(SIOCGIFNAME),   NAMED(SIOCGIFCONF),
-		NAMED(SIOCGIFFLAGS),  NAMED(SIOCSIFFLAGS),   NAMED(SIOCGIFADDR),   NAMED(SIOCGIFMTU),
-		NAMED(SIOCGIFHWADDR), NAMED(SIOCGIFINDEX),   NAMED(SIOCETHTOOL),   { 0 }
-	};
+	static const struct constant requests[] = { NAMED(TCGETS),
+						    NAMED(TCSETS),
+						    NAMED(TCSETSW),
+						    NAMED(TCSETSF),
+						    NAMED(TCGETS2),
+						    NAMED(TCSETS2),
+						    NAMED(TCSETSW2),
+						    NAMED(TCSETSF2),
+						    NAMED(TCSBRK),
+						    NAMED(TCXONC),
+						    NAMED(TCFLSH),
+						    NAMED(TIOCSCTTY),
+						    NAMED(TIOCNOTTY),
+						    NAMED(TIOCGPGRP),
+						    NAMED(TIOCSPGRP),
+						    NAMED(TIOCGSID),
+						    NAMED(TIOCOUTQ),
+						    NAMED(TIOCGWINSZ),
+						    NAMED(TIOCSWINSZ),
+						    NAMED(TIOCGPTN),
+						    NAMED(TIOCSPTLCK),
+						    NAMED(TIOCGPTPEER),
+						    NAMED(FIONREAD),
+						    NAMED(FIONBIO),
+						    NAMED(FIOASYNC),
+						    NAMED(FIOCLEX),
+						    NAMED(FIONCLEX),
+						    NAMED(FICLONE),
+						    NAMED(FICLONERANGE),
+						    NAMED(FS_IOC_GETFLAGS),
+						    NAMED(FS_IOC_SETFLAGS),
+						    NAMED(BLKGETSIZE64),
+						    NAMED(BLKSSZGET),
+						    NAMED(SIOCGIFNAME),
+						    NAMED(SIOCGIFCONF),
+						    NAMED(SIOCGIFFLAGS),
+						    NAMED(SIOCSIFFLAGS),
+						    NAMED(SIOCGIFADDR),
+						    NAMED(SIOCGIFMTU),
+						    NAMED(SIOCGIFHWADDR),
+						    NAMED(SIOCGIFINDEX),
+						    NAMED(SIOCETHTOOL),
+						    { 0 } };
 	static const struct constant directions[] = {
 		NAMED(_IOC_NONE), NAMED(_IOC_READ), NAMED(_IOC_WRITE), { 0 }
 	};
@@ -130,28 +179,30 @@ void print_ioctl_request(const struct arg *arg)
 
 static void print_terminal(const struct arg *arg)
 {
-	static const struct constant input[] = {
-		NAMED(IGNBRK), NAMED(BRKINT), NAMED(IGNPAR), NAMED(PARMRK),  NAMED(INPCK),
-		NAMED(ISTRIP), NAMED(INLCR),  NAMED(IGNCR),  NAMED(ICRNL),   NAMED(IUCLC),
-		NAMED(IXON),   NAMED(IXANY),  NAMED(IXOFF),  NAMED(IMAXBEL), NAMED(IUTF8), { 0 }
-	};
+	static const struct constant input[] = { NAMED(IGNBRK), NAMED(BRKINT),	NAMED(IGNPAR),
+						 NAMED(PARMRK), NAMED(INPCK),	NAMED(ISTRIP),
+						 NAMED(INLCR),	NAMED(IGNCR),	NAMED(ICRNL),
+						 NAMED(IUCLC),	NAMED(IXON),	NAMED(IXANY),
+						 NAMED(IXOFF),	NAMED(IMAXBEL), NAMED(IUTF8),
+						 { 0 } };
 	static const struct constant output[] = { NAMED(OPOST), NAMED(OLCUC), NAMED(ONLCR),
 						  NAMED(OCRNL), NAMED(ONOCR), NAMED(ONLRET),
 						  NAMED(XTABS), { 0 } };
-	static const struct constant speeds[] = { NAMED(B0),	 NAMED(B9600),	 NAMED(B19200),
-						  NAMED(B38400), NAMED(B57600),	 NAMED(B115200),
+	static const struct constant speeds[] = { NAMED(B0),	 NAMED(B9600),	NAMED(B19200),
+						  NAMED(B38400), NAMED(B57600), NAMED(B115200),
 						  { 0 } };
 	static const struct constant sizes[] = {
 		NAMED(CS5), NAMED(CS6), NAMED(CS7), NAMED(CS8), { 0 }
 	};
-	static const struct constant control[] = { NAMED(CSTOPB), NAMED(CREAD),	  NAMED(PARENB),
-						   NAMED(PARODD), NAMED(HUPCL),	  NAMED(CLOCAL),
+	static const struct constant control[] = { NAMED(CSTOPB),  NAMED(CREAD), NAMED(PARENB),
+						   NAMED(PARODD),  NAMED(HUPCL), NAMED(CLOCAL),
 						   NAMED(CRTSCTS), { 0 } };
-	static const struct constant local[] = {
-		NAMED(ISIG),   NAMED(ICANON),  NAMED(ECHO),    NAMED(ECHOE),  NAMED(ECHOK),
-		NAMED(ECHONL), NAMED(NOFLSH),  NAMED(IEXTEN),  NAMED(ECHOCTL), NAMED(ECHOPRT),
-		NAMED(ECHOKE), NAMED(FLUSHO),  NAMED(PENDIN),  NAMED(TOSTOP), NAMED(EXTPROC), { 0 }
-	};
+	static const struct constant local[] = { NAMED(ISIG),	 NAMED(ICANON), NAMED(ECHO),
+						 NAMED(ECHOE),	 NAMED(ECHOK),	NAMED(ECHONL),
+						 NAMED(NOFLSH),	 NAMED(IEXTEN), NAMED(ECHOCTL),
+						 NAMED(ECHOPRT), NAMED(ECHOKE), NAMED(FLUSHO),
+						 NAMED(PENDIN),	 NAMED(TOSTOP), NAMED(EXTPROC),
+						 { 0 } };
 	struct termios modes;
 
 	memcpy(&modes, arg->data.data, sizeof(modes));

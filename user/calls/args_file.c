@@ -25,16 +25,17 @@ static const struct constant access_kinds[] = {
 };
 
 /* One that includes another comes before it. */
-const struct constant open_flags[] = {
-	NAMED(O_CREAT),	   NAMED(O_EXCL),      NAMED(O_NOCTTY),	  NAMED(O_TRUNC),
-	NAMED(O_APPEND),   NAMED(O_NONBLOCK),  NAMED(O_SYNC),	  NAMED(O_DSYNC),
-	NAMED(O_DIRECT),   NAMED(O_LARGEFILE), NAMED(O_NOFOLLOW), NAMED(O_NOATIME),
-	NAMED(O_CLOEXEC),  NAMED(O_PATH),      NAMED(O_TMPFILE),  NAMED(O_DIRECTORY),
-	NAMED(FASYNC),	   { 0 }
-};
+const struct constant open_flags[] = { NAMED(O_CREAT),	   NAMED(O_EXCL),     NAMED(O_NOCTTY),
+				       NAMED(O_TRUNC),	   NAMED(O_APPEND),   NAMED(O_NONBLOCK),
+				       NAMED(O_SYNC),	   NAMED(O_DSYNC),    NAMED(O_DIRECT),
+				       NAMED(O_LARGEFILE), NAMED(O_NOFOLLOW), NAMED(O_NOATIME),
+				       NAMED(O_CLOEXEC),   NAMED(O_PATH),     NAMED(O_TMPFILE),
+				       NAMED(O_DIRECTORY), NAMED(FASYNC),     { 0 } };
 
 const struct constant descriptor_flags[] = { NAMED(FD_CLOEXEC), { 0 } };
-const struct constant access_modes[] = { NAMED(F_OK), NAMED(R_OK), NAMED(W_OK), NAMED(X_OK), { 0 } };
+const struct constant access_modes[] = {
+	NAMED(F_OK), NAMED(R_OK), NAMED(W_OK), NAMED(X_OK), { 0 }
+};
 const struct constant access_flags[] = {
 	NAMED(AT_SYMLINK_NOFOLLOW), NAMED(AT_EACCESS), NAMED(AT_EMPTY_PATH), { 0 }
 };
@@ -48,10 +49,10 @@ const struct constant rename_flags[] = {
 	NAMED(RENAME_NOREPLACE), NAMED(RENAME_EXCHANGE), NAMED(RENAME_WHITEOUT), { 0 }
 };
 const struct constant statx_fields[] = {
-	NAMED(STATX_ALL),   NAMED(STATX_BASIC_STATS), NAMED(STATX_TYPE),   NAMED(STATX_MODE),
-	NAMED(STATX_NLINK), NAMED(STATX_UID),	      NAMED(STATX_GID),	   NAMED(STATX_ATIME),
-	NAMED(STATX_MTIME), NAMED(STATX_CTIME),	      NAMED(STATX_INO),	   NAMED(STATX_SIZE),
-	NAMED(STATX_BLOCKS), NAMED(STATX_BTIME),      NAMED(STATX_MNT_ID), { 0 }
+	NAMED(STATX_ALL),    NAMED(STATX_BASIC_STATS), NAMED(STATX_TYPE),   NAMED(STATX_MODE),
+	NAMED(STATX_NLINK),  NAMED(STATX_UID),	       NAMED(STATX_GID),    NAMED(STATX_ATIME),
+	NAMED(STATX_MTIME),  NAMED(STATX_CTIME),       NAMED(STATX_INO),    NAMED(STATX_SIZE),
+	NAMED(STATX_BLOCKS), NAMED(STATX_BTIME),       NAMED(STATX_MNT_ID), { 0 }
 };
 const struct constant file_advice[] = { NAMED(POSIX_FADV_NORMAL),
 					NAMED(POSIX_FADV_RANDOM),
@@ -71,29 +72,56 @@ const struct constant fallocate_modes[] = { NAMED(FALLOC_FL_KEEP_SIZE),
 					    NAMED(FALLOC_FL_UNSHARE_RANGE),
 					    { 0 } };
 const struct constant xattr_flags[] = { NAMED(XATTR_CREATE), NAMED(XATTR_REPLACE), { 0 } };
-const struct constant mount_flags[] = {
-	NAMED(MS_RDONLY),      NAMED(MS_NOSUID),      NAMED(MS_NODEV),	  NAMED(MS_NOEXEC),
-	NAMED(MS_SYNCHRONOUS), NAMED(MS_REMOUNT),     NAMED(MS_MANDLOCK), NAMED(MS_DIRSYNC),
-	NAMED(MS_NOSYMFOLLOW), NAMED(MS_NOATIME),     NAMED(MS_NODIRATIME), NAMED(MS_BIND),
-	NAMED(MS_MOVE),	       NAMED(MS_REC),	      NAMED(MS_SILENT),	  NAMED(MS_UNBINDABLE),
-	NAMED(MS_PRIVATE),     NAMED(MS_SLAVE),	      NAMED(MS_SHARED),	  NAMED(MS_RELATIME),
-	NAMED(MS_STRICTATIME), NAMED(MS_LAZYTIME),    { 0 }
-};
+const struct constant mount_flags[] = { NAMED(MS_RDONLY),
+					NAMED(MS_NOSUID),
+					NAMED(MS_NODEV),
+					NAMED(MS_NOEXEC),
+					NAMED(MS_SYNCHRONOUS),
+					NAMED(MS_REMOUNT),
+					NAMED(MS_MANDLOCK),
+					NAMED(MS_DIRSYNC),
+					NAMED(MS_NOSYMFOLLOW),
+					NAMED(MS_NOATIME),
+					NAMED(MS_NODIRATIME),
+					NAMED(MS_BIND),
+					NAMED(MS_MOVE),
+					NAMED(MS_REC),
+					NAMED(MS_SILENT),
+					NAMED(MS_UNBINDABLE),
+					NAMED(MS_PRIVATE),
+					NAMED(MS_SLAVE),
+					NAMED(MS_SHARED),
+					NAMED(MS_RELATIME),
+					NAMED(MS_STRICTATIME),
+					NAMED(MS_LAZYTIME),
+					{ 0 } };
 const struct constant transfer_flags[] = { NAMED(RWF_HIPRI),  NAMED(RWF_DSYNC),	 NAMED(RWF_SYNC),
 					   NAMED(RWF_NOWAIT), NAMED(RWF_APPEND), { 0 } };
 const struct constant close_range_flags[] = { NAMED(CLOSE_RANGE_UNSHARE),
 					      NAMED(CLOSE_RANGE_CLOEXEC),
 					      { 0 } };
-const struct constant inotify_events[] = {
-	NAMED(IN_ACCESS),	 NAMED(IN_MODIFY),	NAMED(IN_ATTRIB),     NAMED(IN_CLOSE_WRITE),
-	NAMED(IN_CLOSE_NOWRITE), NAMED(IN_OPEN),	NAMED(IN_MOVED_FROM), NAMED(IN_MOVED_TO),
-	NAMED(IN_CREATE),	 NAMED(IN_DELETE),	NAMED(IN_DELETE_SELF), NAMED(IN_MOVE_SELF),
-	NAMED(IN_ONLYDIR),	 NAMED(IN_DONT_FOLLOW), NAMED(IN_EXCL_UNLINK), NAMED(IN_MASK_CREATE),
-	NAMED(IN_MASK_ADD),	 NAMED(IN_ONESHOT),	{ 0 }
-};
+const struct constant inotify_events[] = { NAMED(IN_ACCESS),
+					   NAMED(IN_MODIFY),
+					   NAMED(IN_ATTRIB),
+					   NAMED(IN_CLOSE_WRITE),
+					   NAMED(IN_CLOSE_NOWRITE),
+					   NAMED(IN_OPEN),
+					   NAMED(IN_MOVED_FROM),
+					   NAMED(IN_MOVED_TO),
+					   NAMED(IN_CREATE),
+					   NAMED(IN_DELETE),
+					   NAMED(IN_DELETE_SELF),
+					   NAMED(IN_MOVE_SELF),
+					   NAMED(IN_ONLYDIR),
+					   NAMED(IN_DONT_FOLLOW),
+					   NAMED(IN_EXCL_UNLINK),
+					   NAMED(IN_MASK_CREATE),
+					   NAMED(IN_MASK_ADD),
+					   NAMED(IN_ONESHOT),
+					   { 0 } };
 
-/* What /proc/PID/fd shows for a file that has no path. */
-static void put_pathless(const struct arg *arg, const struct hy_path *file, struct piece name)
+/* What /proc/PID/fd shows for a file that has no path. Returns whether it counts as deleted. */
+static bool put_pathless(const struct arg *arg, const struct hy_path *file, struct piece name)
 {
 	size_t length = strnlen(name.data, name.size);
 
@@ -109,7 +137,9 @@ static void put_pathless(const struct arg *arg, const struct hy_path *file, stru
 	} else {
 		put_text(arg, "/");
 		put_escaped(arg, name.data, length, "<>");
+		return true;
 	}
+	return false;
 }
 
 static void put_path(const struct arg *arg, struct piece names)
@@ -138,7 +168,7 @@ static void put_file(const struct arg *arg, int fd)
 	names = piece_part(piece, sizeof(file), piece.size - sizeof(file));
 	put_text(arg, "<");
 	if (file.flags & HY_PATH_PATHLESS)
-		put_pathless(arg, &file, names);
+		file.flags = put_pathless(arg, &file, names) ? HY_PATH_DELETED : 0;
 	else
 		put_path(arg, names);
 	put_text(arg, file.flags & HY_PATH_DELETED ? ">(deleted)" : ">");
@@ -320,20 +350,38 @@ void print_statx_flags(const struct arg *arg)
 
 void print_statfs(const struct arg *arg)
 {
-	static const struct constant systems[] = {
-		NAMED(EXT2_SUPER_MAGIC),   NAMED(XFS_SUPER_MAGIC),	 NAMED(BTRFS_SUPER_MAGIC),
-		NAMED(TMPFS_MAGIC),	   NAMED(OVERLAYFS_SUPER_MAGIC), NAMED(PROC_SUPER_MAGIC),
-		NAMED(SYSFS_MAGIC),	   NAMED(CGROUP_SUPER_MAGIC),	 NAMED(CGROUP2_SUPER_MAGIC),
-		NAMED(DEVPTS_SUPER_MAGIC), NAMED(NFS_SUPER_MAGIC),	 NAMED(SQUASHFS_MAGIC),
-		NAMED(FUSE_SUPER_MAGIC),   NAMED(SELINUX_MAGIC),	 NAMED(RAMFS_MAGIC),
-		NAMED(TRACEFS_MAGIC),	   NAMED(DEBUGFS_MAGIC),	 NAMED(BPF_FS_MAGIC),
-		NAMED(PIPEFS_MAGIC),	   NAMED(NSFS_MAGIC),		 { 0 }
-	};
-	static const struct constant flags[] = {
-		NAMED(ST_VALID),  NAMED(ST_RDONLY),	 NAMED(ST_NOSUID),   NAMED(ST_NODEV),
-		NAMED(ST_NOEXEC), NAMED(ST_SYNCHRONOUS), NAMED(ST_MANDLOCK), NAMED(ST_NOATIME),
-		NAMED(ST_NODIRATIME), NAMED(ST_RELATIME), { 0 }
-	};
+	static const struct constant systems[] = { NAMED(EXT2_SUPER_MAGIC),
+						   NAMED(XFS_SUPER_MAGIC),
+						   NAMED(BTRFS_SUPER_MAGIC),
+						   NAMED(TMPFS_MAGIC),
+						   NAMED(OVERLAYFS_SUPER_MAGIC),
+						   NAMED(PROC_SUPER_MAGIC),
+						   NAMED(SYSFS_MAGIC),
+						   NAMED(CGROUP_SUPER_MAGIC),
+						   NAMED(CGROUP2_SUPER_MAGIC),
+						   NAMED(DEVPTS_SUPER_MAGIC),
+						   NAMED(NFS_SUPER_MAGIC),
+						   NAMED(SQUASHFS_MAGIC),
+						   NAMED(FUSE_SUPER_MAGIC),
+						   NAMED(SELINUX_MAGIC),
+						   NAMED(RAMFS_MAGIC),
+						   NAMED(TRACEFS_MAGIC),
+						   NAMED(DEBUGFS_MAGIC),
+						   NAMED(BPF_FS_MAGIC),
+						   NAMED(PIPEFS_MAGIC),
+						   NAMED(NSFS_MAGIC),
+						   { 0 } };
+	static const struct constant flags[] = { NAMED(ST_VALID),
+						 NAMED(ST_RDONLY),
+						 NAMED(ST_NOSUID),
+						 NAMED(ST_NODEV),
+						 NAMED(ST_NOEXEC),
+						 NAMED(ST_SYNCHRONOUS),
+						 NAMED(ST_MANDLOCK),
+						 NAMED(ST_NOATIME),
+						 NAMED(ST_NODIRATIME),
+						 NAMED(ST_RELATIME),
+						 { 0 } };
 	static const char *const counts[] = { "f_blocks", "f_bfree", "f_bavail", "f_files",
 					      "f_ffree" };
 	/* Two longs, the counts, the id, three more longs, and four spare ones. */
@@ -354,6 +402,15 @@ void print_statfs(const struct arg *arg)
 		   arg_word_at(arg, rest), arg_word_at(arg, rest + 1));
 	put_flags(arg, flags, arg_word_at(arg, rest + 2));
 	put_text(arg, "}");
+}
+
+/* With a size of 0, the call only asks how large it is. */
+void print_attribute(const struct arg *arg)
+{
+	if (arg->call->values[arg->index + 1])
+		print_buffer(arg);
+	else
+		print_address(arg);
 }
 
 void print_entry_count(const struct arg *arg)

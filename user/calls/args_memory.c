@@ -10,20 +10,26 @@
 /* mmap2() counts in these, whatever the size of a page. */
 #define MMAP2_UNIT 4096
 
-const struct constant protections[] = { NAMED(PROT_NONE),      NAMED(PROT_READ),
-					NAMED(PROT_WRITE),     NAMED(PROT_EXEC),
-					NAMED(PROT_GROWSDOWN), NAMED(PROT_GROWSUP),
+const struct constant protections[] = { NAMED(PROT_NONE),
+					NAMED(PROT_READ),
+					NAMED(PROT_WRITE),
+					NAMED(PROT_EXEC),
+					NAMED(PROT_GROWSDOWN),
+					NAMED(PROT_GROWSUP),
 					{ 0 } };
 const struct constant remap_flags[] = {
 	NAMED(MREMAP_MAYMOVE), NAMED(MREMAP_FIXED), NAMED(MREMAP_DONTUNMAP), { 0 }
 };
-const struct constant memory_advice[] = {
-	NAMED(MADV_NORMAL),	NAMED(MADV_RANDOM),	 NAMED(MADV_SEQUENTIAL), NAMED(MADV_WILLNEED),
-	NAMED(MADV_DONTNEED),	NAMED(MADV_FREE),	 NAMED(MADV_REMOVE),	 NAMED(MADV_DONTFORK),
-	NAMED(MADV_DOFORK),	NAMED(MADV_MERGEABLE),	 NAMED(MADV_UNMERGEABLE), NAMED(MADV_HUGEPAGE),
-	NAMED(MADV_NOHUGEPAGE), NAMED(MADV_DONTDUMP),	 NAMED(MADV_DODUMP),	 NAMED(MADV_WIPEONFORK),
-	NAMED(MADV_KEEPONFORK), NAMED(MADV_COLD),	 NAMED(MADV_PAGEOUT),	 { 0 }
-};
+const struct constant memory_advice[] = { NAMED(MADV_NORMAL),	   NAMED(MADV_RANDOM),
+					  NAMED(MADV_SEQUENTIAL),  NAMED(MADV_WILLNEED),
+					  NAMED(MADV_DONTNEED),	   NAMED(MADV_FREE),
+					  NAMED(MADV_REMOVE),	   NAMED(MADV_DONTFORK),
+					  NAMED(MADV_DOFORK),	   NAMED(MADV_MERGEABLE),
+					  NAMED(MADV_UNMERGEABLE), NAMED(MADV_HUGEPAGE),
+					  NAMED(MADV_NOHUGEPAGE),  NAMED(MADV_DONTDUMP),
+					  NAMED(MADV_DODUMP),	   NAMED(MADV_WIPEONFORK),
+					  NAMED(MADV_KEEPONFORK),  NAMED(MADV_COLD),
+					  NAMED(MADV_PAGEOUT),	   { 0 } };
 const struct constant msync_flags[] = {
 	NAMED(MS_SYNC), NAMED(MS_ASYNC), NAMED(MS_INVALIDATE), { 0 }
 };
@@ -57,16 +63,16 @@ void print_map_flags(const struct arg *arg)
 	static const struct constant kinds[] = {
 		NAMED(MAP_SHARED), NAMED(MAP_PRIVATE), NAMED(MAP_SHARED_VALIDATE), { 0 }
 	};
-	static const struct constant flags[] = {
-		NAMED(MAP_FIXED),      NAMED(MAP_ANONYMOUS),
+	static const struct constant flags[] = { NAMED(MAP_FIXED),	     NAMED(MAP_ANONYMOUS),
 #ifdef MAP_32BIT
-		NAMED(MAP_32BIT),
+						 NAMED(MAP_32BIT),
 #endif
-		NAMED(MAP_NORESERVE),  NAMED(MAP_POPULATE),  NAMED(MAP_NONBLOCK),
-		NAMED(MAP_GROWSDOWN),  NAMED(MAP_DENYWRITE), NAMED(MAP_EXECUTABLE),
-		NAMED(MAP_LOCKED),     NAMED(MAP_STACK),     NAMED(MAP_HUGETLB),
-		NAMED(MAP_SYNC),       NAMED(MAP_FIXED_NOREPLACE), { 0 }
-	};
+						 NAMED(MAP_NORESERVE),	     NAMED(MAP_POPULATE),
+						 NAMED(MAP_NONBLOCK),	     NAMED(MAP_GROWSDOWN),
+						 NAMED(MAP_DENYWRITE),	     NAMED(MAP_EXECUTABLE),
+						 NAMED(MAP_LOCKED),	     NAMED(MAP_STACK),
+						 NAMED(MAP_HUGETLB),	     NAMED(MAP_SYNC),
+						 NAMED(MAP_FIXED_NOREPLACE), { 0 } };
 
 	put_choice(arg, kinds, arg->value & MAP_TYPE);
 	put_more_flags(arg, flags, (uint32_t)arg->value & ~MAP_TYPE);
@@ -79,13 +85,20 @@ void print_page_offset(const struct arg *arg)
 
 void print_futex_operation(const struct arg *arg)
 {
-	static const struct constant commands[] = {
-		NAMED(FUTEX_WAIT),	  NAMED(FUTEX_WAKE),		NAMED(FUTEX_REQUEUE),
-		NAMED(FUTEX_CMP_REQUEUE), NAMED(FUTEX_WAKE_OP),		NAMED(FUTEX_LOCK_PI),
-		NAMED(FUTEX_UNLOCK_PI),	  NAMED(FUTEX_TRYLOCK_PI),	NAMED(FUTEX_WAIT_BITSET),
-		NAMED(FUTEX_WAKE_BITSET), NAMED(FUTEX_WAIT_REQUEUE_PI), NAMED(FUTEX_CMP_REQUEUE_PI),
-		NAMED(FUTEX_LOCK_PI2),	  { 0 }
-	};
+	static const struct constant commands[] = { NAMED(FUTEX_WAIT),
+						    NAMED(FUTEX_WAKE),
+						    NAMED(FUTEX_REQUEUE),
+						    NAMED(FUTEX_CMP_REQUEUE),
+						    NAMED(FUTEX_WAKE_OP),
+						    NAMED(FUTEX_LOCK_PI),
+						    NAMED(FUTEX_UNLOCK_PI),
+						    NAMED(FUTEX_TRYLOCK_PI),
+						    NAMED(FUTEX_WAIT_BITSET),
+						    NAMED(FUTEX_WAKE_BITSET),
+						    NAMED(FUTEX_WAIT_REQUEUE_PI),
+						    NAMED(FUTEX_CMP_REQUEUE_PI),
+						    NAMED(FUTEX_LOCK_PI2),
+						    { 0 } };
 	const char *name = constant_name(commands, arg->value & FUTEX_CMD_MASK);
 
 	if (!name) {
@@ -100,19 +113,19 @@ void print_futex_operation(const struct arg *arg)
 static const struct constant bitsets[] = { NAMED(FUTEX_BITSET_MATCH_ANY), { 0 } };
 
 #define BITSET TYPE(print_choice, .names = bitsets, .place = 6)
-#define FUTEX_ITEMS(timeout)                                                              \
-	{                                                                                 \
+#define FUTEX_ITEMS(timeout)                                                                 \
+	{                                                                                    \
 		{ FUTEX_WAIT, .args = { UINT, timeout } }, { FUTEX_WAKE, .args = { UINT } }, \
-		{ FUTEX_WAIT_BITSET, .args = { UINT, timeout, BITSET } },                 \
-		{ FUTEX_WAKE_BITSET, .args = { UINT, BITSET } },                          \
-		{ FUTEX_REQUEUE, .args = { UINT, UINT, POINTER } },                       \
-		{ FUTEX_CMP_REQUEUE, .args = { UINT, UINT, POINTER, UINT } },             \
-		{ FUTEX_CMP_REQUEUE_PI, .args = { UINT, UINT, POINTER, UINT } },          \
-		{ FUTEX_WAKE_OP, .args = { UINT, UINT, POINTER, HEX } },                  \
-		{ FUTEX_WAIT_REQUEUE_PI, .args = { UINT, timeout, POINTER } },            \
-		{ FUTEX_LOCK_PI, .args = { UINT, timeout } },                             \
-		{ FUTEX_LOCK_PI2, .args = { UINT, timeout } }, { .match = FUTEX_UNLOCK_PI }, \
-		{ .match = FUTEX_TRYLOCK_PI },                                            \
+			{ FUTEX_WAIT_BITSET, .args = { UINT, timeout, BITSET } },            \
+			{ FUTEX_WAKE_BITSET, .args = { UINT, BITSET } },                     \
+			{ FUTEX_REQUEUE, .args = { UINT, UINT, POINTER } },                  \
+			{ FUTEX_CMP_REQUEUE, .args = { UINT, UINT, POINTER, UINT } },        \
+			{ FUTEX_CMP_REQUEUE_PI, .args = { UINT, UINT, POINTER, UINT } },     \
+			{ FUTEX_WAKE_OP, .args = { UINT, UINT, POINTER, HEX } },             \
+			{ FUTEX_WAIT_REQUEUE_PI, .args = { UINT, timeout, POINTER } },       \
+			{ FUTEX_LOCK_PI, .args = { UINT, timeout } },                        \
+			{ FUTEX_LOCK_PI2, .args = { UINT, timeout } },                       \
+			{ .match = FUTEX_UNLOCK_PI }, { .match = FUTEX_TRYLOCK_PI },         \
 	}
 
 static const struct call_variant futex_items[] = FUTEX_ITEMS(TIMESPEC_IN);

@@ -9,18 +9,28 @@
 #include <sys/un.h>
 
 const struct constant address_families[] = {
-	NAMED(AF_UNSPEC), NAMED(AF_UNIX),      NAMED(AF_INET), NAMED(AF_INET6), NAMED(AF_NETLINK),
-	NAMED(AF_PACKET), NAMED(AF_BLUETOOTH), NAMED(AF_CAN),  NAMED(AF_ALG),	NAMED(AF_VSOCK),
-	NAMED(AF_XDP),	  { 0 }
+	NAMED(AF_UNSPEC),  NAMED(AF_UNIX),   NAMED(AF_INET),	  NAMED(AF_INET6),
+	NAMED(AF_NETLINK), NAMED(AF_PACKET), NAMED(AF_BLUETOOTH), NAMED(AF_CAN),
+	NAMED(AF_ALG),	   NAMED(AF_VSOCK),  NAMED(AF_XDP),	  { 0 }
 };
 const struct constant socket_flags[] = { NAMED(SOCK_CLOEXEC), NAMED(SOCK_NONBLOCK), { 0 } };
-const struct constant message_flags[] = {
-	NAMED(MSG_OOB),	     NAMED(MSG_PEEK),	  NAMED(MSG_DONTROUTE),	   NAMED(MSG_CTRUNC),
-	NAMED(MSG_TRUNC),    NAMED(MSG_DONTWAIT), NAMED(MSG_EOR),	   NAMED(MSG_WAITALL),
-	NAMED(MSG_CONFIRM),  NAMED(MSG_ERRQUEUE), NAMED(MSG_NOSIGNAL),	   NAMED(MSG_MORE),
-	NAMED(MSG_WAITFORONE), NAMED(MSG_ZEROCOPY), NAMED(MSG_FASTOPEN), NAMED(MSG_CMSG_CLOEXEC),
-	{ 0 }
-};
+const struct constant message_flags[] = { NAMED(MSG_OOB),
+					  NAMED(MSG_PEEK),
+					  NAMED(MSG_DONTROUTE),
+					  NAMED(MSG_CTRUNC),
+					  NAMED(MSG_TRUNC),
+					  NAMED(MSG_DONTWAIT),
+					  NAMED(MSG_EOR),
+					  NAMED(MSG_WAITALL),
+					  NAMED(MSG_CONFIRM),
+					  NAMED(MSG_ERRQUEUE),
+					  NAMED(MSG_NOSIGNAL),
+					  NAMED(MSG_MORE),
+					  NAMED(MSG_WAITFORONE),
+					  NAMED(MSG_ZEROCOPY),
+					  NAMED(MSG_FASTOPEN),
+					  NAMED(MSG_CMSG_CLOEXEC),
+					  { 0 } };
 const struct constant shutdown_modes[] = {
 	NAMED(SHUT_RD), NAMED(SHUT_WR), NAMED(SHUT_RDWR), { 0 }
 };
@@ -30,9 +40,12 @@ const struct constant socket_levels[] = { NAMED(SOL_SOCKET),  NAMED(SOL_IP),	 NA
 
 void print_socket_type(const struct arg *arg)
 {
-	static const struct constant kinds[] = { NAMED(SOCK_STREAM),	NAMED(SOCK_DGRAM),
-						 NAMED(SOCK_RAW),	NAMED(SOCK_RDM),
-						 NAMED(SOCK_SEQPACKET), NAMED(SOCK_PACKET),
+	static const struct constant kinds[] = { NAMED(SOCK_STREAM),
+						 NAMED(SOCK_DGRAM),
+						 NAMED(SOCK_RAW),
+						 NAMED(SOCK_RDM),
+						 NAMED(SOCK_SEQPACKET),
+						 NAMED(SOCK_PACKET),
 						 { 0 } };
 	const uint32_t kind_mask = 0xf;
 
@@ -43,15 +56,17 @@ void print_socket_type(const struct arg *arg)
 void print_protocol(const struct arg *arg)
 {
 	static const struct constant internet[] = {
-		NAMED(IPPROTO_IP),     NAMED(IPPROTO_ICMP), NAMED(IPPROTO_TCP), NAMED(IPPROTO_UDP),
-		NAMED(IPPROTO_ICMPV6), NAMED(IPPROTO_SCTP), NAMED(IPPROTO_RAW), NAMED(IPPROTO_MPTCP),
-		{ 0 }
+		NAMED(IPPROTO_IP),  NAMED(IPPROTO_ICMP),   NAMED(IPPROTO_TCP),
+		NAMED(IPPROTO_UDP), NAMED(IPPROTO_ICMPV6), NAMED(IPPROTO_SCTP),
+		NAMED(IPPROTO_RAW), NAMED(IPPROTO_MPTCP),  { 0 }
 	};
-	static const struct constant netlink[] = {
-		NAMED(NETLINK_ROUTE),	  NAMED(NETLINK_SOCK_DIAG),	 NAMED(NETLINK_AUDIT),
-		NAMED(NETLINK_NETFILTER), NAMED(NETLINK_KOBJECT_UEVENT), NAMED(NETLINK_GENERIC),
-		{ 0 }
-	};
+	static const struct constant netlink[] = { NAMED(NETLINK_ROUTE),
+						   NAMED(NETLINK_SOCK_DIAG),
+						   NAMED(NETLINK_AUDIT),
+						   NAMED(NETLINK_NETFILTER),
+						   NAMED(NETLINK_KOBJECT_UEVENT),
+						   NAMED(NETLINK_GENERIC),
+						   { 0 } };
 	int family = arg->call->values[0];
 
 	if (family == AF_INET || family == AF_INET6)
@@ -126,30 +141,45 @@ void print_socket_address(const struct arg *arg)
 void print_socket_option(const struct arg *arg)
 {
 	static const struct constant general[] = {
-		NAMED(SO_DEBUG),	NAMED(SO_REUSEADDR),	NAMED(SO_TYPE),	       NAMED(SO_ERROR),
-		NAMED(SO_DONTROUTE),	NAMED(SO_BROADCAST),	NAMED(SO_SNDBUF),      NAMED(SO_RCVBUF),
-		NAMED(SO_KEEPALIVE),	NAMED(SO_OOBINLINE),	NAMED(SO_PRIORITY),    NAMED(SO_LINGER),
-		NAMED(SO_REUSEPORT),	NAMED(SO_PASSCRED),	NAMED(SO_PEERCRED),    NAMED(SO_RCVLOWAT),
-		NAMED(SO_RCVTIMEO_OLD), NAMED(SO_SNDTIMEO_OLD), NAMED(SO_BINDTODEVICE),
-		NAMED(SO_ATTACH_FILTER), NAMED(SO_TIMESTAMP_OLD), NAMED(SO_ACCEPTCONN), NAMED(SO_PEERSEC),
-		NAMED(SO_SNDBUFFORCE),	NAMED(SO_RCVBUFFORCE),	NAMED(SO_MARK),	       NAMED(SO_PROTOCOL),
-		NAMED(SO_DOMAIN),	NAMED(SO_ZEROCOPY),	{ 0 }
+		NAMED(SO_DEBUG),	NAMED(SO_REUSEADDR),	 NAMED(SO_TYPE),
+		NAMED(SO_ERROR),	NAMED(SO_DONTROUTE),	 NAMED(SO_BROADCAST),
+		NAMED(SO_SNDBUF),	NAMED(SO_RCVBUF),	 NAMED(SO_KEEPALIVE),
+		NAMED(SO_OOBINLINE),	NAMED(SO_PRIORITY),	 NAMED(SO_LINGER),
+		NAMED(SO_REUSEPORT),	NAMED(SO_PASSCRED),	 NAMED(SO_PEERCRED),
+		NAMED(SO_RCVLOWAT),	NAMED(SO_RCVTIMEO_OLD),	 NAMED(SO_SNDTIMEO_OLD),
+		NAMED(SO_BINDTODEVICE), NAMED(SO_ATTACH_FILTER), NAMED(SO_TIMESTAMP_OLD),
+		NAMED(SO_ACCEPTCONN),	NAMED(SO_PEERSEC),	 NAMED(SO_SNDBUFFORCE),
+		NAMED(SO_RCVBUFFORCE),	NAMED(SO_MARK),		 NAMED(SO_PROTOCOL),
+		NAMED(SO_DOMAIN),	NAMED(SO_ZEROCOPY),	 { 0 }
 	};
 	static const struct constant tcp[] = {
-		NAMED(TCP_NODELAY),   NAMED(TCP_MAXSEG),       NAMED(TCP_CORK),
-		NAMED(TCP_KEEPIDLE),  NAMED(TCP_KEEPINTVL),    NAMED(TCP_KEEPCNT),
-		NAMED(TCP_DEFER_ACCEPT), NAMED(TCP_INFO),      NAMED(TCP_QUICKACK),
-		NAMED(TCP_CONGESTION), NAMED(TCP_USER_TIMEOUT), NAMED(TCP_FASTOPEN),
-		NAMED(TCP_NOTSENT_LOWAT), NAMED(TCP_FASTOPEN_CONNECT), NAMED(TCP_ULP), { 0 }
+		NAMED(TCP_NODELAY),	  NAMED(TCP_MAXSEG),
+		NAMED(TCP_CORK),	  NAMED(TCP_KEEPIDLE),
+		NAMED(TCP_KEEPINTVL),	  NAMED(TCP_KEEPCNT),
+		NAMED(TCP_DEFER_ACCEPT),  NAMED(TCP_INFO),
+		NAMED(TCP_QUICKACK),	  NAMED(TCP_CONGESTION),
+		NAMED(TCP_USER_TIMEOUT),  NAMED(TCP_FASTOPEN),
+		NAMED(TCP_NOTSENT_LOWAT), NAMED(TCP_FASTOPEN_CONNECT),
+		NAMED(TCP_ULP),		  { 0 }
 	};
-	static const struct constant ip[] = {
-		NAMED(IP_TOS),	    NAMED(IP_TTL),	   NAMED(IP_HDRINCL),	     NAMED(IP_OPTIONS),
-		NAMED(IP_PKTINFO),  NAMED(IP_MTU_DISCOVER), NAMED(IP_RECVERR),	     NAMED(IP_FREEBIND),
-		NAMED(IP_TRANSPARENT), NAMED(IP_BIND_ADDRESS_NO_PORT), NAMED(IP_ADD_MEMBERSHIP), { 0 }
-	};
-	static const struct constant ipv6[] = { NAMED(IPV6_V6ONLY),	  NAMED(IPV6_RECVERR),
-						NAMED(IPV6_RECVPKTINFO),  NAMED(IPV6_TCLASS),
-						NAMED(IPV6_UNICAST_HOPS), NAMED(IPV6_MTU_DISCOVER),
+	static const struct constant ip[] = { NAMED(IP_TOS),
+					      NAMED(IP_TTL),
+					      NAMED(IP_HDRINCL),
+					      NAMED(IP_OPTIONS),
+					      NAMED(IP_PKTINFO),
+					      NAMED(IP_MTU_DISCOVER),
+					      NAMED(IP_RECVERR),
+					      NAMED(IP_FREEBIND),
+					      NAMED(IP_TRANSPARENT),
+					      NAMED(IP_BIND_ADDRESS_NO_PORT),
+					      NAMED(IP_ADD_MEMBERSHIP),
+					      { 0 } };
+	static const struct constant ipv6[] = { NAMED(IPV6_V6ONLY),
+						NAMED(IPV6_RECVERR),
+						NAMED(IPV6_RECVPKTINFO),
+						NAMED(IPV6_TCLASS),
+						NAMED(IPV6_UNICAST_HOPS),
+						NAMED(IPV6_MTU_DISCOVER),
 						{ 0 } };
 	int level = arg->call->values[1];
 
@@ -213,7 +243,8 @@ static void put_control_message(const struct arg *arg, struct piece message)
 		put_hex(arg, (uint32_t)kind);
 	put_text(arg, ", cmsg_data=");
 	if (level == SOL_SOCKET && kind == SCM_RIGHTS)
-		put_array(&body, body.data.size / sizeof(int), sizeof(int), print_passed_descriptor);
+		put_array(&body, body.data.size / sizeof(int), sizeof(int),
+			  print_passed_descriptor);
 	else if (level == SOL_SOCKET && kind == SCM_CREDENTIALS &&
 		 body.data.size >= sizeof(struct ucred))
 		put_credentials(arg, body.data);
@@ -249,7 +280,8 @@ static void put_control(const struct arg *arg, uint64_t address, uint64_t size)
 /* `total` bounds the bytes in its buffers. */
 static void put_message(const struct arg *arg, uint64_t total)
 {
-	struct piece before = call_piece(arg->call, HY_PIECE_BYTES, HY_TAG_INPUT, arg->data.address);
+	struct piece before =
+		call_piece(arg->call, HY_PIECE_BYTES, HY_TAG_INPUT, arg->data.address);
 	uint32_t name_size = arg_word_at(arg, MESSAGE_NAME_SIZE), room = name_size;
 
 	if (before.data)
@@ -268,18 +300,19 @@ static void put_message(const struct arg *arg, uint64_t total)
 		put_control(arg, arg_word_at(arg, MESSAGE_CONTROL),
 			    arg_word_at(arg, MESSAGE_CONTROL_SIZE));
 	}
-	buf_printf(arg->out,
-		   ", msg_controllen=%" PRIu64 ", msg_flags=", arg_word_at(arg, MESSAGE_CONTROL_SIZE));
+	buf_printf(arg->out, ", msg_controllen=%" PRIu64 ", msg_flags=",
+		   arg_word_at(arg, MESSAGE_CONTROL_SIZE));
 	put_flags(arg, message_flags, (uint32_t)arg_word_at(arg, MESSAGE_FLAGS));
 	put_text(arg, "}");
 }
 
-void print_message(const struct arg *arg)
+void print_msghdr(const struct arg *arg)
 {
-	put_message(arg, arg->tag == HY_TAG_OUTPUT ? arg->call->values[HY_VALUE_RESULT] : UINT64_MAX);
+	put_message(arg,
+		    arg->tag == HY_TAG_OUTPUT ? arg->call->values[HY_VALUE_RESULT] : UINT64_MAX);
 }
 
-void print_messages(const struct arg *arg)
+void print_mmsghdrs(const struct arg *arg)
 {
 	size_t size = arg_type_size(arg->type, arg->word);
 	struct arg message = *arg;

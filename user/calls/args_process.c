@@ -12,31 +12,59 @@
 #include <asm/prctl.h>
 #endif
 
-const struct constant clone_flags[] = {
-	NAMED(CLONE_VM),	    NAMED(CLONE_FS),		NAMED(CLONE_FILES),
-	NAMED(CLONE_SIGHAND),	    NAMED(CLONE_PIDFD),		NAMED(CLONE_PTRACE),
-	NAMED(CLONE_VFORK),	    NAMED(CLONE_PARENT),	NAMED(CLONE_THREAD),
-	NAMED(CLONE_NEWNS),	    NAMED(CLONE_SYSVSEM),	NAMED(CLONE_SETTLS),
-	NAMED(CLONE_PARENT_SETTID), NAMED(CLONE_CHILD_CLEARTID), NAMED(CLONE_UNTRACED),
-	NAMED(CLONE_CHILD_SETTID),  NAMED(CLONE_NEWCGROUP),	NAMED(CLONE_NEWUTS),
-	NAMED(CLONE_NEWIPC),	    NAMED(CLONE_NEWUSER),	NAMED(CLONE_NEWPID),
-	NAMED(CLONE_NEWNET),	    NAMED(CLONE_IO),		NAMED(CLONE_NEWTIME),
-	NAMED(CLONE_CLEAR_SIGHAND), NAMED(CLONE_INTO_CGROUP),	{ 0 }
-};
-const struct constant wait_options[] = {
-	NAMED(WNOHANG),	   NAMED(WEXITED),  NAMED(WSTOPPED),	NAMED(WCONTINUED), NAMED(WNOWAIT),
-	NAMED(__WCLONE), NAMED(__WALL), NAMED(__WNOTHREAD), { 0 }
-};
-const struct constant wait_kinds[] = { NAMED(P_ALL), NAMED(P_PID), NAMED(P_PGID),
+const struct constant clone_flags[] = { NAMED(CLONE_VM),
+					NAMED(CLONE_FS),
+					NAMED(CLONE_FILES),
+					NAMED(CLONE_SIGHAND),
+					NAMED(CLONE_PIDFD),
+					NAMED(CLONE_PTRACE),
+					NAMED(CLONE_VFORK),
+					NAMED(CLONE_PARENT),
+					NAMED(CLONE_THREAD),
+					NAMED(CLONE_NEWNS),
+					NAMED(CLONE_SYSVSEM),
+					NAMED(CLONE_SETTLS),
+					NAMED(CLONE_PARENT_SETTID),
+					NAMED(CLONE_CHILD_CLEARTID),
+					NAMED(CLONE_UNTRACED),
+					NAMED(CLONE_CHILD_SETTID),
+					NAMED(CLONE_NEWCGROUP),
+					NAMED(CLONE_NEWUTS),
+					NAMED(CLONE_NEWIPC),
+					NAMED(CLONE_NEWUSER),
+					NAMED(CLONE_NEWPID),
+					NAMED(CLONE_NEWNET),
+					NAMED(CLONE_IO),
+					NAMED(CLONE_NEWTIME),
+					NAMED(CLONE_CLEAR_SIGHAND),
+					NAMED(CLONE_INTO_CGROUP),
+					{ 0 } };
+const struct constant wait_options[] = { NAMED(WNOHANG),    NAMED(WEXITED),	NAMED(WSTOPPED),
+					 NAMED(WCONTINUED), NAMED(WNOWAIT),	NAMED(__WCLONE),
+					 NAMED(__WALL),	    NAMED(__WNOTHREAD), { 0 } };
+const struct constant wait_kinds[] = { NAMED(P_ALL),
+				       NAMED(P_PID),
+				       NAMED(P_PGID),
 				       /* Newer than the oldest C library that will do. */
-				       { 3, "P_PIDFD" }, { 0 } };
-const struct constant resources[] = {
-	NAMED(RLIMIT_CPU),	  NAMED(RLIMIT_FSIZE),	  NAMED(RLIMIT_DATA),  NAMED(RLIMIT_STACK),
-	NAMED(RLIMIT_CORE),	  NAMED(RLIMIT_RSS),	  NAMED(RLIMIT_NPROC), NAMED(RLIMIT_NOFILE),
-	NAMED(RLIMIT_MEMLOCK),	  NAMED(RLIMIT_AS),	  NAMED(RLIMIT_LOCKS), NAMED(RLIMIT_SIGPENDING),
-	NAMED(RLIMIT_MSGQUEUE),	  NAMED(RLIMIT_NICE),	  NAMED(RLIMIT_RTPRIO), NAMED(RLIMIT_RTTIME),
-	{ 0 }
-};
+				       { 3, "P_PIDFD" },
+				       { 0 } };
+const struct constant resources[] = { NAMED(RLIMIT_CPU),
+				      NAMED(RLIMIT_FSIZE),
+				      NAMED(RLIMIT_DATA),
+				      NAMED(RLIMIT_STACK),
+				      NAMED(RLIMIT_CORE),
+				      NAMED(RLIMIT_RSS),
+				      NAMED(RLIMIT_NPROC),
+				      NAMED(RLIMIT_NOFILE),
+				      NAMED(RLIMIT_MEMLOCK),
+				      NAMED(RLIMIT_AS),
+				      NAMED(RLIMIT_LOCKS),
+				      NAMED(RLIMIT_SIGPENDING),
+				      NAMED(RLIMIT_MSGQUEUE),
+				      NAMED(RLIMIT_NICE),
+				      NAMED(RLIMIT_RTPRIO),
+				      NAMED(RLIMIT_RTTIME),
+				      { 0 } };
 const struct constant usage_owners[] = {
 	NAMED(RUSAGE_SELF), NAMED(RUSAGE_CHILDREN), NAMED(RUSAGE_THREAD), { 0 }
 };
@@ -50,21 +78,38 @@ const struct constant scheduling_policies[] = { { SCHED_NORMAL, "SCHED_OTHER" },
 						NAMED(SCHED_IDLE),
 						NAMED(SCHED_DEADLINE),
 						{ 0 } };
-const struct constant prctl_options[] = {
-	NAMED(PR_SET_PDEATHSIG),	NAMED(PR_GET_PDEATHSIG),	NAMED(PR_GET_DUMPABLE),
-	NAMED(PR_SET_DUMPABLE),		NAMED(PR_GET_KEEPCAPS),		NAMED(PR_SET_KEEPCAPS),
-	NAMED(PR_SET_NAME),		NAMED(PR_GET_NAME),		NAMED(PR_GET_SECCOMP),
-	NAMED(PR_SET_SECCOMP),		NAMED(PR_CAPBSET_READ),		NAMED(PR_CAPBSET_DROP),
-	NAMED(PR_GET_SECUREBITS),	NAMED(PR_SET_SECUREBITS),	NAMED(PR_SET_TIMERSLACK),
-	NAMED(PR_GET_TIMERSLACK),	NAMED(PR_SET_MM),		NAMED(PR_SET_PTRACER),
-	NAMED(PR_SET_CHILD_SUBREAPER),	NAMED(PR_GET_CHILD_SUBREAPER),	NAMED(PR_SET_NO_NEW_PRIVS),
-	NAMED(PR_GET_NO_NEW_PRIVS),	NAMED(PR_SET_THP_DISABLE),	NAMED(PR_GET_THP_DISABLE),
-	NAMED(PR_CAP_AMBIENT),		NAMED(PR_SET_VMA),		{ 0 }
-};
+const struct constant prctl_options[] = { NAMED(PR_SET_PDEATHSIG),
+					  NAMED(PR_GET_PDEATHSIG),
+					  NAMED(PR_GET_DUMPABLE),
+					  NAMED(PR_SET_DUMPABLE),
+					  NAMED(PR_GET_KEEPCAPS),
+					  NAMED(PR_SET_KEEPCAPS),
+					  NAMED(PR_SET_NAME),
+					  NAMED(PR_GET_NAME),
+					  NAMED(PR_GET_SECCOMP),
+					  NAMED(PR_SET_SECCOMP),
+					  NAMED(PR_CAPBSET_READ),
+					  NAMED(PR_CAPBSET_DROP),
+					  NAMED(PR_GET_SECUREBITS),
+					  NAMED(PR_SET_SECUREBITS),
+					  NAMED(PR_SET_TIMERSLACK),
+					  NAMED(PR_GET_TIMERSLACK),
+					  NAMED(PR_SET_MM),
+					  NAMED(PR_SET_PTRACER),
+					  NAMED(PR_SET_CHILD_SUBREAPER),
+					  NAMED(PR_GET_CHILD_SUBREAPER),
+					  NAMED(PR_SET_NO_NEW_PRIVS),
+					  NAMED(PR_GET_NO_NEW_PRIVS),
+					  NAMED(PR_SET_THP_DISABLE),
+					  NAMED(PR_GET_THP_DISABLE),
+					  NAMED(PR_CAP_AMBIENT),
+					  NAMED(PR_SET_VMA),
+					  { 0 } };
 
 static const struct call_variant prctl_items[] = {
 	{ PR_SET_NAME, .args = { STRING } },
-	{ PR_GET_NAME, .args = { TYPE(print_string, .shape = SHAPE_STRING, .moments = ARG_OUTPUT) } },
+	{ PR_GET_NAME,
+	  .args = { TYPE(print_string, .shape = SHAPE_STRING, .moments = ARG_OUTPUT) } },
 	{ PR_SET_PDEATHSIG, .args = { TYPE(print_signal) } },
 	{ PR_GET_PDEATHSIG, .args = { INT_OUT } },
 	{ .match = PR_GET_DUMPABLE },
@@ -82,7 +127,10 @@ const struct call_variants prctl_variants = VARIANTS(0, UINT32_MAX, prctl_items)
 
 const struct constant arch_prctl_codes[] = {
 #ifdef __x86_64__
-	NAMED(ARCH_SET_FS), NAMED(ARCH_GET_FS), NAMED(ARCH_SET_GS), NAMED(ARCH_GET_GS),
+	NAMED(ARCH_SET_FS),
+	NAMED(ARCH_GET_FS),
+	NAMED(ARCH_SET_GS),
+	NAMED(ARCH_GET_GS),
 #endif
 	{ 0 }
 };
@@ -149,7 +197,8 @@ void print_argv(const struct arg *arg)
 		struct piece string = call_piece(arg->call, HY_PIECE_STRING, HY_TAG_INPUT, address);
 
 		put_text(arg, i ? ", " : "");
-		put_string(arg, !string.data && counted.data ? copied_argument(arg, i, count) : string,
+		put_string(arg,
+			   !string.data && counted.data ? copied_argument(arg, i, count) : string,
 			   address);
 	}
 	put_text(arg, !counted.data || count > known ? ", ...]" : "]");
@@ -216,8 +265,9 @@ static void print_child_tid(const struct arg *arg)
 
 const struct arg_type clone_stack = { print_address, .label = "child_stack=", .place = 2 };
 const struct arg_type clone_request = { print_clone_request, .label = "flags=", .place = 1 };
-const struct arg_type clone_parent_tid = { print_parent_tid, has_parent_tid, .label = "parent_tid=",
-					   .place = 3, .prints_late = true };
+const struct arg_type clone_parent_tid = { print_parent_tid, has_parent_tid,
+					   .label = "parent_tid=", .place = 3,
+					   .prints_late = true };
 const struct arg_type clone_tls = { print_tls, has_tls, .label = "tls=" };
 const struct arg_type clone_child_tid = { print_child_tid, has_child_tid,
 					  .label = "child_tidptr=" };
@@ -240,7 +290,8 @@ void print_clone_arguments(const struct arg *arg)
 	put_address_if(arg, request.flags & CLONE_PIDFD, ", pidfd=", request.pidfd);
 	put_address_if(arg, request.flags & (CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID),
 		       ", child_tid=", request.child_tid);
-	put_address_if(arg, request.flags & CLONE_PARENT_SETTID, ", parent_tid=", request.parent_tid);
+	put_address_if(arg, request.flags & CLONE_PARENT_SETTID,
+		       ", parent_tid=", request.parent_tid);
 	put_text(arg, ", exit_signal=");
 	put_signal(arg, request.exit_signal);
 	put_address_if(arg, true, ", stack=", request.stack);
@@ -262,7 +313,8 @@ void print_wait_status(const struct arg *arg)
 	if (!call_result(arg->call)) {
 		print_address(arg);
 	} else if (WIFEXITED(status)) {
-		buf_printf(arg->out, "[{WIFEXITED(s) && WEXITSTATUS(s) == %d}]", WEXITSTATUS(status));
+		buf_printf(arg->out, "[{WIFEXITED(s) && WEXITSTATUS(s) == %d}]",
+			   WEXITSTATUS(status));
 	} else if (WIFCONTINUED(status)) {
 		put_text(arg, "[{WIFCONTINUED(s)}]");
 	} else if (WIFSTOPPED(status)) {
@@ -332,7 +384,8 @@ void print_system_info(const struct arg *arg)
 		   arg_word_at(arg, 3));
 	for (size_t i = 0; i < ARRAY_SIZE(amounts); i++)
 		buf_printf(arg->out, ", %s=%" PRIu64, amounts[i], arg_word_at(arg, 4 + i));
-	buf_printf(arg->out, ", procs=%u, totalhigh=%" PRIu64 ", freehigh=%" PRIu64 ", mem_unit=%u}",
+	buf_printf(arg->out,
+		   ", procs=%u, totalhigh=%" PRIu64 ", freehigh=%" PRIu64 ", mem_unit=%u}",
 		   (uint16_t)arg_word_at(arg, 10), arg_word_at(arg, 11), arg_word_at(arg, 12),
 		   (uint32_t)arg_word_at(arg, 13));
 }

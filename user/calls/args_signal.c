@@ -40,6 +40,14 @@ void print_signal(const struct arg *arg)
 	put_signal(arg, arg->value);
 }
 
+void print_returned_signal(const struct arg *arg)
+{
+	print_size(arg);
+	put_text(arg, " (");
+	print_signal(arg);
+	put_text(arg, ")");
+}
+
 /* A set that has most signals is written as those that it lacks. */
 static void put_signal_set(const struct arg *arg, uint64_t set)
 {
@@ -85,11 +93,11 @@ void print_signal_frame(const struct arg *arg)
 /* The kernel's struct: the handler, the flags, the restorer and the mask. */
 void print_signal_action(const struct arg *arg)
 {
-	static const struct constant flags[] = {
-		NAMED(SA_RESTORER), NAMED(SA_ONSTACK),	 NAMED(SA_RESTART),   NAMED(SA_INTERRUPT),
-		NAMED(SA_NODEFER),  NAMED(SA_RESETHAND), NAMED(SA_SIGINFO),   NAMED(SA_NOCLDSTOP),
-		NAMED(SA_NOCLDWAIT), { 0 }
-	};
+	static const struct constant flags[] = { NAMED(SA_RESTORER),  NAMED(SA_ONSTACK),
+						 NAMED(SA_RESTART),   NAMED(SA_INTERRUPT),
+						 NAMED(SA_NODEFER),   NAMED(SA_RESETHAND),
+						 NAMED(SA_SIGINFO),   NAMED(SA_NOCLDSTOP),
+						 NAMED(SA_NOCLDWAIT), { 0 } };
 	uint64_t handler = arg_word_at(arg, 0);
 
 	put_text(arg, "{sa_handler=");
@@ -119,16 +127,19 @@ void print_signal_stack(const struct arg *arg)
 	buf_printf(arg->out, ", ss_size=%" PRIu64 "}", arg_word_at(arg, 2));
 }
 
-static const struct constant senders[] = { NAMED(SI_USER),    NAMED(SI_KERNEL), NAMED(SI_QUEUE),
-					   NAMED(SI_TIMER),   NAMED(SI_MESGQ),	NAMED(SI_ASYNCIO),
-					   NAMED(SI_SIGIO),   NAMED(SI_TKILL),	{ 0 } };
+static const struct constant senders[] = { NAMED(SI_USER),  NAMED(SI_KERNEL), NAMED(SI_QUEUE),
+					   NAMED(SI_TIMER), NAMED(SI_MESGQ),  NAMED(SI_ASYNCIO),
+					   NAMED(SI_SIGIO), NAMED(SI_TKILL),  { 0 } };
 
 /* The codes with which the kernel tells why it sent the signal; NULL if that has none. */
 static const struct constant *causes_of(int signal)
 {
-	static const struct constant child[] = { NAMED(CLD_EXITED),  NAMED(CLD_KILLED),
-						 NAMED(CLD_DUMPED),  NAMED(CLD_TRAPPED),
-						 NAMED(CLD_STOPPED), NAMED(CLD_CONTINUED),
+	static const struct constant child[] = { NAMED(CLD_EXITED),
+						 NAMED(CLD_KILLED),
+						 NAMED(CLD_DUMPED),
+						 NAMED(CLD_TRAPPED),
+						 NAMED(CLD_STOPPED),
+						 NAMED(CLD_CONTINUED),
 						 { 0 } };
 	static const struct constant access[] = {
 		NAMED(SEGV_MAPERR), NAMED(SEGV_ACCERR), NAMED(SEGV_PKUERR), { 0 }
@@ -200,10 +211,12 @@ void print_signal_info(const struct arg *arg)
 		put_text(arg, ", si_addr=");
 		put_address(arg, arg_word_at(&details, 0));
 	} else if (code == SI_QUEUE || code == SI_TIMER) {
-		buf_printf(arg->out, ", si_int=%" PRId64 ", si_ptr=", piece_signed(details.data, 8, 4));
+		buf_printf(arg->out,
+			   ", si_int=%" PRId64 ", si_ptr=", piece_signed(details.data, 8, 4));
 		put_address(arg, piece_unsigned(details.data, 8, arg->word));
 	} else if (signal == SIGSYS && code > 0 && code != SI_KERNEL) {
-		buf_printf(arg->out, ", si_syscall=%" PRId64, piece_signed(details.data, arg->word, 4));
+		buf_printf(arg->out, ", si_syscall=%" PRId64,
+			   piece_signed(details.data, arg->word, 4));
 	}
 	put_text(arg, "}");
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* One system call as BPF recorded it: its numbers, and the pieces of memory that were read for it. */
+/* One system call as BPF recorded it: its numbers, and the pieces of memory that were read for it.
+ */
 #pragma once
 
 #include <stdbool.h>

@@ -11,6 +11,7 @@
 #define ADDRESS_SIZE 128
 #define CONTROL_SIZE 256
 #define SET_SIZE 1024
+#define MOST_POLLED 256
 
 /* Where a signal handler's frame has the mask to return to. */
 #ifdef __x86_64__
@@ -126,10 +127,10 @@ static void fetch_messages(struct planner *planner, unsigned int from, size_t si
 static void fetch_file(struct planner *planner, unsigned int from)
 {
 	if (planner->opts->names_descriptors)
-		add(planner, (struct hy_fetch){ HY_FETCH_FILE, .from = from,
-						.when = planner->common.tag == HY_TAG_INPUT
-								? HY_AT_DISTANCE
-								: 0 });
+		add(planner,
+		    (struct hy_fetch){ HY_FETCH_FILE, .from = from,
+				       .when = planner->common.tag == HY_TAG_INPUT ? HY_AT_DISTANCE
+										   : 0 });
 }
 
 /* The value that will hold the argument's count. */
@@ -173,9 +174,13 @@ static void plan_arg(struct planner *planner, struct call_slot slot)
 		if (slot.type->count)
 			fetch_array(planner, from, count, 1, limit);
 		else
-			add(planner, (struct hy_fetch){ HY_FETCH_STRING, .from = from, .limit = limit });
+			add(planner,
+			    (struct hy_fetch){ HY_FETCH_STRING, .from = from, .limit = limit });
 		break;
 	case SHAPE_ARRAY:
+		/* Of poll()'s answers only those that say something are printed. */
+		if (planner->common.tag == HY_TAG_OUTPUT && slot.type->count != COUNT_RESULT)
+			limit = MAX(limit, MOST_POLLED);
 		fetch_array(planner, from, count, size, MAX(limit, 1));
 		break;
 	case SHAPE_STRUCT:
@@ -183,12 +188,13 @@ static void plan_arg(struct planner *planner, struct call_slot slot)
 			    slot.type->count ? size : 1);
 		break;
 	case SHAPE_BITS:
-		add(planner,
-		    (struct hy_fetch){ HY_FETCH_BITS, .from = from, .count = count, .limit = SET_SIZE });
+		add(planner, (struct hy_fetch){ HY_FETCH_BITS, .from = from, .count = count,
+						.limit = SET_SIZE });
 		break;
 	case SHAPE_DESCRIPTOR_PAIR:
 		fetch_struct(planner, from, 0, size);
-		for (size_t at = 0; planner->opts->names_descriptors && at < size; at += sizeof(int)) {
+		for (size_t at = 0; planner->opts->names_descriptors && at < size;
+		     at += sizeof(int)) {
 			load(planner, from, at, sizeof(int), SPARE_COUNT);
 			fetch_file(planner, SPARE_COUNT);
 		}
@@ -277,8 +283,8 @@ static void plan_call(struct planner *planner, bool is_32_bit, int number)
 	struct call_slot slots[CALL_MAX_ARGS];
 
 	planner->word = is_32_bit ? 4 : 8;
-	plan->flags = spec->plan_flags |
-		      (planner->opts->set.has[is_32_bit][number] ? HY_PLAN_WANTED : 0);
+	plan->flags =
+		spec->plan_flags | (planner->opts->set.has[is_32_bit][number] ? HY_PLAN_WANTED : 0);
 	plan->socket_arguments = call_spec_slots(spec, NULL, planner->word, slots);
 	if (spec->name && !strcmp(spec->name, "execve"))
 		planner->out->execve_numbers[is_32_bit] = number;

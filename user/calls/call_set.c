@@ -10,13 +10,19 @@
 
 #define MOST_SUGGESTIONS 4
 
-static const struct constant classes[] = {
-	{ CLASS_FILE, "%file" },     { CLASS_DESC, "%desc" },	    { CLASS_NETWORK, "%network" },
-	{ CLASS_NETWORK, "%net" },   { CLASS_PROCESS, "%process" }, { CLASS_MEMORY, "%memory" },
-	{ CLASS_SIGNAL, "%signal" }, { CLASS_IPC, "%ipc" },	    { CLASS_CREDS, "%creds" },
-	{ CLASS_CLOCK, "%clock" },   { CLASS_STAT, "%%stat" },	    { CLASS_STATFS, "%%statfs" },
-	{ 0 }
-};
+static const struct constant classes[] = { { CLASS_FILE, "%file" },
+					   { CLASS_DESC, "%desc" },
+					   { CLASS_NETWORK, "%network" },
+					   { CLASS_NETWORK, "%net" },
+					   { CLASS_PROCESS, "%process" },
+					   { CLASS_MEMORY, "%memory" },
+					   { CLASS_SIGNAL, "%signal" },
+					   { CLASS_IPC, "%ipc" },
+					   { CLASS_CREDS, "%creds" },
+					   { CLASS_CLOCK, "%clock" },
+					   { CLASS_STAT, "%%stat" },
+					   { CLASS_STATFS, "%%statfs" },
+					   { 0 } };
 
 /* A call is chosen if any of these fits it. */
 struct choice {
@@ -68,7 +74,8 @@ struct search {
 static void consider(void *context, const char *name)
 {
 	struct search *search = context;
-	const char *word = search->word + strspn(search->word, "%"), *bare = name + strspn(name, "%");
+	const char *word = search->word + strspn(search->word, "%"),
+		   *bare = name + strspn(name, "%");
 	unsigned int distance = text_distance(word, bare);
 
 	if (*search->word == '%' && *name != '%')
@@ -149,7 +156,8 @@ int call_set_parse(const char *text, struct call_set *out, struct error *err)
 	int ret = 0;
 
 	if (!word)
-		return copy ? error_set(err, -EINVAL, "expected calls or classes, as in openat,%%network")
+		return copy ? error_set(err, -EINVAL,
+					"expected calls or classes, as in openat,%%network")
 			    : error_no_memory(err);
 	*out = (struct call_set){ 0 };
 	for (; !ret && word; word = strtok_r(NULL, ", ", &rest))

@@ -12,16 +12,26 @@ static const struct call_spec unknown = { .plain_args = CALL_MAX_ARGS };
 static const struct call_spec *specs[2][HY_CALL_NUMBERS];
 
 static const char *const socketcalls[HY_SOCKETCALLS] = {
-	[SYS_SOCKET] = "socket",	   [SYS_BIND] = "bind",
-	[SYS_CONNECT] = "connect",	   [SYS_LISTEN] = "listen",
-	[SYS_ACCEPT] = "accept",	   [SYS_GETSOCKNAME] = "getsockname",
-	[SYS_GETPEERNAME] = "getpeername", [SYS_SOCKETPAIR] = "socketpair",
-	[SYS_SEND] = "send",		   [SYS_RECV] = "recv",
-	[SYS_SENDTO] = "sendto",	   [SYS_RECVFROM] = "recvfrom",
-	[SYS_SHUTDOWN] = "shutdown",	   [SYS_SETSOCKOPT] = "setsockopt",
-	[SYS_GETSOCKOPT] = "getsockopt",   [SYS_SENDMSG] = "sendmsg",
-	[SYS_RECVMSG] = "recvmsg",	   [SYS_ACCEPT4] = "accept4",
-	[SYS_RECVMMSG] = "recvmmsg",	   [SYS_SENDMMSG] = "sendmmsg",
+	[SYS_SOCKET] = "socket",
+	[SYS_BIND] = "bind",
+	[SYS_CONNECT] = "connect",
+	[SYS_LISTEN] = "listen",
+	[SYS_ACCEPT] = "accept",
+	[SYS_GETSOCKNAME] = "getsockname",
+	[SYS_GETPEERNAME] = "getpeername",
+	[SYS_SOCKETPAIR] = "socketpair",
+	[SYS_SEND] = "send",
+	[SYS_RECV] = "recv",
+	[SYS_SENDTO] = "sendto",
+	[SYS_RECVFROM] = "recvfrom",
+	[SYS_SHUTDOWN] = "shutdown",
+	[SYS_SETSOCKOPT] = "setsockopt",
+	[SYS_GETSOCKOPT] = "getsockopt",
+	[SYS_SENDMSG] = "sendmsg",
+	[SYS_RECVMSG] = "recvmsg",
+	[SYS_ACCEPT4] = "accept4",
+	[SYS_RECVMMSG] = "recvmmsg",
+	[SYS_SENDMMSG] = "sendmmsg",
 };
 
 static const char *name_of(bool is_32_bit, int number)

@@ -23,6 +23,7 @@
 #define OFFSET_CHANGED STRUCT(print_pointed_number, CHANGED, 8, 0)
 #define BUFFER_IN SHAPED(print_buffer, SHAPE_BUFFER, IN, .count = COUNT_NEXT)
 #define BUFFER_OUT SHAPED(print_buffer, SHAPE_BUFFER, OUT, .count = COUNT_RESULT)
+#define ATTRIBUTE_OUT SHAPED(print_attribute, SHAPE_BUFFER, OUT, .count = COUNT_RESULT)
 #define IOVECS(when) SHAPED(print_iovecs, SHAPE_IOVECS, when, .count = COUNT_NEXT)
 
 #define DIRFD TYPE(print_directory, .shape = SHAPE_DESCRIPTOR)
@@ -56,8 +57,8 @@
 	SHAPED(print_socket_address, SHAPE_STRUCT, OUT, .count = COUNT_POINTED, .size = 128)
 #define LENGTH STRUCT(print_pointed_number, CHANGED, 4, 0)
 #define MSG_FLAGS FLAGS(message_flags)
-#define MESSAGE(when) SHAPED(print_message, SHAPE_MESSAGE, when, .size = 56, .size_32 = 28)
-#define MESSAGES SHAPED(print_messages, SHAPE_MESSAGES, OUT, .size = 64, .size_32 = 32)
+#define MESSAGE(when) SHAPED(print_msghdr, SHAPE_MESSAGE, when, .size = 56, .size_32 = 28)
+#define MESSAGES SHAPED(print_mmsghdrs, SHAPE_MESSAGES, OUT, .size = 64, .size_32 = 32)
 #define SOCKET CHOICE(address_families), TYPE(print_socket_type), TYPE(print_protocol)
 #define OPTION CHOICE(socket_levels), TYPE(print_socket_option)
 
@@ -70,12 +71,14 @@
 
 #define SIGNAL TYPE(print_signal)
 #define SIGSET(when) STRUCT(print_signal_set, when, SIGSET_SIZE, 0)
-#define SIGSET_HOLDER SHAPED(print_signal_set_holder, SHAPE_SIGSET_HOLDER, IN, .size = 16, .size_32 = 8)
+#define SIGSET_HOLDER \
+	SHAPED(print_signal_set_holder, SHAPE_SIGSET_HOLDER, IN, .size = 16, .size_32 = 8)
 #define SIGINFO(when) STRUCT(print_signal_info, when, 48, 32)
 #define SIGACTION(when) STRUCT(print_signal_action, when, 32, 20)
 #define SIGSTACK(when) STRUCT(print_signal_stack, when, 24, 12)
 
-#define ARGV SHAPED(print_argv, SHAPE_ARGV, IN, ), SHAPED(print_environment, SHAPE_ENVIRONMENT, IN, )
+#define ARGV \
+	SHAPED(print_argv, SHAPE_ARGV, IN, ), SHAPED(print_environment, SHAPE_ENVIRONMENT, IN, )
 #define STATUS STRUCT(print_wait_status, OUT, 4, 0)
 #define WAIT_OPTIONS FLAGS(wait_options)
 #define LIMIT(when, size_32) STRUCT(print_limit, when, 16, size_32)
@@ -136,18 +139,18 @@ const struct call_spec call_table[] = {
 	{ CALL(utimes, F, PATH, POINTER) },
 	{ CALL(futimesat, F | D, DIRFD, PATH, POINTER) },
 	{ CALL(utimensat, F | D, DIRFD, PATH, STRUCT(print_file_times, IN, 32, 16), AT_FLAGS) },
-	{ CALL(getxattr, F, PATH, STRING, BUFFER_OUT, SIZE) },
-	{ CALL(lgetxattr, F, PATH, STRING, BUFFER_OUT, SIZE) },
-	{ CALL(fgetxattr, D, FD, STRING, BUFFER_OUT, SIZE) },
+	{ CALL(getxattr, F, PATH, STRING, ATTRIBUTE_OUT, SIZE) },
+	{ CALL(lgetxattr, F, PATH, STRING, ATTRIBUTE_OUT, SIZE) },
+	{ CALL(fgetxattr, D, FD, STRING, ATTRIBUTE_OUT, SIZE) },
 	{ CALL(getxattrat, F | D, DIRFD, PATH, AT_FLAGS, STRING, POINTER, SIZE) },
 	{ CALL(setxattr, F, PATH, STRING, BUFFER_IN, SIZE, FLAGS(xattr_flags)) },
 	{ CALL(lsetxattr, F, PATH, STRING, BUFFER_IN, SIZE, FLAGS(xattr_flags)) },
 	{ CALL(fsetxattr, D, FD, STRING, BUFFER_IN, SIZE, FLAGS(xattr_flags)) },
 	{ CALL(setxattrat, F | D, DIRFD, PATH, AT_FLAGS, STRING, POINTER, SIZE) },
-	{ CALL(listxattr, F, PATH, BUFFER_OUT, SIZE) },
-	{ CALL(llistxattr, F, PATH, BUFFER_OUT, SIZE) },
-	{ CALL(flistxattr, D, FD, BUFFER_OUT, SIZE) },
-	{ CALL(listxattrat, F | D, DIRFD, PATH, AT_FLAGS, BUFFER_OUT, SIZE) },
+	{ CALL(listxattr, F, PATH, ATTRIBUTE_OUT, SIZE) },
+	{ CALL(llistxattr, F, PATH, ATTRIBUTE_OUT, SIZE) },
+	{ CALL(flistxattr, D, FD, ATTRIBUTE_OUT, SIZE) },
+	{ CALL(listxattrat, F | D, DIRFD, PATH, AT_FLAGS, ATTRIBUTE_OUT, SIZE) },
 	{ CALL(removexattr, F, PATH, STRING) },
 	{ CALL(lremovexattr, F, PATH, STRING) },
 	{ CALL(fremovexattr, D, FD, STRING) },
@@ -364,7 +367,8 @@ const struct call_spec call_table[] = {
 	{ CALL(rt_sigprocmask, S, CHOICE(mask_operations), SIGSET(IN), SIGSET(OUT), SIZE) },
 	{ CALL(rt_sigpending, S, SIGSET(OUT), SIZE) },
 	{ CALL(rt_sigsuspend, S, SIGSET(IN), SIZE) },
-	{ CALL(rt_sigtimedwait, S, SIGSET(IN), SIGINFO(OUT), TIMESPEC_IN, SIZE) },
+	{ CALL(rt_sigtimedwait, S, SIGSET(IN), SIGINFO(OUT), TIMESPEC_IN, SIZE),
+	  .result = TYPE(print_returned_signal) },
 	{ CALL(rt_sigreturn, S, SHAPED(print_signal_frame, SHAPE_SIGNAL_FRAME, HY_AT_ENTRY, )) },
 	{ CALL(sigaltstack, S, SIGSTACK(IN), SIGSTACK(OUT)) },
 	{ CALL(signalfd, D | S, FD, SIGSET(IN), SIZE), .result = FD },
@@ -466,7 +470,8 @@ const struct call_spec call_table[] = {
 	  .variants = &futex_time64_variants },
 	{ CALL(recvmmsg_time64, N, FD, MESSAGES, UINT, MSG_FLAGS, TIMESPEC64(HY_AT_ENTRY)) },
 	{ CALL(utimensat_time64, F | D, DIRFD, PATH, STRUCT(print_file_times, IN, 32, 0), AT_FLAGS) },
-	{ CALL(rt_sigtimedwait_time64, S, SIGSET(IN), SIGINFO(OUT), TIMESPEC64_IN, SIZE) },
+	{ CALL(rt_sigtimedwait_time64, S, SIGSET(IN), SIGINFO(OUT), TIMESPEC64_IN, SIZE),
+	  .result = TYPE(print_returned_signal) },
 	{ CALL(clock_nanosleep_time64, 0, CLOCK_ID, FLAGS(timer_flags), TIMESPEC64(SLEEP),
 	       STRUCT(print_time_left, HY_AT_FAILURE, 16, 0)) },
 	{ CALL(clock_gettime64, CLOCK, CLOCK_ID, TIMESPEC64(OUT)) },

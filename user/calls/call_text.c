@@ -119,13 +119,11 @@ static void format_arg(struct call_text *text, struct arg arg, struct call_slot 
 
 static void format_error(const struct arg *arg, int64_t result)
 {
-	static const struct constant restarts[] = {
-		{ 512, "To be restarted if SA_RESTART is set" },
-		{ 513, "To be restarted" },
-		{ 514, "To be restarted if no handler" },
-		{ 516, "Interrupted by signal" },
-		{ 0 }
-	};
+	static const struct constant restarts[] = { { 512, "To be restarted if SA_RESTART is set" },
+						    { 513, "To be restarted" },
+						    { 514, "To be restarted if no handler" },
+						    { 516, "Interrupted by signal" },
+						    { 0 } };
 	const char *name = syscall_error_name(result), *restart = constant_name(restarts, -result);
 	const char *meaning = restart ?: strerrordesc_np(-result);
 
@@ -188,7 +186,8 @@ void call_text_signal(struct buf *out, const struct hy_signal_record *signal)
 {
 	const size_t start = offsetof(struct hy_signal_record, number);
 	struct arg arg = { out, .word = 8,
-			   .data = { (const char *)signal + start, .size = sizeof(*signal) - start } };
+			   .data = { (const char *)signal + start,
+				     .size = sizeof(*signal) - start } };
 
 	put_signal(&arg, signal->number);
 	put_text(&arg, " ");

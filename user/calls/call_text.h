@@ -10,7 +10,7 @@ struct call_name {
 
 /* Zero-initialized, it is empty. It can be used again and again. */
 struct call_text {
-	struct buf args;		 /* with ", " between them */
+	struct buf args;		  /* with ", " between them */
 	size_t starts[CALL_MAX_ARGS + 1]; /* of each in args, and then its size */
 	size_t count;
 	size_t early;	   /* how many of the first ones the entry alone can tell */

@@ -20,7 +20,8 @@ void live_print_finish(struct live_print *print);
 /* Whether a status line on stderr would run into the events. */
 bool live_print_hides_status(const struct live_print *print);
 
-/* Waits for a spool, until it has stalled for that long or the user sends another signal to stop. */
+/* Waits for a spool, until it has stalled for that long or the user sends another signal to stop.
+ */
 struct spool;
 #define LIVE_PATIENCE_NS (2 * NS_PER_SEC)
 void live_drain(struct spool *spool, uint64_t patience_ns);

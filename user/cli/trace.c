@@ -100,7 +100,8 @@ static int open_output(struct tracing *tracing, struct error *err)
 		tracing->file_fd = output_path_open(AT_FDCWD, tracing->path,
 						    O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, 0600);
 		if (tracing->file_fd < 0)
-			return output_path_explain(tracing->file_fd, "write to", tracing->path, err);
+			return output_path_explain(tracing->file_fd, "write to", tracing->path,
+						   err);
 	}
 	ret = spool_new(tracing->path ? tracing->file_fd : STDOUT_FILENO, TEXT_QUEUE_SIZE,
 			&tracing->lines.spool);
@@ -137,9 +138,11 @@ static void tell_of_losses(const struct call_lines *lines, const struct session_
 	if (others)
 		log_warn("%s signals and exits were lost", units_count(others).text);
 	if (lost || others)
-		log_hint("choose fewer with -e trace= or -Z, or store them with `hytrace record --syscalls`");
+		log_hint(
+			"choose fewer with -e trace= or -Z, or store them with `hytrace record --syscalls`");
 	if (totals->missed_threads)
-		log_warn("%s threads came and went unseen", units_count(totals->missed_threads).text);
+		log_warn("%s threads came and went unseen",
+			 units_count(totals->missed_threads).text);
 }
 
 static int finish(struct tracing *tracing)
@@ -164,7 +167,8 @@ static int finish(struct tracing *tracing)
 		ret = error_sys(&err, spool_error(spool), "cannot write to %s",
 				tracing->path ?: "standard output");
 	else if (spool_unwritten(spool))
-		log_warn("the last %s lines were not printed", units_count(spool_unwritten(spool)).text);
+		log_warn("the last %s lines were not printed",
+			 units_count(spool_unwritten(spool)).text);
 	if (ret)
 		return command_fail(&err);
 	tell_of_losses(&tracing->lines, &totals);
@@ -240,8 +244,9 @@ const struct command trace_command = {
 			{ "Output", output_flags, 0 },
 			{ 0 },
 		},
-	.examples = "hytrace trace -- ls\nhytrace trace -Z -e trace=%file -- make\n"
-		    "hytrace trace -f -p 1234 -tt -T -y -d 10\nhytrace trace --container web -c -d 10",
+	.examples =
+		"hytrace trace -- ls\nhytrace trace -Z -e trace=%file -- make\n"
+		"hytrace trace -f -p 1234 -tt -T -y -d 10\nhytrace trace --container web -c -d 10",
 	.runs_command = true,
 	.run = run,
 };

@@ -141,9 +141,7 @@ static int apply_event(void *data, const char *value, struct error *err)
 	if (text_starts_with(value, "trace=")) {
 		int ret = error_set(err, -EINVAL, "that is strace's syntax");
 
-		error_hint(
-			err,
-			"`hytrace trace` takes it, and here it is --syscalls=SET");
+		error_hint(err, "`hytrace trace` takes it, and here it is --syscalls=SET");
 		return ret;
 	}
 	return vec_push(&settings->events.requests, (struct event_request){ .names = value })

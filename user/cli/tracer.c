@@ -136,9 +136,11 @@ static void announce(const struct tracer *tracer)
 	vec_for_each(event, &list->events) {
 		bool is_of_calls = event->kind->measure == MEASURE_CALLS;
 
-		if ((is_of_calls && event->kind != &event_kind_call_enter) || count++ >= EVENTS_NAMED)
+		if ((is_of_calls && event->kind != &event_kind_call_enter) ||
+		    count++ >= EVENTS_NAMED)
 			continue;
-		buf_printf(&line, "%s %s", count > 1 ? "," : "", is_of_calls ? "system calls" : event->name);
+		buf_printf(&line, "%s %s", count > 1 ? "," : "",
+			   is_of_calls ? "system calls" : event->name);
 		if (event->attr.freq)
 			buf_printf(&line, " at %llu Hz", event->attr.sample_freq);
 	}

@@ -85,7 +85,8 @@ static int add_end(struct syscall_table *table, const struct syscall_end *end, u
 		return -ENOMEM;
 	row->entries += !end->is_exit;
 	if (end->is_exit)
-		count_exit(row, end->result, end->entry, end->entry ? time_ns - end->entry->time : 0);
+		count_exit(row, end->result, end->entry,
+			   end->entry ? time_ns - end->entry->time : 0);
 	return 0;
 }
 

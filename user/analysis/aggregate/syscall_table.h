@@ -20,8 +20,8 @@ struct syscall_table {
 };
 
 /*
- * If the recording has decoded calls, raw_syscalls, or more syscalls events than a few, reads the selected ones
- * and takes those events out of the selection. Deinitialize out whatever the result.
+ * If the recording has decoded calls, raw_syscalls, or more syscalls events than a few, reads the
+ * selected ones and takes those events out of the selection. Deinitialize out whatever the result.
  */
 int syscall_table_take(struct analysis *analysis, struct syscall_table *out, struct error *err);
 void syscall_table_deinit(struct syscall_table *table);

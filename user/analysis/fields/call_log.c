@@ -190,7 +190,7 @@ static int compare_starts(const void *left, const void *right)
 }
 
 int call_log_visit_blocked(struct call_log *log, uint64_t now_ns,
-			int (*visit)(void *context, struct logged_call *logged), void *context)
+			   int (*visit)(void *context, struct logged_call *logged), void *context)
 {
 	VEC(struct logged_call *) due = { 0 };
 	uint64_t before_ns = now_ns - MIN(now_ns, BLOCKED_AFTER_NS);
@@ -199,7 +199,8 @@ int call_log_visit_blocked(struct call_log *log, uint64_t now_ns,
 	u64map_for_each(entry, &log->by_tid) {
 		struct logged_call *logged = entry->value;
 
-		if (!ret && logged->is_open && !logged->is_shown && logged->call.start_ns < before_ns)
+		if (!ret && logged->is_open && !logged->is_shown &&
+		    logged->call.start_ns < before_ns)
 			ret = vec_push(&due, logged);
 	}
 	vec_sort(&due, compare_starts);

@@ -58,7 +58,7 @@ int call_log_note(struct call_log *log, const struct trace_event *event, struct 
  * Returns 0, -ENOMEM or the first failure of visit().
  */
 int call_log_visit_blocked(struct call_log *log, uint64_t now_ns,
-			int (*visit)(void *context, struct logged_call *logged), void *context);
+			   int (*visit)(void *context, struct logged_call *logged), void *context);
 
 /* Whether the time from its start to its exit is the whole call's. */
 static inline bool call_is_timed(const struct call *call, uint64_t exit_ns)

@@ -109,7 +109,8 @@ int spool_new(int fd, size_t limit, struct spool **out)
 
 	if (!spool)
 		return -ENOMEM;
-	spool->chunk_size = !fstat(fd, &status) && S_ISREG(status.st_mode) ? FILE_CHUNK_SIZE : CHUNK_SIZE;
+	spool->chunk_size =
+		!fstat(fd, &status) && S_ISREG(status.st_mode) ? FILE_CHUNK_SIZE : CHUNK_SIZE;
 	spool->fd = fd;
 	spool->limit = limit;
 	pthread_mutex_init(&spool->lock, NULL);

@@ -39,7 +39,7 @@ void perfetto_calls_init(struct perfetto_calls *calls, struct timeline *timeline
 	*calls = (struct perfetto_calls){ .timeline = timeline,
 					  .tracepoints = tracepoints,
 					  .analysis = analysis,
-	.first_family = FAMILY_RAW };
+					  .first_family = FAMILY_RAW };
 	vec_for_each(event, &analysis->recording->header.events.entries)
 		if (analysis->selection->events[(*event)->index])
 			calls->first_family = MIN(calls->first_family, family_of(*event));
@@ -76,7 +76,7 @@ static bool is_exit_recorded(const struct perfetto_calls *calls, const struct at
 		const char *other = strstr((*event)->name, "exit");
 
 		if (call && other && other - (*event)->name == call - entry->name &&
- !strcmp(call + strlen("enter"), other + strlen("exit")))
+		    !strcmp(call + strlen("enter"), other + strlen("exit")))
 			return calls->analysis->selection->events[(*event)->index];
 	}
 	return false;
@@ -117,7 +117,8 @@ static struct lane *lane_for(struct perfetto_calls *calls, const struct trace_ev
 		return lane;
 	release(calls, lane, TYPE_INSTANT);
 	*lane = (struct lane){ track, track, .held = lane->held };
-	snprintf(name, sizeof(name), "%.*s %d", (int)strlen(systems[family]) - 1, systems[family], (int)event->record->tid);
+	snprintf(name, sizeof(name), "%.*s %d", (int)strlen(systems[family]) - 1, systems[family],
+		 (int)event->record->tid);
 	if (family != calls->first_family)
 		lane->track = timeline_add_track(calls->timeline, track, name);
 	return lane;
@@ -209,7 +210,9 @@ int perfetto_calls_skip(struct perfetto_calls *calls, struct resolver *resolver,
 	int ret = follow(calls, resolver, event, &end);
 
 	if (ret > 0 && event->record->time <= calls->analysis->selection->to_ns)
-		release(calls, u64map_get(&calls->by_thread, key_of(event, family_of(event->record->event))),
+		release(calls,
+			u64map_get(&calls->by_thread,
+				   key_of(event, family_of(event->record->event))),
 			TYPE_INSTANT);
 	return MIN(ret, 0);
 }

@@ -102,7 +102,8 @@ static int keep_stack(struct resolver *resolver, struct trace_event *event, stru
 			buf_printf(out, "[%#" PRIx64 "]", entry->address);
 		else if (function->is_named)
 			buf_printf(out, "%s(%s+%#" PRIx64 ") [%#" PRIx64 "]", object->path,
-				   function->name, (uint64_t)frame->symbol_offset + entry->is_return,
+				   function->name,
+				   (uint64_t)frame->symbol_offset + entry->is_return,
 				   frame->offset + entry->is_return);
 		else
 			buf_printf(out, "%s() [%#" PRIx64 "]", object->path,
@@ -165,10 +166,11 @@ int call_lines_note(struct call_lines *lines, struct resolver *resolver, struct 
 
 int call_lines_catch_up(struct call_lines *lines, uint64_t up_to_ns)
 {
-	int ret = spool_has_room(lines->spool) ? mark_unprinted(lines, MIN(up_to_ns, clock_now_ns())) : 0;
+	int ret = spool_has_room(lines->spool)
+			  ? mark_unprinted(lines, MIN(up_to_ns, clock_now_ns()))
+			  : 0;
 
-	ret = ret ?: call_log_visit_blocked(&lines->log, up_to_ns,
-					 show_unfinished, lines);
+	ret = ret ?: call_log_visit_blocked(&lines->log, up_to_ns, show_unfinished, lines);
 	return ret ?: spool_flush(lines->spool);
 }
 

@@ -51,7 +51,7 @@ struct call_line {
 /* Zero-initialize it, and set opts and spool. */
 struct call_lines {
 	struct call_lines_opts opts;
-	struct spool *spool; /* borrowed */
+	struct spool *spool;		    /* borrowed */
 	struct call_losses lost, unprinted; /* all so far; those that the output had no room for */
 	struct call_losses unmarked;	    /* the latest of the latter */
 	struct syscall_table table;

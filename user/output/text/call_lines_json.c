@@ -73,8 +73,10 @@ static void write_end(struct json *json, int status)
 
 void call_line_write_json(struct call_lines *lines, const struct call_line *line)
 {
-	static const char *const kinds[] = { [LINE_CALL] = "call",     [LINE_UNFINISHED] = "unfinished",
-					     [LINE_SIGNAL] = "signal", [LINE_END] = "exit",
+	static const char *const kinds[] = { [LINE_CALL] = "call",
+					     [LINE_UNFINISHED] = "unfinished",
+					     [LINE_SIGNAL] = "signal",
+					     [LINE_END] = "exit",
 					     [LINE_LOST] = "lost" };
 	struct json json = { .out = spool_writer(lines->spool) };
 

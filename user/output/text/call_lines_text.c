@@ -118,7 +118,8 @@ static void write_news(struct call_lines *lines, const struct call_line *line)
 	else
 		describe_losses(&lines->scratch, line->lost);
 	write_start(lines, line->tid, line->time_ns);
-	writer_printf(spool_writer(lines->spool), "%s %s %s\n", mark, buf_text(&lines->scratch), mark);
+	writer_printf(spool_writer(lines->spool), "%s %s %s\n", mark, buf_text(&lines->scratch),
+		      mark);
 }
 
 void call_line_write_text(struct call_lines *lines, const struct call_line *line)

@@ -279,7 +279,7 @@ static int write_entry(void *context, struct logged_call *logged)
 	write_start(script, &event);
 	write_event_name(script, logged->event);
 	script_write_notes(script, NULL, &record,
-		     &(struct script_notes){ .is_syscall = true, .syscall.decoded = logged });
+			   &(struct script_notes){ .is_syscall = true, .syscall.decoded = logged });
 	writer_char(script->out, '\n');
 	return script->out->error;
 }

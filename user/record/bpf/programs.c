@@ -84,7 +84,8 @@ static void choose_for_calls(struct hytrace_bpf *skeleton, const struct event_li
 	bpf_program__set_autoload(skeleton->progs.hytrace_file_layout, opts->names_descriptors);
 	bpf_program__set_autoload(skeleton->progs.hytrace_blocked_calls,
 				  !opts->only_failed && !opts->only_results);
-	memcpy(skeleton->bss->call_plans, list->call_plans->calls, sizeof(skeleton->bss->call_plans));
+	memcpy(skeleton->bss->call_plans, list->call_plans->calls,
+	       sizeof(skeleton->bss->call_plans));
 	memcpy(skeleton->bss->fetches, list->call_plans->steps, sizeof(skeleton->bss->fetches));
 }
 
@@ -172,7 +173,8 @@ static int configure(struct programs *programs, const struct programs_opts *opts
 	bpf_map__set_max_entries(skeleton->maps.slots, slots);
 	bpf_map__set_max_entries(skeleton->maps.rings, slots);
 	bpf_map__set_max_entries(skeleton->maps.scratch, cpus * config->rooms_per_cpu);
-	bpf_map__set_max_entries(skeleton->maps.fetch_rooms, opts->events->calls ? cpus * HY_FETCH_ROOMS : 1);
+	bpf_map__set_max_entries(skeleton->maps.fetch_rooms,
+				 opts->events->calls ? cpus * HY_FETCH_ROOMS : 1);
 	bpf_map__set_max_entries(skeleton->maps.walks,
 				 config->max_unwound_size ? cpus * config->rooms_per_cpu : 1);
 	bpf_map__set_max_entries(skeleton->maps.python_walks,
@@ -256,8 +258,9 @@ static int fill_maps(struct programs *programs, const struct programs_opts *opts
 	vec_for_each(tid, &target->tids)
 		ret = ret ?: add_target(programs, *tid, HY_TARGET_THREAD);
 	if (!ret && programs->config.fetches_files)
-		ret = bpf_prog_test_run_opts(bpf_program__fd(skeleton->progs.hytrace_file_layout),
-					     &(struct bpf_test_run_opts){ .sz = sizeof(struct bpf_test_run_opts) });
+		ret = bpf_prog_test_run_opts(
+			bpf_program__fd(skeleton->progs.hytrace_file_layout),
+			&(struct bpf_test_run_opts){ .sz = sizeof(struct bpf_test_run_opts) });
 	if (!ret && target->launched)
 		ret = add_target(programs, target->launched,
 				 HY_TARGET_PROCESS | HY_TARGET_AFTER_EXEC);

@@ -17,7 +17,7 @@ enum event_measure {
 	MEASURE_PERIODS, /* a clock or counter overflows now and then */
 	MEASURE_HITS,	 /* each one counts */
 	MEASURE_WAITS,	 /* the scheduler's side of --off-cpu */
-	MEASURE_CALLS, /* as hits, but none is skipped or filtered */
+	MEASURE_CALLS,	 /* as hits, but none is skipped or filtered */
 	/* Only for `stat`. */
 	MEASURE_READINGS, /* a hardware counter is read at every switch */
 	MEASURE_USAGE,	  /* the scheduler counts it anyway, so there is no sample */

@@ -77,7 +77,7 @@ static void set_call_graph(struct event *event, const struct event_opts *opts)
 			       : CALL_GRAPH_NONE;
 	/* A call has one stack, which goes with its entry. */
 	if (mode == CALL_GRAPH_NONE ||
- (event->kind->measure == MEASURE_CALLS && event->kind != &event_kind_call_enter))
+	    (event->kind->measure == MEASURE_CALLS && event->kind != &event_kind_call_enter))
 		return;
 	event->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
 	event->bpf.flags |= HY_EVENT_CALLCHAIN | HY_EVENT_KERNEL_STACK;
@@ -278,5 +278,7 @@ int event_plan(const struct event_opts *opts, struct event_list *list, struct er
 	for (size_t i = 0; list->events.count > MOST_ATTACHED_ALONE && i < list->events.count; i++)
 		share_if_syscall(&list->events.items[i], list);
 	/* Only a recording needs the formats, and so tracefs. */
-	return opts->counts || opts->has_only_calls ? 0 : tracepoint_catalog_describe(&sources.catalog, list, err);
+	return opts->counts || opts->has_only_calls
+		       ? 0
+		       : tracepoint_catalog_describe(&sources.catalog, list, err);
 }

@@ -79,10 +79,11 @@ static void drop_batch(struct live_sink *sink, unsigned int lane, const struct t
 	}
 	for (size_t i = 0; i < EVENTS_TOLD_APART; i++)
 		if (counts[i])
-			synth_lost_samples(&gap, counts[i],
-					   &(struct synth_trailer){
-						   row->pid, row->tid,
-						   synth_time_of((const void *)records->data), .id = i + 1 });
+			synth_lost_samples(
+				&gap, counts[i],
+				&(struct synth_trailer){ row->pid, row->tid,
+							 synth_time_of((const void *)records->data),
+							 .id = i + 1 });
 	queue_add(&sink->lanes[lane], &gap, GAP_ROOM);
 }
 
