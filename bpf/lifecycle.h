@@ -127,6 +127,8 @@ int BPF_PROG(hytrace_exec, struct task_struct *task)
 	}
 	find_stack_top(task, member);
 	member->exec_id = task->self_exec_id;
+	if (config.records_argv)
+		notify_argv(task, member);
 	notify_track(task, member, HY_NOTICE_NEW_PROGRAM, bpf_ktime_get_ns());
 	if (!notify_thread(task, member, HY_NOTICE_UPDATE, is_awaited(member)))
 		count_lost_notice();

@@ -164,6 +164,38 @@ static __noinline bool notify_track(struct task_struct *task, struct member *mem
 	return true;
 }
 
+/* The size of a reservation has to be a constant. */
+static __always_inline void send_argv(void *ringbuf, const struct member *member, __u64 start,
+				      __u64 size, const __u32 room)
+{
+	struct hy_argv_notice *notice = bpf_ringbuf_reserve(ringbuf, sizeof(*notice) + room, 0);
+
+	if (!notice)
+		return;
+	notice->head = (struct hy_notice){ .serial = member->serial, .kind = HY_NOTICE_ARGV };
+	notice->ids = member->ids;
+	notice->time_ns = bpf_ktime_get_ns();
+	notice->is_cut = size > room;
+	size = at_most(size, room);
+	notice->size = bpf_probe_read_user(notice->bytes, size, (void *)start) ? 0 : size;
+	bpf_ringbuf_submit(notice, BPF_RB_NO_WAKEUP);
+}
+
+/* At an exec, which has just written those pages. Half of the ringbuf is left for births. */
+static __always_inline void notify_argv(struct task_struct *task, const struct member *member)
+{
+	__u64 start = task->mm->arg_start, size = task->mm->arg_end - start;
+	void *ringbuf = ringbuf_of(config.readers);
+
+	if (!ringbuf || bpf_ringbuf_query(ringbuf, BPF_RB_AVAIL_DATA) >
+				bpf_ringbuf_query(ringbuf, BPF_RB_RING_SIZE) / 2)
+		return;
+	if (size <= HY_ARGV_LIMIT / 8)
+		send_argv(ringbuf, member, start, size, HY_ARGV_LIMIT / 8);
+	else
+		send_argv(ringbuf, member, start, size, HY_ARGV_LIMIT);
+}
+
 /* Tells of the latest drops, if the ringbuf holds less than `room` bytes. */
 GLOBAL int notify_loss(struct member *member, __u32 room)
 {

@@ -37,6 +37,7 @@ enum {
 #define BPF_RB_NO_WAKEUP 1
 #define BPF_RB_FORCE_WAKEUP 2
 #define BPF_RB_AVAIL_DATA 0
+#define BPF_RB_RING_SIZE 1
 
 #define PERF_RECORD_SAMPLE 9
 #define PERF_RECORD_MISC_KERNEL 1
@@ -243,7 +244,8 @@ struct mm_struct {
 	struct maple_tree mm_mt;
 	mm_context_t context;
 	struct file *exe_file;
-	unsigned long start_code, start_stack, env_end;
+	unsigned long start_code, start_stack;
+	unsigned long arg_start, arg_end, env_end;
 };
 
 typedef struct {

@@ -69,6 +69,7 @@ struct hy_config {
 	__u8 scope;
 	__u8 follow_forks;
 	__u8 wake_at_birth;
+	__u8 records_argv;
 	__u8 in_first_pid_namespace; /* the recorder is, so its ids are the kernel's own */
 };
 

@@ -22,6 +22,7 @@ enum hy_notice_kind {
 	HY_NOTICE_JOIN,
 	HY_NOTICE_NEW_PROGRAM,
 	HY_NOTICE_LEAVE,
+	HY_NOTICE_ARGV, /* struct hy_argv_notice, just before the NEW_PROGRAM */
 };
 
 struct hy_notice {
@@ -117,6 +118,18 @@ struct hy_track_notice {
 	__u32 foreign_mounts; /* the inode of its mount namespace, unless that is the recorder's */
 	__u32 has_owner, owner; /* its effective user */
 	char comm[16];
+};
+
+/* The bytes of a command line that are recorded, with a NUL after each word. */
+#define HY_ARGV_LIMIT 4096
+
+/* It has its ids and time where a struct hy_track_notice does. */
+struct hy_argv_notice {
+	struct hy_notice head;
+	struct hy_ids ids;
+	__u64 time_ns;
+	__u32 size, is_cut;
+	char bytes[];
 };
 
 _Static_assert(sizeof(struct hy_notice) == 16, "shared with BPF");

@@ -87,7 +87,11 @@ static void step(struct world *world, struct buf *out)
 		bool is_exec = thread->id.pid == thread->id.tid && thread->id.pid != 1 && dice(2);
 
 		synth_comm(out, text, is_exec ? PERF_RECORD_MISC_COMM_EXEC : 0, &trailer);
-	} else if (kind < 42) {
+		if (is_exec && dice(4))
+			argv_add_record(out, ARGV_OF_EXEC, text, strlen(text), false, &trailer);
+	} else if (kind < 40) {
+		argv_add_record(out, ARGV_SEEN, text, strlen(text), dice(2), &trailer);
+	} else if (kind < 47) {
 		struct gap_record gap = { .header.type = RECORD_GAP,
 					  .pid = thread->id.pid,
 					  .start = start,
@@ -121,6 +125,14 @@ static const char *place_of(const struct machine_task *task, uint64_t address, u
 	return out;
 }
 
+static void assert_same_command(const struct argv *found, const struct argv *expected)
+{
+	char lines[2][64];
+
+	assert_string_equal(found ? argv_line(found, lines[0], sizeof(lines[0])) : "",
+			    expected ? argv_line(expected, lines[1], sizeof(lines[1])) : "");
+}
+
 static void compare_at(const struct replay *whole, const struct replay *condensed,
 		       const struct thread *thread, uint64_t time, uint64_t floor_ns)
 {
@@ -132,6 +144,12 @@ static void compare_at(const struct replay *whole, const struct replay *condense
 
 	assert_non_null(task);
 	assert_string_equal(machine_task_comm(task, time), machine_task_comm(truth, time));
+	if (time >= floor_ns) {
+		const struct task_image *image = machine_task_image(task, time);
+
+		assert_same_command(image->argv, machine_task_image(truth, time)->argv);
+		assert_same_command(image->title, machine_task_image(truth, time)->title);
+	}
 	for (uint64_t address = 0; address < PAGES * PAGE; address += PAGE)
 		if (*place_of(task, address, time, found) || time >= floor_ns)
 			assert_string_equal(found, place_of(truth, address, time, expected));

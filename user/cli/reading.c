@@ -39,6 +39,11 @@ static int apply_comm(void *settings, const char *value, struct error *err)
 	return selection_add_comms(selection_of(settings), value, err);
 }
 
+static int apply_cmdline(void *settings, const char *value, struct error *err)
+{
+	return selection_add_cmdline(selection_of(settings), value, err);
+}
+
 static int apply_event(void *settings, const char *value, struct error *err)
 {
 	return selection_add_events(selection_of(settings), value, err);
@@ -55,6 +60,9 @@ const struct flag reading_selection_flags[] = {
 	{ "tid", 0, "TID[,TID]", "only these threads", apply_tid },
 	{ "comm", 0, "COMM[,COMM]", "only threads while they have these names", apply_comm },
 	{ "comms", 'c', "COMM[,COMM]", NULL, apply_comm },
+	{ "cmdline", 0, "PATTERN",
+	  "only programs whose command line or title has this text, or a\npart that matches it as a glob; repeat it for any of several",
+	  apply_cmdline },
 	{ "event", 'e', "EVENT[,EVENT]", "only these events; a name may be a glob", apply_event },
 	{ "time", 0, "START,END",
 	  "only this time; each is empty, seconds as script prints\nthem, +1.5s after the first sample, or 25%",

@@ -269,6 +269,14 @@ static int record(struct record_settings *settings, char *const *command_line)
 	return finish(&recorder);
 }
 
+/* Ends hytrace's own command line at the name of the program that it is to run. */
+static void drop_arguments(char **command_line, char *const *operands)
+{
+	for (char **word = command_line; *word; word++)
+		if (*word == *operands)
+			word[1] = NULL;
+}
+
 static int run(int argc, char **argv)
 {
 	AUTO_FREE char **command_line = calloc(argc + 2, sizeof(*argv));
@@ -285,6 +293,8 @@ static int run(int argc, char **argv)
 	status = command_parse(&record_command, argc, argv, &settings, &operands);
 	if (status == COMMAND_CONTINUE)
 		status = record_settings_finish(&settings, &record_command, operands);
+	if (status == COMMAND_CONTINUE && settings.trace.options.skips_argv)
+		drop_arguments(command_line, operands);
 	return status == COMMAND_CONTINUE ? record(&settings, command_line) : status;
 }
 

@@ -176,7 +176,8 @@ static int count(struct settings *settings)
 static int run(int argc, char **argv)
 {
 	struct settings settings = { .trace = { .events.counts = true,
-						.options.ring_mode = RINGS_NEVER } };
+						.options = { .ring_mode = RINGS_NEVER,
+							     .skips_argv = true } } };
 	char **operands;
 	int status = command_parse(&stat_command, argc, argv, &settings, &operands);
 

@@ -107,6 +107,13 @@ static int apply_dry_run(void *settings, UNUSED const char *value, UNUSED struct
 	return 0;
 }
 
+static int apply_no_argv(void *settings, UNUSED const char *value, UNUSED struct error *err)
+{
+	((struct trace_settings *)settings)->options.skips_argv = true;
+	((struct trace_settings *)settings)->target.hides_arguments = true;
+	return 0;
+}
+
 /* clang-format off */
 #define TARGET_FLAGS(tid_letter) { \
 	{ "pid", 'p', "PID[,PID]", "trace these processes: all their threads, present and future", \
@@ -126,6 +133,7 @@ static int apply_dry_run(void *settings, UNUSED const char *value, UNUSED struct
 	{ "no-follow-forks", 0, NULL, "trace COMMAND's threads, but not its children", \
 	  apply_no_follow }, \
 	{ "duration", 'd', "TIME", "stop after this long: 10, 1.5s, 200ms, 2m", apply_duration }, \
+	{ "no-argv", 0, NULL, "leave out command lines, which can hold secrets", apply_no_argv }, \
 	{ "dry-run", 0, NULL, "check the flags, and trace nothing", apply_dry_run }, \
 	{ 0 }, \
 }

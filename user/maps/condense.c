@@ -133,13 +133,23 @@ static int plan_maps(struct condenser *condenser, const struct machine_task *lea
 	return 0;
 }
 
+static size_t size_of_command(const struct argv *argv)
+{
+	return argv ? TYPICAL_RECORD_SIZE / 2 + argv->size : 0;
+}
+
 static size_t estimate_size(const struct machine_task *task, const struct plan *plan)
 {
 	size_t records = 1 + task->names.count - plan->first_name + plan->base.by_time.count;
+	size_t commands = 0;
 
+	for (size_t i = plan->first_image; i < task->images.count; i++)
+		commands +=
+			(i || !plan->is_linked ? size_of_command(task->images.items[i].argv) : 0) +
+			size_of_command(task->images.items[i].title);
 	if (task->leader == task)
 		records += count_changes(task, base_time(task, plan), UINT64_MAX, SIZE_MAX);
-	return records * TYPICAL_RECORD_SIZE;
+	return records * TYPICAL_RECORD_SIZE + commands;
 }
 
 /* The newest first, since each can need only older ones. */
@@ -270,6 +280,40 @@ static int add_later_maps(struct condenser *condenser, uint32_t pid,
 	return 0;
 }
 
+/* What a reader will give a linked child: of its parent's titles, only the last is kept. */
+static const struct argv *inherited_command(const struct machine_task *child)
+{
+	uint64_t forked_ns = child->images.items[0].space->forked_ns;
+	const struct task_image *parents = machine_task_image(child->parent, forked_ns);
+
+	if (parents->title && parents->title_ns < forked_ns)
+		return parents->title;
+	return parents->argv_ns < forked_ns ? parents->argv : NULL;
+}
+
+static void add_command(struct condenser *condenser, const struct machine_task *leader,
+			enum argv_origin origin, const struct argv *argv, uint64_t time)
+{
+	struct synth_trailer trailer = trailer_of(leader, time);
+
+	if (argv)
+		argv_add_record(&condenser->records, origin, argv->words, argv->size, argv->is_cut,
+				&trailer);
+}
+
+static void add_commands(struct condenser *condenser, const struct machine_task *leader,
+			 size_t index)
+{
+	const struct task_image *image = &leader->images.items[index];
+	uint64_t time = MAX(image->time, image->space->forked_ns);
+
+	if (index || !plan_of(condenser, leader)->is_linked ||
+	    image->argv != inherited_command(leader))
+		add_command(condenser, leader, ARGV_OF_EXEC, image->argv,
+			    MAX(image->argv_ns, time));
+	add_command(condenser, leader, ARGV_SEEN, image->title, MAX(image->title_ns, time));
+}
+
 static int add_images(struct condenser *condenser, const struct machine_task *leader)
 {
 	const struct plan *plan = plan_of(condenser, leader);
@@ -283,6 +327,7 @@ static int add_images(struct condenser *condenser, const struct machine_task *le
 			synth_comm(&condenser->records,
 				   machine_task_comm(leader, image->time) ?: "",
 				   PERF_RECORD_MISC_COMM_EXEC, &trailer);
+		add_commands(condenser, leader, i);
 		for (size_t k = 0; has_base && k < plan->base.by_time.count; k++) {
 			struct mapping piece = plan->base.by_time.items[k];
 

@@ -105,6 +105,9 @@ static int play(struct replay *replay, const struct perf_event_header *record, u
 	case PERF_RECORD_COMM:
 		return task_table_name(&replay->table, name->pid, name->tid, name->comm,
 				       record->misc & PERF_RECORD_MISC_COMM_EXEC, time);
+	case PERF_RECORD_ITRACE_START:
+		return task_table_command(&replay->table, record, synth_trailer_of(record)->pid,
+					  time);
 	case PERF_RECORD_MMAP2:
 		return play_map(replay, (const void *)record, time);
 	case PERF_RECORD_KSYMBOL:

@@ -43,7 +43,8 @@ static size_t search_times(const void *items, size_t count, size_t item_size, ui
 
 void task_table_init(struct task_table *table)
 {
-	*table = (struct task_table){ .copies.mappings = FIRST_COPIES };
+	*table = (struct task_table){ .copies.mappings = FIRST_COPIES,
+				      .commands.value_size = sizeof(struct argv) };
 }
 
 void task_table_deinit(struct task_table *table)
@@ -59,6 +60,7 @@ void task_table_deinit(struct task_table *table)
 	u64map_deinit(&table->tids);
 	vec_deinit(&table->tasks);
 	arena_deinit(&table->memory);
+	intern_deinit(&table->commands);
 }
 
 static struct machine_task *latest_task(const struct task_table *table, uint32_t pid, uint32_t tid)
@@ -72,8 +74,8 @@ static struct machine_task *latest_task(const struct task_table *table, uint32_t
 
 static int add_image(struct task_table *table, struct machine_task *leader, uint64_t time)
 {
-	struct task_image image = { time_after(&leader->images, time),
-				    arena_zeros(&table->memory, sizeof(*image.space)) };
+	struct task_image image = { .time = time_after(&leader->images, time),
+				    .space = arena_zeros(&table->memory, sizeof(*image.space)) };
 
 	if (!image.space)
 		return -ENOMEM;
@@ -159,6 +161,8 @@ int task_table_fork(struct task_table *table, const struct perf_record_task *bir
 		return -ENOMEM;
 	if (!is_copy || !task->images.items || parent->leader == task)
 		return 0;
+	if (!task->images.items[0].argv)
+		task->images.items[0].argv = task_image_command(last_of(&parent->leader->images));
 	/* Only an untouched space gets a parent, which keeps the line of parents free of loops. */
 	space = task->images.items[0].space;
 	if (space->parent || space->mappings.count || task->has_forked)
@@ -182,6 +186,54 @@ int task_table_name(struct task_table *table, uint32_t pid, uint32_t tid, const 
 	/* A thread that calls exec takes the place of its leader, which has exited. */
 	task->end_ns = 0;
 	return add_image(table, task->leader, time);
+}
+
+/* *out is the table's own copy, or NULL for NULL. */
+static int add_command(struct task_table *table, const struct argv *argv, const struct argv **out)
+{
+	char key[HY_ARGV_LIMIT + 1];
+	struct intern_entry *entry;
+	struct argv *copy;
+
+	*out = NULL;
+	if (!argv)
+		return 0;
+	memcpy(key, argv->words, argv->size);
+	key[argv->size] = argv->is_cut;
+	entry = intern_add(&table->commands, key, argv->size + 1);
+	if (!entry)
+		return -ENOMEM;
+	copy = (struct argv *)entry->value;
+	*copy = (struct argv){ intern_key(&table->commands, entry), argv->size, argv->is_cut };
+	*out = copy;
+	return 0;
+}
+
+int task_table_command(struct task_table *table, const struct perf_event_header *record,
+		       uint32_t pid, uint64_t time)
+{
+	const struct machine_task *leader;
+	const struct argv *command;
+	enum argv_origin origin;
+	struct task_image *image;
+	struct argv argv;
+
+	if (!argv_from_record(record, &argv, &origin))
+		return 0;
+	leader = task_for(table, pid, pid, time);
+	if (!leader || add_command(table, &argv, &command))
+		return -ENOMEM;
+	image = &leader->images.items[index_at(&leader->images, time)];
+	/* In a live stream, it may come after the birth of the next process with that pid. */
+	if (time < image->time)
+		return 0;
+	if (origin == ARGV_OF_EXEC || !image->argv) {
+		image->argv = command;
+		image->argv_ns = time;
+	}
+	image->title = command == image->argv ? NULL : command;
+	image->title_ns = time;
+	return 0;
 }
 
 int task_table_map(struct task_table *table, uint32_t pid, struct mapping mapping)
@@ -229,6 +281,9 @@ static int copy_task(struct task_table *table, const struct machine_task *old)
 	if (!task->images.count)
 		return 0;
 	task->images.items[0].time = last_of(&old->images)->time;
+	if (add_command(table, last_of(&old->images)->argv, &task->images.items[0].argv) ||
+	    add_command(table, last_of(&old->images)->title, &task->images.items[0].title))
+		return -ENOMEM;
 	return address_space_copy_latest(task->images.items[0].space, last_of(&old->images)->space);
 }
 
@@ -273,6 +328,19 @@ const char *machine_task_comm(const struct machine_task *task, uint64_t time)
 const struct address_space *machine_task_space(const struct machine_task *task, uint64_t time)
 {
 	return task->leader->images.items[index_at(&task->leader->images, time)].space;
+}
+
+const struct task_image *machine_task_image(const struct machine_task *task, uint64_t time)
+{
+	return task ? &task->leader->images.items[index_at(&task->leader->images, time)] : NULL;
+}
+
+const struct task_image *task_table_last_image(const struct task_table *table,
+					       const struct thread_row *row)
+{
+	uint64_t time = row->end_ns ?: row->start_ns + FORK_SLACK_NS;
+
+	return machine_task_image(task_table_find(table, row->pid, row->pid, time), UINT64_MAX);
 }
 
 size_t machine_task_name_at(const struct machine_task *task, uint64_t time)

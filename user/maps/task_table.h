@@ -7,8 +7,11 @@
 #pragma once
 
 #include "base/clock.h"
+#include "base/intern.h"
 #include "maps/address_space.h"
 #include "maps/gap.h"
+#include "perfdata/argv.h"
+#include "perfdata/thread_table.h"
 
 #define COMM_SIZE 16
 /* A FORK may be stamped this long after the first record about the thread that it makes. */
@@ -22,7 +25,18 @@ struct task_name {
 struct task_image {
 	uint64_t time;
 	struct address_space *space;
+	/*
+	 * The command line that it started with, and the last other one that it was seen with. Each
+	 * may be NULL, and equal ones are one. A title is found late, so it has no span of its own.
+	 */
+	const struct argv *argv, *title;
+	uint64_t argv_ns, title_ns; /* when they became known; 0 if it was inherited */
 };
+
+static inline const struct argv *task_image_command(const struct task_image *image)
+{
+	return image ? image->title ?: image->argv : NULL;
+}
 
 enum task_birth {
 	TASK_UNANNOUNCED, /* no FORK told of it */
@@ -49,7 +63,8 @@ struct task_table {
 	struct u64map tids;
 	struct copy_allowance copies;
 	struct arena memory;
-	bool has_no_index; /* for its address spaces */
+	struct intern commands; /* struct argv, by its words */
+	bool has_no_index;	/* for its address spaces */
 };
 
 void task_table_init(struct task_table *table);
@@ -59,6 +74,9 @@ void task_table_deinit(struct task_table *table);
 int task_table_fork(struct task_table *table, const struct perf_record_task *birth, uint64_t time);
 int task_table_name(struct task_table *table, uint32_t pid, uint32_t tid, const char *comm,
 		    bool is_exec, uint64_t time);
+/* Takes a record of perfdata/argv.h, and ignores any other. */
+int task_table_command(struct task_table *table, const struct perf_event_header *record,
+		       uint32_t pid, uint64_t time);
 int task_table_map(struct task_table *table, uint32_t pid, struct mapping mapping);
 int task_table_unmap(struct task_table *table, const struct gap_record *gap, uint64_t time);
 void task_table_exit(struct task_table *table, uint32_t pid, uint32_t tid, uint64_t time);
@@ -76,6 +94,11 @@ const struct machine_task *task_table_find(const struct task_table *table, uint3
 /* COMM_SIZE bytes padded with zeros, or NULL if it has no name. */
 const char *machine_task_comm(const struct machine_task *task, uint64_t time);
 const struct address_space *machine_task_space(const struct machine_task *task, uint64_t time);
+/* NULL for a NULL task. */
+const struct task_image *machine_task_image(const struct machine_task *task, uint64_t time);
+/* The last program of the process that a row of the thread table belongs to; may be NULL. */
+const struct task_image *task_table_last_image(const struct task_table *table,
+					       const struct thread_row *row);
 /* Which of its names, and which of its leader's images, that is. */
 size_t machine_task_name_at(const struct machine_task *task, uint64_t time);
 size_t machine_task_image_at(const struct machine_task *task, uint64_t time);

@@ -17,6 +17,8 @@ enum stat_field {
 	STAT_MAJOR_FAULTS = 12,
 	STAT_START_TIME = 22,
 	STAT_START_STACK = 28,
+	STAT_ARG_START = 48,
+	STAT_ARG_END = 49,
 };
 
 #define PF_EXITING 0x4
@@ -33,7 +35,7 @@ static int read_own(pid_t tid, const char *name, struct buf *out)
 
 int task_state_read(pid_t tid, struct task_state *out)
 {
-	uint64_t fields[STAT_START_STACK + 1] = { 0 }, since_boot_ns, suspended_ns;
+	uint64_t fields[STAT_ARG_END + 1] = { 0 }, since_boot_ns, suspended_ns;
 	AUTO_BUF text = { 0 };
 	int ret = read_own(tid, "stat", &text);
 	const char *name, *name_end;
@@ -58,6 +60,7 @@ int task_state_read(pid_t tid, struct task_state *out)
 	out->minor_faults = fields[STAT_MINOR_FAULTS];
 	out->major_faults = fields[STAT_MAJOR_FAULTS];
 	out->stack_start = fields[STAT_START_STACK];
+	out->argv_size = fields[STAT_ARG_END] - MIN(fields[STAT_ARG_START], fields[STAT_ARG_END]);
 	since_boot_ns = clock_unshift_ns(
 		CLOCK_BOOTTIME, fields[STAT_START_TIME] * (NS_PER_SEC / sysconf(_SC_CLK_TCK)));
 	suspended_ns = -clock_now_ns();

@@ -15,6 +15,7 @@ struct task_state {
 	uint64_t birth_ns;	/* rounded down to a clock tick */
 	uint64_t birth_wall_ns; /* the same by CLOCK_REALTIME */
 	uint64_t stack_start;	/* changes at exec; 0 if it is not ours to see */
+	uint64_t argv_size;	/* the room for its arguments; 0 likewise */
 	uint64_t minor_faults, major_faults;
 	/* Only from task_state_read_all(). */
 	pid_t pid, inner_pid, inner_tid;

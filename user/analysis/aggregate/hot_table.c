@@ -33,6 +33,7 @@ void hot_table_deinit(struct hot_table *table)
 {
 	vec_deinit(&table->rows);
 	intern_deinit(&table->memory);
+	intern_deinit(&table->command_periods);
 }
 
 static struct hot_key key_of(const struct profile_stack *stack, const struct sort_keys *keys,
@@ -40,6 +41,7 @@ static struct hot_key key_of(const struct profile_stack *stack, const struct sor
 {
 	struct hot_key key = { .task = stack->key };
 
+	key.task.command = NULL;
 	if (!sort_keys_has(keys, SORT_COMM))
 		memset(key.task.comm, 0, sizeof(key.task.comm));
 	if (sort_keys_has(keys, SORT_DSO))
@@ -51,6 +53,25 @@ static struct hot_key key_of(const struct profile_stack *stack, const struct sor
 		key.file = key.line ? frame->file : holder->name;
 	}
 	return key;
+}
+
+/* A pid has one row, however many programs it has run. */
+static int weigh_command(struct hot_table *table, struct hot_row *row,
+			 const struct profile_stack *stack)
+{
+	const void *key[] = { row, stack->key.command };
+	struct intern_entry *entry = intern_add(&table->command_periods, key, sizeof(key));
+	uint64_t *period;
+
+	if (!entry)
+		return -ENOMEM;
+	period = (uint64_t *)entry->value;
+	*period += stack->period;
+	if (*period >= row->command_period) {
+		row->command = stack->key.command;
+		row->command_period = *period;
+	}
+	return 0;
 }
 
 static int add_stack(struct hot_table *table, const struct sort_keys *keys,
@@ -75,6 +96,9 @@ static int add_stack(struct hot_table *table, const struct sort_keys *keys,
 			return -ENOMEM;
 		if (!i)
 			share_add(&row->self, stack);
+		if (row->last_stack != number && stack->key.command &&
+		    weigh_command(table, row, stack))
+			return -ENOMEM;
 		if (row->last_stack != number)
 			share_add(&row->total, stack);
 		row->last_stack = number;
@@ -118,7 +142,8 @@ static int compare_total(const void *left, const void *right)
 int hot_table_build(const struct profile *profile, unsigned int event, const struct sort_keys *keys,
 		    bool by_total, struct hot_table *out)
 {
-	*out = (struct hot_table){ .memory.value_size = offsetof(struct hot_row, key) };
+	*out = (struct hot_table){ .memory.value_size = offsetof(struct hot_row, key),
+				   .command_periods.value_size = sizeof(uint64_t) };
 	for (size_t i = 0; i < profile_count(profile); i++) {
 		const struct profile_stack *stack = profile_at(profile, i);
 

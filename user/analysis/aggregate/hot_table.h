@@ -57,15 +57,23 @@ struct hot_row {
 	struct share self;  /* sampled there */
 	struct share total; /* anywhere on the stack, counted once however often */
 	size_t last_stack;
-	uint64_t kind; /* enum code_kind, if a key is about code */
+	uint64_t kind;		    /* enum code_kind, if a key is about code */
+	const struct argv *command; /* by pid: that of the program with most of the total */
+	uint64_t command_period;
 	struct hot_key key;
 };
 
 struct hot_table {
 	struct share all;
 	VEC(struct hot_row *) rows; /* hottest first */
-	struct intern memory;
+	struct intern memory, command_periods;
 };
+
+/* Whether other programs under that pid have enough of the row for its command line to mislead. */
+static inline bool hot_row_is_mixed(const struct hot_row *row)
+{
+	return row->command_period < row->total.period - row->total.period / 10;
+}
 
 /* An inlined function counts as the one that holds it. Deinitialize out whatever the result. */
 int hot_table_build(const struct profile *profile, unsigned int event, const struct sort_keys *keys,

@@ -53,6 +53,8 @@ static int add_sample(struct profile *profile, const struct trace_event *event)
 		.tid = details & PROFILE_TID ? record->tid : 0,
 		.cpu = details & PROFILE_CPU ? record->cpu : 0,
 	};
+	if (details & PROFILE_PID)
+		key->command = task_image_command(machine_task_image(event->task, record->time));
 	if (details & PROFILE_COMM)
 		memcpy(key->comm, event->comm, COMM_SIZE);
 	frames = (const struct frame **)(key + 1);

@@ -19,6 +19,7 @@ struct profile_key {
 	uint32_t event; /* attr_entry.index */
 	uint32_t pid, tid, cpu;
 	char comm[COMM_SIZE];
+	const struct argv *command; /* with PROFILE_PID; may be NULL */
 };
 
 /* Lives in the profile, and stays put. */

@@ -162,6 +162,8 @@ int summary_read(const char *path, struct summary *out, struct error *err)
 		out->lost += row->lost;
 		out->cpu_ns += row->cpu_ns;
 	}
+	if (!ret && row_commands_read(&out->commands, out->input))
+		return error_no_memory(err);
 	return ret ?: try_to_count_stacks(out, err);
 }
 
@@ -170,6 +172,7 @@ void summary_deinit(struct summary *summary)
 	analysis_free(summary->analysis);
 	recording_input_free(summary->input);
 	selection_deinit(&summary->everything);
+	row_commands_deinit(&summary->commands);
 	manifest_deinit(&summary->manifest);
 	thread_table_deinit(&summary->table);
 }

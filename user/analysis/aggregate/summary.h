@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "analysis/aggregate/row_commands.h"
 #include "analysis/stream/analysis.h"
 #include "perfdata/manifest.h"
 #include "perfdata/thread_table.h"
@@ -15,6 +16,7 @@ struct summary {
 	const struct header_info *foreign; /* NULL unless another tool made it */
 	struct manifest manifest;
 	struct thread_table table;
+	struct row_commands commands;
 	uint64_t samples, bridged, lost, cpu_ns; /* of all threads; lost includes the unplaced */
 	struct selection everything;
 	struct analysis *analysis; /* NULL unless it is foreign, or BPF has unwound its stacks */

@@ -80,14 +80,30 @@ static int follow_thread(struct top_counter *counter, const struct trace_event *
 			free(living);
 			return -ENOMEM;
 		}
-		*living = (struct living){ { id_of(task), task->start_ns, 0, task->pid, task->tid,
-					     "" },
+		*living = (struct living){ .thread = { .id = id_of(task),
+						       .start_ns = task->start_ns,
+						       .pid = task->pid,
+						       .tid = task->tid },
 					   .is_old = !task->start_ns };
 		counter->slice->births += !living->is_old;
 	}
 	memcpy(living->thread.comm, event->comm, COMM_SIZE);
 	living->is_sampled |= event->kind == TRACE_SAMPLE;
 	return 0;
+}
+
+static void follow_command(struct top_counter *counter, const struct trace_event *event)
+{
+	const struct argv *argv =
+		task_image_command(machine_task_image(event->task, event->record->time));
+	struct living *living = u64map_get(&counter->threads, event->task->tid);
+
+	if (!living || living->thread.id != id_of(event->task))
+		return;
+	if (argv)
+		argv_line(argv, living->thread.command, sizeof(living->thread.command));
+	else
+		living->thread.command[0] = '\0';
 }
 
 static const struct intern_entry *add_name(struct top_counter *counter, enum code_kind kind,
@@ -161,6 +177,8 @@ int top_counter_add(struct top_counter *counter, struct resolver *resolver,
 	if (open_slice(counter) ||
 	    (event->task && event->kind != TRACE_OTHER && follow_thread(counter, event)))
 		return -ENOMEM;
+	if (event->task)
+		follow_command(counter, event);
 	if (event->kind != TRACE_SAMPLE)
 		return 0;
 	counter->slice->samples++;

@@ -8,11 +8,14 @@
 #include "analysis/machine/resolver.h"
 #include "base/intern.h"
 
+#define TOP_COMMAND_SIZE 256
+
 struct top_thread {
 	uint64_t id;		   /* never 0; unlike a tid, it is not used again */
 	uint64_t start_ns, end_ns; /* as in struct machine_task */
 	uint32_t pid, tid;
 	char comm[COMM_SIZE];
+	char command[TOP_COMMAND_SIZE]; /* the line of its process, or ""; untrusted */
 };
 
 struct top_function {

@@ -122,7 +122,7 @@ static bool thread_matches(const struct top_thread *thread, const char *filter)
 {
 	char ids[32];
 
-	if (strcasestr(thread->comm, filter))
+	if (strcasestr(thread->comm, filter) || strcasestr(thread->command, filter))
 		return true;
 	snprintf(ids, sizeof(ids), "%u %u", thread->pid, thread->tid);
 	return strstr(ids, filter);

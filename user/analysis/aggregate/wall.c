@@ -71,9 +71,9 @@ static uint64_t owner_key(uint32_t pid, uint32_t tid)
 }
 
 /* These return NULL when out of memory. */
-static struct wall_thread *add_thread(struct builder *builder, uint32_t pid, uint32_t tid,
-				      const char *comm)
+static struct wall_thread *add_thread(struct builder *builder, const struct thread_row *row)
 {
+	uint32_t pid = row->pid, tid = row->tid;
 	struct arena *memory = &builder->wall->thread_memory;
 	struct wall_thread *thread = arena_zeros(memory, sizeof(*thread));
 	struct tid_owners *owners = u64map_get(&builder->owners, owner_key(pid, tid))
@@ -83,8 +83,8 @@ static struct wall_thread *add_thread(struct builder *builder, uint32_t pid, uin
 	    vec_push(&owners->threads, thread))
 		return NULL;
 	*thread = (struct wall_thread){ .pid = pid, .tid = tid };
-	memcpy(thread->comm, comm, strnlen(comm, COMM_SIZE - 1));
-	thread->is_selected = selection_matches_thread(builder->selection, pid, tid, thread->comm);
+	memcpy(thread->comm, row->comm, strnlen(row->comm, COMM_SIZE - 1));
+	thread->is_selected = selection_matches_thread(builder->selection, row);
 	return thread->is_selected && vec_push(&builder->wall->threads, thread) ? NULL : thread;
 }
 
@@ -96,8 +96,14 @@ static struct wall_thread *thread_of(struct builder *builder, const struct trace
 	const char *last_name = event->task ? machine_task_comm(event->task, UINT64_MAX) : NULL;
 	size_t low = 0;
 
-	if (!owners)
-		return add_thread(builder, record->pid, record->tid, last_name ?: event->comm);
+	if (!owners) {
+		struct thread_row row = { .pid = record->pid,
+					  .tid = record->tid,
+					  .end_ns = record->time };
+
+		memcpy(row.comm, last_name ?: event->comm, COMM_SIZE);
+		return add_thread(builder, &row);
+	}
 	for (size_t high = owners->threads.count; high - low > 1;) {
 		size_t middle = low + (high - low) / 2;
 
@@ -119,7 +125,7 @@ static int add_table(struct builder *builder, struct analysis *analysis)
 	    thread_table_read(recording->dir_fd, recording->path, &table, &err))
 		warnings_add(&analysis->warnings, "%s; life spans are unknown", err.message);
 	vec_for_each(row, &table.rows) {
-		struct wall_thread *thread = add_thread(builder, row->pid, row->tid, row->comm);
+		struct wall_thread *thread = add_thread(builder, row);
 
 		if (!thread)
 			return -ENOMEM;

@@ -123,7 +123,8 @@ bool machine_wants(const struct perf_event_header *header)
 		return !(header->misc & PERF_RECORD_MISC_MMAP_DATA) &&
 		       mode != PERF_RECORD_MISC_GUEST_KERNEL && mode != PERF_RECORD_MISC_GUEST_USER;
 	return header->type == PERF_RECORD_COMM || header->type == PERF_RECORD_FORK ||
-	       header->type == PERF_RECORD_EXIT || header->type == PERF_RECORD_KSYMBOL;
+	       header->type == PERF_RECORD_EXIT || header->type == PERF_RECORD_KSYMBOL ||
+	       header->type == PERF_RECORD_ITRACE_START;
 }
 
 int machine_apply(struct machine *machine, const struct decoded_record *record)
@@ -144,6 +145,8 @@ int machine_apply(struct machine *machine, const struct decoded_record *record)
 	case PERF_RECORD_COMM:
 		return task_table_name(&machine->table, record->pid, record->tid, record->name,
 				       header->misc & PERF_RECORD_MISC_COMM_EXEC, record->time);
+	case PERF_RECORD_ITRACE_START:
+		return task_table_command(&machine->table, header, record->pid, record->time);
 	case PERF_RECORD_KSYMBOL:
 		return apply_ksymbol(machine, record);
 	case PERF_RECORD_EXIT:
@@ -228,6 +231,11 @@ uint64_t machine_task_generation(const struct machine *machine)
 const struct machine_task *machine_task_at(const struct machine *machine, size_t index)
 {
 	return index < machine->table.tasks.count ? machine->table.tasks.items[index] : NULL;
+}
+
+const struct task_table *machine_tasks(const struct machine *machine)
+{
+	return &machine->table;
 }
 
 const struct address_space *machine_kernel_space(const struct machine *machine)

@@ -46,6 +46,7 @@ uint64_t machine_task_generation(const struct machine *machine);
 
 /* In order of appearance; NULL past the last. */
 const struct machine_task *machine_task_at(const struct machine *machine, size_t index);
+const struct task_table *machine_tasks(const struct machine *machine);
 
 const struct address_space *machine_kernel_space(const struct machine *machine);
 struct code_table *machine_code(const struct machine *machine);

@@ -152,6 +152,9 @@ int analysis_open_input(const struct recording_input *input, const struct symbol
 		return ret;
 	if (build_machine(analysis, symbols))
 		return error_no_memory(err);
+	ret = selection_bind_commands(selection, machine_tasks(analysis->machine), err);
+	if (ret)
+		return ret;
 	selection_bind_window(selection, analysis->recording->manifest.window.start_ns);
 	note_window(analysis);
 	note_loss(analysis);
@@ -182,6 +185,10 @@ void analysis_explain(struct analysis *analysis)
 	else if (!analysis->selected_samples)
 		warnings_add(warnings, "the selection matches none of the %s samples",
 			     units_count(analysis->index->totals.samples).text);
+	if (analysis->selection->cmdlines.count && !analysis->selection->commands.count)
+		warnings_add(
+			warnings,
+			"no command line has that text, or a part that matches it as a glob; `hytrace info` lists them");
 	code_table_explain(machine_code(analysis->machine), warnings);
 	runtime_code_explain(machine_runtime_code(analysis->machine), warnings);
 	stack_tally_explain(&analysis->tally,

@@ -18,6 +18,10 @@ void selection_deinit(struct selection *selection)
 	vec_for_each(comm, &selection->comms)
 		free(*comm);
 	vec_deinit(&selection->comms);
+	vec_for_each(pattern, &selection->cmdlines)
+		free(*pattern);
+	vec_deinit(&selection->cmdlines);
+	u64map_deinit(&selection->commands);
 	vec_for_each(name, &selection->event_names)
 		free(*name);
 	vec_deinit(&selection->event_names);
@@ -75,6 +79,20 @@ int selection_add_comms(struct selection *selection, const char *list, struct er
 int selection_add_events(struct selection *selection, const char *list, struct error *err)
 {
 	return add_names(selection, false, list, err);
+}
+
+int selection_add_cmdline(struct selection *selection, const char *pattern, struct error *err)
+{
+	char *copy;
+
+	if (!*pattern)
+		return error_set(err, -EINVAL, "expected a part of a command line");
+	copy = strdup(pattern);
+	if (!copy || vec_push(&selection->cmdlines, copy)) {
+		free(copy);
+		return error_no_memory(err);
+	}
+	return 0;
 }
 
 static int parse_bound(char *text, struct time_bound *out)
@@ -176,21 +194,45 @@ void selection_bind_window(struct selection *selection, uint64_t start_ns)
 		selection->from_ns = start_ns;
 }
 
-bool selection_matches(const struct selection *selection, const struct trace_event *event)
+int selection_bind_commands(struct selection *selection, const struct task_table *tasks,
+			    struct error *err)
 {
-	const struct decoded_record *record = event->record;
+	char line[ARGV_LINE_SIZE];
 
-	if (record->time < selection->from_ns || record->time > selection->to_ns)
-		return false;
-	if (event->kind == TRACE_SAMPLE || event->kind == TRACE_LOST
-		    ? !selection->events[record->event->index]
-		    : selection->event_names.count)
-		return false;
-	return selection_matches_thread(selection, record->pid, record->tid, event->comm);
+	selection->tasks = tasks;
+	if (selection->cmdlines.count && !tasks->commands.entries.count) {
+		int ret = error_set(err, -ENOENT, "the recording has no command lines");
+
+		error_hint(
+			err,
+			"it was made with --no-argv, by an older hytrace or by perf; --comm selects by name");
+		return ret;
+	}
+	vec_for_each(pattern, &selection->cmdlines) {
+		AUTO_BUF glob = { 0 };
+
+		buf_printf(&glob, "*%s*", *pattern);
+		vec_for_each(entry, &tasks->commands.entries) {
+			struct argv *argv = (struct argv *)(*entry)->value;
+
+			argv_line(argv, line, sizeof(line));
+			if (glob.failed ||
+			    ((strstr(line, *pattern) || !fnmatch(glob.data, line, 0)) &&
+			     u64map_put(&selection->commands, (uintptr_t)argv, argv)))
+				return error_no_memory(err);
+		}
+	}
+	return 0;
 }
 
-bool selection_matches_thread(const struct selection *selection, uint32_t pid, uint32_t tid,
-			      const char *comm)
+static bool matches_image(const struct selection *selection, const struct task_image *image)
+{
+	return image && (u64map_get(&selection->commands, (uintptr_t)image->argv) ||
+			 u64map_get(&selection->commands, (uintptr_t)image->title));
+}
+
+static bool matches_ids(const struct selection *selection, uint32_t pid, uint32_t tid,
+			const char *comm)
 {
 	if ((selection->pids.count && !u64map_get(&selection->pids, pid)) ||
 	    (selection->tids.count && !u64map_get(&selection->tids, tid)))
@@ -201,8 +243,33 @@ bool selection_matches_thread(const struct selection *selection, uint32_t pid, u
 	return !selection->comms.count;
 }
 
+bool selection_matches(const struct selection *selection, const struct trace_event *event)
+{
+	const struct decoded_record *record = event->record;
+
+	if (record->time < selection->from_ns || record->time > selection->to_ns)
+		return false;
+	if (event->kind == TRACE_SAMPLE || event->kind == TRACE_LOST
+		    ? !selection->events[record->event->index]
+		    : selection->event_names.count)
+		return false;
+	if (selection->cmdlines.count &&
+	    !matches_image(selection, machine_task_image(event->task, record->time)))
+		return false;
+	return matches_ids(selection, record->pid, record->tid, event->comm);
+}
+
+bool selection_matches_thread(const struct selection *selection, const struct thread_row *row)
+{
+	if (selection->cmdlines.count &&
+	    !matches_image(selection, task_table_last_image(selection->tasks, row)))
+		return false;
+	return matches_ids(selection, row->pid, row->tid, row->comm);
+}
+
 bool selection_is_narrowed(const struct selection *selection)
 {
 	return selection->pids.count || selection->tids.count || selection->comms.count ||
-	       selection->event_names.count || selection->from.kind || selection->to.kind;
+	       selection->cmdlines.count || selection->event_names.count || selection->from.kind ||
+	       selection->to.kind;
 }

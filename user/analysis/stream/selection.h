@@ -4,6 +4,7 @@
 
 #include "analysis/machine/event.h"
 #include "base/error.h"
+#include "maps/task_table.h"
 
 enum time_bound_kind {
 	TIME_OPEN,
@@ -21,6 +22,7 @@ struct time_bound {
 struct selection {
 	struct u64map pids, tids;
 	VEC(char *) comms;
+	VEC(char *) cmdlines;
 	VEC(char *) event_names;
 	struct time_bound from, to;
 	bool is_for_shares; /* so it needs a time for which all threads have all their samples */
@@ -29,6 +31,10 @@ struct selection {
 	uint64_t from_ns, to_ns;
 	bool *events;	/* by attr_entry.index */
 	bool is_window; /* from_ns is the start of a flight recorder's window */
+
+	/* Set by selection_bind_commands(). */
+	const struct task_table *tasks;
+	struct u64map commands; /* the struct argv that match */
 };
 
 void selection_deinit(struct selection *selection);
@@ -38,6 +44,8 @@ int selection_add_pids(struct selection *selection, const char *list, struct err
 int selection_add_tids(struct selection *selection, const char *list, struct error *err);
 int selection_add_comms(struct selection *selection, const char *list, struct error *err);
 int selection_add_events(struct selection *selection, const char *list, struct error *err);
+/* Not a list: any part of a command line, or a glob for one. */
+int selection_add_cmdline(struct selection *selection, const char *pattern, struct error *err);
 int selection_set_time(struct selection *selection, const char *range, struct error *err);
 
 /* Ties names and times to a recording, before the first match. Fails for an unknown event. */
@@ -50,8 +58,13 @@ int selection_bind(struct selection *selection, const struct attr_table *events,
  */
 void selection_bind_window(struct selection *selection, uint64_t start_ns);
 
+/* Borrows the table, which is complete. Fails if it was to select by command lines, and has none.
+ */
+int selection_bind_commands(struct selection *selection, const struct task_table *tasks,
+			    struct error *err);
+
 /* Naming events leaves out births, exits and the like. */
 bool selection_matches(const struct selection *selection, const struct trace_event *event);
-bool selection_matches_thread(const struct selection *selection, uint32_t pid, uint32_t tid,
-			      const char *comm);
+/* By its last name, and the last program of its process. */
+bool selection_matches_thread(const struct selection *selection, const struct thread_row *row);
 bool selection_is_narrowed(const struct selection *selection);

@@ -147,3 +147,20 @@ void json_bool(struct json *json, const char *key, bool value)
 {
 	add_word(json, key, value ? "true" : "false");
 }
+
+void json_argv(struct json *json, const char *key, const struct argv *argv)
+{
+	char cut_key[64];
+
+	if (!argv) {
+		json_string(json, key, NULL);
+		return;
+	}
+	json_begin_array(json, key);
+	argv_for_each(word, argv)
+		json_string(json, NULL, word);
+	json_end_array(json);
+	snprintf(cut_key, sizeof(cut_key), "%s_cut", key);
+	if (argv->is_cut)
+		json_bool(json, cut_key, true);
+}

@@ -18,6 +18,7 @@
 #include <stdbool.h>
 
 #include "base/writer.h"
+#include "perfdata/argv.h"
 
 struct json {
 	struct writer *out;
@@ -44,3 +45,5 @@ void json_hex(struct json *json, const char *key, uint64_t value);
 /* null if it is not finite. */
 void json_double(struct json *json, const char *key, double value);
 void json_bool(struct json *json, const char *key, bool value);
+/* A list of strings, or null; with "KEY_cut": true after it if it is cut. */
+void json_argv(struct json *json, const char *key, const struct argv *argv);

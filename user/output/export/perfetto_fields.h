@@ -50,6 +50,7 @@ enum {
 };
 enum {
 	PROCESS_PID = 1,
+	PROCESS_CMDLINE = 2,
 	PROCESS_NAME = 6,
 	PROCESS_LABEL = 8
 };

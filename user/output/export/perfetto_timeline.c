@@ -51,6 +51,16 @@ static const char *last_name(const struct machine_task *task)
 	return task ? machine_task_comm(task, UINT64_MAX) : NULL;
 }
 
+static void add_command(struct buf *track, const struct argv *argv)
+{
+	if (!argv)
+		return;
+	argv_for_each(word, argv)
+		protobuf_text(track, PROCESS_CMDLINE, word);
+	if (argv->is_cut)
+		protobuf_text(track, PROCESS_CMDLINE, ARGV_CUT_WORD);
+}
+
 static void describe_process(struct timeline *timeline, const struct trace_event *event)
 {
 	const struct machine_task *leader = event->task ? event->task->leader : NULL;
@@ -64,6 +74,7 @@ static void describe_process(struct timeline *timeline, const struct trace_event
 		return;
 	start = protobuf_begin(track, TRACK_PROCESS);
 	protobuf_number(track, PROCESS_PID, (int32_t)pid);
+	add_command(track, task_image_command(machine_task_image(leader, UINT64_MAX)));
 	if (last_name(leader))
 		protobuf_text(track, PROCESS_NAME, last_name(leader));
 	container = container_map_find(&timeline->containers, pid, event->record->tid);

@@ -230,13 +230,16 @@ static void add_labels(struct pprof *pprof, const struct profile_key *key)
 {
 	const struct attr_table *events = &pprof->job->analysis->recording->header.events;
 	const char *container = container_map_find(&pprof->containers, key->pid, key->tid);
-	char number[16];
+	char number[16], line[ARGV_LINE_SIZE];
 
 	snprintf(number, sizeof(number), "%d", (int)key->pid);
 	add_pair(pprof, &pprof->sample, SAMPLE_LABEL, "pid", number);
 	snprintf(number, sizeof(number), "%d", (int)key->tid);
 	add_pair(pprof, &pprof->sample, SAMPLE_LABEL, "tid", number);
 	add_pair(pprof, &pprof->sample, SAMPLE_LABEL, "comm", key->comm);
+	if (key->command)
+		add_pair(pprof, &pprof->sample, SAMPLE_LABEL, "cmdline",
+			 argv_line(key->command, line, sizeof(line)));
 	if (container)
 		add_pair(pprof, &pprof->sample, SAMPLE_LABEL, "container", container);
 	if (pprof->column_count > 2)

@@ -155,6 +155,12 @@ static void print_fate(const struct thread_row *row, struct writer *out)
 	writer_printf(out, "  %-8s", text);
 }
 
+static const struct task_image *image_of(const struct summary *summary,
+					 const struct thread_row *row)
+{
+	return task_table_last_image(&summary->commands.replay.table, row);
+}
+
 static void print_line(const struct summary *summary, const struct process_tree_line *line,
 		       struct writer *out)
 {
@@ -188,6 +194,24 @@ static void print_line(const struct summary *summary, const struct process_tree_
 	writer_char(out, '\n');
 }
 
+static void print_commands(const struct summary *summary, const struct process_tree *tree,
+			   struct writer *out)
+{
+	const char *heading = "\n    PID  COMMAND LINE\n";
+	char text[ARGV_LINE_SIZE];
+
+	vec_for_each(line, &tree->lines) {
+		const struct argv *argv = task_image_command(image_of(summary, line->row));
+
+		if (!line->starts_process || !argv)
+			continue;
+		writer_printf(out, "%s%7u  ", heading, line->row->pid);
+		writer_repeat(out, ' ', 2 * MIN(line->depth, DEEPEST_INDENT));
+		print_text(out, "", argv_line(argv, text, sizeof(text)), "\n");
+		heading = "";
+	}
+}
+
 int overview_print(const struct summary *summary, struct writer *out)
 {
 	CLEANUP(process_tree_deinit) struct process_tree tree = { 0 };
@@ -203,6 +227,7 @@ int overview_print(const struct summary *summary, struct writer *out)
 		      "LIFE", "CPU", "SAMPLES", "LOST", "END", "FILE", "COMMAND");
 	vec_for_each(line, &tree.lines)
 		print_line(summary, line, out);
+	print_commands(summary, &tree, out);
 	return 0;
 }
 
@@ -212,6 +237,13 @@ static void json_if(struct json *json, const char *key, bool is_known, uint64_t 
 		json_unsigned(json, key, value);
 	else
 		json_string(json, key, NULL);
+}
+
+static void print_json_commands(const struct task_image *image, struct json *json)
+{
+	json_argv(json, "argv", task_image_command(image));
+	if (image && image->title)
+		json_argv(json, "first_argv", image->argv);
 }
 
 static void print_json_row(const struct summary *summary, const struct thread_row *row,
@@ -228,6 +260,8 @@ static void print_json_row(const struct summary *summary, const struct thread_ro
 	json_unsigned(json, "inner_pid", row->inner_pid);
 	json_unsigned(json, "inner_tid", row->inner_tid);
 	json_string(json, "comm", row->comm);
+	if (row->pid == row->tid)
+		print_json_commands(image_of(summary, row), json);
 	json_string(json, "container", manifest_container_of(&summary->manifest, row->cgroup_id));
 	json_string(json, "file", *thread_row_file(row, file) ? file : NULL);
 	json_bool(json, "preexisting", row->flags & THREAD_ROW_PREEXISTING);

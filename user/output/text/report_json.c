@@ -113,6 +113,10 @@ static void write_table(const struct report *report, size_t number, const struct
 		json_begin_object(&json, NULL);
 		for (unsigned int column = 0; column < keys->count; column++)
 			write_key(&json, &row->key, keys->keys[column]);
+		if (row->command)
+			json_argv(&json, "argv", row->command);
+		if (row->command && hot_row_is_mixed(row))
+			json_bool(&json, "among_others", true);
 		write_shares(&json, row->self, row->total, table->all);
 		json_end_object(&json);
 	}

@@ -159,9 +159,34 @@ static const char *format_cell(const struct hot_row *row, enum sort_key column, 
 	}
 }
 
+/* Beside functions it would only repeat, and take their room. */
+static bool shows_commands(const struct sort_keys *keys, const struct hot_table *table)
+{
+	return table->command_periods.entries.count && !sort_keys_has(keys, SORT_SYMBOL) &&
+	       !sort_keys_has(keys, SORT_SRCLINE);
+}
+
+static void write_command(const struct report *report, const struct hot_row *row, size_t used)
+{
+	char line[ARGV_LINE_SIZE], safe[TEXT_ESCAPED_SIZE(ARGV_LINE_SIZE)];
+
+	if (!row) {
+		writer_text(report->out, "command line");
+		paint(report, COLOUR_OFF);
+	} else if (!row->command) {
+		writer_char(report->out, '-');
+	} else {
+		if (hot_row_is_mixed(row))
+			used += write_cut(report->out, "[among others] ", 0);
+		argv_line(row->command, line, sizeof(line));
+		write_cut(report->out, text_escape(line, safe, sizeof(safe)),
+			  room_after(report, used));
+	}
+}
+
 /* A NULL row is the heading. */
 static void write_cells(const struct report *report, const struct hot_row *row,
-			const size_t *widths)
+			const size_t *widths, bool with_command)
 {
 	const struct sort_keys *keys = &report->opts->keys;
 	size_t used = SHARES_WIDTH;
@@ -170,7 +195,7 @@ static void write_cells(const struct report *report, const struct hot_row *row,
 	for (unsigned int i = 0; i < keys->count; i++) {
 		enum sort_key key = keys->keys[i];
 		const char *text = row ? format_cell(row, key, cell) : sort_key_names[key];
-		bool is_last = i + 1 == keys->count;
+		bool is_last = i + 1 == keys->count && !with_command;
 		size_t inner_room = report->opts->columns ? widths[i] : 0;
 		size_t room = is_last ? room_after(report, used) : inner_room;
 		size_t width;
@@ -185,6 +210,8 @@ static void write_cells(const struct report *report, const struct hot_row *row,
 				      2 + (width < widths[i] ? widths[i] - width : 0));
 		used += widths[i] + 2;
 	}
+	if (with_command)
+		write_command(report, row, used);
 	writer_char(report->out, '\n');
 }
 
@@ -208,7 +235,7 @@ static void write_table(const struct report *report, UNUSED size_t number,
 	write_title(report, event, table->all);
 	paint(report, COLOUR_DIM);
 	writer_text(report->out, "   self   total   samples  ");
-	write_cells(report, NULL, widths);
+	write_cells(report, NULL, widths, shows_commands(keys, table));
 	for (size_t i = 0; i < table->rows.count; i++) {
 		const struct hot_row *row = table->rows.items[i];
 
@@ -218,7 +245,7 @@ static void write_table(const struct report *report, UNUSED size_t number,
 		} else if (!report->out->error) {
 			write_shares(report, share_percent(row->self, table->all),
 				     share_percent(row->total, table->all), row->self.samples);
-			write_cells(report, row, widths);
+			write_cells(report, row, widths, shows_commands(keys, table));
 		}
 	}
 	if (shown < table->rows.count)

@@ -256,7 +256,8 @@ static void draw_thread(const struct top_view *view, size_t index, struct pen *p
 	pen->x += 2;
 	put(pen, strlen("ended "), row->thread.end_ns ? A_DIM : hue(HUE_GREEN),
 	    top_thread_state(row));
-	put(pen, REST, style, row->thread.comm);
+	put(pen, MAX(width_of(row->thread.comm), COMM_SIZE) + 1, style, row->thread.comm);
+	put(pen, REST, A_DIM, row->thread.command);
 }
 
 static void draw_caption(const struct top_view *view, enum top_pane_id id, int y)

@@ -92,6 +92,27 @@ static void write_threads(const struct top_table *table, const struct attr_entry
 	write_rest(out, table->threads.count, rows);
 }
 
+/* Of the processes whose threads were shown. */
+static int write_commands(const struct top_table *table, size_t rows, struct writer *out)
+{
+	CLEANUP(u64map_deinit) struct u64map shown = { 0 };
+
+	for (size_t i = 0; i < MIN(rows, table->threads.count); i++) {
+		struct top_thread *thread = &table->threads.items[i]->thread;
+
+		if (!*thread->command || u64map_get(&shown, thread->pid))
+			continue;
+		if (!shown.count)
+			writer_printf(out, "%7s  %s\n", "PID", "COMMAND LINE");
+		if (u64map_put(&shown, thread->pid, thread))
+			return -ENOMEM;
+		writer_printf(out, "%7u  ", thread->pid);
+		write_name(out, thread->command, "\n");
+	}
+	writer_text(out, shown.count ? "\n" : "");
+	return 0;
+}
+
 static int write_heading(const struct top_snapshot *snapshot, const struct top_table *table,
 			 const struct attr_entry *event, struct writer *out)
 {
@@ -136,6 +157,8 @@ int top_write_snapshot(const struct top_snapshot *snapshot, struct writer *out)
 		if (table.samples)
 			write_functions(&table, snapshot->rows, out);
 		write_threads(&table, *event, snapshot->rows, out);
+		if (write_commands(&table, snapshot->rows, out))
+			return -ENOMEM;
 	}
 	empty_events_describe(&empty, &line);
 	if (line.size)

@@ -96,13 +96,17 @@ static bool is_selected(const struct selection *selection, const struct thread_r
 {
 	if (row->start_ns > selection->to_ns || (row->end_ns && row->end_ns < selection->from_ns))
 		return false;
-	return selection_matches_thread(selection, row->pid, row->tid, row->comm);
+	return selection_matches_thread(selection, row);
 }
 
-static void write_lane(const struct lane *lane, const struct process_tree_line *line,
+static void write_lane(const struct lanes *lanes, const struct process_tree_line *line,
 		       struct json *json)
 {
+	const struct lane *lane = lanes->all.items[line->row->serial];
 	const struct thread_row *row = &lane->row;
+	const struct argv *argv = task_image_command(
+		task_table_last_image(machine_tasks(lanes->analysis->machine), row));
+	char command[ARGV_LINE_SIZE];
 
 	json_begin_object(json, NULL);
 	json_unsigned(json, "lane", row->serial);
@@ -110,6 +114,8 @@ static void write_lane(const struct lane *lane, const struct process_tree_line *
 	json_signed(json, "pid", (int32_t)row->pid);
 	json_signed(json, "tid", (int32_t)row->tid);
 	json_string(json, "comm", row->comm);
+	if (argv && line->starts_process)
+		json_string(json, "cmdline", argv_line(argv, command, sizeof(command)));
 	if (!(row->flags & THREAD_ROW_PREEXISTING))
 		json_unsigned(json, "born", row->start_ns);
 	if (row->end_ns)
@@ -138,7 +144,7 @@ int lanes_write(const struct lanes *lanes, struct json *json, const char *key)
 		return -ENOMEM;
 	json_begin_array(json, key);
 	vec_for_each(line, &tree.lines)
-		write_lane(lanes->all.items[line->row->serial], line, json);
+		write_lane(lanes, line, json);
 	json_end_array(json);
 	return 0;
 }

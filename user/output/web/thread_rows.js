@@ -6,7 +6,7 @@ class ThreadRows {
 	/** @param {Trace} trace */
 	constructor(trace) {
 		this.trace = trace;
-		/** Part of a name, in lower case, or a whole id. */
+		/** Part of a name or a command line, in lower case, or a whole id. */
 		this.query = '';
 		/**
 		 * Threads; none stands for all that the query lets through.
@@ -33,9 +33,10 @@ class ThreadRows {
 
 		this.shown = [];
 		for (let t = 0; t < threads.length; t = this.isFolded(t) ? familyEnd[t] : t + 1) {
-			const { comm, pid, tid } = threads[t];
+			const { comm, cmdline = '', pid, tid } = threads[t];
 
-			if (comm.toLowerCase().includes(query) || query === `${pid}` || query === `${tid}`)
+			if ([comm, cmdline].some(text => text.toLowerCase().includes(query)) ||
+				query === `${pid}` || query === `${tid}`)
 				this.shown.push(t);
 		}
 		this.anchor = -1;

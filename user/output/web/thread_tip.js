@@ -6,7 +6,7 @@
 /** @param {ThreadRows} rows @param {number} t A thread. @param {Measure} measure */
 function describeThread(rows, t, measure) {
 	const { trace } = rows;
-	const { pid, tid, cpu, lost, status, signal } = trace.threads[t];
+	const { pid, tid, cmdline, cpu, lost, status, signal } = trace.threads[t];
 	const life = trace.lifeOf(t);
 	const from = Math.max(life.from, 0);
 	const to = clamp(life.to, from, trace.duration);
@@ -17,6 +17,7 @@ function describeThread(rows, t, measure) {
 	track.add(t, measure);
 	return [
 		`pid ${pid}, tid ${tid}`,
+		cmdline || '',
 		`from ${formatDuration(from)} for ${formatDuration(to - from)}`,
 		cpu !== undefined ? `ran for ${formatDuration(cpu)} in all` : '',
 		track.blocked[0] ? `blocked for ${time(track.blocked)}` : '',

@@ -10,6 +10,7 @@
  * @property {number} pid
  * @property {number} tid
  * @property {string} comm
+ * @property {string} [cmdline] Of the first thread of a process.
  * @property {number} [born] On the recording's clock, as is `ended`.
  * @property {number} [ended]
  * @property {number} [cpu]

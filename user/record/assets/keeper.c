@@ -17,6 +17,7 @@
 #include "record/assets/jit_maps.h"
 #include "record/assets/kernel_code.h"
 #include "record/assets/path_alias.h"
+#include "record/assets/titles.h"
 #include "symbols/jit_dump.h"
 
 #define PATIENCE_NS (5 * NS_PER_SEC)
@@ -24,7 +25,8 @@
 /* It races with processes that live for a millisecond. */
 #define KEEPER_NICE (-15)
 
-/* In the queue, among MMAP2 records. The header's type is an enum keeper_news. */
+/* In the queue, among records of maps and command lines. The header's type is an enum keeper_news.
+ */
 struct news {
 	struct perf_event_header header;
 	struct hy_track_notice notice;
@@ -50,6 +52,7 @@ struct keeper {
 	struct bundle *bundle;
 	struct jit_maps jit_maps;
 	struct census census;
+	struct titles titles;
 	struct u64map offered; /* since the last review, by mapped_file_key() */
 	struct buf out, gaps, jit_news;
 
@@ -270,7 +273,10 @@ static void work(struct keeper *keeper, struct buf *jobs)
 				census_count(&keeper->census, map);
 			if (map->prot & PROT_EXEC && take_mapping(keeper, map))
 				supersede(keeper, record);
+		} else if (record->type == PERF_RECORD_ITRACE_START) {
+			titles_learn(&keeper->titles, record);
 		} else if (record->type == KEEPER_GONE) {
+			titles_forget(&keeper->titles, notice->ids.pid);
 			read_owner(notice, u64map_get(&keeper->processes, notice->ids.pid));
 			jit_maps_remove(&keeper->jit_maps, notice->ids.pid, notice->time_ns,
 					notice->flags & HY_THREAD_EXITED);
@@ -278,6 +284,9 @@ static void work(struct keeper *keeper, struct buf *jobs)
 			free(u64map_remove(&keeper->processes, notice->ids.pid));
 		} else {
 			meet(keeper, notice);
+			if (keeper->opts.wants_argv && !(notice->flags & HY_THREAD_KERNEL))
+				titles_meet(&keeper->titles, notice,
+					    record->type == KEEPER_DESCRIBE);
 			if (record->type == KEEPER_DESCRIBE)
 				describe(keeper, notice);
 		}
@@ -293,6 +302,15 @@ static void review(struct keeper *keeper)
 		supersede(keeper, record);
 	u64map_deinit(&keeper->offered);
 	roots_expire(&keeper->roots, clock_now_ns());
+}
+
+/* Returns when to do so again. */
+static uint64_t look_for_changes(struct keeper *keeper, bool is_thorough)
+{
+	uint64_t jit_ns = jit_maps_update(&keeper->jit_maps, is_thorough);
+	uint64_t titles_ns = titles_update(&keeper->titles, is_thorough, &keeper->out);
+
+	return MIN(jit_ns, titles_ns);
 }
 
 static void keep_vdso(struct keeper *keeper)
@@ -346,6 +364,7 @@ static void destroy(struct keeper *keeper)
 	container_names_deinit(&keeper->containers);
 	path_aliases_deinit(&keeper->aliases);
 	u64map_deinit(&keeper->offered);
+	titles_deinit(&keeper->titles);
 	census_deinit(&keeper->census);
 	buf_deinit(&keeper->out);
 	buf_deinit(&keeper->gaps);
@@ -371,14 +390,14 @@ static void *run(void *argument)
 		enum keeper_goal goal =
 			keeper->asked > keeper->done ? keeper->goal : KEEPER_DESCRIBED;
 		AUTO_BUF jobs = keeper->queue;
-		uint64_t asked = keeper->asked, jit_ns;
+		uint64_t asked = keeper->asked, due_ns;
 		bool has_more;
 
 		keeper->queue = (struct buf){ 0 };
 		follow_dir(keeper);
 		pthread_mutex_unlock(&keeper->lock);
 		work(keeper, &jobs);
-		jit_ns = jit_maps_update(&keeper->jit_maps, goal != KEEPER_DESCRIBED);
+		due_ns = look_for_changes(keeper, goal != KEEPER_DESCRIBED);
 		census_take(&keeper->census, goal == KEEPER_CURRENT, &keeper->gaps);
 		/* One copy at a time, so that new work does not wait behind all of them. */
 		has_more = jobs.size || (asked == keeper->done && bundle_copy_next(keeper->bundle));
@@ -389,7 +408,7 @@ static void *run(void *argument)
 		if (goal == KEEPER_FINISHED) {
 			bundle_finish(keeper->bundle);
 			jit_maps_finish(&keeper->jit_maps);
-			review_ns = jit_ns = INT64_MAX;
+			review_ns = due_ns = INT64_MAX;
 		}
 		pthread_mutex_lock(&keeper->lock);
 		write_out(keeper);
@@ -398,7 +417,7 @@ static void *run(void *argument)
 		pthread_cond_broadcast(&keeper->changed);
 		if (!has_more && !keeper->queue.size && keeper->asked == asked &&
 		    !keeper->stop_asked)
-			wait_until(keeper, MIN(review_ns, jit_ns));
+			wait_until(keeper, MIN(review_ns, due_ns));
 	}
 	is_abandoned = keeper->is_stuck;
 	pthread_mutex_unlock(&keeper->lock);
@@ -430,6 +449,7 @@ static int start(struct keeper *keeper)
 		.context = keeper,
 	};
 
+	keeper->titles = (struct titles){ .progress = count_progress, .context = keeper };
 	keeper->jit_maps = (struct jit_maps){ .own_dir_fd = keeper->own_dir_fd,
 					      .max_sources = MAX(keeper->opts.open_files / 8, 1),
 					      .notes = &keeper->notes,

@@ -2,7 +2,7 @@
 /*
  * The keeper: a thread for all that touches the target's files and /proc, either of which can be
  * slow. It describes processes that were there before tracing, finds build ids that the kernel did
- * not give, and keeps binaries and JIT maps.
+ * not give, keeps binaries and JIT maps, and looks for titles.
  */
 #pragma once
 
@@ -21,7 +21,7 @@ struct keeper_opts {
 	enum bundle_mode bundle;
 	const char *container; /* the one that is the target, or "" */
 	unsigned int open_files;
-	bool wants_unwind_tables;
+	bool wants_unwind_tables, wants_argv;
 };
 
 /* The descriptors that a keeper takes beside its open_files. */

@@ -106,6 +106,7 @@ struct hy_config programs_config(const struct programs_opts *opts)
 		.has_filters = !!opts->events->filters.tests.count,
 		.follow_forks = opts->target->follow_forks,
 		.wake_at_birth = opts->smallest_ring && opts->options->ring_mode == RINGS_ALWAYS,
+		.records_argv = !opts->options->skips_argv,
 		.in_first_pid_namespace = in_first_pid_namespace(),
 	};
 

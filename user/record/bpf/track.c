@@ -99,7 +99,9 @@ int track_drain(struct track *track)
 	vec_for_each(item, &track->band.order) {
 		void *data = track->band.stage.data + item->offset;
 
-		if (item->is_notice)
+		if (item->is_notice && ((struct hy_notice *)data)->kind == HY_NOTICE_ARGV)
+			roster_take_argv(track->roster, data);
+		else if (item->is_notice)
 			roster_take_notice(track->roster, data);
 		else
 			roster_take_record(track->roster, data);

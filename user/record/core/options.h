@@ -25,6 +25,7 @@ struct record_options {
 	uint64_t overwrite_bytes; /* for a flight recorder's rings; otherwise 0 */
 	enum bundle_mode bundle;
 	bool starts_disabled;
+	bool skips_argv;
 };
 
 /* Why a session does without BPF, and what perf allows it. Zero-initialized, BPF is available. */

@@ -82,7 +82,8 @@ void target_describe(const struct target *target, struct buf *out)
 	vec_for_each(tid, &target->tids)
 		describe_task("tid", *tid, out);
 	for (char *const *word = target->command; target->launched && *word; word++)
-		buf_printf(out, "%s%s", out->size ? " " : "", *word);
+		if (word == target->command || !target->hides_arguments)
+			buf_printf(out, "%s%s", out->size ? " " : "", *word);
 	if (out->size > DESCRIPTION_LIMIT) {
 		out->size = DESCRIPTION_LIMIT;
 		buf_add_text(out, "...");

@@ -15,6 +15,7 @@ struct target {
 	pid_t launched;	     /* a held child, traced from its exec on */
 	const char *program; /* the file that it is about to run */
 	char *const *command;
+	bool hides_arguments; /* of the command, in its description */
 	bool follow_forks;
 	struct cgroup_target cgroup;
 	bool all;

@@ -5,11 +5,11 @@
 #include <sys/mman.h>
 
 #include "base/u64map.h"
-#include "perfdata/synth.h"
+#include "perfdata/argv.h"
 
 struct process {
 	unsigned int threads;
-	bool has_execed;		/* since the last NEW_PROGRAM */
+	bool has_execed, has_argv;	/* since the last NEW_PROGRAM */
 	struct hy_track_notice program; /* the latest notice of what it runs */
 };
 
@@ -17,7 +17,7 @@ struct roster {
 	struct sink *sink;
 	struct keeper *keeper;
 	struct notes *notes;
-	bool is_attaching, traces_syscalls;
+	bool is_attaching, traces_syscalls, expects_argv;
 	struct u64map processes; /* by pid */
 	struct u64map serials;	 /* by tid */
 	struct buf out;
@@ -31,7 +31,9 @@ int roster_new(const struct engine_host *host, struct roster **out)
 		return -ENOMEM;
 	**out = (struct roster){ .sink = host->opts.sink,
 				 .keeper = host->keeper,
-				 .notes = host->opts.notes };
+				 .notes = host->opts.notes,
+				 .expects_argv =
+					 !host->opts.fallback && !host->opts.options->skips_argv };
 	vec_for_each(event, &host->opts.events->events)
 		(*out)->traces_syscalls |= !!(event->bpf.flags & HY_EVENT_SYSCALL);
 	return 0;
@@ -166,7 +168,11 @@ static void start_program(struct roster *roster, const struct hy_track_notice *n
 		synth_comm(&roster->out, notice->comm, PERF_RECORD_MISC_COMM_EXEC, &trailer);
 		describe(roster, notice, notice->time_ns + 1);
 	}
-	process->has_execed = false;
+	if (roster->expects_argv && !process->has_argv)
+		notes_add(
+			roster->notes,
+			"the command lines of some brief processes may be missing: they started faster than the recorder could take them in");
+	process->has_execed = process->has_argv = false;
 	process->program = *notice;
 }
 
@@ -190,6 +196,22 @@ void roster_take_notice(struct roster *roster, const struct hy_track_notice *not
 		leave(roster, notice);
 	else
 		start_program(roster, notice);
+}
+
+void roster_take_argv(struct roster *roster, const struct hy_argv_notice *notice)
+{
+	struct process *process = u64map_get(&roster->processes, notice->ids.pid);
+	struct synth_trailer trailer = { notice->ids.pid, notice->ids.tid, notice->time_ns,
+					 .id = 1 };
+
+	/* If the exec's own record was lost, this would be taken for the last program's. */
+	if (!process || !process->has_execed || !notice->size)
+		return;
+	process->has_argv = true;
+	argv_add_record(&roster->out, ARGV_OF_EXEC, notice->bytes, notice->size, notice->is_cut,
+			&trailer);
+	argv_add_record(&roster->jobs, ARGV_OF_EXEC, notice->bytes, notice->size, notice->is_cut,
+			&trailer);
 }
 
 /* A birth shows that an id has a new owner, in case the LEAVE of the last one was lost. */

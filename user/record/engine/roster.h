@@ -25,6 +25,7 @@ void roster_set_attaching(struct roster *roster, bool is_attaching);
 
 /* In time order. The record may be changed. */
 void roster_take_notice(struct roster *roster, const struct hy_track_notice *notice);
+void roster_take_argv(struct roster *roster, const struct hy_argv_notice *notice);
 void roster_take_record(struct roster *roster, struct perf_event_header *record);
 
 /* After records were lost: has every process described again, as of this time. */

@@ -38,6 +38,7 @@ static int start_keepers(struct session *session, struct error *err)
 		.bundle = opts->options->bundle,
 		.container = opts->target->cgroup.container_id,
 		.open_files = MIN(opts->fd_limit / 8, KEEPER_MOST_FILES),
+		.wants_argv = !opts->options->skips_argv,
 		.wants_unwind_tables = event_list_copies_stacks(opts->events),
 	};
 	int ret;
