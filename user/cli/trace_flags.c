@@ -111,6 +111,7 @@ static int apply_no_argv(void *settings, UNUSED const char *value, UNUSED struct
 {
 	((struct trace_settings *)settings)->options.skips_argv = true;
 	((struct trace_settings *)settings)->target.hides_arguments = true;
+	((struct trace_settings *)settings)->events.calls.hides_argv = true;
 	return 0;
 }
 
