@@ -25,7 +25,7 @@ int main(int argc, char **argv, char **environment)
 			end = *environment + strlen(*environment) + 1;
 		CHECK(end - argv[0] > (long)sizeof(TITLE));
 		memset(argv[0], 0, end - argv[0]);
-		strcpy(argv[0], TITLE);
+		memcpy(argv[0], TITLE, sizeof(TITLE));
 	}
 	checkpoint("titled");
 	if (!fork())

@@ -34,11 +34,11 @@ static const char *const socketcalls[HY_SOCKETCALLS] = {
 	[SYS_SENDMMSG] = "sendmmsg",
 };
 
-static const char *name_of(bool is_32_bit, int number)
+static const char *name_of(enum hy_abi abi, int number)
 {
-	if (!is_32_bit)
+	if (!HY_ABI_IS_32_BIT(abi))
 		return syscall_name(number);
-	if (CALL_NATIVE_ABI == HY_ABI_X86_64 && number >= HY_FIRST_SOCKETCALL &&
+	if (abi == HY_ABI_I386 && number >= HY_FIRST_SOCKETCALL &&
 	    number < HY_FIRST_SOCKETCALL + HY_SOCKETCALLS)
 		return socketcalls[number - HY_FIRST_SOCKETCALL];
 	return syscall_name_32(number);
@@ -60,7 +60,8 @@ static void number_specs(void)
 {
 	for (int is_32_bit = 0; is_32_bit < 2; is_32_bit++)
 		for (int number = 0; number < HY_CALL_NUMBERS; number++)
-			specs[is_32_bit][number] = find(name_of(is_32_bit, number), is_32_bit);
+			specs[is_32_bit][number] =
+				find(name_of(CALL_NATIVE_ABI + is_32_bit, number), is_32_bit);
 }
 
 const struct call_spec *call_spec_of(uint32_t abi, int32_t number)

@@ -20,7 +20,9 @@ const char *argv_line(const struct argv *argv, char *out, size_t size)
 
 	for (size_t i = 0; i < length; i++)
 		out[i] = argv->words[i] ?: ' ';
-	strcpy(out + length, argv->is_cut || length < argv->size - 1 ? ARGV_CUT_MARK : "");
+	out[length] = '\0';
+	if (argv->is_cut || length < argv->size - 1)
+		memcpy(out + length, ARGV_CUT_MARK, sizeof(ARGV_CUT_MARK));
 	return out;
 }
 
