@@ -3,7 +3,6 @@
 
 #include <bpf/libbpf.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -11,24 +10,9 @@
 #include "base/log.h"
 #include "record/bpf/programs.h"
 #include "symbols/kernel_symbols.h"
+#include "sys/kernel_functions.h"
 
 #include <trial.skel.h>
-
-/*
- * What BPF programs themselves run on. The kernel keeps a kretprobe's program from running inside a
- * tracepoint's, but not an fexit program, which could then wait for a lock that its own CPU holds.
- */
-static bool may_serve_bpf(const char *function)
-{
-	static const char *const globs[] = { "*bpf_*",	   "*spin_*",	      "__rcu_*",
-					     "rcu_read_*", "preempt_count_*", "migrate_*able",
-					     "*irq_work*", "*_nofault*" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(globs); i++)
-		if (!fnmatch(globs[i], function, 0))
-			return true;
-	return false;
-}
 
 /* It takes Linux 5.17, a function that BTF describes, and arguments that fit the registers. */
 static bool takes_fexit(const char *function)
@@ -60,8 +44,12 @@ static bool can_stand_in(const struct event *event, const char *symbols)
 {
 	uint64_t ignored;
 
-	/* Of several functions with one name, fexit would take the first without a word. */
-	return !event->attr.probe_offset && !may_serve_bpf(event->probe_place) &&
+	/*
+	 * The kernel keeps a kretprobe's program from running inside a tracepoint's, but not an
+	 * fexit program, which could then wait for a lock that its own CPU holds. Of several
+	 * functions with one name, fexit would take the first without a word.
+	 */
+	return !event->attr.probe_offset && !kernel_function_serves_bpf(event->probe_place) &&
 	       kernel_symbols_named(symbols, event->probe_place, &ignored) == 1 &&
 	       takes_fexit(event->probe_place);
 }

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sys/kernel_functions.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "sys/tracefs.h"
+
+void kernel_functions_deinit(struct kernel_functions *functions)
+{
+	vec_deinit(&functions->all);
+	buf_deinit(&functions->text);
+}
+
+static int compare_targets(const void *left, const void *right)
+{
+	const struct probe_target *a = left, *b = right;
+
+	return strcmp(a->name, b->name) ?: COMPARE(a->address, b->address);
+}
+
+/* "ADDRESS TYPE NAME", and for a module "\t[MODULE]". Returns whether it is a function. */
+static bool parse_line(char *line, struct probe_target *out)
+{
+	*out = (struct probe_target){ .address = strtoull(line, &line, 16) };
+	if (strlen(line) < 4 || !strchr("tTwW", line[1]))
+		return false;
+	line += 3;
+	out->name = strsep(&line, "\t");
+	if (line && *line++ == '[')
+		out->module = strsep(&line, "]");
+	/* Those are the padding before each function. */
+	return !text_starts_with(out->name, "__pfx_") && !text_starts_with(out->name, "__cfi_");
+}
+
+int kernel_functions_read(struct kernel_functions *functions, struct error *err)
+{
+	struct probe_target target, *all;
+	int ret;
+
+	if (functions->text.size)
+		return 0;
+	ret = io_read_file(AT_FDCWD, "/proc/kallsyms", GIB, &functions->text);
+	if (ret)
+		return error_sys(err, ret, "cannot read /proc/kallsyms");
+	for (char *rest = functions->text.data; rest;)
+		if (parse_line(strsep(&rest, "\n"), &target) && vec_push(&functions->all, target))
+			return error_no_memory(err);
+	vec_sort(&functions->all, compare_targets);
+	all = functions->all.items;
+	for (size_t i = 1; i < functions->all.count; i++)
+		if (!strcmp(all[i - 1].name, all[i].name))
+			all[i - 1].has_namesake = all[i].has_namesake = true;
+	return 0;
+}
+
+static size_t first_not_before(const struct kernel_functions *functions, const char *name)
+{
+	size_t low = 0, high = functions->all.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (strcmp(functions->all.items[middle].name, name) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static bool is_named(const struct kernel_functions *functions, size_t index, const char *name)
+{
+	return index < functions->all.count && !strcmp(functions->all.items[index].name, name);
+}
+
+int kernel_functions_ask_ftrace(struct kernel_functions *functions, struct error *err)
+{
+	AUTO_CLOSE int tracefs_fd = -1;
+	AUTO_BUF text = { 0 };
+	int ret = kernel_functions_read(functions, err);
+
+	if (ret || functions->knows_ftrace)
+		return ret;
+	tracefs_fd = tracefs_open(err);
+	if (tracefs_fd < 0)
+		return tracefs_fd;
+	ret = io_read_file(tracefs_fd, "available_filter_functions", GIB, &text);
+	if (ret) {
+		ret = error_sys(err, ret, "cannot list the functions that this kernel can trace");
+		error_hint(err, "that takes CONFIG_DYNAMIC_FTRACE; name each function instead");
+		return ret;
+	}
+	for (char *rest = text.data; rest;) {
+		char *line = strsep(&rest, "\n"), *name = strsep(&line, " ");
+
+		for (size_t i = first_not_before(functions, name); is_named(functions, i, name);
+		     i++)
+			functions->all.items[i].is_traceable = true;
+	}
+	functions->knows_ftrace = true;
+	return 0;
+}
+
+const struct probe_target *kernel_functions_find(const struct kernel_functions *functions,
+						 const char *name)
+{
+	size_t index = first_not_before(functions, name);
+
+	return is_named(functions, index, name) ? &functions->all.items[index] : NULL;
+}
+
+bool kernel_function_serves_bpf(const char *name)
+{
+	static const char *const globs[] = { "*bpf_*",	   "*spin_*",	      "__rcu_*",
+					     "rcu_read_*", "preempt_count_*", "migrate_*able",
+					     "*irq_work*", "*_nofault*" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(globs); i++)
+		if (!fnmatch(globs[i], name, 0))
+			return true;
+	return false;
+}
