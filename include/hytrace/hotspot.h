@@ -33,7 +33,7 @@ struct hy_jvm_layout {
 	__u16 pool_size, pool_holder, class_name;
 	/* Only the recorder needs these. */
 	__u16 block_used, blob_data, mutable_data, immutable_data;
-	__u16 method, metadata, pc_descs, pc_descs_end, scopes;
+	__u16 method, metadata, pc_descs, pc_descs_end, scopes, null_checks, null_checks_end;
 	__u16 method_flags, method_words, pool_length, source_file_index;
 };
 

@@ -142,6 +142,7 @@ static void lay_out_blobs(struct hy_jvm *jvm, struct facts *facts)
 	layout->orig_pc = offset_of(facts, "nmethod", "_orig_pc_offset");
 	layout->block_used = offset_of(facts, "HeapBlock::Header", "_used");
 	layout->blob_data = offset_of(facts, "CodeBlob", "_data_offset");
+	layout->null_checks = offset_of(facts, "nmethod", "_nul_chk_table_offset");
 	layout->pc_descs = offset_of(facts, "nmethod", "_scopes_pcs_offset");
 	facts->lacks_some |= size_of(facts, "PcDesc") != 16 ||
 			     offset_of(facts, "PcDesc", "_scope_decode_offset") != 4;
@@ -160,6 +161,7 @@ static void lay_out_old_nmethods(struct hy_jvm *jvm, struct facts *facts)
 	layout->method = offset_of(facts, "CompiledMethod", "_method");
 	layout->metadata = offset_of(facts, "nmethod", "_metadata_offset");
 	layout->pc_descs_end = offset_of(facts, "nmethod", "_dependencies_offset");
+	layout->null_checks_end = offset_of(facts, "nmethod", "_nmethod_end_offset");
 	layout->scopes = offset_of(facts, "CompiledMethod", "_scopes_data_begin");
 }
 
@@ -174,6 +176,7 @@ static void lay_out_new_nmethods(struct hy_jvm *jvm, struct facts *facts)
 	layout->method = offset_of(facts, "nmethod", "_method");
 	layout->mutable_data = offset_of(facts, "CodeBlob", "_mutable_data");
 	layout->immutable_data = offset_of(facts, "nmethod", "_immutable_data");
+	layout->null_checks_end = offset_of(facts, "nmethod", "_handler_table_offset");
 	/* The metadata follow the relocations, and the scopes follow the PcDescs. */
 	layout->metadata = offset_of(facts, "CodeBlob", "_relocation_size");
 	layout->pc_descs_end = layout->scopes = offset_of(facts, "nmethod", "_scopes_data_offset");
