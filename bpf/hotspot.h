@@ -57,6 +57,11 @@ static __always_inline __u64 java_fp(const struct walk *walk)
 	return walk->registers[HY_REGISTER_FP];
 }
 
+static __always_inline bool is_interpreter(const struct java_walk *java, __u64 pc)
+{
+	return pc >= java->jvm.interpreter_start && pc < java->jvm.interpreter_end;
+}
+
 static __always_inline int return_to(struct walk *walk, __u64 pc, __u64 sp, __u64 fp)
 {
 	/* A method handle's linker takes an argument off its caller's stack. */
@@ -71,15 +76,15 @@ static __always_inline int return_to(struct walk *walk, __u64 pc, __u64 sp, __u6
 }
 
 /* By the caller's frame pointer at that address, and the return address above it. */
-GLOBAL int leave_by_link(struct walk *walk, __u64 link)
+GLOBAL int leave_by_link(struct walk *walk, struct java_walk *java, __u64 link)
 {
-	__u64 saved[2];
+	const __u64 *saved;
 
-	if (!can_walk_java() || !walk || link + 8 < java_sp(walk))
+	if (!can_walk_java() || !walk || !java || link + 8 < java_sp(walk))
 		return HY_STACK_ASTRAY;
-	if (bpf_probe_read_user(saved, sizeof(saved), (void *)link))
+	if (!(saved = on_stack(java, link, 16)))
 		return HY_STACK_UNREADABLE;
-	return return_to(walk, saved[1], link + sizeof(saved), saved[0]);
+	return return_to(walk, saved[1], link + 16, saved[0]);
 }
 
 /* The return address is on top of the stack. */
@@ -150,13 +155,12 @@ GLOBAL int add_interpreted(struct walk *walk, struct java_walk *java, __u64 meth
 GLOBAL int leave_interpreter(struct walk *walk, struct java_walk *java)
 {
 	const __u64 own_size = __builtin_offsetof(struct interpreted_frame, caller_fp);
-	struct interpreted_frame *frame;
+	const struct interpreted_frame *frame;
 	__u64 size;
 	int end;
 
 	if (!can_walk_java() || !walk || !java)
 		return HY_STACK_ASTRAY;
-	frame = &java->frame;
 	size = java_fp(walk) - java_sp(walk);
 	if (!walk->is_return && (end = leave_return(walk)) != NOT_JAVA) {
 		add_stub(walk, java, HY_STUB_INTERPRETER);
@@ -171,7 +175,7 @@ GLOBAL int leave_interpreter(struct walk *walk, struct java_walk *java)
 				 word_at(java_fp(walk)));
 	}
 	if (!(walk->known & BIT(HY_REGISTER_FP)) || size < own_size || size > LARGEST_JAVA_FRAME ||
-	    bpf_probe_read_user(frame, sizeof(*frame), (void *)(java_fp(walk) - own_size))) {
+	    !(frame = on_stack(java, java_fp(walk) - own_size, sizeof(*frame)))) {
 		add_stub(walk, java, HY_STUB_INTERPRETER);
 		return HY_STACK_ASTRAY;
 	}
@@ -272,7 +276,7 @@ GLOBAL int leave_nmethod(struct walk *walk, struct java_walk *java)
 	/* The linkers of method handles have none. */
 	if (java->frame_size <= 8 || !depth)
 		return leave_frameless(walk);
-	return leave_by_link(walk, java_sp(walk) + depth - 8);
+	return leave_by_link(walk, java, java_sp(walk) + depth - 8);
 }
 
 /* Whether the word on the stack is the return address of a call to the blob. */
@@ -306,17 +310,17 @@ GLOBAL int leave_routine(struct walk *walk, struct java_walk *java)
 	sp = java_sp(walk);
 	fp = java_fp(walk);
 	if (fp - sp < LARGEST_STUB_FRAME && returns_from_blob(java, fp + 8))
-		return leave_by_link(walk, fp);
+		return leave_by_link(walk, java, fp);
 #pragma nounroll
 	for (int i = 0; i < STUB_WORDS_SEARCHED; i++, sp += 8)
 		if (returns_from_blob(java, sp))
 			return return_to(walk, word_at(sp), sp + 8,
 					 !i || fp - sp < LARGEST_JAVA_FRAME ? fp : word_at(sp - 8));
 	if ((__s64)java->frame_size > 8)
-		return leave_by_link(walk, java_sp(walk) + java->frame_size - 16);
+		return leave_by_link(walk, java, java_sp(walk) + java->frame_size - 16);
 	/* The JVM calls some itself. */
 	if (fp - java_sp(walk) < LARGEST_STUB_FRAME && !code_heap_of(java, word_at(fp + 8)))
-		return leave_by_link(walk, fp);
+		return leave_by_link(walk, java, fp);
 	return HY_STACK_ASTRAY;
 }
 
@@ -349,11 +353,15 @@ GLOBAL int leave_stub(struct walk *walk, struct java_walk *java)
 	 * are in the heap.
 	 */
 	if (java->after_java + 1 == walk->frames)
-		return name == FIRST_8("upcall_stub") ? leave_by_link(walk, java_fp(walk))
+		return name == FIRST_8("upcall_stub") ? leave_by_link(walk, java, java_fp(walk))
 						      : HY_STACK_NO_RULE;
+	/* These two replace the frame of their caller, an nmethod, with others that are blank at first. */
+	if ((name == FIRST_8("DeoptimizationBlob") || name == FIRST_8("UncommonTrapBlob")) &&
+	    (!walk->is_return || is_interpreter(java, word_at(java_sp(walk) + java->frame_size - 8))))
+		return HY_STACK_ASTRAY;
 	if (walk->is_return)
 		return (__s64)java->frame_size > 8
-			       ? leave_by_link(walk, java_sp(walk) + java->frame_size - 16)
+			       ? leave_by_link(walk, java, java_sp(walk) + java->frame_size - 16)
 			       : NOT_JAVA;
 	if (name == FIRST_8("I2C/C2I adapters") || name == FIRST_8("MethodHandles adapters"))
 		return leave_adapter(walk, java);
@@ -377,18 +385,18 @@ static __always_inline int leave_java_frame(struct walk *walk)
 		walk->in_jvm = !!find_jvm(walk, java);
 	if (!walk->in_jvm)
 		return NOT_JAVA;
-	if (walk->pc >= java->jvm.interpreter_start && walk->pc < java->jvm.interpreter_end)
+	if (is_interpreter(java, walk->pc))
 		return leave_interpreter(walk, java);
 	if (walk->pc == java->jvm.call_stub_return) {
 		add_stub(walk, java, HY_STUB_CALL);
-		return leave_by_link(walk, java_fp(walk));
+		return leave_by_link(walk, java, java_fp(walk));
 	}
 	heap = code_heap_of(java, walk->pc);
 	if (!heap)
 		return NOT_JAVA;
-	if (!find_blob(java, heap - 1, walk->pc))
+	if (!recall_blob(java, walk->pc) && !find_blob(java, heap - 1, walk->pc))
 		return HY_STACK_ASTRAY;
-	if (BLOB_FIELD(__u16, java, header_size) == java->jvm.layout.nmethod_header_size)
+	if (is_nmethod(java))
 		return leave_nmethod(walk, java);
 	end = leave_stub(walk, java);
 	return end == NOT_JAVA ? leave_routine(walk, java) : end;

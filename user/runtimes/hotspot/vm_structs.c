@@ -246,6 +246,8 @@ bool vm_structs_knows_version(unsigned int version)
 static bool find_code(struct hy_jvm *jvm, struct facts *facts)
 {
 	jvm->call_stub_return = get(jvm, facts, 0, "StubRoutines", "_call_stub_return_address", 8);
+	jvm->collections = get(jvm, facts, 0, "Universe", "_collectedHeap", 8) +
+			   value_of(facts, "CollectedHeap", "_total_collections");
 	return jvm->call_stub_return && find_interpreter(jvm, facts) && find_heaps(jvm, facts);
 }
 
