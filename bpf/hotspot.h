@@ -355,9 +355,11 @@ GLOBAL int leave_stub(struct walk *walk, struct java_walk *java)
 	if (java->after_java + 1 == walk->frames)
 		return name == FIRST_8("upcall_stub") ? leave_by_link(walk, java, java_fp(walk))
 						      : HY_STACK_NO_RULE;
-	/* These two replace the frame of their caller, an nmethod, with others that are blank at first. */
+	/* These two replace the frame of their caller, an nmethod, with others that are blank at
+	 * first. */
 	if ((name == FIRST_8("DeoptimizationBlob") || name == FIRST_8("UncommonTrapBlob")) &&
-	    (!walk->is_return || is_interpreter(java, word_at(java_sp(walk) + java->frame_size - 8))))
+	    (!walk->is_return ||
+	     is_interpreter(java, word_at(java_sp(walk) + java->frame_size - 8))))
 		return HY_STACK_ASTRAY;
 	if (walk->is_return)
 		return (__s64)java->frame_size > 8
@@ -379,7 +381,7 @@ static __always_inline int leave_java_frame(struct walk *walk)
 	__u32 heap;
 	int end;
 
-	if (!WALKS_JAVA || !(java = bpf_map_lookup_elem(&java_walks, &walk->room)))
+	if (!WALKS_JAVA || !(java = room_in(&java_walks, walk)))
 		return NOT_JAVA;
 	if (walk->in_jvm < 0)
 		walk->in_jvm = !!find_jvm(walk, java);

@@ -266,7 +266,7 @@ GLOBAL int take_python_frames(struct walk *walk)
 		return 0;
 	sighting = &walk->sightings[HY_PYTHON];
 	if (!(runtime = runtime_numbered(sighting->runtime)) ||
-	    !(python = bpf_map_lookup_elem(&python_walks, &walk->room)))
+	    !(python = room_in(&python_walks, walk)))
 		return 0;
 	python->layout = runtime->python;
 	if (waits_for_gil(&python->layout, sighting->base) && (taken = add_runtime_frame(walk)))

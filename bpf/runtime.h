@@ -21,6 +21,13 @@ static __always_inline __u64 word_at(__u64 address)
 	return word;
 }
 
+/* The walk's entry in an array. Linux 6.1 takes no key that lies in a global function's argument.
+ */
+static __always_inline void *room_in(void *array, const struct walk *walk)
+{
+	return bpf_map_lookup_elem(array, &(__u32){ walk->room });
+}
+
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, HY_MESSAGES_SIZE);

@@ -35,6 +35,13 @@ static __always_inline __u64 at_most(__u64 value, __u64 limit)
 	return value;
 }
 
+/* In assembly too, or clang 19 makes a branch of it. */
+static __always_inline __u64 ones_if_negative(__u64 value)
+{
+	asm("%0 s>>= 63" : "+r"(value));
+	return value;
+}
+
 /* For an address that the verifier knows as a pointer, and would not let be used as a number. */
 static __always_inline __u64 as_number(__u64 address)
 {
