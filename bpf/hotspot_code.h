@@ -24,13 +24,14 @@ struct java_walk {
 	__u64 blob, blob_size, code_begin, frame_size;
 	__u64 after_java;      /* one more than the index of the last frame that was a method's */
 	__u64 code_at, popped; /* see skip_pop() */
-	__u64 era; /* see read_marks() */
+	__u64 era;	       /* see read_marks() */
 	__u64 window_start, window_size;
 	struct {
 		struct hy_message head;
 		struct hy_jvm_message body;
 	} message;
-	char block[LARGEST_HEAP_BLOCK]; /* ends with the heap's own header, which the blob follows */
+	char block[LARGEST_HEAP_BLOCK]; /* ends with the heap's own header, which the blob follows
+					 */
 	char header[HY_BLOB_HEADER_SIZE];
 	char const_method[HY_CONST_METHOD_SIZE];
 	char window[JAVA_WINDOW_SIZE + sizeof(struct interpreted_frame)]; /* on the stack */
@@ -74,7 +75,8 @@ GLOBAL int find_jvm(const struct walk *walk, struct java_walk *java)
 		bpf_probe_read_kernel(&java->jvm, sizeof(*jvm), jvm);
 		java->after_java = -1;
 		java->window_size = 0;
-		java->era = mix(java->jvm.seed + (__u32)word_at(java->jvm.collections), bpf_ktime_get_ns() >> ERA_BITS);
+		java->era = mix(mix(java->jvm.seed, (__u32)word_at(java->jvm.collections)),
+				bpf_ktime_get_ns() >> ERA_BITS);
 		return ONCE(jvm->pid) == walk->pid &&
 		       java->jvm.stack_start == bpf_get_current_task_btf()->mm->start_stack;
 	}
@@ -105,7 +107,8 @@ static __always_inline __u64 place_in_blob(const struct java_walk *java, __u64 f
 static __always_inline bool read_blob(struct java_walk *java, __u64 blob, __u64 size, __u64 address)
 {
 	const struct hy_jvm_layout *layout = &java->jvm.layout;
-	char *block = java->block + at_most(LARGEST_HEAP_BLOCK - layout->heap_block_size, LARGEST_HEAP_BLOCK);
+	char *block = java->block +
+		      at_most(LARGEST_HEAP_BLOCK - layout->heap_block_size, LARGEST_HEAP_BLOCK);
 
 	if (bpf_probe_read_user(block, at_most(layout->heap_block_size + size, HY_BLOB_HEADER_SIZE),
 				(void *)(blob - layout->heap_block_size)))
@@ -125,7 +128,8 @@ static __always_inline bool is_nmethod(const struct java_walk *java)
 
 static __always_inline struct recent_blob *recent_blob_of(struct java_walk *java, __u64 place)
 {
-	return &java->recent[at_most(place >> (64 - RECENT_BLOB_BITS), (1 << RECENT_BLOB_BITS) - 1)];
+	return &java->recent[at_most(place >> (64 - RECENT_BLOB_BITS),
+				     (1 << RECENT_BLOB_BITS) - 1)];
 }
 
 /* Each read is dear, and this saves those of the segment map. */
@@ -178,7 +182,8 @@ GLOBAL int find_blob(struct java_walk *java, __u32 heap_index, __u64 address)
 /* Up to an interpreted frame's size. It enters no page that these bytes are not in. */
 static __always_inline const void *on_stack(struct java_walk *java, __u64 address, __u64 size)
 {
-	if (address < java->window_start || address + size > java->window_start + java->window_size) {
+	if (address < java->window_start ||
+	    address + size > java->window_start + java->window_size) {
 		java->window_start = address;
 		java->window_size = size + (-(address + size) & (HY_STACK_CHUNK - 1));
 		java->window_size = at_most(java->window_size, JAVA_WINDOW_SIZE);
@@ -247,17 +252,20 @@ static __always_inline void read_marks(struct java_walk *java, __u64 method)
 	struct hy_method_marks *marks;
 
 	bpf_probe_read_user(java->const_method,
-			    at_most(layout->const_method_size, HY_CONST_METHOD_SIZE), (void *)const_method);
+			    at_most(layout->const_method_size, HY_CONST_METHOD_SIZE),
+			    (void *)const_method);
 	pool = FIELD(__u64, java->const_method, layout->constants);
 	name = pool + layout->pool_size + 8 * FIELD(__u16, java->const_method, layout->name_index);
 	place = mix(mix(mix(java->era, const_method), pool), name);
-	recent = &java->methods[at_most(place >> (64 - RECENT_METHOD_BITS), (1 << RECENT_METHOD_BITS) - 1)];
+	recent = &java->methods[at_most(place >> (64 - RECENT_METHOD_BITS),
+					(1 << RECENT_METHOD_BITS) - 1)];
 	marks = &recent->marks;
 	if (recent->place != place) {
 		recent->place = place;
 		marks->const_method = const_method;
 		marks->name = word_at(name);
-		marks->class_name = word_at(word_at(pool + layout->pool_holder) + layout->class_name);
+		marks->class_name =
+			word_at(word_at(pool + layout->pool_holder) + layout->class_name);
 		marks->name_stamp = HY_SYMBOL_STAMP(word_at(marks->name));
 		marks->class_stamp = HY_SYMBOL_STAMP(word_at(marks->class_name));
 	}

@@ -17,7 +17,8 @@ static const uint64_t no_types[5];
 static const struct field fields[] = {
 	{ "AbstractInterpreter", "_code", .is_static = 1, .address = &interpreter },
 	{ "Abstract_VM_Version", "_vm_major_version", .is_static = 1, .address = &major_version },
-	{ "Abstract_VM_Version", "_vm_security_version", .is_static = 1, .address = &security_version },
+	{ "Abstract_VM_Version", "_vm_security_version", .is_static = 1,
+	  .address = &security_version },
 	{ NULL },
 };
 

@@ -96,7 +96,8 @@ static uint32_t next_of(struct code_step step, uint32_t offset)
 {
 	if (step.flow == CODE_JUMP)
 		return step.target ? MIN(step.target, UINT32_MAX) : UINT32_MAX;
-	return step.flow == CODE_RETURN || step.flow == CODE_STOP ? UINT32_MAX : offset + step.length;
+	return step.flow == CODE_RETURN || step.flow == CODE_STOP ? UINT32_MAX
+								  : offset + step.length;
 }
 
 /* The scope of the call to the JVM that the code makes at once from there, if it does. */
@@ -127,7 +128,8 @@ static bool is_poll(const struct compiled_code *code, uint32_t offset)
 }
 
 /* 0 if the instruction is no landmark. */
-static uint32_t landmark_at(const struct compiled_code *code, uint32_t offset, struct code_step step)
+static uint32_t landmark_at(const struct compiled_code *code, uint32_t offset,
+			    struct code_step step)
 {
 	uint32_t scope = follows_call(code, offset) ? 0 : scope_at(code, offset);
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Where in its source compiled x86-64 code was interrupted. HotSpot notes that only where it can
- * stop a thread: at calls and polls. The nearest note in memory is often of quite another method. So
- * this follows the code to the landmarks on either side: those instructions, and the checks that lead
- * straight to a call when they fail.
+ * stop a thread: at calls and polls. The nearest note in memory is often of quite another method.
+ * So this follows the code to the landmarks on either side: those instructions, and the checks that
+ * lead straight to a call when they fail.
  */
 #pragma once
 

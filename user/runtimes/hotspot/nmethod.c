@@ -57,7 +57,8 @@ static bool read_nmethod(const struct hy_jvm *jvm, uint64_t address, struct nmet
 	out->pc_descs = immutable + field(header, layout->pc_descs, 4);
 	out->pc_descs_end = immutable + field(header, layout->pc_descs_end, 4);
 	out->null_checks = immutable + field(header, layout->null_checks, table_offset_size);
-	out->null_checks_end = immutable + field(header, layout->null_checks_end, table_offset_size);
+	out->null_checks_end =
+		immutable + field(header, layout->null_checks_end, table_offset_size);
 	out->code_end = address + field(header, layout->blob_data, 4);
 	out->frame_complete = out->code + (int16_t)field(header, layout->frame_complete, 2);
 	return true;
@@ -66,7 +67,8 @@ static bool read_nmethod(const struct hy_jvm *jvm, uint64_t address, struct nmet
 /* For the caller to free. NULL if it is empty or cannot be read. */
 static void *read_part(const struct hy_jvm *jvm, uint64_t start, uint64_t end)
 {
-	AUTO_FREE void *part = end > start && end - start <= LARGEST_PART ? malloc(end - start) : NULL;
+	AUTO_FREE void *part =
+		end > start && end - start <= LARGEST_PART ? malloc(end - start) : NULL;
 
 	return part && jvm_read(jvm, start, part, end - start) ? TAKE(part) : NULL;
 }
@@ -92,7 +94,8 @@ static bool read_chain(const struct hy_jvm *jvm, const struct nmethod *nmethod, 
 		method_number = jvm_unpack(jvm, &in);
 		position = jvm_unpack(jvm, &in);
 		out->calls[count] = (struct name_call){
-			.function = jvm_number(jvm, nmethod->metadata + 8ULL * (method_number - 1), 8),
+			.function =
+				jvm_number(jvm, nmethod->metadata + 8ULL * (method_number - 1), 8),
 			.position = position ? position - 1 : 0,
 		};
 		/* Its locals, its expressions and its monitors. */
@@ -113,7 +116,8 @@ static void keep_common(struct chain *chain, const struct chain *other)
 		const struct name_call *ours = &chain->calls[chain->count - common];
 		const struct name_call *theirs = &other->calls[other->count - common];
 
-		if (ours[0].position != theirs[0].position || ours[-1].function != theirs[-1].function)
+		if (ours[0].position != theirs[0].position ||
+		    ours[-1].function != theirs[-1].function)
 			break;
 	}
 	memmove(chain->calls, chain->calls + chain->count - common, common * sizeof(*chain->calls));
@@ -157,7 +161,8 @@ static void find_chain(const struct hy_jvm *jvm, const struct nmethod *nmethod,
 		return;
 	code.desc_count = (nmethod->pc_descs_end - nmethod->pc_descs) / sizeof(*descs);
 	next = landmarks_next_desc(&code, place->offset);
-	/* With -XX:+DebugNonSafepoints, each stretch of code ends with a note that has no values. */
+	/* With -XX:+DebugNonSafepoints, each stretch of code ends with a note that has no values.
+	 */
 	if (next && read_chain(jvm, nmethod, next->scope, out) &&
 	    (next->offset == (int64_t)place->offset || !out->has_values))
 		return;
@@ -177,8 +182,9 @@ void nmethod_name_place(const struct hy_jvm *jvm, const struct hy_jvm_message *p
 	if (has_begun)
 		find_chain(jvm, &nmethod, place, &chain);
 	if (!chain.count)
-		chain.calls[chain.count++] = (struct name_call){ .function = nmethod.method,
-								 .position = has_begun ? NO_POSITION : 0 };
+		chain.calls[chain.count++] =
+			(struct name_call){ .function = nmethod.method,
+					    .position = has_begun ? NO_POSITION : 0 };
 	for (size_t i = 0; i < chain.count; i++) {
 		uint64_t method = chain.calls[i].function;
 		struct hy_method_marks marks;
