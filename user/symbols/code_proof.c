@@ -4,281 +4,9 @@
 #include <elf.h>
 
 #include "base/cleanup.h"
+#include "symbols/prover.h"
 
-/* For a whole file. musl takes a tenth of it. */
-#define MAX_STEPS 7000000
-#define MAX_NODES 32768
-#define MAX_FRAMES_AT_ADDRESS 3
 #define MAX_ENTRY_STEPS 48
-#define RECENT_SWITCHES 3
-
-/* An instruction, with one frame that it may have. Links are numbers from 1, or 0. */
-struct node {
-	uint32_t at;
-	struct code_frame frame;
-	struct code_step step;
-	uint16_t next[2];    /* after it, and at its target */
-	uint16_t same_place; /* another node for this instruction */
-	bool is_proved, returns, is_refuted;
-};
-
-/* What is known of a byte of code. */
-struct place {
-	uint32_t row; /* of the instruction that starts here, once it is proved; from 1 */
-	uint16_t node;
-	bool may_be_called : 1; /* by code that need not be proved */
-	bool is_called : 1, is_address_taken : 1, returns : 1, was_tried : 1;
-};
-
-struct prover {
-	struct code_proof *proof;
-	const struct frame_abi *abi;
-	struct cursor code;
-	uint64_t address;
-	struct place *places;
-	VEC(struct proved_row) rows;			    /* one for each instruction */
-	VEC(struct node) nodes;				    /* of the supposition at hand */
-	struct code_frame entry, switches[RECENT_SWITCHES]; /* the latter at computed jumps */
-	unsigned int switch_count;
-	bool failed;
-};
-
-static void prover_deinit(struct prover *prover)
-{
-	free(prover->places);
-	vec_deinit(&prover->rows);
-	vec_deinit(&prover->nodes);
-}
-
-static bool same_frame(const struct code_frame *a, const struct code_frame *b)
-{
-	return !memcmp(a, b, sizeof(*a));
-}
-
-static bool has_time(const struct prover *prover)
-{
-	return prover->proof->steps < MAX_STEPS && !prover->failed;
-}
-
-static struct code_step step_at(struct prover *prover, size_t at, struct code_frame *frame)
-{
-	struct cursor in = prover->code;
-
-	prover->proof->steps++;
-	cursor_bytes(&in, at);
-	return (prover->abi->calls_push ? code_step_x86 : code_step_arm64)(
-		prover->abi, in, prover->address + at, frame);
-}
-
-/* NULL if it is outside the code at hand. */
-static struct place *place_of(const struct prover *prover, uint64_t address)
-{
-	return address - prover->address < prover->code.size
-		       ? &prover->places[address - prover->address]
-		       : NULL;
-}
-
-static const struct proved_row *row_at(const struct prover *prover, size_t at)
-{
-	return prover->places[at].row ? &prover->rows.items[prover->places[at].row - 1] : NULL;
-}
-
-static void add_row(struct prover *prover, size_t at, size_t size, struct proved_row row)
-{
-	row.start = prover->address + at;
-	row.end = row.start + size;
-	if (vec_push(&prover->rows, row))
-		prover->failed = true;
-	else
-		prover->places[at].row = prover->rows.count;
-}
-
-/* Whether the CFA can be found, and the stack pointer has not passed it. */
-static bool is_possible(const struct prover *prover, const struct code_frame *frame)
-{
-	int32_t sp = frame->pointers[CODE_SP];
-
-	return sp == CODE_UNKNOWN ? frame->pointers[CODE_FP] != CODE_UNKNOWN
-				  : sp <= prover->entry.pointers[CODE_SP];
-}
-
-static bool contradict(const struct code_frame *a, const struct code_frame *b)
-{
-	int32_t one = a->pointers[CODE_SP], other = b->pointers[CODE_SP];
-
-	return one != other && one != CODE_UNKNOWN && other != CODE_UNKNOWN;
-}
-
-/* Finds or adds. Returns its link. */
-static uint16_t reach(struct prover *prover, uint64_t address, const struct code_frame *frame)
-{
-	struct place *place = place_of(prover, address);
-	unsigned int count = 0;
-
-	if (!place)
-		return 0;
-	for (uint16_t link = place->node; link; link = prover->nodes.items[link - 1].same_place) {
-		if (same_frame(&prover->nodes.items[link - 1].frame, frame))
-			return link;
-		count++;
-	}
-	if (count == MAX_FRAMES_AT_ADDRESS || prover->nodes.count == MAX_NODES)
-		return 0;
-	if (vec_push(&prover->nodes, (struct node){ .at = address - prover->address,
-						    .frame = *frame,
-						    .same_place = place->node })) {
-		prover->failed = true;
-		return 0;
-	}
-	place->node = prover->nodes.count;
-	return place->node;
-}
-
-/* Not to the start of a function. */
-static bool may_return(const struct prover *prover, const struct node *call)
-{
-	struct place *callee = place_of(prover, call->step.target);
-	const struct place *next = place_of(prover, prover->address + call->at + call->step.length);
-
-	if (callee)
-		callee->may_be_called = true;
-	return next && !next->may_be_called;
-}
-
-static void follow(struct prover *prover, size_t number)
-{
-	struct node node = prover->nodes.items[number];
-	const struct proved_row *known = row_at(prover, node.at);
-	struct code_frame after = node.frame;
-
-	node.step.flow = CODE_STOP;
-	if (known && known->kind == FRAME_DESCRIBED) {
-		node.is_proved = same_frame(&known->frame, &node.frame);
-		node.is_refuted = contradict(&known->frame, &node.frame);
-		node.returns = node.is_proved && prover->places[node.at].returns;
-	} else if (!is_possible(prover, &node.frame)) {
-		node.is_refuted = true;
-	} else if (!known) {
-		node.step = step_at(prover, node.at, &after);
-	}
-	if (node.step.flow == CODE_RETURN) {
-		node.is_proved = node.returns = same_frame(&node.frame, &prover->entry);
-		node.is_refuted = contradict(&node.frame, &prover->entry);
-	}
-	if (node.step.flow < CODE_CALL ||
-	    (node.step.flow == CODE_CALL && may_return(prover, &node)))
-		node.next[0] = reach(prover, prover->address + node.at + node.step.length, &after);
-	if (node.step.flow == CODE_BRANCH || node.step.flow == CODE_JUMP)
-		node.next[1] = reach(prover, node.step.target, &after);
-	prover->nodes.items[number] = node;
-}
-
-/* Carries what is known along one link. Returns whether anything was learnt. */
-static bool spread_between(const struct prover *prover, struct node *from, struct node *to)
-{
-	struct node old_from = *from;
-	bool was_proved = to->is_proved;
-
-	if (from->step.flow != CODE_CALL) {
-		from->is_refuted |= to->is_refuted;
-		to->is_proved |= from->is_proved;
-	} else if (from->frame.pointers[CODE_SP] == prover->entry.pointers[CODE_SP]) {
-		/* If this call does not return, another function follows, with just this frame. */
-		return false;
-	}
-	from->is_proved |= to->is_proved;
-	from->returns |= to->returns;
-	return to->is_proved != was_proved || from->is_proved != old_from.is_proved ||
-	       from->returns != old_from.returns || from->is_refuted != old_from.is_refuted;
-}
-
-static void spread(struct prover *prover)
-{
-	struct node *nodes = prover->nodes.items;
-	size_t count = prover->nodes.count;
-	bool learnt = true;
-
-	/* By turns backwards and forwards, since most links lead to later nodes. */
-	for (size_t round = 0; (learnt || round < 2) && has_time(prover); round++) {
-		learnt = false;
-		prover->proof->steps += count / 8;
-		for (size_t i = 0; i < count; i++) {
-			struct node *node = &nodes[round % 2 ? i : count - 1 - i];
-
-			for (size_t j = 0; j < ARRAY_SIZE(node->next); j++)
-				if (node->next[j])
-					learnt |= spread_between(prover, node,
-								 &nodes[node->next[j] - 1]);
-		}
-	}
-}
-
-/* What holds on every proved way to an instruction. False if that is too little. */
-static bool merge_frames(const struct prover *prover, const struct node *node,
-			 struct code_frame *out)
-{
-	*out = node->frame;
-	for (uint16_t link = prover->places[node->at].node; link;) {
-		const struct node *other = &prover->nodes.items[link - 1];
-
-		for (size_t i = 0; other->is_proved && i < CODE_POINTERS; i++)
-			if (other->frame.pointers[i] != out->pointers[i])
-				out->pointers[i] = CODE_UNKNOWN;
-		for (size_t i = 0; other->is_proved && i < CODE_SAVED; i++)
-			if (other->frame.saved[i] != out->saved[i])
-				out->saved[i] = CODE_UNKNOWN;
-		link = other->same_place;
-	}
-	return is_possible(prover, out);
-}
-
-static void note_later_function(struct code_proof *proof, uint64_t address)
-{
-	if (proof->later_count < ARRAY_SIZE(proof->later_functions))
-		proof->later_functions[proof->later_count++] = address;
-}
-
-static void keep(struct prover *prover, const struct node *node)
-{
-	struct place *target = place_of(prover, node->step.target);
-	struct proved_row row = { .kind = FRAME_DESCRIBED };
-
-	if (!node->is_proved || node->is_refuted || !node->step.length ||
-	    prover->places[node->at].row || !merge_frames(prover, node, &row.frame))
-		return;
-	add_row(prover, node->at, node->step.length, row);
-	prover->places[node->at].returns = node->returns;
-	if (target && node->step.flow == CODE_CALL)
-		target->is_called = true;
-	if (node->step.target >= prover->address + prover->code.size &&
-	    (node->step.flow == CODE_CALL ||
-	     (node->step.flow == CODE_JUMP && same_frame(&row.frame, &prover->entry))))
-		note_later_function(prover->proof, node->step.target);
-	if (target && node->step.flow == CODE_NEXT)
-		target->is_address_taken = true;
-	if (node->step.flow == CODE_JUMP && !node->step.target &&
-	    !same_frame(&node->frame, &prover->entry))
-		prover->switches[prover->switch_count++ % RECENT_SWITCHES] = node->frame;
-}
-
-/* With is_given, it needs no proof, and holds unless it is refuted. Returns whether it holds. */
-static bool suppose(struct prover *prover, size_t at, struct code_frame frame, bool is_given)
-{
-	prover->nodes.count = 0;
-	prover->failed |= vec_reserve(&prover->nodes, 1) != 0;
-	if (!prover->nodes.items || !reach(prover, prover->address + at, &frame))
-		return false;
-	for (size_t i = 0; i < prover->nodes.count && has_time(prover); i++)
-		follow(prover, i);
-	prover->nodes.items[0].is_proved |= is_given;
-	spread(prover);
-	if (has_time(prover) && !prover->nodes.items[0].is_refuted)
-		vec_for_each(node, &prover->nodes)
-			keep(prover, node);
-	vec_for_each(node, &prover->nodes)
-		prover->places[node->at].node = 0;
-	return prover->places[at].row;
-}
 
 /* Tries the start of a function, and then a case of a switch. */
 static void suppose_any(struct prover *prover, size_t at)
@@ -290,10 +18,10 @@ static void suppose_any(struct prover *prover, size_t at)
 		return;
 	place->was_tried = true;
 	place->is_called = place->is_address_taken = false;
-	if (suppose(prover, at, prover->entry, is_given))
+	if (prover_suppose(prover, at, prover->entry, is_given))
 		return;
 	for (unsigned int i = 0; i < MIN(prover->switch_count, RECENT_SWITCHES); i++)
-		if (suppose(prover, at, prover->switches[i], false))
+		if (prover_suppose(prover, at, prover->switches[i], false))
 			return;
 }
 
@@ -333,7 +61,7 @@ static bool may_start_function(struct prover *prover, size_t at)
 {
 	struct code_frame frame = prover->entry;
 
-	step_at(prover, at, &frame);
+	prover_step(prover, at, &frame);
 	return prover->places[at].may_be_called || is_nop(prover, at) || is_filler(prover, at) ||
 	       frame.pointers[CODE_SP] < prover->entry.pointers[CODE_SP] ||
 	       has_bytes(prover, at, "\xf3\x0f\x1e"); /* endbr */
@@ -352,7 +80,7 @@ static void sweep(struct prover *prover)
 {
 	bool flows_in = false;
 
-	for (size_t at = 0; at < prover->code.size && has_time(prover);) {
+	for (size_t at = 0; at < prover->code.size && prover_has_time(prover);) {
 		const struct place *place = &prover->places[at], *callee;
 		struct code_frame frame = prover->entry;
 		const struct proved_row *row;
@@ -365,18 +93,18 @@ static void sweep(struct prover *prover)
 		}
 		if (!place->row && (!flows_in || place->is_called) && !is_nop(prover, at))
 			suppose_any(prover, at);
-		row = row_at(prover, at);
+		row = prover_row(prover, at);
 		if (row && row->kind == FRAME_DESCRIBED)
 			frame = row->frame;
-		step = step_at(prover, at, &frame);
+		step = prover_step(prover, at, &frame);
 		next = row ? row->end - prover->address : step_over(prover, at, step);
 		if (!row && !step.length && prover->abi->calls_push)
 			next = find_footing(prover, next);
-		callee = step.flow == CODE_CALL ? place_of(prover, step.target) : NULL;
+		callee = step.flow == CODE_CALL ? prover_place(prover, step.target) : NULL;
 		if (row && row->kind == FRAME_DESCRIBED && callee && callee->returns &&
 		    next < prover->code.size && !prover->places[next].row &&
 		    !may_start_function(prover, next))
-			suppose(prover, next, frame, true);
+			prover_suppose(prover, next, frame, true);
 		flows_in = step.flow <= CODE_BRANCH && !(row && row->kind != FRAME_DESCRIBED) &&
 			   (flows_in || !is_nop(prover, at));
 		at = next;
@@ -386,9 +114,9 @@ static void sweep(struct prover *prover)
 /* Control enters each part of a stub from outside, with nothing pushed but the return address. */
 static void sweep_plt(struct prover *prover)
 {
-	for (size_t at = 0; at < prover->code.size && has_time(prover);) {
+	for (size_t at = 0; at < prover->code.size && prover_has_time(prover);) {
 		struct code_frame frame = prover->entry;
-		struct code_step step = step_at(prover, at, &frame);
+		struct code_step step = prover_step(prover, at, &frame);
 
 		/* Retpolines are another matter. */
 		if (step.flow == CODE_CALL || step.flow == CODE_RETURN) {
@@ -400,7 +128,7 @@ static void sweep_plt(struct prover *prover)
 		if (!at && (has_bytes(prover, 0, "\xff\x35") || has_bytes(prover, 0, "\xff\xb3")))
 			frame.pointers[CODE_SP] *= 2;
 		if (!prover->places[at].row && !is_filler(prover, at) && !is_nop(prover, at))
-			suppose(prover, at, frame, true);
+			prover_suppose(prover, at, frame, true);
 		at = is_filler(prover, at) ? at + 1 : step_over(prover, at, step);
 	}
 }
@@ -426,10 +154,10 @@ static void mark_sigreturns(struct prover *prover)
 	while ((found = code_find_sigreturn(prover->abi, in, &size))) {
 		size_t at = found - in.data;
 
-		add_row(prover, at, size, signal);
+		prover_add_row(prover, at, size, signal);
 		/* A return to it is looked up a byte before, unless that is a ret of its own. */
 		if (at && !(prover->abi->calls_push && found[-1] == '\xc3'))
-			add_row(prover, at - 1, 1, signal);
+			prover_add_row(prover, at - 1, 1, signal);
 		in.at = at + size;
 	}
 }
@@ -456,12 +184,12 @@ static void mark_clones(struct prover *prover)
 			if (!has_bytes(prover, at, forms[i].bytes) ||
 			    !has_bytes(prover, ret, "\xc3"))
 				continue;
-			add_row(prover, at, 2, row);
-			add_row(prover, at + 2, forms[i].shared_size, both);
+			prover_add_row(prover, at, 2, row);
+			prover_add_row(prover, at + 2, forms[i].shared_size, both);
 			if (forms[i].child_size)
-				add_row(prover, child, ret - child,
-					(struct proved_row){ .kind = FRAME_ROOT });
-			add_row(prover, ret, 1, row);
+				prover_add_row(prover, child, ret - child,
+					       (struct proved_row){ .kind = FRAME_ROOT });
+			prover_add_row(prover, ret, 1, row);
 		}
 	}
 }
@@ -477,8 +205,8 @@ static void mark_entry_point(struct prover *prover)
 	bool is_true = false;
 
 	for (int i = 0; i < MAX_ENTRY_STEPS && at < prover->code.size; i++) {
-		struct code_step step = step_at(prover, at, &frame);
-		struct place *target = place_of(prover, step.target);
+		struct code_step step = prover_step(prover, at, &frame);
+		struct place *target = prover_place(prover, step.target);
 
 		if (prover->places[at].row || (at > start && prover->places[at].may_be_called) ||
 		    step.flow == CODE_RETURN || (step.flow == CODE_BRANCH && !is_true))
@@ -491,7 +219,8 @@ static void mark_entry_point(struct prover *prover)
 			break;
 	}
 	if (is_true)
-		add_row(prover, start, at - start, (struct proved_row){ .kind = FRAME_ROOT });
+		prover_add_row(prover, start, at - start,
+			       (struct proved_row){ .kind = FRAME_ROOT });
 }
 
 /* A local symbol may be the cold part of a function, which is entered by a jump. */
@@ -507,7 +236,7 @@ static void mark_exported(struct prover *prover)
 		struct place *place;
 
 		cursor_copy(&in, &symbol, sizeof(symbol));
-		place = place_of(prover, symbol.st_value);
+		place = prover_place(prover, symbol.st_value);
 		if (place && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
 		    ELF64_ST_BIND(symbol.st_info) != STB_LOCAL && symbol.st_shndx != SHN_UNDEF)
 			place->is_called = place->may_be_called = true;
@@ -517,7 +246,7 @@ static void mark_exported(struct prover *prover)
 static void mark_called_earlier(struct prover *prover)
 {
 	for (size_t i = 0; i < prover->proof->later_count; i++) {
-		struct place *place = place_of(prover, prover->proof->later_functions[i]);
+		struct place *place = prover_place(prover, prover->proof->later_functions[i]);
 
 		if (place)
 			place->is_called = place->may_be_called = true;
@@ -528,7 +257,7 @@ static bool continues(const struct proved_row *last, const struct proved_row *ro
 {
 	return last->end == row->start && last->kind == row->kind &&
 	       last->is_root_in_child == row->is_root_in_child &&
-	       same_frame(&last->frame, &row->frame);
+	       code_frame_equal(&last->frame, &row->frame);
 }
 
 static int collect(struct prover *prover)
@@ -536,12 +265,11 @@ static int collect(struct prover *prover)
 	struct code_proof *proof = prover->proof;
 
 	for (size_t at = 0; at < prover->code.size; at++) {
-		const struct proved_row *row = row_at(prover, at);
-		struct proved_row *last =
-			proof->rows.count ? &proof->rows.items[proof->rows.count - 1] : NULL;
+		const struct proved_row *row = prover_row(prover, at);
+		size_t count = proof->rows.count;
 
-		if (row && last && continues(last, row))
-			last->end = row->end;
+		if (row && count && continues(&proof->rows.items[count - 1], row))
+			proof->rows.items[count - 1].end = row->end;
 		else if (row && vec_push(&proof->rows, *row))
 			return -ENOMEM;
 	}
@@ -561,7 +289,7 @@ int code_proof_add(struct code_proof *proof, struct cursor code, uint64_t addres
 			   .saved[CODE_SAVED_RETURN] = pushed },
 	};
 
-	if (!cursor_left(&code) || code.size > CODE_PROOF_MAX_SIZE || !has_time(&prover))
+	if (!cursor_left(&code) || code.size > CODE_PROOF_MAX_SIZE || !prover_has_time(&prover))
 		return 0;
 	proof->steps += code.size / 8;
 	prover.places = calloc(code.size, sizeof(*prover.places));
