@@ -8,6 +8,7 @@
 #include "record/events/uprobe_site.h"
 #include "support/table_rows.h"
 #include "symbols/binary.h"
+#include "symbols/debug_info.h"
 #include "symbols/demangle.h"
 #include "symbols/jit_dump.h"
 #include "symbols/kernel_symbols.h"
@@ -153,6 +154,32 @@ static void unwind_from(const struct unwind_rule *rule, const struct unwind_arch
 			;
 }
 
+static void require_places(const struct source_place *places, unsigned int count)
+{
+	REQUIRE(count && count <= SOURCE_MAX_DEPTH);
+	for (unsigned int i = 0; i < count; i++) {
+		require_name(places[i].function ?: "");
+		require_name(places[i].file ?: "");
+	}
+}
+
+/* A kernel module has no segments, so its functions are found by their symbols. */
+static void read_module(const struct locate_opts *opts)
+{
+	CLEANUP(symtab_deinit) struct symtab functions = { 0 };
+	struct source_place places[SOURCE_MAX_DEPTH];
+	AUTO(elf_file) *file = NULL;
+	AUTO(debug_info) *info = NULL;
+
+	if (elf_file_open("app", &file) || !file->is_relocatable ||
+	    elf_file_add_symbols(file, SHT_SYMTAB, &functions) ||
+	    debug_info_new(opts, "/app", file, &info))
+		return;
+	for (size_t i = 0; i < MIN(functions.symbols.count, MAX_LOOKUPS); i++)
+		require_places(places, debug_info_find(info, functions.symbols.items[i].start + 4,
+						       true, places));
+}
+
 static void read_code_at(struct binary *binary, uint64_t address, const char *data, size_t size)
 {
 	const struct symbol *symbol = binary_symbol(binary, address);
@@ -163,10 +190,11 @@ static void read_code_at(struct binary *binary, uint64_t address, const char *da
 	if (symbol) {
 		REQUIRE(symbol->start <= address && address < symbol->end);
 		require_name(symbol->name);
+		binary_has_overloads(binary, symbol->name);
 	}
 	if (binary_function_start(binary, address, &start))
 		REQUIRE(start <= address);
-	REQUIRE(binary_source(binary, address, true, places) <= SOURCE_MAX_DEPTH);
+	require_places(places, binary_source(binary, address, true, places));
 	unwind_from(rule, unwind_arch_find("x86_64"), data, size);
 	unwind_from(rule, unwind_arch_32_bit(unwind_arch_find("x86_64")), data, size);
 	unwind_from(rule, unwind_arch_find("aarch64"), data, size);
@@ -206,10 +234,15 @@ static void read_elf(const char *data, size_t size)
 	AUTO(binary) *binary = NULL;
 	AUTO_CLOSE int fd = -1;
 	struct build_id id;
+	CLEANUP(warnings_deinit) struct warnings warnings = { 0 };
+	struct binary_code code;
 	struct error ignored;
 	uint64_t address;
 
 	fuzz_write("app", data, size);
+	/* It serves as its own split DWARF. */
+	fuzz_write("app.dwp", data, size);
+	fuzz_write("app.dwo", data, size);
 	fd = open("app", O_RDONLY | O_CLOEXEC);
 	if (!build_id_read_fd(fd, &id))
 		REQUIRE(id.size && id.size <= sizeof(id.bytes));
@@ -223,13 +256,16 @@ static void read_elf(const char *data, size_t size)
 		&address, &ignored);
 	compile_table(fd);
 	elf_file_load("app", &loaded);
+	read_module(&opts);
 	if (binary_new(&opts, &(struct locate_target){ .path = "/app" },
 		       (struct binary_mapping){ 0, 4096 }, &binary))
 		return;
 	/* Closely through the first page, which has the code of the small seeds. */
-	for (uint64_t offset = 0x400; offset < 0x1400; offset += 0x34)
+	for (uint64_t offset = 0x100; offset < 0x1400; offset += offset < 0x400 ? 0x14 : 0x34)
 		if (binary_address(binary, offset, &address))
 			read_code_at(binary, address, data, size);
+	binary_program_code(binary, 0, &code);
+	binary_explain(binary, &warnings);
 }
 
 void target_prepare(void)
