@@ -93,6 +93,57 @@ GLOBAL int look_up_file(struct span *span, __u64 key, __u32 tid)
 	return 0;
 }
 
+static __always_inline const char *slab_of(__u32 number)
+{
+	__u32 zero = 0;
+	void *slab;
+
+	if (!number)
+		return bpf_map_lookup_elem(&first_slab, &zero);
+	slab = bpf_map_lookup_elem(&slabs, &number);
+	return slab ? bpf_map_lookup_elem(slab, &zero) : NULL;
+}
+
+/* No part of a table is larger than its header. */
+static __always_inline const void *in_slab(const char *slab, __u64 at)
+{
+	return slab + at_most(at, config.slab_size - sizeof(struct hy_table));
+}
+
+/*
+ * To get huge pages, some programs copy their code to anonymous memory at its own address. Makes a
+ * span of generated code that of the program's file, if it lies there. The file is taken from the
+ * mapping of its data, since under overlayfs exe_file has another key.
+ */
+static __always_inline void recognise_moved_code(struct span *span, struct maple_cursor *cursor,
+						 struct mm_struct *mm, __u64 address, __u32 tid)
+{
+	__u64 start = span->start, end = span->end;
+	const struct hy_table *table;
+	struct vm_area_struct *data;
+	struct file *file;
+	const char *slab;
+
+	if (address < mm->start_code || address >= mm->end_code)
+		return;
+	data = find_mapping(cursor, mm->start_data);
+	file = BPF_CORE_READ(data, vm_file);
+	if (!file)
+		return;
+	/* For the recorder to find the file by, should it have no table yet. */
+	span->start = BPF_CORE_READ(data, vm_start);
+	span->end = BPF_CORE_READ(data, vm_end);
+	look_up_file(span, key_of(file), tid);
+	span->start = start;
+	span->end = end;
+	if (span->kind != SPAN_TABLE || !(slab = slab_of(span->slab)))
+		return;
+	table = in_slab(slab, span->at);
+	span->bias = mm->start_code - table->code_offset;
+	if (table->code_offset == HY_NO_CODE_OFFSET)
+		span->kind = SPAN_GENERATED;
+}
+
 /* `tid` is the current task's, as the recorder knows it. Returns the span's kind. */
 GLOBAL int find_span(struct span *span, struct maple_cursor *cursor, __u64 address, __u32 tid)
 {
@@ -114,36 +165,21 @@ GLOBAL int find_span(struct span *span, struct maple_cursor *cursor, __u64 addre
 		return SPAN_NO_CODE;
 	}
 	file = BPF_CORE_READ(mapping, vm_file);
+	mm = bpf_get_current_task_btf()->mm;
 	if (file) {
 		span->bias -= BPF_CORE_READ(mapping, vm_pgoff) << config.page_bits;
 		look_up_file(span, key_of(file), tid);
-		return span->kind;
+	} else {
+		bpf_core_read(&vdso, sizeof(vdso), &mm->context.vdso);
+		span->is_vdso = span->start == vdso;
+		span->kind = BPF_CORE_READ(mapping, vm_ops) ? SPAN_KERNELS : SPAN_GENERATED;
+		/* A 32-bit process has another one. */
+		if (span->is_vdso && span->start >> 32)
+			look_up_file(span, HY_VDSO_KEY, tid);
 	}
-	mm = bpf_get_current_task_btf()->mm;
-	bpf_core_read(&vdso, sizeof(vdso), &mm->context.vdso);
-	span->is_vdso = span->start == vdso;
-	span->kind = BPF_CORE_READ(mapping, vm_ops) ? SPAN_KERNELS : SPAN_GENERATED;
-	/* A 32-bit process has another one. */
-	if (span->is_vdso && span->start >> 32)
-		look_up_file(span, HY_VDSO_KEY, tid);
+	if (span->kind == SPAN_GENERATED)
+		recognise_moved_code(span, cursor, mm, address, tid);
 	return span->kind;
-}
-
-static __always_inline const char *slab_of(__u32 number)
-{
-	__u32 zero = 0;
-	void *slab;
-
-	if (!number)
-		return bpf_map_lookup_elem(&first_slab, &zero);
-	slab = bpf_map_lookup_elem(&slabs, &number);
-	return slab ? bpf_map_lookup_elem(slab, &zero) : NULL;
-}
-
-/* No part of a table is larger than its header. */
-static __always_inline const void *in_slab(const char *slab, __u64 at)
-{
-	return slab + at_most(at, config.slab_size - sizeof(struct hy_table));
 }
 
 /* For an address in a span that has a table. Returns the size of the file's words, or 0. */

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "go.h"
 #include "hotspot.h"
 #include "python.h"
 #include "stack_copy.h"
@@ -14,6 +15,7 @@
 #define LARGEST_GENERATED_FRAME (1 << 20)
 /* Most functions save all in this much below the CFA. */
 #define SAVED_SIZE 64
+#define MAX_STACK_SWITCHES 16
 #define MAX_URETPROBE_DEPTH 64
 
 static __always_inline __u64 *register_of(struct walk *walk, __u64 number)
@@ -92,7 +94,7 @@ GLOBAL int follow_rule(struct walk *walk)
 	}
 	/* A function with a frame pointer can move to another stack, as Go does for the vDSO. */
 	if (cfa < walk->registers[HY_REGISTER_SP] + (walk->is_return & !!RETURN_ADDRESS_SIZE) &&
-	    (rule->cfa_register != HY_REGISTER_FP || walk->stack_switches++))
+	    (rule->cfa_register != HY_REGISTER_FP || walk->stack_switches++ >= MAX_STACK_SWITCHES))
 		return HY_STACK_ASTRAY;
 	move_window(walk, cfa);
 	if (!recover(walk, HY_TRACKED_RETURN, cfa, &pc))
@@ -199,6 +201,8 @@ static __always_inline int leave_frame(struct walk *walk, const struct span *spa
 		return leave_signal_frame(walk);
 	case HY_RULE_FRAME_POINTER:
 		return follow_frame_pointer(walk);
+	case HY_RULE_GO_SWITCH:
+		return leave_go_switch(walk);
 	default:
 		return HY_STACK_IN_COPY;
 	}

@@ -244,7 +244,7 @@ struct mm_struct {
 	struct maple_tree mm_mt;
 	mm_context_t context;
 	struct file *exe_file;
-	unsigned long start_code, start_stack;
+	unsigned long start_code, end_code, start_data, start_stack;
 	unsigned long arg_start, arg_end, env_end;
 };
 

@@ -5,9 +5,7 @@
  */
 #pragma once
 
-#ifndef __bpf__
-#include <linux/types.h>
-#endif
+#include "hytrace/go_switch.h"
 
 /* Registers have the DWARF numbers of the 64-bit architecture, also in a 32-bit file's table. */
 #define HY_UNWIND_REGISTERS 32
@@ -30,6 +28,7 @@ enum hy_rule_kind {
 	/* A 64-bit signal frame, laid out by the kernel at the stack pointer. No field applies. */
 	HY_RULE_SIGNAL,
 	HY_RULE_FRAME_POINTER, /* this code keeps one, and nothing tells more. No field applies. */
+	HY_RULE_GO_SWITCH, /* a struct hy_go_switch takes the place of the fields before `kind` */
 };
 
 /* Where the caller's value of a register is. */
@@ -59,8 +58,10 @@ struct hy_rule {
 };
 
 _Static_assert(sizeof(struct hy_rule) == 16, "shared with BPF");
+_Static_assert(sizeof(struct hy_go_switch) == 12, "it ends before `kind`");
 
 #define HY_TABLE_PAGE_BITS 10
+#define HY_NO_CODE_OFFSET 0xffffffff
 
 /* A rule holds from its row's offset up to the next row's, which may be on a later page. */
 struct hy_row {
@@ -77,5 +78,8 @@ struct hy_table {
 	__u32 first_page, page_count; /* of file offsets; outside them nothing has a rule */
 	__u32 rows_at, rules_at;      /* in bytes from the table's start, and multiples of 16 */
 	__u32 word_size;	      /* of the file's code: 8 or 4 */
-	__u32 size;		      /* of all of it */
+	/* Where a program's first code is in its file, to place a copy of it by; or
+	 * HY_NO_CODE_OFFSET. */
+	__u32 code_offset;
+	__u32 size; /* of all of it */
 };

@@ -111,6 +111,23 @@ static void a_static_program(UNUSED void **state)
 	check_whole("./static sort", "frames_compare;frames_leaf");
 }
 
+/* Stock perf has no names for it. */
+static void code_that_was_moved_to_anonymous_memory(UNUSED void **state)
+{
+	static const char stack[] = "main;frames_outer;frames_leaf;syscall";
+	struct traced traced = trace(MARKS, "frames moved");
+
+	assert_int_equal(mark_until_unwound(&traced, ""), HY_STACK_WHOLE);
+	recorder_stop(traced.recorder);
+	assert_contains(run_ok("hytrace export --format folded"),
+			test_format("%s %ld\n", stack, traced.marks));
+
+	run_ok("echo | hytrace -g " MARKS " -- frames moved");
+	assert_contains(run_ok("hytrace export --format folded"), stack);
+	run_ok("echo | hytrace --overwrite -g " MARKS " -- frames moved");
+	assert_contains(run_ok("hytrace export --format folded"), stack);
+}
+
 /* Returns perf's stack, of which BPF has said that it ends in this way. */
 static char *stack_that_ends(const char *flags, const char *command, int end)
 {
@@ -276,6 +293,7 @@ int main(int argc, char **argv)
 		TEST(a_realigned_stack),
 		TEST(a_child_of_vfork),
 		TEST(a_static_program),
+		TEST(code_that_was_moved_to_anonymous_memory),
 		TEST(generated_code_between_native_frames),
 		TEST(a_thousand_frames_of_a_megabyte),
 		TEST(a_deeper_stack_is_marked_as_cut),

@@ -242,7 +242,7 @@ static void what_is_proved_from_code_is_what_its_cfi_says(UNUSED void **state)
 /* Of the bytes of a function, whether any has each kind of rule. */
 static unsigned int *kinds_in(const char *path, const char *function)
 {
-	unsigned int *counts = test_keep(calloc(HY_RULE_FRAME_POINTER + 1, sizeof(*counts)));
+	unsigned int *counts = test_keep(calloc(HY_RULE_GO_SWITCH + 1, sizeof(*counts)));
 	const struct hy_table *table = compile(path);
 	AUTO(elf_file) *file = NULL;
 	const GElf_Phdr *segment;
@@ -265,7 +265,7 @@ static void assert_only(const char *path, const char *function, enum hy_rule_kin
 {
 	const unsigned int *kinds = kinds_in(path, function);
 
-	for (unsigned int i = 0; i <= HY_RULE_FRAME_POINTER; i++)
+	for (unsigned int i = 0; i <= HY_RULE_GO_SWITCH; i++)
 		if (kinds[i] != (i == kind))
 			fail_msg("%s in %s %s rules of kind %u", function, path,
 				 kinds[i] ? "has" : "lacks", i);
@@ -283,7 +283,7 @@ static void debug_frame_serves_also_when_compressed(UNUSED void **state)
 	assert_only("none", "stuck", HY_RULE_NONE);
 }
 
-static void go_has_roots_and_no_rule_across_a_switch_of_stacks(UNUSED void **state)
+static void go_has_roots_and_no_guess_across_a_switch_of_stacks(UNUSED void **state)
 {
 	static const char *const builds[] = { "GOARCH=amd64 go build", "GOARCH=arm64 go build",
 					      "go build -buildmode=pie" };
@@ -295,8 +295,13 @@ static void go_has_roots_and_no_rule_across_a_switch_of_stacks(UNUSED void **sta
 		assert_only("p", "runtime.goexit", HY_RULE_ROOT);
 		assert_only("p", "runtime.mcall", HY_RULE_ROOT);
 		assert_only("p", "runtime.rt0_go", HY_RULE_ROOT);
-		assert_only("p", "runtime.morestack", HY_RULE_NONE);
-		assert_only("p", "runtime.asmcgocall", HY_RULE_NONE);
+		if (strstr(builds[i], "arm64")) {
+			assert_only("p", "runtime.morestack", HY_RULE_NONE);
+			assert_only("p", "runtime.asmcgocall", HY_RULE_NONE);
+		} else {
+			assert_true(kinds_in("p", "runtime.morestack")[HY_RULE_GO_SWITCH]);
+			assert_true(kinds_in("p", "runtime.asmcgocall")[HY_RULE_GO_SWITCH]);
+		}
 		/* It calls the vDSO on another stack, but keeps its frame pointer. */
 		if (strstr(builds[i], "amd64"))
 			assert_true(kinds_in("p", "runtime.nanotime1")[HY_RULE_PLAIN]);
@@ -355,7 +360,7 @@ int main(int argc, char **argv)
 		TEST(section_headers_are_not_needed),
 		TEST(what_is_proved_from_code_is_what_its_cfi_says),
 		TEST(debug_frame_serves_also_when_compressed),
-		TEST(go_has_roots_and_no_rule_across_a_switch_of_stacks),
+		TEST(go_has_roots_and_no_guess_across_a_switch_of_stacks),
 		TEST(arm64_has_stubs_and_a_signal_trampoline),
 		TEST(limits_and_foreign_files_are_refused),
 	};

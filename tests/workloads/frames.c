@@ -16,6 +16,7 @@
  */
 #include <alloca.h>
 #include <dlfcn.h>
+#include <link.h>
 #include <signal.h>
 #include <sys/mman.h>
 
@@ -133,6 +134,27 @@ static FRAME void frames_outer(const char *mode, long number, const char *line)
 	}
 }
 
+/* As programs do to get huge pages: all its code becomes anonymous memory, at the same address. */
+static int move_code(struct dl_phdr_info *program, size_t size, void *context)
+{
+	const ElfW(Phdr) *code = program->dlpi_phdr;
+	size_t page = getpagesize();
+	char *start, *copy;
+
+	(void)context;
+	while (code->p_type != PT_LOAD || !(code->p_flags & PF_X))
+		code++;
+	start = (char *)program->dlpi_addr + code->p_vaddr / page * page;
+	size = code->p_vaddr % page + code->p_memsz;
+	copy = mmap(NULL, size, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+		    0);
+	CHECK(copy != MAP_FAILED);
+	memcpy(copy, start, size);
+	CHECK(mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) == start);
+	CHECK(!mprotect(start, size, PROT_READ | PROT_EXEC));
+	return 1;
+}
+
 int main(int argc, char **argv)
 {
 	static char other_stack[65536];
@@ -145,6 +167,8 @@ int main(int argc, char **argv)
 			&(stack_t){ .ss_sp = other_stack, .ss_size = sizeof(other_stack) }, NULL));
 		action.sa_flags = SA_ONSTACK;
 	}
+	if (!strcmp(argv[1], "moved"))
+		dl_iterate_phdr(move_code, NULL);
 	sigaction(SIGUSR1, &action, NULL);
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	puts("ready");

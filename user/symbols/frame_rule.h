@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "hytrace/go_switch.h"
+
 #define FRAME_REGISTERS 32
 
 /* Registers have the DWARF numbers of the 64-bit architecture, also in 32-bit code. */
@@ -44,13 +46,14 @@ struct frame_value {
 	};
 };
 
-/* Only FRAME_DESCRIBED uses the rest of its rule. */
+/* Only FRAME_DESCRIBED uses the registers of its rule. */
 enum frame_kind {
 	FRAME_UNKNOWN,
 	FRAME_DESCRIBED,
 	FRAME_ROOT,
 	FRAME_BY_POINTER,    /* the code keeps a frame pointer, and nothing tells more */
 	FRAME_KERNEL_SIGNAL, /* the kernel's 64-bit signal frame is at the stack pointer */
+	FRAME_GO_SWITCH,     /* the caller is on another stack, which `go` leads to */
 };
 
 struct frame_rule {
@@ -58,6 +61,7 @@ struct frame_rule {
 	bool is_signal;	       /* the caller was interrupted, and made no call */
 	bool is_root_in_child; /* there is no caller if register 0, the result of clone, is 0 */
 	struct frame_value cfa, registers[FRAME_REGISTERS];
+	struct hy_go_switch go;
 };
 
 /* The rule at a function's first instruction. */

@@ -179,7 +179,9 @@ const struct unwind_rule *unwind_rule_compile(struct unwind_info *info, uint64_t
 				     .is_signal =
 					     frame.is_signal || frame.kind == FRAME_KERNEL_SIGNAL,
 				     .is_root_in_child = frame.is_root_in_child };
-	if (frame.kind == FRAME_DESCRIBED && !add_columns(&work, &frame, &head))
+	/* A copy holds only one stack. */
+	if (frame.kind == FRAME_GO_SWITCH ||
+	    (frame.kind == FRAME_DESCRIBED && !add_columns(&work, &frame, &head)))
 		return &unknown;
 	head.count = work.count;
 	rule = arena_zeros(arena, sizeof(*rule) + head.count * sizeof(*rule->ops));

@@ -34,6 +34,7 @@ struct unwind_info {
 	struct cfi_section cfi[FROM_DEBUG_FRAME + 1];
 	void *unpacked;
 	struct go_table go;
+	struct go_switches go_switches;
 	bool is_go;
 	struct code_proof proof;
 	unsigned int gap_count;
@@ -206,6 +207,7 @@ static int add_go(struct unwind_info *info)
 		return add_frame_pointers(info, text.sh_addr, text.sh_addr + text.sh_size);
 	if (ret)
 		return 0;
+	go_switches_find(&info->go, &info->go_switches);
 	for (uint64_t i = 0; !ret && i < info->go.count; i++) {
 		if (!go_table_function(&info->go, i, &function))
 			continue;
@@ -405,7 +407,8 @@ static int walk_span(struct unwind_info *info, const struct span *span,
 					&(struct frame_rule){ .kind = span->entry });
 	if (span->source == FROM_GO)
 		return go_table_function(&info->go, span->entry, &function)
-			       ? go_walk(&info->go, &function, span->go_setup_size, walk)
+			       ? go_walk(&info->go, &info->go_switches, &function,
+					 span->go_setup_size, walk)
 			       : 0;
 	return cfi_walk(&info->cfi[span->source], span->entry, walk);
 }

@@ -23,6 +23,7 @@ struct builder {
 	uint64_t to_offset; /* what to add to an address in the segment at hand */
 	uint64_t end;	    /* the offset at which the last rule ended */
 	uint64_t first_page;
+	uint32_t code_offset;
 	VEC(uint32_t) pages;
 	VEC(struct hy_row) rows;
 	struct intern rules; /* each with its number */
@@ -109,6 +110,10 @@ static struct hy_rule reduce(const struct frame_abi *abi, const struct frame_rul
 		out.kind = HY_RULE_FRAME_POINTER;
 	else if (rule->kind == FRAME_KERNEL_SIGNAL)
 		out.kind = HY_RULE_SIGNAL;
+	if (rule->kind == FRAME_GO_SWITCH) {
+		memcpy(&out, &rule->go, sizeof(rule->go));
+		out.kind = HY_RULE_GO_SWITCH;
+	}
 	if (rule->kind != FRAME_DESCRIBED)
 		return out;
 	if (!rule->is_signal && !rule->is_root_in_child &&
@@ -198,6 +203,17 @@ static int add_segments(struct builder *builder, struct unwind_info *info)
 	return ret ?: add_row(builder, builder->end, NO_RULE);
 }
 
+/* A packed program has no sections, and puts other code where its own was. */
+static uint32_t find_code_offset(const struct elf_image *image)
+{
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < image->segment_count; i++)
+		if (image->segments[i].p_flags & PF_X && elf_image_section(image, ".text", &header))
+			return MIN(image->segments[i].p_offset, HY_NO_CODE_OFFSET);
+	return HY_NO_CODE_OFFSET;
+}
+
 static int write_table(const struct builder *builder, struct buf *out)
 {
 	size_t page_bytes = builder->pages.count * sizeof(uint32_t);
@@ -211,6 +227,7 @@ static int write_table(const struct builder *builder, struct buf *out)
 				  .rows_at = rows_at,
 				  .rules_at = rules_at,
 				  .word_size = builder->abi->word_size,
+				  .code_offset = builder->code_offset,
 				  .size = size };
 
 	if (size > builder->size_limit)
@@ -243,6 +260,7 @@ int unwind_table_compile_elf(Elf *elf, size_t size_limit, struct buf *out)
 	if (ret)
 		return ret;
 	builder.abi = unwind_info_image(info)->abi;
+	builder.code_offset = find_code_offset(unwind_info_image(info));
 	if (add_rule(&builder, &(struct hy_rule){ .kind = HY_RULE_NONE }) != NO_RULE ||
 	    vec_push(&builder.rows, (struct hy_row){ .rule = NO_RULE }))
 		return -ENOMEM;

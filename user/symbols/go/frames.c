@@ -16,6 +16,10 @@ static const char *const visitors[] = { "runtime.systemstack",
 					"runtime.walltime",
 					"runtime.vgetrandom1",
 					"runtime.cgocallback",
+					"runtime.asmcgocall",
+					"runtime.callCgoMmap",
+					"runtime.callCgoMunmap",
+					"runtime.callCgoSigaction",
 					"time.now",
 					NULL };
 /* A signal handler makes it look as if these had been called. */
@@ -94,8 +98,8 @@ static void describe(const struct frame_abi *abi, int64_t delta, struct frame_ru
 		rule->registers[abi->return_column] = at_cfa(-delta);
 }
 
-int go_walk(const struct go_table *table, const struct go_function *function,
-	    unsigned int setup_size, const struct frame_walk *walk)
+static int walk_by_table(const struct go_table *table, const struct go_function *function,
+			 unsigned int setup_size, const struct frame_walk *walk)
 {
 	const struct frame_abi *abi = table->image->abi;
 	bool switches = function->flags & GO_WRITES_SP;
@@ -133,4 +137,29 @@ int go_walk(const struct go_table *table, const struct go_function *function,
 		ret = ret ?: frame_walk_visit(walk, start, end, &rule);
 	}
 	return ret;
+}
+
+int go_walk(const struct go_table *table, const struct go_switches *switches,
+	    const struct go_function *function, unsigned int setup_size,
+	    const struct frame_walk *walk)
+{
+	struct frame_walk part = *walk;
+	struct frame_rule rule;
+	int ret = 0;
+
+	for (size_t i = 0; !ret && function->flags & GO_WRITES_SP && i < switches->count; i++) {
+		const struct go_piece *piece = &switches->pieces[i];
+
+		if (piece->start < function->start || piece->end > function->end)
+			continue;
+		describe(table->image->abi, 0, &rule);
+		rule.kind = piece->has_switched ? FRAME_GO_SWITCH : FRAME_DESCRIBED;
+		rule.go = piece->how;
+		part.end = MIN(walk->end, piece->start);
+		ret = walk_by_table(table, function, setup_size, &part);
+		part.end = walk->end;
+		ret = ret ?: frame_walk_visit(&part, piece->start, piece->end, &rule);
+		part.start = MAX(part.start, piece->end);
+	}
+	return ret ?: walk_by_table(table, function, setup_size, &part);
 }

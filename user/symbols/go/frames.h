@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "symbols/go/table.h"
+#include "symbols/go/switches.h"
 
 /*
  * Reads the file to learn how many bytes it takes to set up the frame pointer, once the stack
@@ -17,5 +17,6 @@ unsigned int go_frame_setup_size(const struct go_table *table, const struct go_f
 bool go_ends_signals(const struct go_function *function);
 
 /* Returns the visitor's last result. */
-int go_walk(const struct go_table *table, const struct go_function *function,
-	    unsigned int setup_size, const struct frame_walk *walk);
+int go_walk(const struct go_table *table, const struct go_switches *switches,
+	    const struct go_function *function, unsigned int setup_size,
+	    const struct frame_walk *walk);
