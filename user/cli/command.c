@@ -171,13 +171,16 @@ int command_parse(const struct command *command, UNUSED int argc, char **argv, v
 	while (*parser.next) {
 		char *word = *parser.next++;
 		int status = COMMAND_CONTINUE;
+		bool is_own = command->own_operand && kept == argv + 1;
 
+		if (is_own && !strcmp(word, "--"))
+			break;
 		if (!in_flags || word[0] != '-' || !word[1]) {
-			if (in_flags)
+			if (in_flags && !is_own)
 				status = stray_word_check(command, parser.last, parser.next - 1);
 			parser.last = (struct flag_use){ 0 };
 			*kept++ = word;
-			in_flags = in_flags && !command->runs_command;
+			in_flags = in_flags && (is_own || !command->runs_command);
 		} else if (!strcmp(word, "--")) {
 			in_flags = false;
 		} else {
@@ -187,6 +190,8 @@ int command_parse(const struct command *command, UNUSED int argc, char **argv, v
 		if (status != COMMAND_CONTINUE)
 			return status;
 	}
+	if (command->own_operand && kept == argv + 1)
+		return command_usage_error(command, "%s is missing", command->own_operand);
 	*kept = NULL;
 	*operands = argv + 1;
 	return COMMAND_CONTINUE;

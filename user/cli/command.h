@@ -42,6 +42,8 @@ struct command {
 	const struct flag_group *groups; /* ends with an entry that has no flags; may be NULL */
 	const char *examples;		 /* a line each; NULL if its name alone is the only one */
 	bool runs_command; /* the first operand ends the flags: the rest is a command line */
+	/* Or the second, if the first is one of its own, named here as a flag's value is. */
+	const char *own_operand;
 	/* argv[0] is the command's name. Returns the exit status. */
 	int (*run)(int argc, char **argv);
 };

@@ -78,6 +78,7 @@ static void complete_operand(struct completion *completion)
 static void complete_arguments(const struct command *command, char **words, int first, int cursor)
 {
 	struct completion completion = { command, recording_input_default(), words[cursor], 0 };
+	const char *own_operand = command->own_operand;
 	const struct flag *awaiting = NULL;
 	struct flag_use use;
 
@@ -87,6 +88,8 @@ static void complete_arguments(const struct command *command, char **words, int 
 			use = (struct flag_use){ awaiting, words[i] };
 		} else if (words[i][0] == '-' && strcmp(words[i], "--")) {
 			use = find_use(command, words[i]);
+		} else if (own_operand) {
+			own_operand = NULL;
 		} else if (command->runs_command) {
 			printf("command %d\n", i + (words[i][0] == '-'));
 			return;
@@ -102,6 +105,8 @@ static void complete_arguments(const struct command *command, char **words, int 
 	} else if (completion.word[0] == '-' && (use = find_use(command, completion.word)).value) {
 		completion.kept = use.value - completion.word;
 		complete_value(&completion, use.flag->value);
+	} else if (own_operand && completion.word[0] != '-') {
+		complete_value(&completion, own_operand);
 	} else if (command->runs_command && completion.word[0] && completion.word[0] != '-') {
 		printf("command %d\n", cursor);
 	} else {
