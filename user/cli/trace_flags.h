@@ -14,6 +14,11 @@ struct trace_settings {
 	uint64_t duration_ns;
 	struct event_opts events;
 	struct record_options options;
+	/*
+	 * For a command with BPF programs of its own, whose session only follows the target: its
+	 * name, and what it traces, for messages. Otherwise NULL.
+	 */
+	const char *own_programs, *subject;
 };
 
 /* Each applies to a struct trace_settings. */

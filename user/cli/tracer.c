@@ -48,6 +48,8 @@ static int choose_engine(struct tracer *tracer, struct error *err)
 
 	if (ret || !fallback->reason)
 		return ret;
+	if (settings->own_programs)
+		return fallback_refuse(fallback, settings->own_programs, err);
 	settings->options.readers = 1;
 	settings->events.without_bpf = true;
 	ret = fallback_check_request(fallback, &settings->target, &settings->events, err);
@@ -125,27 +127,35 @@ int tracer_attach(struct tracer *tracer, struct sink *sink, long sink_fds,
 	return session_new(&opts, &tracer->session, err);
 }
 
-static void announce(const struct tracer *tracer)
+static void name_events(const struct event_list *list, struct buf *line)
 {
-	const struct event_list *list = &tracer->events;
-	uint64_t duration_ns = tracer->settings->duration_ns;
-	AUTO_BUF line = { 0 };
 	size_t count = 0;
 
-	buf_printf(&line, "tracing %s:", buf_text(&tracer->description));
 	vec_for_each(event, &list->events) {
 		bool is_of_calls = event->kind->measure == MEASURE_CALLS;
 
 		if ((is_of_calls && event->kind != &event_kind_call_enter) ||
 		    count++ >= EVENTS_NAMED)
 			continue;
-		buf_printf(&line, "%s %s", count > 1 ? "," : "",
+		buf_printf(line, "%s %s", count > 1 ? "," : "",
 			   is_of_calls ? "system calls" : event->name);
 		if (event->attr.freq)
-			buf_printf(&line, " at %llu Hz", event->attr.sample_freq);
+			buf_printf(line, " at %llu Hz", event->attr.sample_freq);
 	}
 	if (count > EVENTS_NAMED)
-		buf_printf(&line, " and %zu more", count - EVENTS_NAMED);
+		buf_printf(line, " and %zu more", count - EVENTS_NAMED);
+}
+
+static void announce(const struct tracer *tracer)
+{
+	uint64_t duration_ns = tracer->settings->duration_ns;
+	AUTO_BUF line = { 0 };
+
+	buf_printf(&line, "tracing %s:", buf_text(&tracer->description));
+	if (tracer->settings->subject)
+		buf_printf(&line, " %s", tracer->settings->subject);
+	else
+		name_events(&tracer->events, &line);
 	if (target_is_cgroup(&tracer->settings->target) && !tracer->settings->target.cgroup.id)
 		buf_add_text(&line, ", from when it is created");
 	if (duration_ns)

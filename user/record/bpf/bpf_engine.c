@@ -208,6 +208,7 @@ static int start(struct engine *base, struct error *err)
 	ret = load_programs(engine, err) ?: start_tables(engine, err);
 	if (ret)
 		return ret;
+	base->members_fd = programs_members_fd(engine->shared.programs);
 	engine->shared.programs->control->attaching = 1;
 	engine->shared.programs->control->paused_ns =
 		opts->options->starts_disabled ? clock_now_ns() : 0;

@@ -421,6 +421,11 @@ int programs_fd_of(const struct programs *programs, const char *name)
 	return fd_of(programs, program_named(programs, name));
 }
 
+int programs_members_fd(const struct programs *programs)
+{
+	return bpf_map__fd(programs->skeleton->maps.members);
+}
+
 /*
  * For the length of a map system call, the kernel drops the hits on that CPU of every tracepoint
  * that has a BPF program, for all tracers and uncounted. So nobody else may run there meanwhile.

@@ -45,6 +45,7 @@ struct engine_ops {
 struct engine {
 	const struct engine_ops *ops;
 	uint64_t start_ns, end_ns; /* of tracing */
+	int members_fd;		   /* with BPF */
 };
 
 /* Both borrow the host, and return NULL if memory has run out. */

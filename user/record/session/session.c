@@ -103,6 +103,11 @@ int session_fd(const struct session *session)
 	return session->poll_fd;
 }
 
+int session_members_fd(const struct session *session)
+{
+	return session->engine->members_fd;
+}
+
 bool session_poll(struct session *session)
 {
 	struct engine *engine = session->engine;
