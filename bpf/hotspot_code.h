@@ -58,6 +58,14 @@ static __always_inline bool can_walk_java(void)
 
 #define BLOB_FIELD(type, java, name) FIELD(type, (java)->header, (java)->jvm.layout.name)
 
+/* It changes with each collection, and several times a second. Without their count, with each walk. */
+static __always_inline __u64 era_of(const struct hy_jvm *jvm)
+{
+	if (!jvm->collections)
+		return mix(jvm->seed, bpf_ktime_get_ns());
+	return mix(mix(jvm->seed, (__u32)word_at(jvm->collections)), bpf_ktime_get_ns() >> ERA_BITS);
+}
+
 /* Returns whether the current process is a JVM that the recorder has described. */
 GLOBAL int find_jvm(const struct walk *walk, struct java_walk *java)
 {
@@ -75,8 +83,7 @@ GLOBAL int find_jvm(const struct walk *walk, struct java_walk *java)
 		bpf_probe_read_kernel(&java->jvm, sizeof(*jvm), jvm);
 		java->after_java = -1;
 		java->window_size = 0;
-		java->era = mix(mix(java->jvm.seed, (__u32)word_at(java->jvm.collections)),
-				bpf_ktime_get_ns() >> ERA_BITS);
+		java->era = era_of(&java->jvm);
 		return ONCE(jvm->pid) == walk->pid &&
 		       java->jvm.stack_start == bpf_get_current_task_btf()->mm->start_stack;
 	}

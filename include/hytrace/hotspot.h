@@ -55,7 +55,7 @@ struct hy_jvm {
 	__u64 interpreter_start, interpreter_end;
 	__u64 entries_start, entries_end; /* the part of it that builds frames */
 	__u64 call_stub_return;		  /* where Java code returns to the JVM's own */
-	__u64 collections;		  /* the address of their count */
+	__u64 collections;		  /* the address of their count; 0 if there is none */
 	__u32 version;			  /* such as 21 */
 	struct hy_jvm_layout layout;
 };

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* What comes from a Python process, and a recording's names and runtime frames. */
+/* What comes from a Python process or a JVM, and a recording's names and runtime frames. */
 #include <fcntl.h>
+#include <sys/uio.h>
 
 #include "analysis/machine/weave.h"
 #include "fuzz/fuzz.h"
+#include "runtimes/hotspot/landmarks.h"
+#include "runtimes/hotspot/nmethod.h"
 #include "runtimes/runtime.h"
 
 #define NATIVES 16
@@ -41,6 +44,56 @@ static void name_code(const char *data, size_t size)
 	});
 	REQUIRE(names_has(names, message.id));
 	names_look_up(names, message.id, size, require_function, NULL);
+}
+
+static struct cursor memory;
+
+/* Each address is somewhere in the input, so that any pointer leads on. */
+WRAP(ssize_t, process_vm_readv, UNUSED pid_t pid, const struct iovec *here,
+     UNUSED unsigned long here_count, const struct iovec *there, UNUSED unsigned long there_count,
+     UNUSED unsigned long flags)
+{
+	size_t at = (uintptr_t)there->iov_base % memory.size;
+
+	if (there->iov_len > memory.size - at)
+		return -1;
+	memcpy(here->iov_base, (const char *)memory.data + at, there->iov_len);
+	return there->iov_len;
+}
+
+/* The bytes are a JVM's memory. They start with the offset of a sample, and that one's nmethod. */
+static void name_place(const char *data, size_t size)
+{
+	const struct hy_jvm jvm = {
+		.version = *data & 1 ? 17 : 21,
+		.layout = { .has_addresses = true, .nmethod_header_size = 64, .header_size = 2,
+			    .block_used = 2, .compile_id = 4, .code_begin = 8, .scopes = 16,
+			    .method = 24, .metadata = 32, .pc_descs = 36, .pc_descs_end = 40,
+			    .null_checks = 44, .null_checks_end = 48, .blob_data = 52,
+			    .frame_complete = 56, .const_method_size = 16, .constants = 8,
+			    .code_size = 2, .method_words = 4, .pool_size = 8 },
+	};
+	AUTO(names) *names = names_new();
+
+	memory = cursor_over(data, size);
+	nmethod_name_place(&jvm, &(struct hy_jvm_message){ .offset = (uint8_t)*data },
+			   HY_ID_OF(0), names);
+	names_look_up(names, HY_ID_OF(0), 0, require_function, NULL);
+}
+
+/* The bytes are compiled code, and also its notes and its null checks. */
+static void follow_code(const char *data, size_t size)
+{
+	AUTO_FREE void *copy = malloc(size);
+
+	memcpy(copy, data, size);
+	landmarks_around(&(struct compiled_code){ .bytes = copy,
+						  .size = size,
+						  .descs = copy,
+						  .desc_count = size / sizeof(struct pc_desc),
+						  .checks = copy,
+						  .check_count = size / sizeof(struct null_check) },
+			 (uint8_t)data[size - 1]);
 }
 
 /* The bytes are the names, the sample's frames, and what kind each native frame is. */
@@ -102,6 +155,10 @@ void target_run(char mode, char *data, size_t size)
 		name_code(data, size);
 	else if (size && mode == 'w')
 		weave_sample(data, size);
+	else if (size && mode == 'j')
+		name_place(data, size);
+	else if (size && mode == 'l')
+		follow_code(data, size);
 	else if (mode == 'e')
 		recognise(data, size);
 }

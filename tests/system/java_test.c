@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Java's frames, with the `java` that HYTRACE_TEST_JAVA names, or else the one on PATH. */
 #include <math.h>
+#include <signal.h>
 
 #include "support/container.h"
 
@@ -45,7 +46,7 @@ static void record_marks(const char *flags, const char *scenes)
 	test_write_file("out", out, strlen(out));
 	run_ok("grep ^mark out >told; hytrace script --json |"
 	       " jq -c 'select(.fields.offset >= " FIRST_MARK " and .fields.fd > 2 and"
-	       " any(.stack[]; .symbol == \"Marks.mark\") and .fields.offset < 1010000)' >marks;"
+	       " any(.stack[]; .symbol | IN(\"Marks.mark\", \"" UNKNOWN "\")) and .fields.offset < 1010000)' >marks;"
 	       "jq -r '[.stack[] | select(.kind == \"java\" and .symbol != \"[call_stub]\") |"
 	       " \"\\(.symbol):\\(.line // 0)\"] | .[(map(startswith(\"Marks.mark:\")) | index(true)):] |"
 	       " \"mark \" + join(\" \")' marks >seen; jq -r .stack_end marks >ends");
@@ -69,14 +70,15 @@ static void stacks_are_the_jvms_own_in_every_tier(UNUSED void **state)
 	assert_lacks(run("hytrace report").out, "warning: process");
 }
 
-static void a_reused_address_never_has_an_earlier_name(UNUSED void **state)
+static void check_twins(const char *collector)
 {
 	char *told, *seen;
 	long named = 0;
 
-	record_marks("-XX:CompileThresholdScaling=0.1", "twins");
+	record_marks(test_format("-XX:+Use%sGC -XX:CompileThresholdScaling=0.1", collector), "twins");
 	told = test_read_file("told");
 	seen = test_read_file("seen");
+	assert_int_equal(count_lines_with(seen, "mark "), count_lines_with(told, "mark "));
 	/* A class that was unloaded before the recorder came to it has no names. */
 	while (*told) {
 		char *wanted = strsep(&told, "\n"), *found = strsep(&seen, "\n");
@@ -87,6 +89,15 @@ static void a_reused_address_never_has_an_earlier_name(UNUSED void **state)
 		named++;
 	}
 	assert_in_range(named, 40, 80);
+	run_ok("rm -r " RECORDING);
+}
+
+static void a_reused_address_never_has_an_earlier_name(UNUSED void **state)
+{
+	static const char *const collectors[] = { "G1", "Parallel", "Serial", "Z", "Shenandoah" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(collectors); i++)
+		check_twins(collectors[i]);
 }
 
 static void a_virtual_thread_is_whole_or_said_to_be_cut(UNUSED void **state)
@@ -157,6 +168,26 @@ static void shares_are_true_with_and_without_compilers(UNUSED void **state)
 	assert_shares(run_ok("hytrace -F 1999 -- %s", java("-Xint Shares 50")));
 }
 
+/* Without a poll in each loop, as under the serial collector, the JVM has to be asked for notes. */
+static void inlined_loops_have_their_shares(UNUSED void **state)
+{
+	static const char *const flags[] = {
+		"-XX:+UseG1GC",
+		"-XX:+UseSerialGC -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+		double all;
+
+		run_ok("hytrace -F 4999 -- %s && hytrace export --format folded >folded",
+		       java(test_format("%s Inlined 60000", flags[i])));
+		all = count_samples(";Inlined.all[; ]");
+		assert_true(fabs(count_samples(";Inlined.all;Inlined.one[; ]") / all - 1 / 8.) <= 0.03);
+		assert_true(fabs(count_samples(";Inlined.all;Inlined.two[; ]") / all - 2 / 8.) <= 0.03);
+		assert_true(fabs(count_samples(";Inlined.all;Inlined.five[; ]") / all - 5 / 8.) <= 0.03);
+	}
+}
+
 static void a_container_keeps_its_names(UNUSED void **state)
 {
 	char *id = container_id("1a7a");
@@ -183,10 +214,83 @@ static void waits_have_java_frames(UNUSED void **state)
 	struct process *recorder = recorder_start("--off-cpu -p %d", process_pid(jvm));
 
 	play(jvm, "naps");
+	play(jvm, "wakes");
 	recorder_stop(recorder);
 	assert_contains(run_ok("hytrace script --json | jq -r 'select(.stack_end == \"whole\") |"
 			       " [.stack[].symbol] | join(\" \")' | grep 'futex.* JVM_Sleep'"),
 			" java.lang.Thread.sleep Marks.naps ");
+	assert_contains(run_ok("hytrace export --format folded -e hytrace:waker"),
+			";Marks.wakes;java.util.concurrent.locks.LockSupport.unpark;");
+	assert_contains(run_ok("hytrace report --wall --limit 0"), "Marks.naps");
+}
+
+static void snapshots_parts_and_exports_have_the_names(UNUSED void **state)
+{
+	static const char *const modes[][2] = { { "--overwrite", "snapshot " },
+						{ "--switch-output signal", "part " } };
+	struct process *jvm = workload_start("%s", java("Marks"));
+
+	for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
+		struct process *recorder =
+			recorder_start("%s -g " MARKS " -p %d", modes[i][0], process_pid(jvm));
+
+		/* The second has no news of what the first has used. */
+		for (int turn = 0; turn < 2; turn++) {
+			char *folded;
+
+			play(jvm, "throughC");
+			kill(process_pid(recorder), SIGUSR2);
+			folded = run_ok("mv %s last && hytrace export --format folded last",
+					strtok(process_expect(recorder, modes[i][1]), ":"));
+			assert_contains(folded, ";Marks.inner;Marks.mark;");
+			assert_lacks(folded, UNKNOWN);
+			run_ok("rm -rf kept && mv last kept");
+		}
+		recorder_stop(recorder);
+		run_ok("rm -r " RECORDING "*");
+	}
+	process_wait(jvm);
+	assert_contains(run_ok("hytrace export --format flamegraph -o - kept"), "<rect class=\"java");
+	run_ok("hytrace export --format pprof -o - kept | zcat | grep -aq Marks.throughC");
+	run_ok("hytrace export --format perfetto -o - kept | grep -aq Marks.throughC");
+}
+
+static void live_views_have_the_names(UNUSED void **state)
+{
+	struct process *jvm = workload_start("%s", java("Marks"));
+	struct process *recorder = recorder_start("--print -g " MARKS " -p %d", process_pid(jvm));
+	struct process *top;
+
+	play(jvm, "lambdas");
+	process_expect(recorder, " Marks.lambdas (Marks.java:");
+	recorder_stop(recorder);
+	top = process_start("hytrace top -p %d", process_pid(jvm));
+	process_send(jvm, "spins\n");
+	process_expect(top, "Marks.spins");
+}
+
+static void another_jvm_gets_one_note(UNUSED void **state)
+{
+	const char *kinds[][3] = {
+		{ test_format("cp %s libjvm.so", test_built("tests/workloads/old_jvm")),
+		  "HotSpot of version 11, so its stacks are native only", "an agent" },
+		{ "echo 'int JVM_StartThread() { return 0; }' | gcc -shared -o libjvm.so -x c -",
+		  "a JVM of another kind, so its stacks are native only", "/tmp/perf-PID.map" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		struct process *recorder;
+		const char *notes;
+
+		run_ok("%s", kinds[i][0]);
+		recorder = process_start("hytrace -- env LD_PRELOAD=./libjvm.so sh -c 'cat | cat'");
+		process_expect(recorder, kinds[i][1]);
+		recorder_wait(recorder);
+		notes = recording_read(RECORDING)->notes;
+		assert_int_equal(count_lines_with(notes, "native only"), 1);
+		assert_contains(notes, kinds[i][2]);
+		run_ok("rm libjvm.so");
+	}
 }
 
 static void javac_is_whole_and_named(UNUSED void **state)
@@ -206,8 +310,12 @@ int main(int argc, char **argv)
 		TEST(a_reused_address_never_has_an_earlier_name),
 		TEST(a_virtual_thread_is_whole_or_said_to_be_cut),
 		TEST(shares_are_true_with_and_without_compilers),
+		TEST(inlined_loops_have_their_shares),
 		CONTAINER_TEST(a_container_keeps_its_names),
 		TEST(waits_have_java_frames),
+		TEST(snapshots_parts_and_exports_have_the_names),
+		TEST(live_views_have_the_names),
+		TEST(another_jvm_gets_one_note),
 		TEST(javac_is_whole_and_named),
 	};
 

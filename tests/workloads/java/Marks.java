@@ -7,6 +7,7 @@ import java.lang.invoke.MethodType;
 import java.nio.charset.StandardCharsets;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 
 /**
@@ -175,6 +176,22 @@ public final class Marks {
 
     private static void naps() throws InterruptedException {
         Thread.sleep(30);
+    }
+
+    /** It goes on until the other thread has fallen asleep some times. */
+    private static void wakes() throws InterruptedException {
+        Thread sleeper = new Thread(() -> {
+            for (int i = 0; i < 20; i++)
+                LockSupport.park();
+        });
+
+        for (sleeper.start(); sleeper.isAlive(); Thread.sleep(2))
+            LockSupport.unpark(sleeper);
+    }
+
+    private static void spins() {
+        while (true)
+            sink++;
     }
 
     /** Its name has a character beyond 16 bits. */

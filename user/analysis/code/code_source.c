@@ -247,7 +247,7 @@ static void explain_jit_map(const struct code_context *context, const struct cod
 	else
 		warnings_add(
 			warnings,
-			"process %u ran generated code, but %s; if it wrote none, start node with --perf-basic-prof, or for Java run `jcmd %u Compiler.perfmap` before the recording ends",
+			"process %u ran generated code, but %s; if it wrote none, start node with --perf-basic-prof. Java 17, 21 and 25 need none with hytrace's --call-graph auto; otherwise, from Java 16 on, `jcmd %u Compiler.perfmap` writes one",
 			source->pid,
 			is_kept ? "the recording has no map of its names"
 				: "no map of its names is in /tmp",

@@ -10,27 +10,36 @@
 #include "runtimes/hotspot/vm_structs.h"
 
 #define STUB_NAME_SIZE 64
-#define NATIVE_ONLY                                                                               \
-	", so its stacks are native only: hytrace reads the frames of HotSpot 17, 21 and 25 on "  \
-	"x86-64. For its compiled methods, run it with -XX:+PreserveFramePointer, and `jcmd PID " \
-	"Compiler.perfmap` before the recording ends"
+#define FIRST_WITH_PERFMAP 16
+#define NATIVE_ONLY                                                                           \
+	", so its stacks are native only: hytrace reads the frames of HotSpot 17, 21 and 25 " \
+	"on x86-64"
+#define FOR_COMPILED ". For its compiled methods, run it with -XX:+PreserveFramePointer, and "
+#define USE_JCMD FOR_COMPILED "`jcmd PID Compiler.perfmap` before the recording ends"
+#define USE_AN_AGENT FOR_COMPILED "an agent that writes /tmp/perf-PID.map, such as perf-map-agent"
 
 static bool recognise(struct elf_image *image, struct runtime_finding *out)
 {
-	static const char *const wanted[] = { "gHotSpotVMStructs", "gHotSpotVMTypes" };
+	static const char *const wanted[] = { "gHotSpotVMStructs", "gHotSpotVMTypes", "JVM_StartThread" };
 	GElf_Sym symbols[ARRAY_SIZE(wanted)];
 	GElf_Ehdr header;
 
 	elf_image_find_exports(image, wanted, ARRAY_SIZE(wanted), symbols);
-	if (!symbols[0].st_value || !symbols[1].st_value)
-		return false;
+	if (!symbols[0].st_value || !symbols[1].st_value) {
+		/* The JDK's class library needs that function of any JVM. */
+		if (symbols[2].st_value)
+			snprintf(out->note, sizeof(out->note),
+				 "the target runs a JVM of another kind" NATIVE_ONLY
+				 ". Its compiled methods get names if it writes /tmp/perf-PID.map");
+		return symbols[2].st_value;
+	}
 	out->is_supported = gelf_getehdr(image->elf, &header) && header.e_machine == EM_X86_64;
 	if (out->is_supported)
 		out->description.hotspot = (struct hy_hotspot){ .structs = symbols[0].st_value,
 								.types = symbols[1].st_value };
 	else
 		snprintf(out->note, sizeof(out->note),
-			 "the target runs a JVM for another processor" NATIVE_ONLY);
+			 "the target runs a JVM for another processor" NATIVE_ONLY USE_JCMD);
 	return true;
 }
 
@@ -82,11 +91,12 @@ static int meet(struct runtime_process *process, struct hy_runtimes *runtimes)
 
 	if (ret == -ENOTSUP && jvm.version)
 		snprintf(process->note, sizeof(process->note),
-			 "the target runs a HotSpot of version %u%s" NATIVE_ONLY, jvm.version,
-			 vm_structs_knows_version(jvm.version) ? " that is built unusually" : "");
+			 "the target runs a HotSpot of version %u%s" NATIVE_ONLY "%s", jvm.version,
+			 vm_structs_knows_version(jvm.version) ? " that is built unusually" : "",
+			 jvm.version < FIRST_WITH_PERFMAP ? USE_AN_AGENT : USE_JCMD);
 	else if (ret == -ENOTSUP)
 		snprintf(process->note, sizeof(process->note),
-			 "the target runs an old or unusual HotSpot" NATIVE_ONLY);
+			 "the target runs a HotSpot of version 8 or older, or an unusual one" NATIVE_ONLY USE_AN_AGENT);
 	else if (!ret && !entry)
 		snprintf(process->note, sizeof(process->note),
 			 "the target runs too many JVMs at once, so some have native stacks only");

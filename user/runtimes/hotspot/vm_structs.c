@@ -242,13 +242,37 @@ bool vm_structs_knows_version(unsigned int version)
 	return version == 17 || version == 21 || version == 25;
 }
 
+/* For a flag that is a bool. A build without the feature has no such flag. */
+static bool has_flag(const struct hy_jvm *jvm, struct facts *facts, const char *wanted)
+{
+	uint64_t flag = get(jvm, facts, 0, "JVMFlag", "flags", 8), size = size_of(facts, "JVMFlag");
+	uint64_t count = get(jvm, facts, 0, "JVMFlag", "numFlags", 8);
+	uint64_t name_at = value_of(facts, "JVMFlag", "_name");
+	char name[NAME_SIZE];
+
+	for (size_t i = 0; i < MIN(count, MOST_ENTRIES); i++, flag += size)
+		if (!strcmp(jvm_text(jvm, jvm_number(jvm, flag + name_at, 8), name, NAME_SIZE), wanted))
+			return jvm_number(jvm, get(jvm, facts, flag, "JVMFlag", "_addr", 8), 1);
+	return false;
+}
+
+/* Shenandoah leaves the count as it is. */
+static uint64_t find_collections(const struct hy_jvm *jvm, struct facts *facts)
+{
+	if (has_flag(jvm, facts, "UseShenandoahGC"))
+		return 0;
+	return get(jvm, facts, 0, "Universe", "_collectedHeap", 8) +
+	       value_of(facts, "CollectedHeap", "_total_collections");
+}
+
 /* Returns whether all that BPF needs has been generated. */
 static bool find_code(struct hy_jvm *jvm, struct facts *facts)
 {
 	jvm->call_stub_return = get(jvm, facts, 0, "StubRoutines", "_call_stub_return_address", 8);
-	jvm->collections = get(jvm, facts, 0, "Universe", "_collectedHeap", 8) +
-			   value_of(facts, "CollectedHeap", "_total_collections");
-	return jvm->call_stub_return && find_interpreter(jvm, facts) && find_heaps(jvm, facts);
+	if (!jvm->call_stub_return || !find_interpreter(jvm, facts))
+		return false;
+	jvm->collections = find_collections(jvm, facts);
+	return find_heaps(jvm, facts);
 }
 
 static int read_facts(const struct hy_jvm *jvm, const struct hy_hotspot *tables,
