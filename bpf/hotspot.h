@@ -13,7 +13,7 @@
 #define LARGEST_JAVA_FRAME (1 << 20)
 #define LARGEST_ARGUMENTS 8192
 #define LARGEST_STUB_FRAME 4096
-#define MOST_POPS 18
+#define MOST_POPS 32
 #define STUB_WORDS_SEARCHED 48
 
 /* DWARF numbers. The interpreter has r13 point to its bytecode, but in a call to its caller's
@@ -183,8 +183,23 @@ GLOBAL int leave_interpreter(struct walk *walk, struct java_walk *java)
 	return return_to(walk, frame->caller_pc, frame->caller_sp, frame->caller_fp);
 }
 
-/* Steps java->code_at over an instruction that pops, and counts the bytes. Returns whether it has.
+/*
+ * Of a move between registers, or from the stack to one, unless to rsp. Otherwise 0. ZGC's barriers
+ * restore registers so before they pop.
  */
+static __always_inline __u64 length_of_move(__u64 code)
+{
+	bool is_vector = STARTS_1(code, 0xc5) && (STARTS_1(code >> 16, 0x6f) || STARTS_1(code >> 16, 0x7e));
+	__u64 operands = code >> (is_vector ? 24 : 16), mode = operands >> 6 & 3;
+
+	if (!is_vector && (!STARTS_2(code & 0xfffa, 0x48, 0x8b) || STARTS_3(code & 0x38ff04, 0, 0x8b, 0x20)))
+		return 0;
+	if (mode == 3)
+		return 3 + is_vector;
+	return STARTS_2(operands & 0xff07, 0x04, 0x24) ? 4 + is_vector + mode * mode : 0;
+}
+
+/* Steps java->code_at over a pop or a move, and counts the bytes popped. Returns whether it has. */
 GLOBAL int skip_pop(struct java_walk *java)
 {
 	__u64 code, length = 1, size = 8;
@@ -203,11 +218,12 @@ GLOBAL int skip_pop(struct java_walk *java)
 	} else if (STARTS_3(code & 0xff3fff, 0x8f, 0x04, 0x24)) { /* to a slot of the frame */
 		length = STARTS_1(code >> 8, 0x04) ? 3 : STARTS_1(code >> 8, 0x44) ? 4 : 7;
 	} else if (!STARTS_1(code & 0xf8, 0x58)) {
-		return false;
+		size = 0;
+		length = length_of_move(code);
 	}
 	java->code_at += length;
 	java->popped += size;
-	return true;
+	return length != 0;
 }
 
 /* Whether an nmethod has nothing but its return address on the stack, at that instruction. */
