@@ -7,8 +7,8 @@
 #define NO_FRAME_POINTERS "are cut short by code without frame pointers; "
 #define JIT_ADVICE \
 	NO_FRAME_POINTERS "it is generated code, so start Java with -XX:+PreserveFramePointer"
-#define JIT_ADVICE_WITH_BPF \
-	NO_FRAME_POINTERS "it is generated code, so for Java use --call-graph auto, the default, or -XX:+PreserveFramePointer"
+#define AUTO_FOR_JAVA \
+	"it is generated code, so for Java use --call-graph auto, or -XX:+PreserveFramePointer"
 #define AT_FRAME_LIMIT "are cut short at the kernel's limit on frames; "
 #define USE_AUTO "record with --call-graph auto, the default"
 
@@ -22,12 +22,12 @@ static const struct {
 	[STACK_NO_FRAME_POINTER_32] = { NO_FRAME_POINTERS
 					"it is 32-bit, so build it with -fno-omit-frame-pointer",
 					true },
-	[STACK_NO_FRAME_POINTER_JIT] = { JIT_ADVICE, true, JIT_ADVICE_WITH_BPF },
+	[STACK_NO_FRAME_POINTER_JIT] = { JIT_ADVICE, true, NO_FRAME_POINTERS AUTO_FOR_JAVA },
 	[STACK_AT_FRAME_LIMIT] = { AT_FRAME_LIMIT
 				   "record with --call-graph dwarf,SIZE and a SIZE that holds them",
 				   false, AT_FRAME_LIMIT USE_AUTO },
 	[STACK_AT_CALL_LIMIT] = { "are deeper than the processor's record of calls; record with --call-graph dwarf, or with hytrace" },
-	[STACK_IN_JIT] = { JIT_ADVICE, false, JIT_ADVICE_WITH_BPF },
+	[STACK_IN_JIT] = { JIT_ADVICE, false, NO_FRAME_POINTERS AUTO_FOR_JAVA },
 	[STACK_PAST_COPY] = { "are deeper than what was copied; record with a larger SIZE in --call-graph dwarf,SIZE" },
 	[STACK_PAST_LARGEST_COPY] = { "are deeper than the largest copy; if the code has frame pointers, record with --call-graph fp" },
 	[STACK_NOT_COPIED] = { "are cut short because the kernel could not read all of the stack, as in a fault on it" },
