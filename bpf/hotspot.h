@@ -189,10 +189,12 @@ GLOBAL int leave_interpreter(struct walk *walk, struct java_walk *java)
  */
 static __always_inline __u64 length_of_move(__u64 code)
 {
-	bool is_vector = STARTS_1(code, 0xc5) && (STARTS_1(code >> 16, 0x6f) || STARTS_1(code >> 16, 0x7e));
+	bool is_vector =
+		STARTS_1(code, 0xc5) && (STARTS_1(code >> 16, 0x6f) || STARTS_1(code >> 16, 0x7e));
 	__u64 operands = code >> (is_vector ? 24 : 16), mode = operands >> 6 & 3;
 
-	if (!is_vector && (!STARTS_2(code & 0xfffa, 0x48, 0x8b) || STARTS_3(code & 0x38ff04, 0, 0x8b, 0x20)))
+	if (!is_vector &&
+	    (!STARTS_2(code & 0xfffa, 0x48, 0x8b) || STARTS_3(code & 0x38ff04, 0, 0x8b, 0x20)))
 		return 0;
 	if (mode == 3)
 		return 3 + is_vector;

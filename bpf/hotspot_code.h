@@ -58,12 +58,14 @@ static __always_inline bool can_walk_java(void)
 
 #define BLOB_FIELD(type, java, name) FIELD(type, (java)->header, (java)->jvm.layout.name)
 
-/* It changes with each collection, and several times a second. Without their count, with each walk. */
+/* It changes with each collection, and several times a second. Without their count, with each walk.
+ */
 static __always_inline __u64 era_of(const struct hy_jvm *jvm)
 {
 	if (!jvm->collections)
 		return mix(jvm->seed, bpf_ktime_get_ns());
-	return mix(mix(jvm->seed, (__u32)word_at(jvm->collections)), bpf_ktime_get_ns() >> ERA_BITS);
+	return mix(mix(jvm->seed, (__u32)word_at(jvm->collections)),
+		   bpf_ktime_get_ns() >> ERA_BITS);
 }
 
 /* Returns whether the current process is a JVM that the recorder has described. */

@@ -66,18 +66,32 @@ static void name_place(const char *data, size_t size)
 {
 	const struct hy_jvm jvm = {
 		.version = *data & 1 ? 17 : 21,
-		.layout = { .has_addresses = true, .nmethod_header_size = 64, .header_size = 2,
-			    .block_used = 2, .compile_id = 4, .code_begin = 8, .scopes = 16,
-			    .method = 24, .metadata = 32, .pc_descs = 36, .pc_descs_end = 40,
-			    .null_checks = 44, .null_checks_end = 48, .blob_data = 52,
-			    .frame_complete = 56, .const_method_size = 16, .constants = 8,
-			    .code_size = 2, .method_words = 4, .pool_size = 8 },
+		.layout = { .has_addresses = true,
+			    .nmethod_header_size = 64,
+			    .header_size = 2,
+			    .block_used = 2,
+			    .compile_id = 4,
+			    .code_begin = 8,
+			    .scopes = 16,
+			    .method = 24,
+			    .metadata = 32,
+			    .pc_descs = 36,
+			    .pc_descs_end = 40,
+			    .null_checks = 44,
+			    .null_checks_end = 48,
+			    .blob_data = 52,
+			    .frame_complete = 56,
+			    .const_method_size = 16,
+			    .constants = 8,
+			    .code_size = 2,
+			    .method_words = 4,
+			    .pool_size = 8 },
 	};
 	AUTO(names) *names = names_new();
 
 	memory = cursor_over(data, size);
-	nmethod_name_place(&jvm, &(struct hy_jvm_message){ .offset = (uint8_t)*data },
-			   HY_ID_OF(0), names);
+	nmethod_name_place(&jvm, &(struct hy_jvm_message){ .offset = (uint8_t)*data }, HY_ID_OF(0),
+			   names);
 	names_look_up(names, HY_ID_OF(0), 0, require_function, NULL);
 }
 

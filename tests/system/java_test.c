@@ -46,7 +46,8 @@ static void record_marks(const char *flags, const char *scenes)
 	test_write_file("out", out, strlen(out));
 	run_ok("grep ^mark out >told; hytrace script --json |"
 	       " jq -c 'select(.fields.offset >= " FIRST_MARK " and .fields.fd > 2 and"
-	       " any(.stack[]; .symbol | IN(\"Marks.mark\", \"" UNKNOWN "\")) and .fields.offset < 1010000)' >marks;"
+	       " any(.stack[]; .symbol | IN(\"Marks.mark\", \"" UNKNOWN
+	       "\")) and .fields.offset < 1010000)' >marks;"
 	       "jq -r '[.stack[] | select(.kind == \"java\" and .symbol != \"[call_stub]\") |"
 	       " \"\\(.symbol):\\(.line // 0)\"] | .[(map(startswith(\"Marks.mark:\")) | index(true)):] |"
 	       " \"mark \" + join(\" \")' marks >seen; jq -r .stack_end marks >ends");
@@ -75,7 +76,8 @@ static void check_twins(const char *collector)
 	char *told, *seen;
 	long named = 0;
 
-	record_marks(test_format("-XX:+Use%sGC -XX:CompileThresholdScaling=0.1", collector), "twins");
+	record_marks(test_format("-XX:+Use%sGC -XX:CompileThresholdScaling=0.1", collector),
+		     "twins");
 	told = test_read_file("told");
 	seen = test_read_file("seen");
 	assert_int_equal(count_lines_with(seen, "mark "), count_lines_with(told, "mark "));
@@ -182,9 +184,12 @@ static void inlined_loops_have_their_shares(UNUSED void **state)
 		run_ok("hytrace -F 4999 -- %s && hytrace export --format folded >folded",
 		       java(test_format("%s Inlined 60000", flags[i])));
 		all = count_samples(";Inlined.all[; ]");
-		assert_true(fabs(count_samples(";Inlined.all;Inlined.one[; ]") / all - 1 / 8.) <= 0.03);
-		assert_true(fabs(count_samples(";Inlined.all;Inlined.two[; ]") / all - 2 / 8.) <= 0.03);
-		assert_true(fabs(count_samples(";Inlined.all;Inlined.five[; ]") / all - 5 / 8.) <= 0.03);
+		assert_true(fabs(count_samples(";Inlined.all;Inlined.one[; ]") / all - 1 / 8.) <=
+			    0.03);
+		assert_true(fabs(count_samples(";Inlined.all;Inlined.two[; ]") / all - 2 / 8.) <=
+			    0.03);
+		assert_true(fabs(count_samples(";Inlined.all;Inlined.five[; ]") / all - 5 / 8.) <=
+			    0.03);
 	}
 }
 
@@ -250,7 +255,8 @@ static void snapshots_parts_and_exports_have_the_names(UNUSED void **state)
 		run_ok("rm -r " RECORDING "*");
 	}
 	process_wait(jvm);
-	assert_contains(run_ok("hytrace export --format flamegraph -o - kept"), "<rect class=\"java");
+	assert_contains(run_ok("hytrace export --format flamegraph -o - kept"),
+			"<rect class=\"java");
 	run_ok("hytrace export --format pprof -o - kept | zcat | grep -aq Marks.throughC");
 	run_ok("hytrace export --format perfetto -o - kept | grep -aq Marks.throughC");
 }

@@ -20,7 +20,8 @@
 
 static bool recognise(struct elf_image *image, struct runtime_finding *out)
 {
-	static const char *const wanted[] = { "gHotSpotVMStructs", "gHotSpotVMTypes", "JVM_StartThread" };
+	static const char *const wanted[] = { "gHotSpotVMStructs", "gHotSpotVMTypes",
+					      "JVM_StartThread" };
 	GElf_Sym symbols[ARRAY_SIZE(wanted)];
 	GElf_Ehdr header;
 
@@ -95,8 +96,10 @@ static int meet(struct runtime_process *process, struct hy_runtimes *runtimes)
 			 vm_structs_knows_version(jvm.version) ? " that is built unusually" : "",
 			 jvm.version < FIRST_WITH_PERFMAP ? USE_AN_AGENT : USE_JCMD);
 	else if (ret == -ENOTSUP)
-		snprintf(process->note, sizeof(process->note),
-			 "the target runs a HotSpot of version 8 or older, or an unusual one" NATIVE_ONLY USE_AN_AGENT);
+		snprintf(
+			process->note, sizeof(process->note),
+			"the target runs a HotSpot of version 8 or older, or an unusual one" NATIVE_ONLY
+				USE_AN_AGENT);
 	else if (!ret && !entry)
 		snprintf(process->note, sizeof(process->note),
 			 "the target runs too many JVMs at once, so some have native stacks only");

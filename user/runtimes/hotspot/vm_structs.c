@@ -251,7 +251,8 @@ static bool has_flag(const struct hy_jvm *jvm, struct facts *facts, const char *
 	char name[NAME_SIZE];
 
 	for (size_t i = 0; i < MIN(count, MOST_ENTRIES); i++, flag += size)
-		if (!strcmp(jvm_text(jvm, jvm_number(jvm, flag + name_at, 8), name, NAME_SIZE), wanted))
+		if (!strcmp(jvm_text(jvm, jvm_number(jvm, flag + name_at, 8), name, NAME_SIZE),
+			    wanted))
 			return jvm_number(jvm, get(jvm, facts, flag, "JVMFlag", "_addr", 8), 1);
 	return false;
 }
