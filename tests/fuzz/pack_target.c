@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* A pack: 'z' as it is, 't' as the tar archive inside one, and 'e' a binary that goes into one. */
+/* A pack: 'z' as it is, 't' as the tar archive inside one, 'l' a list of lines in one, and 'e' a
+ * binary that goes into one. */
 #include <ftw.h>
 #include <string.h>
 #include <zstd.h>
 
+#include "analysis/code/line_excerpt.h"
 #include "base/io.h"
 #include "base/text.h"
 #include "fuzz/fuzz.h"
@@ -56,6 +58,26 @@ static void excerpt_binary(const void *data, size_t size)
 		elf_excerpt_read(&excerpt, at, block, MIN(excerpt.size - at, sizeof(block)));
 }
 
+/* What is read is written again, which goes through each text. */
+static void read_lines(const void *data, size_t size)
+{
+	CLEANUP(line_excerpt_draft_deinit) struct line_excerpt_draft draft = { 0 };
+	CLEANUP(line_excerpt_deinit) struct line_excerpt excerpt = { 0 };
+	CLEANUP(line_excerpt_deinit) struct line_excerpt copy = { 0 };
+	struct source_place places[SOURCE_MAX_DEPTH];
+
+	buf_add(&excerpt.bytes, data, size);
+	if (line_excerpt_parse(&excerpt))
+		return;
+	u64map_for_each(entry, &excerpt.answers) {
+		unsigned int count = line_excerpt_find(&excerpt, entry->key, true, places);
+
+		line_excerpt_add(&draft, entry->key, places, count);
+	}
+	line_excerpt_write(&draft, &copy.bytes);
+	REQUIRE(!line_excerpt_parse(&copy) && copy.answers.count == excerpt.answers.count);
+}
+
 /* Nearly every change would otherwise end at a header's checksum. */
 static void mend_checksums(char *data, size_t size)
 {
@@ -88,6 +110,8 @@ void target_run(char mode, char *data, size_t size)
 
 	if (mode == 'z') {
 		unpack(data, size);
+	} else if (mode == 'l') {
+		read_lines(data, size);
 	} else if (mode == 'e') {
 		excerpt_binary(data, size);
 	} else {

@@ -156,7 +156,7 @@ static void unwind_from(const struct unwind_rule *rule, const struct unwind_arch
 
 static void require_places(const struct source_place *places, unsigned int count)
 {
-	REQUIRE(count && count <= SOURCE_MAX_DEPTH);
+	REQUIRE(count <= SOURCE_MAX_DEPTH);
 	for (unsigned int i = 0; i < count; i++) {
 		require_name(places[i].function ?: "");
 		require_name(places[i].file ?: "");

@@ -167,8 +167,7 @@ static void other_spellings_mean_the_same(UNUSED void **state)
 	assert_contains(run("hytrace --switch-output-event crash -- true").err,
 			"needs --overwrite");
 	assert_contains(run("hytrace --dry-run --attach 1 -G /a").err, "only one of");
-	assert_contains(run("hytrace -e trace=openat -- true").err,
-			"here it is --syscalls=SET");
+	assert_contains(run("hytrace -e trace=openat -- true").err, "here it is --syscalls=SET");
 }
 
 static void bare_intervals_count_as_the_help_says(UNUSED void **state)

@@ -16,6 +16,8 @@ static const char source[] =
 	"const char constant[1 << 16] = \"unwanted constant\";\n"
 	"static inline __attribute__((always_inline)) void folded_in(void) { for (int i = 0; i < 20000; i++) sink += i; }\n"
 	"static __attribute__((noinline)) void NAME(void) { struct timespec t; do { folded_in(); clock_gettime(CLOCK_THREAD_CPUTIME_ID, &t); } while (t.tv_nsec < 40000000); }\n"
+	"static inline __attribute__((always_inline)) void never_reached(void) { sink = 7; }\n"
+	"void spare(void) { never_reached(); }\n"
 	"int main(void) { NAME(); return constant[sink & 1] == 0; }\n";
 
 /* The linker makes a new file; a copy keeps the inode. */
@@ -137,7 +139,7 @@ static void assert_pack_is_the_same(const char *recording)
 {
 	char *expected = run_ok(EVERYTHING " %s", recording);
 
-	assert_contains(expected, "\"folded_in\"");
+	assert_contains(expected, "folded_in\"");
 	run_ok(SUDO "hytrace pack %s -o run && rm -rf app* *.dw? shared " CACHE " .debug",
 	       recording);
 	run_ok("cp -u %s .", test_built("hytrace"));
@@ -156,7 +158,7 @@ static void a_pack_has_what_is_sampled_and_no_more(UNUSED void **state)
 	assert_pack_is_the_same(RECORDING);
 	run_ok("grep -qa folded_in run.tar");
 	assert_int_equal(
-		run("grep -qa -e unsampled_function -e 'unwanted constant' -e sys_reboot run.tar")
+		run("grep -qa -e unsampled_function -e never_reached -e 'unwanted constant' -e sys_reboot run.tar")
 			.status,
 		1);
 }
@@ -186,6 +188,33 @@ static void a_pack_has_debug_files_of_each_kind(UNUSED void **state)
 	}
 }
 
+/* Go has its inlined functions among the data that a pack leaves out. */
+static void a_pack_has_the_lines_of_stripped_go(UNUSED void **state)
+{
+	static const char program[] =
+		"package main\n"
+		"var sink int\n"
+		"func folded_in(n int) { sink += sink / n }\n"
+		"func main() { for i := 1; i < 30000000; i++ { folded_in(i) } }\n";
+
+	test_write_file("app.go", program, strlen(program));
+	run_ok("GOCACHE=%s/go-cache go build -ldflags='-s -w' app.go && hytrace -- ./app",
+	       test_built("."));
+	assert_pack_is_the_same(RECORDING);
+}
+
+/* What marks V8's built-in code is all that is kept of its data. */
+static void a_pack_unwinds_node_and_names_its_code(UNUSED void **state)
+{
+	const char *expected;
+
+	record("--call-graph dwarf -- node --perf-basic-prof -e 'function spin() { for (let i = 0; i < 3e5; i++) [i, 1].sort() }; spin()'");
+	expected = run_ok(FOLDED);
+	assert_contains(expected, "spin");
+	run_ok("hytrace pack -o run");
+	assert_string_equal(run_ok(FOLDED " run"), expected);
+}
+
 static void a_perf_data_is_packed_too(UNUSED void **state)
 {
 	build("before", "-fno-omit-frame-pointer");
@@ -206,6 +235,8 @@ int main(int argc, char **argv)
 		TEST(a_pack_has_what_is_sampled_and_no_more),
 		TEST(a_pack_finishes_copied_stacks),
 		TEST(a_pack_has_debug_files_of_each_kind),
+		TEST(a_pack_has_the_lines_of_stripped_go),
+		TEST(a_pack_unwinds_node_and_names_its_code),
 		TEST(a_perf_data_is_packed_too),
 	};
 

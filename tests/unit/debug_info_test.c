@@ -217,7 +217,7 @@ static void kernel_and_modules_have_lines(UNUSED void **state)
 	assert_contains(run_ok("hytrace export --format folded -k tree/vmlinux"), "app;serve;");
 }
 
-static void a_pack_has_the_kernels_lines_on_request(UNUSED void **state)
+static void a_pack_has_the_kernels_lines(UNUSED void **state)
 {
 	build_kernel("tree", 256);
 	for (int has_id = 0; has_id < 2; has_id++) {
@@ -226,7 +226,28 @@ static void a_pack_has_the_kernels_lines_on_request(UNUSED void **state)
 		assert_string_equal(
 			run_ok("hytrace export --format folded --inline run && mv away tree"),
 			KERNEL_STACK);
+		assert_lacks(run_ok("tar -tf run"), "/debug");
 	}
+	run_ok("rm hytrace.data/kcore_dir/kallsyms && hytrace pack -k tree/vmlinux -o run && mv tree away");
+	assert_contains(run_ok("hytrace export --format folded --inline run"), "app;serve;pause;");
+}
+
+static void a_pack_tells_what_its_lines_lack(UNUSED void **state)
+{
+	char *plain = plain_stacks("gcc");
+
+	build("gcc", "-gsplit-dwarf");
+	run_ok("mkdir saved && mv b.dwo saved && hytrace pack -o part && hytrace pack --symfs saved -o whole");
+	run_ok("rm -r lib.so *.dwo saved && hytrace pack -o again part");
+	assert_stacks("whole", plain);
+	assert_lacks(run(STACKS " whole").err, "lib.so");
+	assert_contains(run(STACKS " again").err, "inlined functions of lib.so are left out");
+
+	run_ok("mkdir out && tar -C out -xf whole");
+	assert_stacks("out/hytrace.data", plain);
+	run_ok("find out -name lines -exec truncate -s -1 {} +");
+	assert_contains(run(STACKS " out/hytrace.data").err, "the lines of lib.so is damaged");
+	assert_lacks(run_ok(STACKS " out/hytrace.data"), "common.h");
 }
 
 static void another_kernel_gives_no_lines(UNUSED void **state)
@@ -260,7 +281,8 @@ int main(int argc, char **argv)
 		TEST(shared_by_dwz),
 		TEST(a_linked_file_of_another_build_and_none_at_all),
 		TEST(kernel_and_modules_have_lines),
-		TEST(a_pack_has_the_kernels_lines_on_request),
+		TEST(a_pack_has_the_kernels_lines),
+		TEST(a_pack_tells_what_its_lines_lack),
 		TEST(another_kernel_gives_no_lines),
 	};
 

@@ -173,9 +173,8 @@ unsigned int binary_source(struct binary *binary, uint64_t address, bool with_li
 	if (go && (go_names_has_inlines(go) || !elf_file_has_dwarf(file)) &&
 	    (count = go_names_source(go, address, with_lines, out)))
 		return count;
-	out[0] = (struct source_place){ 0 };
 	if (!binary->dwarf && debug_info_new(binary->opts, binary->path, file, &binary->dwarf))
-		return 1;
+		return 0;
 	binary->asked_dwarf_for_lines |= with_lines;
 	return debug_info_find(binary->dwarf, address, with_lines, out);
 }
@@ -258,6 +257,11 @@ enum binary_lack binary_lack_of_lines(const struct binary *binary)
 			       !elf_file_has_dwarf(binary->debug_file ?: binary->file)
 		       ? lack_of_debug_file(binary)
 		       : BINARY_LACKS_NOTHING;
+}
+
+bool binary_lacks_inlines(const struct binary *binary)
+{
+	return binary->dwarf && debug_info_lacks_inlines(binary->dwarf);
 }
 
 void binary_explain(const struct binary *binary, struct warnings *warnings)

@@ -28,9 +28,13 @@ bool binary_address(const struct binary *binary, uint64_t offset, uint64_t *out)
 
 /* These take such an address; what they return lives as long as binary. */
 const struct symbol *binary_symbol(const struct binary *binary, uint64_t address);
+/* As debug_info_find(). */
 unsigned int binary_source(struct binary *binary, uint64_t address, bool with_lines,
 			   struct source_place out[SOURCE_MAX_DEPTH]);
 const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t address);
+
+/* As debug_info_lacks_inlines(). */
+bool binary_lacks_inlines(const struct binary *binary);
 
 /* Where the function that holds address starts, even if it has no name. False if unknown. */
 bool binary_function_start(const struct binary *binary, uint64_t address, uint64_t *out);

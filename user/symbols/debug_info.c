@@ -55,7 +55,7 @@ int debug_info_new(const struct locate_opts *opts, const char *path, const struc
 		return -ENOMEM;
 	*out = info;
 	info->path = path;
-	info->own_error = dwarf_file_init(&info->own, file);
+	info->own_error = elf_file_has_dwarf(file) ? dwarf_file_init(&info->own, file) : -ENOENT;
 	if (info->own_error)
 		return 0;
 	info->shared_error = attach_shared(info, opts, file);
@@ -84,8 +84,12 @@ void debug_info_free(struct debug_info *info)
 unsigned int debug_info_find(struct debug_info *info, uint64_t address, bool with_lines,
 			     struct source_place out[SOURCE_MAX_DEPTH])
 {
-	out[0] = (struct source_place){ 0 };
-	return info->own_error ? 1 : source_map_find(&info->map, address, with_lines, out);
+	return info->own_error ? 0 : source_map_find(&info->map, address, with_lines, out);
+}
+
+bool debug_info_lacks_inlines(const struct debug_info *info)
+{
+	return info->shared_error || info->split.missing_count;
 }
 
 void debug_info_explain(const struct debug_info *info, struct warnings *warnings)
@@ -93,7 +97,7 @@ void debug_info_explain(const struct debug_info *info, struct warnings *warnings
 	const struct split_dwarf *split = &info->split;
 	const char *name = basename(info->path);
 
-	if (info->own_error)
+	if (info->own_error && info->own_error != -ENOENT)
 		warnings_add(warnings,
 			     "no lines or inlined functions for %s: its debug information %s", name,
 			     locate_reason(info->own_error));

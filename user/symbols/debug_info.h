@@ -17,9 +17,12 @@ int debug_info_new(const struct locate_opts *opts, const char *path, const struc
 void debug_info_free(struct debug_info *info);
 DEFINE_AUTO(debug_info)
 
-/* As source_map_find(). */
+/* As source_map_find(), or 0 if the file has no DWARF that can be used. */
 unsigned int debug_info_find(struct debug_info *info, uint64_t address, bool with_lines,
 			     struct source_place out[SOURCE_MAX_DEPTH]);
+
+/* Whether a split or shared file was missing for an address that was asked about. */
+bool debug_info_lacks_inlines(const struct debug_info *info);
 
 /* Says what was damaged or missing for the addresses that were asked about, if anything. */
 void debug_info_explain(const struct debug_info *info, struct warnings *warnings);

@@ -4,38 +4,23 @@
 #include <string.h>
 
 #include "base/macros.h"
+#include "base/text.h"
+#include "symbols/go/table.h"
+#include "symbols/unwind_info.h"
 
-/* Variables, types and indexes, for debuggers; and code for graphics processors. */
-static const char *const unused[] = { ".debug_loc",
-				      ".debug_loclists",
-				      ".debug_macro",
-				      ".debug_macinfo",
-				      ".debug_pubnames",
-				      ".debug_pubtypes",
-				      ".debug_gnu_pubnames",
-				      ".debug_gnu_pubtypes",
-				      ".debug_names",
-				      ".gdb_index",
-				      ".nv_fatbin",
-				      ".hip_fatbin",
-				      NULL };
-static const char *const data[] = { ".rodata", ".data", ".lrodata", ".ldata", NULL };
+/* An index for debuggers, code for graphics processors, and data. */
+static const char *const unused[] = { ".gdb_index", ".nv_fatbin", ".hip_fatbin",
+				      ".rodata",    ".lrodata",	  ".ldata" };
 
-static bool is_among(const char *name, const char *const *names)
+static bool is_left_out(const char *name, bool is_go)
 {
-	while (*names && strcmp(name, *names))
-		names++;
-	return *names;
-}
-
-/* Go has its tables of inlining among its data, and V8 the size of its built-in code. */
-static bool needs_data(const struct elf_excerpt *excerpt, const struct elf_file *file)
-{
-	static const char v8[] = "v8_Default_embedded_blob_code_size_";
-
-	return elf_file_section(file, ".gopclntab", NULL) ||
-	       elf_file_section(file, ".go.buildinfo", NULL) ||
-	       memmem(excerpt->bytes, excerpt->size, v8, sizeof(v8));
+	if (text_starts_with(name, ".debug_") || text_starts_with(name, ".zdebug_"))
+		return !text_ends_with(name, "debug_frame");
+	for (size_t i = 0; i < ARRAY_SIZE(unused); i++)
+		if (!strcmp(name, unused[i]))
+			return true;
+	/* Go's may tell where its code starts. */
+	return !is_go && !strcmp(name, ".data");
 }
 
 static uint64_t end_of_content(Elf *elf, const GElf_Ehdr *header)
@@ -67,29 +52,52 @@ static void add_gap(struct elf_excerpt *excerpt, struct elf_gap gap)
 		excerpt->gaps[excerpt->gap_count++] = gap;
 }
 
+/* If the word at that distance is inside gap, adds what is before it, and leaves what is after. */
+static void spare_word(struct elf_excerpt *excerpt, struct elf_gap *gap, uint64_t distance)
+{
+	struct elf_gap before = *gap;
+
+	if (distance > gap->size || gap->size - distance < sizeof(uint32_t))
+		return;
+	before.size = distance;
+	add_gap(excerpt, before);
+	gap->offset += distance + sizeof(uint32_t);
+	gap->size -= distance + sizeof(uint32_t);
+}
+
 void elf_excerpt_init(struct elf_excerpt *excerpt, const struct elf_file *file)
 {
 	size_t size = 0, names;
 	GElf_Shdr section;
 	GElf_Ehdr header;
-	bool keeps_data;
+	struct elf_image image;
+	uint64_t v8_word = 0;
+	bool is_go = false;
 
 	*excerpt = (struct elf_excerpt){ .bytes = elf_rawfile(file->elf, &size) };
 	excerpt->size = size;
 	if (!size || !gelf_getehdr(file->elf, &header) || elf_getshdrstrndx(file->elf, &names))
 		return;
 	excerpt->size = MIN(size, end_of_content(file->elf, &header));
-	keeps_data = needs_data(excerpt, file);
+	if (!elf_image_init(&image, file->elf)) {
+		is_go = go_built(&image);
+		v8_word = elf_image_symbol(&image, V8_BUILTINS_SIZE_SYMBOL);
+	}
 	for (Elf_Scn *at = NULL; (at = elf_nextscn(file->elf, at)) && gelf_getshdr(at, &section);) {
 		const char *name = elf_strptr(file->elf, names, section.sh_name) ?: "";
 		/* The type is the second word in either class. */
 		uint64_t type_at = header.e_shoff + elf_ndxscn(at) * header.e_shentsize +
 				   offsetof(Elf32_Shdr, sh_type);
+		struct elf_gap gap = { .offset = section.sh_offset,
+				       .size = section.sh_size,
+				       .type_at = type_at };
 
-		if (section.sh_type == SHT_PROGBITS && !(section.sh_flags & SHF_EXECINSTR) &&
-		    (is_among(name, unused) || (!keeps_data && is_among(name, data))))
-			add_gap(excerpt,
-				(struct elf_gap){ section.sh_offset, section.sh_size, type_at });
+		if (section.sh_type != SHT_PROGBITS || section.sh_flags & SHF_EXECINSTR ||
+		    !is_left_out(name, is_go))
+			continue;
+		if (v8_word && section.sh_flags & SHF_ALLOC)
+			spare_word(excerpt, &gap, v8_word - section.sh_addr);
+		add_gap(excerpt, gap);
 	}
 }
 

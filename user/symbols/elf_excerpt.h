@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* An ELF file without the parts that no name, line or unwinding comes from. The rest stays where it
+/* An ELF file without the parts that no name or unwinding comes from. The rest stays where it
  * is. */
 #pragma once
 

@@ -21,6 +21,17 @@ int kept_file_open(const struct locate_opts *opts, struct kept_name entry, const
 	return path_of(opts, entry, leaf, path) ? elf_file_open(path, out) : -ENOENT;
 }
 
+int kept_file_read(const struct locate_opts *opts, struct kept_name entry, const char *leaf,
+		   size_t limit, struct buf *out)
+{
+	char path[PATH_MAX];
+	int ret = path_of(opts, entry, leaf, path) ? io_read_file(AT_FDCWD, path, limit, out)
+						   : -ENOENT;
+
+	/* In perf's layout, an entry may be the file itself. */
+	return ret == -ENOTDIR ? -ENOENT : ret;
+}
+
 void kept_file_tell(const struct locate_opts *opts, struct kept_name entry, const char *leaf,
 		    const struct elf_file *file)
 {
@@ -35,13 +46,12 @@ struct kept_name kept_file_stamp(const struct locate_opts *opts, const struct bu
 				 const char *path, uint64_t inode)
 {
 	struct kept_name stamp = { "" };
-	char stamp_path[PATH_MAX];
 	AUTO_BUF text = { 0 };
 
 	if (id->size)
 		return kept_stamp(id, NULL);
-	if (path_of(opts, kept_entry(id, path, inode), KEPT_STAMP, stamp_path) &&
-	    !io_read_file(AT_FDCWD, stamp_path, sizeof(stamp.text) - 1, &text))
+	if (!kept_file_read(opts, kept_entry(id, path, inode), KEPT_STAMP, sizeof(stamp.text) - 1,
+			    &text))
 		memcpy(stamp.text, buf_text(&text), text.size);
 	return stamp;
 }

@@ -11,6 +11,9 @@
 /* Opens `leaf` in that entry. Returns 0 or a negative errno. */
 int kept_file_open(const struct locate_opts *opts, struct kept_name entry, const char *leaf,
 		   struct elf_file **out);
+/* The same, to add all of it to out. */
+int kept_file_read(const struct locate_opts *opts, struct kept_name entry, const char *leaf,
+		   size_t limit, struct buf *out);
 /* Says that file is used, and would be that. file may be NULL. */
 void kept_file_tell(const struct locate_opts *opts, struct kept_name entry, const char *leaf,
 		    const struct elf_file *file);

@@ -25,10 +25,10 @@ struct kept_name {
 /* The directory of a file, below buildid/. path and inode count only if id is empty. */
 struct kept_name kept_entry(const struct build_id *id, const char *path, uint64_t inode);
 
-/* For what has only a name or a number, such as a kernel module or a unit of split DWARF. */
-static inline struct kept_name kept_entry_named(const char *name, uint64_t number)
+/* For what has only a name, such as a kernel module. */
+static inline struct kept_name kept_entry_named(const char *name)
 {
-	return kept_entry(&(struct build_id){ 0 }, name, number);
+	return kept_entry(&(struct build_id){ 0 }, name, 0);
 }
 
 /* What tells one build of a file from the next: its build id, or else its size and time. */

@@ -298,7 +298,6 @@ int locate_shared_file(const struct locate_opts *opts, const char *path,
 	}
 	try_below_root(&search, "", "", NULL);
 	try_debuginfod(&search, opts, DEBUGINFOD_DEBUG_FILE);
-	kept_file_tell(opts, kept_entry(&link->id, "", 0), "debug", search.found);
 	*out = search.found;
 	return search.found ? 0 : is_stale ? -ESTALE : -ENOENT;
 }

@@ -7,7 +7,6 @@
 
 #include "base/log.h"
 #include "symbols/dwarf_numbers.h"
-#include "symbols/kept_file.h"
 
 #define MAX_COLUMNS 16
 
@@ -232,14 +231,9 @@ static void open_packages(struct split_dwarf *split)
 
 	split->tried_packages = true;
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-		struct kept_name entry = kept_entry_named(split->path, i);
-		const char *const kept[] = { split->locate->kept_dir, "/", entry.text, "/dwp" };
 		struct split_file *package;
 
-		if (split_file_open(kept, &package) && split_file_open(places[i], &package))
-			continue;
-		kept_file_tell(split->locate, entry, "dwp", package->elf);
-		if (vec_push(&split->packages, package))
+		if (!split_file_open(places[i], &package) && vec_push(&split->packages, package))
 			split_file_free(package);
 	}
 }
@@ -261,9 +255,7 @@ static int find_own_file(const struct split_dwarf *split, const struct skeleton 
 			 const char *built_path, struct split_unit *unit)
 {
 	AUTO_FREE char *beside = strndup(split->path, basename(split->path) - split->path);
-	struct kept_name entry = kept_entry_named("unit", skeleton->id);
 	const char *const places[][4] = {
-		{ split->locate->kept_dir, "/", entry.text, "/dwo" },
 		{ split->locate->symfs, "/", built_path },
 		{ split->locate->symfs, "/", skeleton->name },
 		{ split->locate->symfs, "/", basename(built_path) },
@@ -282,7 +274,6 @@ static int find_own_file(const struct split_dwarf *split, const struct skeleton 
 			ret = find_root(split, skeleton, unit);
 		}
 		if (!ret) {
-			kept_file_tell(split->locate, entry, "dwo", file->elf);
 			unit->own_file = TAKE(file);
 			return 0;
 		}

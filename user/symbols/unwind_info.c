@@ -244,7 +244,7 @@ static int add_v8_builtins(struct unwind_info *info)
 	start = has_room ? elf_image_symbol(image, "v8_Default_embedded_blob_code_") : 0;
 	if (!start)
 		return 0;
-	size = elf_image_read(image, elf_image_symbol(image, "v8_Default_embedded_blob_code_size_"),
+	size = elf_image_read(image, elf_image_symbol(image, V8_BUILTINS_SIZE_SYMBOL),
 			      sizeof(uint32_t));
 	return add_frame_pointers(info, start, start + cursor_u32(&size));
 }

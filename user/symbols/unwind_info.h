@@ -8,6 +8,9 @@
 #include "base/cleanup.h"
 #include "symbols/elf_image.h"
 
+/* The only variable that rules are taken from: 32 bits, the size of V8's built-in code. */
+#define V8_BUILTINS_SIZE_SYMBOL "v8_Default_embedded_blob_code_size_"
+
 struct unwind_info;
 
 /*

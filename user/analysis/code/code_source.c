@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "perfdata/layout.h"
+#include "symbols/kept_file.h"
 
 #define RETRY_AFTER_NS (500 * NS_PER_MS)
 /* A JIT map that grows is read again, at no more than 10 MB/s. */
@@ -44,6 +45,7 @@ void code_context_deinit(struct code_context *context)
 void code_source_deinit(struct code_source *source)
 {
 	binary_free(source->binary);
+	line_excerpt_deinit(&source->lines);
 	jit_map_deinit(&source->jit_map);
 	u64map_deinit(&source->places);
 	u64map_deinit(&source->functions);
@@ -125,7 +127,11 @@ static bool find_kernel_function(struct code_context *context, const struct code
 {
 	if (kernel_names_has_list(&context->kernel))
 		return kernel_names_find(&context->kernel, source->object.path, address, out);
-	return context->recording && kernel_image_name(&context->kernel_image, address, out);
+	if (!context->recording || !kernel_image_name(&context->kernel_image, address, out))
+		return false;
+	if (context->opts.kernel_excerpt)
+		kernel_excerpt_add(context->opts.kernel_excerpt, address, out);
+	return true;
 }
 
 struct code_name code_source_name(struct code_context *context, struct code_source *source,
@@ -155,20 +161,72 @@ struct code_name code_source_name(struct code_context *context, struct code_sour
 	return (struct code_name){ 0 };
 }
 
-unsigned int code_source_details(struct code_context *context, struct code_source *source,
+static struct kept_name entry_of(const struct code_source *source)
+{
+	const struct locate_target *target = &source->target;
+
+	return source->kind == SOURCE_FILE ? kept_entry(&target->id, target->path, target->inode)
+					   : kept_entry_named(source->object.path);
+}
+
+static const struct line_excerpt *packed_lines(const struct code_context *context,
+					       struct code_source *source)
+{
+	if (context->kept_dir && !source->tried_lines) {
+		source->lines_error =
+			kept_file_read(&context->locate, entry_of(source), LINE_EXCERPT_LEAF,
+				       LINE_EXCERPT_MAX_SIZE, &source->lines.bytes)
+				?: line_excerpt_parse(&source->lines);
+		source->tried_lines = true;
+	}
+	return &source->lines;
+}
+
+static unsigned int read_details(struct code_context *context, struct code_source *source,
 				 uint64_t offset, bool with_lines,
 				 struct source_place out[SOURCE_MAX_DEPTH])
 {
-	const struct symbol_opts *opts = &context->opts;
 	uint64_t address;
 
-	if (source->kind == SOURCE_KALLSYMS && context->recording &&
-	    (opts->vmlinux || opts->wants_inlines || opts->wants_lines))
+	if (source->kind == SOURCE_KALLSYMS)
 		return kernel_image_source(&context->kernel_image, source->object.path, offset,
 					   with_lines, out);
 	if (!source->binary || !binary_address(source->binary, offset, &address))
 		return 0;
 	return binary_source(source->binary, address, with_lines, out);
+}
+
+/* Out of memory it is left out, and a reader says that the file has no lines. */
+static void pack_details(struct intern *excerpts, const struct code_source *source, uint64_t offset,
+			 const struct source_place *places, unsigned int count)
+{
+	struct kept_name name = entry_of(source);
+	struct intern_entry *entry = intern_add(excerpts, name.text, strlen(name.text));
+	struct line_excerpt_draft *draft = entry ? (void *)entry->value : NULL;
+
+	if (!draft)
+		return;
+	line_excerpt_add(draft, offset, places, count);
+	draft->lacks_inlines |= source->lines.lacks_inlines ||
+				(source->binary && binary_lacks_inlines(source->binary));
+}
+
+unsigned int code_source_details(struct code_context *context, struct code_source *source,
+				 uint64_t offset, bool with_lines,
+				 struct source_place out[SOURCE_MAX_DEPTH])
+{
+	const struct symbol_opts *opts = &context->opts;
+	bool wants_kernel = context->recording && (opts->vmlinux || opts->wants_inlines ||
+						   opts->wants_lines || opts->line_excerpts);
+	unsigned int count;
+
+	if (source->kind != SOURCE_FILE && (source->kind != SOURCE_KALLSYMS || !wants_kernel))
+		return 0;
+	count = line_excerpt_find(packed_lines(context, source), offset, with_lines, out)
+			?: read_details(context, source, offset, with_lines, out);
+	if (count && with_lines && opts->line_excerpts)
+		pack_details(opts->line_excerpts, source, offset, out, count);
+	return count;
 }
 
 bool code_source_program_code(struct code_context *context, struct code_source *source,

@@ -4,6 +4,7 @@
 
 #include "analysis/code/frame.h"
 #include "analysis/code/kernel_image.h"
+#include "analysis/code/line_excerpt.h"
 #include "base/warnings.h"
 #include "perfdata/recording.h"
 #include "symbols/binary.h"
@@ -21,7 +22,8 @@ struct symbol_opts {
 	/* For a pack: these learn what the names take. May be NULL. */
 	struct locate_witness *witness;
 	struct kernel_excerpt *kernel_excerpt;
-	struct names *live_names; /* the same */
+	struct intern *line_excerpts; /* from a struct kept_name's text to a line_excerpt_draft */
+	struct names *live_names;     /* the same */
 };
 
 enum source_kind {
@@ -47,6 +49,9 @@ struct code_source {
 	bool lacked_a_name;
 	bool is_jvm; /* SOURCE_JIT_MAP: Java frames name its code. Any thread sets it. */
 	struct binary *binary;
+	struct line_excerpt lines; /* of a pack */
+	int lines_error;
+	bool tried_lines;
 	struct jit_map jit_map;
 	struct u64map places;	 /* by offset; in a JIT map, by the symbol too */
 	struct u64map functions; /* of a file, by their start */

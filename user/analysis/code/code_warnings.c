@@ -77,6 +77,19 @@ static void explain_kernel(const struct code_context *context, struct warnings *
 		kernel_image_explain(image, context->opts.wants_lines, warnings);
 }
 
+static void explain_packed_lines(const struct code_source *source, struct warnings *warnings)
+{
+	if (source->lines_error && source->lines_error != -ENOENT)
+		warnings_add(warnings,
+			     "the recording's list of the lines of %s %s, and is not used",
+			     source->object.name, locate_reason(source->lines_error));
+	if (source->lines.lacks_inlines)
+		warnings_add(
+			warnings,
+			"inlined functions of %s are left out: `hytrace pack` lacked part of its debug information, and said which; pack the original recording again with that under --symfs",
+			source->object.name);
+}
+
 void code_warnings_add(const struct code_context *context, const struct intern *sources,
 		       struct warnings *warnings)
 {
@@ -86,16 +99,18 @@ void code_warnings_add(const struct code_context *context, const struct intern *
 	explain_kernel(context, warnings);
 	vec_for_each(entry, &sources->entries) {
 		const struct code_source *source = (const void *)(*entry)->value;
+		bool is_file = source->binary && source->object.path[0] != '[';
 		size_t before;
 
 		if (source->lacked_a_name && source->load_error && !source->is_jvm &&
 		    missing++ < MAX_EXPLAINED)
 			code_source_explain(context, source, warnings);
-		if (!source->binary || source->object.path[0] == '[')
-			continue;
-		note_lacks(context, source, &lacks);
+		if (is_file)
+			note_lacks(context, source, &lacks);
 		before = warnings->count;
 		if (explained < MAX_EXPLAINED)
+			explain_packed_lines(source, warnings);
+		if (explained < MAX_EXPLAINED && is_file)
 			binary_explain(source->binary, warnings);
 		explained += warnings->count > before;
 	}

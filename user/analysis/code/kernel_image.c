@@ -7,7 +7,6 @@
 #include "analysis/code/map_record.h"
 #include "base/io.h"
 #include "base/text.h"
-#include "symbols/kept_file.h"
 
 #define MAX_WITNESSES 256
 /* A kernel's build tree has half as many, and is half as deep. */
@@ -89,8 +88,6 @@ static int find_vmlinux(const struct kernel_image *image, struct elf_file **out)
 	struct locate_opts unwitnessed = *image->locate;
 	int ret = -ENOENT;
 
-	if (!kept_file_open(image->locate, kept_entry_named("vmlinux", 0), "debug", out))
-		return 0;
 	unwitnessed.witness = NULL;
 	for (size_t i = 0; id->size && i < ARRAY_SIZE(roots); i++) {
 		for (size_t j = 0; roots[i] && j < ARRAY_SIZE(places); j++) {
@@ -148,9 +145,6 @@ static bool has_vmlinux(struct kernel_image *image)
 		file->error = image->given_path ? elf_file_open(image->given_path, &file->elf)
 						: find_vmlinux(image, &file->elf);
 		file->error = file->error ?: place_vmlinux(image);
-		if (!file->error)
-			kept_file_tell(image->locate, kept_entry_named("vmlinux", 0), "debug",
-				       file->elf);
 	}
 	image->tried_kernel = true;
 	return !file->error;
@@ -250,12 +244,9 @@ static struct kernel_file *module_named(struct kernel_image *image, const char *
 	listed = intern_find(&image->module_paths, label, strlen(label));
 	path = listed ? *(const char **)listed->value : NULL;
 	file->was_asked = true;
-	if (kept_file_open(image->locate, kept_entry_named(label, 0), "debug", &file->elf))
-		file->error = path ? elf_file_open(path, &file->elf) : -ENOENT;
+	file->error = path ? elf_file_open(path, &file->elf) : -ENOENT;
 	if (!file->error && (!file->elf->is_relocatable || !elf_file_has_dwarf(file->elf)))
 		file->error = -ENODATA;
-	if (!file->error)
-		kept_file_tell(image->locate, kept_entry_named(label, 0), "debug", file->elf);
 	return file;
 }
 
@@ -294,7 +285,7 @@ static unsigned int find_in_file(const struct kernel_image *image, struct kernel
 				 struct source_place out[SOURCE_MAX_DEPTH])
 {
 	if (!file->dwarf && debug_info_new(image->locate, file->elf->path, file->elf, &file->dwarf))
-		return 1;
+		return 0;
 	return debug_info_find(file->dwarf, address, with_lines, out);
 }
 
@@ -307,22 +298,21 @@ unsigned int kernel_image_source(struct kernel_image *image, const char *object,
 	struct kernel_file *file;
 	uint64_t shift;
 
-	out[0] = (struct source_place){ 0 };
 	if (!kernel_names_find(image->names, object, address, &function) || !function.module) {
 		image->kernel.was_asked = true;
 		return has_kernel ? find_in_file(image, &image->kernel, address + image->shift,
 						 with_lines, out)
-				  : 1;
+				  : 0;
 	}
 	/* kallsyms lists code that the kernel has generated as if it were in modules. */
 	if (!strcmp(function.module, "[bpf]") || text_starts_with(function.module, "[__builtin__"))
-		return 1;
+		return 0;
 	label = strdup(function.module);
 	name = strdup(function.name);
 	file = label && name ? module_named(image, label) : NULL;
 	if (!file || file->error ||
 	    !place_in_module(image, file, label, name, function.start, &shift))
-		return 1;
+		return 0;
 	return find_in_file(image, file, address + shift, with_lines, out);
 }
 

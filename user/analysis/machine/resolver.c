@@ -589,6 +589,11 @@ int resolver_whole_stack(struct resolver *resolver, struct trace_event *event)
 	return resolve(resolver, event, false, false);
 }
 
+int resolver_leaf(struct resolver *resolver, struct trace_event *event)
+{
+	return resolve(resolver, event, true, false);
+}
+
 const struct frame *resolver_kernel_frame(struct resolver *resolver, uint64_t address,
 					  uint64_t time)
 {

@@ -42,6 +42,8 @@ void resolver_expect(struct resolver *resolver, const struct decoded_record *rec
 int resolver_stack(struct resolver *resolver, struct trace_event *event);
 /* The same, with the callers whatever the options say. Its ending is not counted. */
 int resolver_whole_stack(struct resolver *resolver, struct trace_event *event);
+/* The same, without them. */
+int resolver_leaf(struct resolver *resolver, struct trace_event *event);
 
 /* Whether the event's thread numbers its system calls as this program does. */
 bool resolver_is_native(struct resolver *resolver, const struct trace_event *event);

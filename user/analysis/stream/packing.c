@@ -75,9 +75,12 @@ static void add_binary(struct locate_witness *witness, const char *kept_name,
 
 int packing_init(struct packing *packing, struct symbol_opts *symbols)
 {
-	*packing = (struct packing){ .witness.found = add_binary, .block = malloc(BLOCK_SIZE) };
+	*packing = (struct packing){ .witness.found = add_binary,
+				     .lines.value_size = sizeof(struct line_excerpt_draft),
+				     .block = malloc(BLOCK_SIZE) };
 	symbols->witness = &packing->witness;
 	symbols->kernel_excerpt = &packing->kernel;
+	symbols->line_excerpts = &packing->lines;
 	return packing->block ? 0 : -ENOMEM;
 }
 
@@ -85,6 +88,9 @@ void packing_deinit(struct packing *packing)
 {
 	pack_writer_free(packing->writer);
 	kernel_excerpt_deinit(&packing->kernel);
+	vec_for_each(entry, &packing->lines.entries)
+		line_excerpt_draft_deinit((struct line_excerpt_draft *)(*entry)->value);
+	intern_deinit(&packing->lines);
 	intern_deinit(&packing->members);
 	free(packing->block);
 }
@@ -210,7 +216,8 @@ static int sight(void *context, unsigned int worker, struct resolver *resolver,
 			return -ENOMEM;
 	}
 	ask_for_fields(resolver, event->record);
-	return 0;
+	/* With precise sampling, the sampled address need not be the first of the chain. */
+	return resolver_leaf(resolver, event);
 }
 
 /* hytrace's own recordings have theirs already. One that is missing has been warned of. */
@@ -231,6 +238,24 @@ static int add_jit_maps(struct packing *packing, const struct recording *recordi
 			      : add_file(packing, name, AT_FDCWD, object->path, UINT64_MAX);
 		if (ret && ret != -ENOENT && ret != -EACCES)
 			return error_sys(err, ret, "cannot pack %s", object->path);
+	}
+	return 0;
+}
+
+static int add_lines(struct packing *packing, struct error *err)
+{
+	vec_for_each(entry, &packing->lines.entries) {
+		AUTO_BUF bytes = { 0 };
+		char name[PATH_MAX];
+
+		snprintf(name, sizeof(name), RECORDING_BUILDID_DIR "/%s/" LINE_EXCERPT_LEAF,
+			 (const char *)intern_key(&packing->lines, *entry));
+		line_excerpt_write((const struct line_excerpt_draft *)(*entry)->value, &bytes);
+		if (bytes.failed)
+			return error_no_memory(err);
+		if (bytes.size > LINE_EXCERPT_MAX_SIZE)
+			return error_sys(err, -EFBIG, "cannot pack %s", name);
+		add_text(packing, name, bytes.data, bytes.size);
 	}
 	return 0;
 }
@@ -259,7 +284,7 @@ static int add_names(struct packing *packing, struct analysis *analysis, struct 
 	if (vdso_id.size)
 		add_text(packing, RECORDING_BUILDID_DIR "/" RECORDING_VDSO_ID, vdso_id.bytes,
 			 vdso_id.size);
-	return 0;
+	return add_lines(packing, err);
 }
 
 int packing_write(struct packing *packing, struct analysis *analysis, int fd, const char *name,

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * What goes into a pack. Every stack is resolved with inlined functions and source lines, and each
- * file that this takes goes in, under the name at which a reader looks for it first.
+ * What goes into a pack. Every stack is resolved with inlined functions and source lines. Each file
+ * that this takes goes in, under the name at which a reader looks for it first; of its debug
+ * information, only the answers.
  */
 #pragma once
 
@@ -12,6 +13,7 @@
 struct packing {
 	struct locate_witness witness;
 	struct kernel_excerpt kernel;
+	struct intern lines; /* as symbol_opts has them */
 	struct pack_writer *writer;
 	struct intern members; /* the names of those below buildid/ */
 	size_t binaries;
