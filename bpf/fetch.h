@@ -7,13 +7,18 @@
 /* A walk is two nested loops, since the verifier goes through every turn of one. */
 #define TURNS_AT_ONCE 32
 
-struct hy_fetch fetches[HY_MAX_FETCHES];
+struct hy_fetch fetches[HY_MAX_FETCHES + HY_MAX_PROBE_FETCHES];
+
+static __always_inline bool reads_kernel(const struct hy_fetch *step, __u64 from)
+{
+	return step->in_kernel && (__s64)from < 0;
+}
 
 static __always_inline long read_memory(void *to, __u64 size, __u64 from,
 					const struct hy_fetch *step)
 {
-	return step->in_kernel ? bpf_probe_read_kernel(to, size, (void *)from)
-			       : bpf_probe_read_user(to, size, (void *)from);
+	return reads_kernel(step, from) ? bpf_probe_read_kernel(to, size, (void *)from)
+					: bpf_probe_read_user(to, size, (void *)from);
 }
 
 /* Of up to 8 bytes. */
@@ -52,8 +57,8 @@ GLOBAL int fetch_string(struct fetch_room *room, const struct hy_fetch *step, __
 	limit = at_most(at_most(step->limit, room_left(room) - 1), HY_MAX_PIECE);
 	to = (char *)(next_piece(room) + 1);
 	/* One more than fits, to tell a string that ends at the limit from one that goes on. */
-	size = step->in_kernel ? bpf_probe_read_kernel_str(to, limit + 2, (void *)from)
-			       : bpf_probe_read_user_str(to, limit + 2, (void *)from);
+	size = reads_kernel(step, from) ? bpf_probe_read_kernel_str(to, limit + 2, (void *)from)
+					: bpf_probe_read_user_str(to, limit + 2, (void *)from);
 	if (size <= 0) {
 		room->has_faulted = true;
 		return 0;
@@ -170,9 +175,54 @@ GLOBAL int fetch_array(struct fetch_room *room, const struct hy_fetch *step, __u
 	return 0;
 }
 
+/* Points a __data_loc at the string's piece. One that is cut ends in dots, as the kernel's do. */
+static __always_inline bool fetch_text(struct fetch_room *room, const struct hy_fetch *step,
+				       __u64 from, __u64 *out)
+{
+	__u32 used = room->used, size;
+	char *text = (char *)(next_piece(room) + 1), *end;
+
+	fetch_string(room, step, from);
+	if (room->used == used)
+		return false;
+	size = ((struct hy_piece *)text - 1)->size;
+	end = text + at_most(size, HY_MAX_PIECE);
+	if (size >= 4 && end[-1] && !(step->size && size == step->limit))
+		__builtin_memcpy(end - 4, "...", 4);
+	/* What ends without a NUL has one in its padding. */
+	else if (size % 8 == 0)
+		room->used += 8;
+	*out = (used + sizeof(struct hy_piece)) | size << 16;
+	return true;
+}
+
+GLOBAL int fetch_field(struct fetch_room *room, const struct hy_fetch *step, __u64 from)
+{
+	__u64 index, value = 0;
+	bool is_read;
+
+	if (!config.fetches_fields || !room || !step)
+		return 0;
+	index = at_most(step->other, HY_MAX_PROBE_FIELDS - 1);
+	if (step->kind == HY_FETCH_TEXT_FIELD) {
+		/* Until it is read, it is the empty string in the field's own upper half. */
+		value = (HY_PROBE_FIELD_AT(index) + 4) | 1 << 16;
+		is_read = fetch_text(room, step, from, &value);
+	} else {
+		is_read = from && read_number(room, step, from, step->size, &value);
+		value <<= (64 - step->bits - step->shift) & 63;
+		value = step->is_signed ? (__u64)((__s64)value >> ((64 - step->bits) & 63))
+					: value >> ((64 - step->bits) & 63);
+	}
+	*(__u64 *)(room->record + HY_PROBE_FIELD_AT(index)) = value;
+	((struct hy_probe_fields *)room->record)->unread |= !is_read << index;
+	return 0;
+}
+
 GLOBAL int take_step(struct fetch_room *room, __u32 index, __u32 moments)
 {
-	const struct hy_fetch *step = &fetches[at_most(index, HY_MAX_FETCHES - 1)];
+	const struct hy_fetch *step =
+		&fetches[at_most(index, HY_MAX_FETCHES + HY_MAX_PROBE_FETCHES - 1)];
 	__u64 from, count, number = 0;
 
 	if (!room || !(step->when & moments) ||
@@ -183,8 +233,12 @@ GLOBAL int take_step(struct fetch_room *room, __u32 index, __u32 moments)
 		return fetch_file(room, step, from);
 	if (from)
 		from += step->offset;
-	if (step->kind == HY_FETCH_LOAD) {
-		if (from)
+	if (step->kind >= HY_FETCH_NUMBER_FIELD)
+		return fetch_field(room, step, from);
+	if (step->kind == HY_FETCH_LOAD || step->kind == HY_FETCH_CONSTANT) {
+		if (step->kind == HY_FETCH_CONSTANT)
+			number = step->offset;
+		else if (from)
 			read_number(room, step, from, step->size, &number);
 		*value_in(room, step->other) = number;
 		return 0;

@@ -33,7 +33,7 @@ struct {
 
 static __always_inline struct fetch_room *fetch_room_for(enum hy_fetch_room kind)
 {
-	__u32 index = bpf_get_smp_processor_id() * HY_FETCH_ROOMS + kind;
+	__u32 index = bpf_get_smp_processor_id() * config.fetch_rooms_per_cpu + kind;
 
 	return bpf_map_lookup_elem(&fetch_rooms, &index);
 }

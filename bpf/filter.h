@@ -9,7 +9,8 @@ static __always_inline bool compare(const struct hy_test *test, __u64 value)
 	__u32 unused_bits = 64 - 8 * test->size;
 
 	/* Shifted to the top, values of every size compare alike. */
-	__u64 left = value << (unused_bits & 63), right = test->value << (unused_bits & 63);
+	__u64 left = (value + test->bias) << (unused_bits & 63);
+	__u64 right = (test->value + test->bias) << (unused_bits & 63);
 
 	if (test->operation == HY_TEST_EQUAL)
 		return left == right;
@@ -55,6 +56,16 @@ GLOBAL int run_test(__u32 index, __u64 record)
 	}
 }
 
+static __always_inline bool is_unread(const struct hy_test *test, __u64 record)
+{
+	__u32 unread;
+
+	if (!config.fetches_fields || !test->unread_mask)
+		return false;
+	bpf_probe_read_kernel(&unread, sizeof(unread), &((struct hy_probe_fields *)record)->unread);
+	return unread & test->unread_mask;
+}
+
 GLOBAL int run_filter(__u32 first, __u64 record)
 {
 	__u32 next = first;
@@ -66,6 +77,10 @@ GLOBAL int run_filter(__u32 first, __u64 record)
 
 		if (!test)
 			return 0;
+		if (is_unread(test, record)) {
+			COUNT(control.unjudged_hits, 1);
+			return 0;
+		}
 		next = run_test(next, record) ? test->if_true : test->if_false;
 	}
 	return next == HY_FILTER_ACCEPT;

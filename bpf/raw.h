@@ -2,10 +2,12 @@
 /* A sample's raw record: a tracepoint's, or one that BPF has made up. */
 #pragma once
 
+#include "interrupt.h"
 #include "scratch.h"
 
 /* No field of a system call's record lies beyond this. */
 #define SYSCALL_FIELDS_LIMIT 128
+#define COMMON_FLAGS_AT 2
 
 /* The size of a tracepoint's record, which ends where its last variable-length field does. */
 static __always_inline __u64 record_size(const struct hy_event *event, __u64 record)
@@ -70,7 +72,7 @@ static __always_inline __u64 frame_record(char *record, __u64 size, const struct
 {
 	__u64 padded_size = (size + sizeof(__u32) + 7) & ~7ULL;
 
-	/* The kernel has put a pointer where the common fields were; the flags cannot be had. */
+	/* The kernel has put a pointer where the common fields were. */
 	*(__u32 *)record = event->tracepoint_id;
 	*(__u32 *)(record + 4) = task->pid;
 	put(record + at_most(size, config.max_raw_size), 0);
@@ -92,6 +94,9 @@ GLOBAL int put_raw(__u32 room, __u32 at, const struct hy_event *event)
 	bpf_probe_read_kernel(record, at_most(size, config.max_raw_size), (void *)scratch->raw);
 	for (int i = 0; i < HY_MAX_TAILS && event->tails[i].kind >= HY_TAIL_USER_STRING; i++)
 		size = (__u32)append_user_data(room, at, size, &event->tails[i]);
-	return at + frame_record(record, at_most(size, config.max_raw_size), event,
-				 bpf_get_current_task_btf());
+	at += frame_record(record, at_most(size, config.max_raw_size), event,
+			   bpf_get_current_task_btf());
+	if (event->flags & HY_EVENT_INTERRUPTS)
+		record[COMMON_FLAGS_AT] = interrupt_flags(event->flags & HY_EVENT_TRAPS);
+	return at;
 }

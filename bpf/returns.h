@@ -35,7 +35,7 @@ static __always_inline void find_caller(void *ctx, struct hit *hit)
 static __noinline int on_fexit(void *ctx, __u32 index)
 {
 	struct hy_probe_record record = { 0 };
-	struct hit hit = { .raw = (__u64)&record };
+	struct hit hit = { 0 };
 
 	/* The context is on the kernel's stack, so its address will do for the stack pointer. */
 	record.ip = (__u64)ctx;
@@ -45,7 +45,7 @@ static __noinline int on_fexit(void *ctx, __u32 index)
 	record.ip = hit.ip;
 	bpf_get_func_ret(ctx, &record.values[0]);
 	hit.room = claim_room();
-	record_hit(ctx, &hit);
+	record_probe_hit(ctx, &hit, &record, 0);
 	release_room(hit.room);
 	return 0;
 }

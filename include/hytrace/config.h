@@ -32,7 +32,18 @@ enum hy_scope {
 /* The first matchers are for the path of a cgroup that does not exist yet. */
 #define HY_MAX_AWAITED 20
 
+#define HY_PREEMPTION_HOPS 2
+
+/* From a task, so many pointers are followed, and preempt_count is then at count_at. */
+struct hy_preemption {
+	__s64 pointers[HY_PREEMPTION_HOPS], count_at;
+	__u32 hops;
+	__u32 hardirq_shift; /* 0 if it is not to be read */
+};
+
 struct hy_config {
+	struct hy_preemption preemption;
+	__u32 fetch_rooms_per_cpu;
 	__u32 readers; /* ringbuf number `readers` is the track's */
 	__u32 ringbuf_size;
 	__u32 largest_on_ring; /* of the samples that may go to a ring; 0 for no rings */
@@ -58,7 +69,7 @@ struct hy_config {
 	__u32 call_event;	 /* the index of the first of the decoded calls' events */
 	__u16 execve_numbers[2]; /* in 64-bit and 32-bit programs */
 	__u8 calls_only_failed, calls_only_exits, calls_have_stacks;
-	__u8 fetches_files;
+	__u8 fetches_files, fetches_fields;
 	__u8 pins_counters;
 	__u8 rings_overwrite;
 	__u8 checks_unwinding;		 /* each unwound stack comes with its copy, for tests */
@@ -120,6 +131,8 @@ enum hy_event_flag {
 	HY_EVENT_KERNEL_ONLY = 1 << 8, /* BPF sets this for single samples */
 	HY_EVENT_SCHEDULER = 1 << 9, /* its hits tell of other tasks than the one that makes them */
 	HY_EVENT_UNWIND = 1 << 10, /* by tables; with STACK_COPY, which is used where those fail */
+	HY_EVENT_INTERRUPTS = 1 << 11, /* it can fire in one */
+	HY_EVENT_TRAPS = 1 << 12,      /* a kprobe, which may be a breakpoint */
 };
 
 /* Where a tracepoint's variable-length data comes from. */
@@ -167,7 +180,10 @@ struct hy_test {
 	__u64 value;
 	__u16 offset, size; /* of the field */
 	__u16 if_true, if_false;
+	__u16 bias; /* added to both sides, for a number of which only so many values are negative
+		     */
 	__u8 source, operation, is_signed;
+	__u32 unread_mask; /* a probe's bit for the field, if it is fetched */
 };
 
 /* A program finds its event by its attach cookie, which is the index plus one. */
@@ -181,6 +197,7 @@ struct hy_event {
 	__u16 first_test;   /* HY_FILTER_ACCEPT without a filter */
 	__u16 trigger_test; /* the same for a snapshot; HY_FILTER_REJECT if it is no trigger */
 	__u32 every;	    /* keep one hit in this many */
+	__u32 plan; /* of a probe, unless the upper half of the cookie has its place's own */
 };
 
 /* Values of the `targets` map, whose keys are ids in the recorder's PID namespace. */

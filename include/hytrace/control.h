@@ -61,7 +61,8 @@ struct hy_control {
 	__u64 missed_returns[HY_RETURN_PROBES]; /* of calls that the kernel did not follow */
 	__u64 lost_returns;			/* those of them that were counted as drops */
 	__u64 unjudged_returns; /* those that were not, since a filter might have refused them */
-	__u8 more_padding[16];
+	__u64 unjudged_hits; /* dropped, since their filter needs a field that could not be read */
+	__u8 more_padding[8];
 
 	struct hy_doorbell doorbells[HY_MAX_READERS + 1];
 };

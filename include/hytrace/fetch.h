@@ -11,8 +11,11 @@
 #include <linux/types.h>
 #endif
 
-#define HY_MAX_FETCHES 2048 /* in all plans together */
-#define HY_MAX_PLAN 32
+/* In all plans together. Those of probes follow those of system calls. */
+#define HY_MAX_FETCHES 2048
+#define HY_MAX_PROBE_FETCHES 2048
+#define HY_MAX_PLAN 64
+#define HY_ALWAYS 0xff /* as a step's `when` */
 #define HY_MAX_PIECE 16384
 #define HY_MAX_FETCHED 32760 /* a record with its pieces */
 #define HY_MAX_ELEMENTS 2048 /* of an array, a directory or a path */
@@ -23,7 +26,11 @@ enum hy_value {
 	HY_VALUE_ONE,
 	HY_VALUE_UNLIMITED,
 	HY_VALUE_SPARE, /* this and the next are for LOAD */
-	HY_VALUES = 16,
+	/* For probes: addresses in the kernel, so that a step can read part of a register. */
+	HY_VALUE_VALUES = 13,
+	HY_VALUE_REGISTERS,
+	HY_VALUE_ZERO,
+	HY_VALUES,
 };
 
 /* Each starts at the address in value `from`, plus `offset`. From 0 nothing is read. */
@@ -38,19 +45,25 @@ enum hy_fetch_kind {
 	HY_FETCH_RECORD_COUNT, /* the same for value `count` bytes of records, which each have their
 				  length in 16 bits at `size` */
 	HY_FETCH_FILE,	       /* the path of the descriptor in value `from` */
+	/* For probes. A field that cannot be read is marked. */
+	HY_FETCH_CONSTANT,     /* `offset` itself into value `other` */
+	HY_FETCH_NUMBER_FIELD, /* `bits` of `size` bytes into field `other` */
+	HY_FETCH_TEXT_FIELD,   /* a string for field `other`; if `size`, it may fill its limit */
 };
 
 struct hy_fetch {
 	__u8 kind;
 	__u8 when; /* a mask of moments, whose meaning is up to the program that runs the plan */
 	__u8 tag;  /* for its pieces */
-	__u8 in_kernel;
+	__u8 in_kernel; /* if the address is the kernel's */
 	__u8 from, count, other;
 	__u8 if_value; /* the step is taken only if (value & if_mask) == if_match */
 	__u32 if_mask, if_match;
-	__u16 offset, size;
+	__s32 offset;
+	__u16 size;
 	__u16 limit; /* of bytes in a piece; for a string, without the NUL */
 	__u16 most;  /* strings or buffers */
+	__u8 shift, bits, is_signed;
 };
 
 enum hy_piece_kind {
@@ -85,9 +98,11 @@ enum hy_fetch_room {
 	HY_FETCH_ROOM_ENTER,
 	HY_FETCH_ROOM_EXIT,
 	HY_FETCH_ROOM_SCAN,
-	HY_FETCH_ROOMS,
+	HY_FETCH_ROOM_KPROBE,
+	HY_FETCH_ROOM_UPROBE, /* and one more for each further scratch room that uprobes claim */
+	HY_FETCH_ROOMS = HY_FETCH_ROOM_UPROBE + 6,
 };
 
-_Static_assert(sizeof(struct hy_fetch) == 24, "shared with BPF");
+_Static_assert(sizeof(struct hy_fetch) == 32, "shared with BPF");
 _Static_assert(sizeof(struct hy_piece) == 16, "stored in recordings");
 _Static_assert(sizeof(struct hy_path) == 16, "stored in recordings");

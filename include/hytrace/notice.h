@@ -154,6 +154,22 @@ struct hy_probe_record {
 	__u64 values[6]; /* the arguments, or the result */
 };
 
+/* It follows that if the probe has a plan. Then come 8 bytes for each field, and the pieces. */
+struct hy_probe_fields {
+	struct hy_probe_record record;
+	__u32 unread; /* a bit for each field */
+	__u32 pieces; /* as a __data_loc */
+};
+
+#define HY_MAX_PROBE_FIELDS 24
+#define HY_PROBE_FIELD_AT(index) (sizeof(struct hy_probe_fields) + 8UL * (index))
+/* A probe's plan: its first step, among those of all probes, and how many it has. */
+#define HY_PROBE_PLAN(first, count) ((first) | (count) << 16)
+
+/* In a record's common_flags, as the kernel has them. */
+#define HY_IN_HARDIRQ 0x08
+#define HY_IN_SOFTIRQ 0x10
+
 struct hy_counter_record {
 	__u64 common;
 	__u64 enabled_ns, running_ns;

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "fuzz/fuzz.h"
+#include "record/events/probe.h"
 #include "record/events/uprobe_site.h"
 #include "support/table_rows.h"
 #include "symbols/binary.h"
@@ -227,6 +228,25 @@ static void compile_table(int fd)
 		require_sound_table(&table);
 }
 
+static void check_name(const char *name, UNUSED const char *detail, UNUSED void *context)
+{
+	REQUIRE(*name == 'u');
+}
+
+/* Nothing is set: these only read signatures and notes, and make plans. */
+static void probe_everything(void)
+{
+	static const char *const names[] = { "usdt:app:*:*",
+					     "uprobe:app:place(order->next->code)" };
+	CLEANUP(event_list_deinit) struct event_list list = { 0 };
+	CLEANUP(probe_opts_deinit) struct probe_opts opts = { 0 };
+	struct error ignored;
+
+	probe_list("uprobe:app:[mp][al]*", check_name, NULL, &ignored);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		probe_add(&list, names[i], &opts, &ignored);
+}
+
 static void read_elf(const char *data, size_t size)
 {
 	const struct locate_opts opts = { 0 };
@@ -254,6 +274,7 @@ static void read_elf(const char *data, size_t size)
 	uprobe_site_locate(
 		&(struct uprobe_site){ .path = "app", .symbol = "0x0", .offset = size / 4 }, fd,
 		&address, &ignored);
+	probe_everything();
 	compile_table(fd);
 	elf_file_load("app", &loaded);
 	read_module(&opts);

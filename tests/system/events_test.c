@@ -65,6 +65,21 @@ static void a_uprobes_path_is_inside_the_container(UNUSED void **state)
 	assert_int_equal(recording_read_finished()->samples, 30);
 }
 
+/* The first timer is hytrace's own, and interrupts the target. */
+static void hits_in_interrupts_are_marked(UNUSED void **state)
+{
+	char *text;
+
+	record("-e cpu-clock,timer:hrtimer_expire_entry,sched:sched_process_fork -- swarm -n 3 -c 20000");
+	text = run_ok("hytrace script -e 'timer:*'");
+	assert_true(count_lines_with(text, " [in hardirq]") > 0);
+	assert_int_equal(count_lines_with(text, " [in "),
+			 count_lines_with(text, "hrtimer_expire_entry"));
+	assert_lacks(run_ok("hytrace script -e 'sched:*'"), " [in ");
+	assert_contains(run_ok("hytrace script --json"), "\"interrupt\":\"hardirq\"");
+	assert_contains(run_ok("hytrace report 2>&1"), "came in interrupts");
+}
+
 static void a_breakpoint_sees_every_write(UNUSED void **state)
 {
 	require_source("breakpoint");
@@ -227,6 +242,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		TEST(uprobes_see_every_call_with_its_values),
 		TEST(a_uprobe_has_stacks_and_filters),
+		TEST(hits_in_interrupts_are_marked),
 		CONTAINER_TEST(a_uprobes_path_is_inside_the_container),
 		TEST(a_breakpoint_sees_every_write),
 		TEST(page_faults_are_all_recorded),

@@ -122,6 +122,25 @@ static void a_crash_triggers_a_snapshot_with_its_last_marks(UNUSED void **state)
 	assert_lacks(strstr(recorder_wait(recorder).err, path), "hytrace: snapshot ");
 }
 
+/* A test may not make the kernel warn, so this recorder sees a count that is the test's. */
+static void a_kernel_warning_triggers_a_snapshot(UNUSED void **state)
+{
+	struct process *recorder;
+
+	if (access("/sys/kernel/warn_count", F_OK))
+		test_skip_without("warn_count");
+	run_ok("echo 3 >count");
+	recorder = recorder_await(process_start(
+		"unshare -m sh -c 'mount --bind count /sys/kernel/warn_count && "
+		"exec hytrace --overwrite --snapshot-on warn " MARKS " -- swarm -h -n 1 -m 10'"));
+	process_expect(recorder, "held");
+	run_ok("echo 4 1<>count");
+	process_expect(recorder, "a WARN or an oops");
+	assert_marks(await_snapshot(recorder), 0, 0, 5);
+	recorder_wait(recorder);
+	assert_int_equal(atol(run_ok("ls -d " RECORDING ".2* | wc -l")), 1);
+}
+
 static void the_triggering_hit_is_in_its_snapshot(UNUSED void **state)
 {
 	static const char *const modes[] = { "auto", "always" };
@@ -391,6 +410,7 @@ int main(int argc, char **argv)
 		TEST(a_snapshot_has_each_threads_last_unbroken_run),
 		TEST(live_rings_are_in_every_snapshot),
 		TEST(a_crash_triggers_a_snapshot_with_its_last_marks),
+		TEST(a_kernel_warning_triggers_a_snapshot),
 		TEST(the_triggering_hit_is_in_its_snapshot),
 		TEST(a_snapshot_shows_where_a_thread_is_stuck),
 		TEST(triggers_are_rate_limited),

@@ -45,6 +45,48 @@ static void return_values_stacks_and_filters(UNUSED void **state)
 	assert_int_equal(guest_weight(guest_folded("-e kprobe:ksys_lseek"), ";do_syscall_64;"), 10);
 }
 
+#define FILE_NAME "(name=path->dentry->d_name.name:string)"
+
+static void btf_gives_names_members_and_errors(UNUSED void **state)
+{
+	char *events;
+
+	record("-e 'kprobe:vfs_open" FILE_NAME "' --filter 'name ~ \"pass*\"' "
+	       "-e kretprobe:do_filp_open --filter 'retval < 0 && comm == \"head\"' "
+	       "-e 'kretprobe:ksys_l[s]eek,kprobe:ksys_lseek' -e kprobe:tick_program_event "
+	       "-- sh -c 'head /etc/passwd /etc/group /absent; swarm -n 1 -m 1'");
+	events = run_ok("hytrace script");
+	assert_int_equal(count_lines_with(events, "kprobe:vfs_open: "), 1);
+	assert_contains(events, "kprobe:vfs_open: name=passwd\n");
+	assert_true(count_lines_with(events, "do_filp_open: retval=-2 (ENOENT)\n") > 0);
+	assert_lacks(events, "do_filp_open: retval=0x");
+	assert_contains(events, "kprobe:ksys_lseek: fd=4294967295 offset=0 whence=0 arg1=");
+	assert_contains(events, "kretprobe:ksys_lseek: retval=-9 (EBADF)\n");
+	assert_true(count_lines_with(events, " [in hardirq]") > 0);
+	assert_contains(perf_script(RECORDING, "-F trace:trace"), "name=passwd");
+}
+
+/* The packet is to an address of the guest's own dummy device, which drops it. */
+static void modules_have_types_too(UNUSED void **state)
+{
+	run_ok("/run/busybox insmod /run/modules/dummy.ko numdummies=1 && "
+	       "echo 1 >/proc/sys/net/ipv6/conf/dummy0/disable_ipv6 && "
+	       "/run/busybox ip address add 192.0.2.1/24 dev dummy0 && /run/busybox ip link set dummy0 up");
+	record("-e 'kprobe:dummy:dummy_xmit(dev->name, skb->len)' -- bash -c 'echo >/dev/udp/192.0.2.2/9'");
+	run_ok("/run/busybox rmmod dummy");
+	assert_contains(run_ok("hytrace script"), "dummy_xmit: name=dummy0 len=43\n");
+}
+
+/* Of the functions with this name, one writes /proc/crypto. */
+static void namesakes_are_listed_and_all_probed(UNUSED void **state)
+{
+	char *list = run_ok("hytrace list 'kprobe:[cv][_f]s[h_]o[wp]*'");
+
+	assert_contains(list, " int vfs_open(const struct path *path, struct file *file)\n");
+	assert_true(count_lines_with(list, "kprobe:c_show@ffff") > 1);
+	assert_true(record("-e kprobe:c_show -- cat /proc/crypto")->samples > 0);
+}
+
 /* They meet, and then each sleeps for a second. The kernel would follow ten of them. */
 #define SLEEPERS "-- swarm -h -n %1$d -j %1$d -m 1 -s 1000000"
 /* As many as there are fexit programs, so that the next is a real kretprobe. */
@@ -92,7 +134,7 @@ static void check_refusal(const char *event, const char *reason)
 static void unknown_function_is_refused(UNUSED void **state)
 {
 	check_refusal("kprobe:no_such_function", "the kernel has no function 'no_such_function'");
-	check_refusal("kretprobe:no_such_function", "the kernel has no function");
+	check_refusal("kprobe:vfs_open(path->dentri)", "its members are mnt, dentry");
 }
 
 /* This one handles the trap that a kprobe raises. */
@@ -129,6 +171,9 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		GUEST_TEST(brief_threads_give_every_hit_with_its_arguments),
 		GUEST_TEST(return_values_stacks_and_filters),
+		GUEST_TEST(btf_gives_names_members_and_errors),
+		GUEST_TEST(modules_have_types_too),
+		GUEST_TEST(namesakes_are_listed_and_all_probed),
 		GUEST_TEST(a_thousand_sleepers_all_return),
 		GUEST_TEST(returns_that_a_kretprobe_misses_are_lost),
 		GUEST_TEST(unknown_function_is_refused),

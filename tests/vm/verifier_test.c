@@ -158,7 +158,7 @@ static void load_everything(const char *before, const char *flags)
 	     "--snapshot-on syscalls:sys_enter_reboot --filter 'cmd == 1' "
 	     "-e 'syscalls:sys_e*_[l-o]*' --filter 'comm == \"nobody\"' "
 	     "-e sched:sched_stat_runtime --filter 'comm ~ \"no*\"' "
-	     "-e cpu-clock,kprobe:ksys_sync,kretprobe:ksys_sync,kretprobe:bpf_obj_get_user "
+	     "-e 'cpu-clock,kprobe:ksys_sync,kretprobe:ksys_sync,kretprobe:bpf_obj_get_user(retval:x32)' "
 	     "-e uretprobe:%s:swarm_task -d 1ms",
 	     before, flags, test_built("tests/workloads/swarm"));
 	recording_read_finished();

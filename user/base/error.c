@@ -21,6 +21,18 @@ void error_describe(struct error *err, int cause, const char *format, ...)
 	err->hint[0] = '\0';
 }
 
+void error_add_context(struct error *err, const char *format, ...)
+{
+	char context[sizeof(err->message) / 2], cause[sizeof(err->message) / 2 - 2];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(context, sizeof(context), format, args);
+	va_end(args);
+	snprintf(cause, sizeof(cause), "%.*s", (int)sizeof(cause) - 1, err->message);
+	snprintf(err->message, sizeof(err->message), "%s: %s", context, cause);
+}
+
 void error_hint(struct error *err, const char *format, ...)
 {
 	va_list args;

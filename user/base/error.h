@@ -8,7 +8,7 @@
 
 struct error {
 	char message[768]; /* what failed, and why */
-	char hint[768];	   /* what to do about it; may be empty */
+	char hint[4000];   /* what to do about it; may be empty */
 };
 
 void error_describe(struct error *err, int cause, const char *format, ...) PRINTF_LIKE(3);
@@ -26,6 +26,8 @@ void error_describe(struct error *err, int cause, const char *format, ...) PRINT
 		error_describe(err, cause, __VA_ARGS__); \
 		code_ < 0 ? code_ : -EIO;                \
 	})
+/* Puts what failed in front of the message that err has, and keeps its hint. */
+void error_add_context(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 #define error_no_memory(err) error_set(err, -ENOMEM, "out of memory")
 
 void error_hint(struct error *err, const char *format, ...) PRINTF_LIKE(2);

@@ -12,7 +12,7 @@
 #include "base/text.h"
 
 #define ERASE_LINE "\r\033[K"
-#define LINE_SIZE 2048
+#define LINE_SIZE 4096
 
 static enum log_level current_level = LOG_NORMAL;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

@@ -4,9 +4,11 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/list.h"
 #include "record/events/counter.h"
+#include "record/events/probe.h"
 #include "sys/perf_event.h"
 #include "sys/pmu.h"
 #include "sys/tracefs.h"
@@ -62,6 +64,7 @@ static void visit_probes(const struct walk *walk)
 		{ "kprobe", "kretprobe:FUNCTION" },
 		{ "uprobe", "uprobe:PATH:SYMBOL" },
 		{ "uprobe", "uretprobe:PATH:SYMBOL" },
+		{ "uprobe", "usdt:PATH:PROVIDER:NAME" },
 		{ "breakpoint", "mem:ADDRESS[/LENGTH][:rwx]" },
 	};
 	AUTO_CLOSE int sources_fd = open(PMU_SOURCES, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -94,9 +97,19 @@ void list_events(list_visit_fn *visit, void *context)
 	visit_tracepoints(&walk);
 }
 
+static void show_probe(const char *name, const char *detail, UNUSED void *context)
+{
+	char safe_name[4096], safe_detail[4096];
+
+	printf("%-*s%s\n", *detail ? (int)MAX(strlen(name) + 1, 41U) : 0,
+	       text_escape(name, safe_name, sizeof(safe_name)),
+	       text_escape(detail, safe_detail, sizeof(safe_detail)));
+}
+
 static int run(int argc, char **argv)
 {
 	struct listing listing = { 0 };
+	struct error err;
 	char **operands;
 	int status = command_parse(&list_command, argc, argv, NULL, &operands);
 
@@ -105,6 +118,9 @@ static int run(int argc, char **argv)
 	if (operands[0] && operands[1])
 		return command_usage_error(&list_command, "unexpected argument '%s'; quote a glob",
 					   operands[1]);
+	if (operands[0] && probe_is_named(operands[0]) && !text_ends_with(operands[0], ":"))
+		return probe_list(operands[0], show_probe, NULL, &err) ? command_fail(&err)
+								       : EXIT_SUCCESS;
 	listing.pattern = operands[0];
 	list_events(show, &listing);
 	if (listing.shown)
@@ -119,7 +135,10 @@ const struct command list_command = {
 	.usage = "[PATTERN]",
 	.description =
 		"Lists the events that -e takes on this machine. PATTERN is part of a name, a glob,\n"
-		"or a kind: software, hardware, cache, PMU, kprobe, uprobe, breakpoint or tracepoint.",
-	.examples = "hytrace list 'sched:*'\nhytrace list fault\nhytrace list software",
+		"or a kind: software, hardware, cache, PMU, kprobe, uprobe, breakpoint or tracepoint.\n"
+		"kprobe:GLOB and uprobe:PATH:GLOB list functions, with their signatures, and usdt:PATH\n"
+		"the probes that a program has, with their arguments.",
+	.examples = "hytrace list 'sched:*'\nhytrace list fault\nhytrace list software\n"
+		    "hytrace list 'kprobe:vfs_*'\nhytrace list usdt:/usr/bin/python3",
 	.run = run,
 };

@@ -12,6 +12,7 @@
 #include "cli/record_flags.h"
 #include "cli/record_status.h"
 #include "record/session/store.h"
+#include "sys/kernel_faults.h"
 
 #define STATUS_EVERY_MS 100
 #define MOST_OPEN_FILES 256
@@ -20,6 +21,7 @@
 #define LONGEST_REST_NS (60 * NS_PER_SEC)
 
 struct recorder {
+	long kernel_faults; /* since the start */
 	struct record_settings *settings;
 	struct tracer tracer;
 	struct store *store;
@@ -155,10 +157,25 @@ static bool obey_commands(struct recorder *recorder)
 	return true;
 }
 
+static bool has_kernel_warned(struct recorder *recorder)
+{
+	const struct record_settings *settings = recorder->settings;
+	struct error ignored;
+	long count;
+
+	if (!settings->trace.events.triggers_on_warning || kernel_faults_count(&count, &ignored) ||
+	    count == settings->kernel_faults + recorder->kernel_faults)
+		return false;
+	recorder->kernel_faults = count - settings->kernel_faults;
+	log_info("the kernel has reported a WARN or an oops, which `dmesg` shows");
+	return true;
+}
+
 /* A trigger that comes during a rest waits for its end. */
 static void obey_triggers(struct recorder *recorder, uint64_t now_ns)
 {
-	if (now_ns < recorder->rested_ns || !session_take_trigger(recorder->tracer.session))
+	if (now_ns < recorder->rested_ns ||
+	    session_take_trigger(recorder->tracer.session) + has_kernel_warned(recorder) == 0)
 		return;
 	recorder->rest_ns = now_ns < recorder->rested_ns + SHORTEST_REST_NS / 4
 				    ? MIN(2 * recorder->rest_ns, LONGEST_REST_NS)

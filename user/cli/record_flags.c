@@ -7,6 +7,7 @@
 #include "cli/flag_value.h"
 #include "perfdata/layout.h"
 #include "record/sinks/dir_sink.h"
+#include "sys/kernel_faults.h"
 
 #define DEFAULT_BUDGET (128 * MIB)
 #define HIGHEST_LEVEL 22
@@ -141,6 +142,10 @@ APPLY(apply_budget)
 APPLY(apply_trigger)
 {
 	settings->has_triggers = true;
+	if (!strcmp(value, "warn")) {
+		settings->trace.events.triggers_on_warning = true;
+		return kernel_faults_count(&settings->kernel_faults, err);
+	}
 	if (!strcmp(value, "crash"))
 		settings->trace.events.triggers_on_crash = true;
 	else if (vec_push(&settings->trace.events.requests,
@@ -154,10 +159,10 @@ const struct flag flight_flags[] = {
 	  "keep only the recent past, in memory; SIGUSR2 writes it as\nDIR.TIMESTAMP, and the end of the recording as DIR",
 	  apply_overwrite },
 	{ "budget", 0, "SIZE", "the memory that this may take (default 128M)", apply_budget },
-	{ "snapshot-on", 0, "EVENT|crash",
-	  "also write it at a tracepoint or probe, which --filter may follow;\nor at `crash`, when a signal kills a process",
+	{ "snapshot-on", 0, "EVENT|crash|warn",
+	  "also write it at a tracepoint or probe, which --filter may follow;\nat `crash`, when a signal kills a process; or at `warn`, when\nthe kernel has a WARN or an oops, in any task",
 	  apply_trigger },
-	{ "switch-output-event", 0, "EVENT|crash", NULL, apply_trigger },
+	{ "switch-output-event", 0, "EVENT|crash|warn", NULL, apply_trigger },
 	{ 0 },
 };
 

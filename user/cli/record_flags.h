@@ -12,6 +12,7 @@ struct record_settings {
 	bool thread_stats, print;
 
 	bool overwrite, has_triggers;
+	long kernel_faults; /* before the start, under --snapshot-on warn */
 	uint64_t budget;
 	bool rotates;
 	uint64_t switch_ns, switch_size, max_parts;

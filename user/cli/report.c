@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <sys/ioctl.h>
 
+#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/flag_value.h"
 #include "cli/reading.h"
@@ -200,6 +201,11 @@ static int add_up(struct settings *settings, struct analysis *analysis, struct p
 	if (!ret && !settings->report.is_wall) {
 		ret = profile_add_all(profile, analysis, resolve, err);
 		selected += analysis->selected_samples;
+		if (analysis->in_interrupts)
+			warnings_add(
+				&analysis->warnings,
+				"%s of these hits came in interrupts, so their task and its user stack are only bystanders; `hytrace script` marks each",
+				units_count(analysis->in_interrupts).text);
 	}
 	if (!ret && wall) {
 		for_wall.marks_cuts = true;

@@ -180,7 +180,7 @@ static int apply_unchecked_probes(void *settings, UNUSED const char *value,
 
 const struct flag event_flags[] = {
 	{ "event", 'e', "EVENT[,EVENT]",
-	  "cpu-clock, a tracepoint or glob (sched:*), kprobe:FUNC,\nuprobe:PATH:SYMBOL, mem:ADDR, page-faults, cycles: see hytrace list\n(default cpu-clock, except for stat)",
+	  "cpu-clock, a tracepoint or glob (sched:*), kprobe:FUNC,\nuprobe:PATH:SYMBOL, usdt:PATH:PROVIDER:NAME, mem:ADDR,\npage-faults, cycles: see hytrace list; a probe may end in\n(NAME=ARG->MEMBER:TYPE,...) (default cpu-clock, except for stat)",
 	  apply_event },
 	{ "filter", 0, "EXPR",
 	  "keep only the hits of the last -e that match: 'fd == 3 && count > 0'", apply_filter },

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "hytrace/runtime_frame.h"
+#include "hytrace/notice.h"
 #include "perfdata/attr_table.h"
 
 /* Types from here on are added by perf, and have no trailer. */
@@ -48,3 +49,13 @@ struct decoded_record {
  */
 int decode_record(const struct attr_table *table, const struct perf_event_header *header,
 		  struct decoded_record *out);
+
+/* "hardirq" or "softirq" for a tracepoint's hit in one, whose task is only a bystander; or NULL. */
+static inline const char *decoded_interrupt(const struct decoded_record *record)
+{
+	uint8_t flags = record->raw_size > 2 && record->event->attr.type == PERF_TYPE_TRACEPOINT
+				? ((const uint8_t *)record->raw)[2]
+				: 0;
+
+	return flags & HY_IN_HARDIRQ ? "hardirq" : flags & HY_IN_SOFTIRQ ? "softirq" : NULL;
+}

@@ -21,6 +21,13 @@
 #define RECORDING_NAMES "names"
 #define RECORDING_JIT_DIR "jit" /* perf-<pid>.map, by the pid that the recording uses */
 
+/* Of the formats that hytrace makes up: far above the ids that a kernel gives out. */
+#define MADE_UP_FIRST_ID 0xe000
+/* Types of a kernel function's result. In the second, only the last 4,095 values are negative. */
+#define PROBE_ERRNO_TYPE "errno_t"
+#define PROBE_ERROR_POINTER_TYPE "err_ptr_t"
+#define PROBE_UNREAD_FIELD "__unread"
+
 #define OFF_CPU_EVENT_NAME "offcpu-time"
 #define OFF_CPU_WAKER_EVENT_NAME "hytrace:waker"
 /* In the ADDR of an off-CPU sample. */

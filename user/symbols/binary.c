@@ -173,7 +173,8 @@ unsigned int binary_source(struct binary *binary, uint64_t address, bool with_li
 	if (go && (go_names_has_inlines(go) || !elf_file_has_dwarf(file)) &&
 	    (count = go_names_source(go, address, with_lines, out)))
 		return count;
-	if (!binary->dwarf && debug_info_new(binary->opts, binary->path, file, &binary->dwarf))
+	if (!binary->dwarf &&
+	    debug_info_new(binary->opts, binary->path, file, DEBUG_FOR_LINES, &binary->dwarf))
 		return 0;
 	binary->asked_dwarf_for_lines |= with_lines;
 	return debug_info_find(binary->dwarf, address, with_lines, out);

@@ -20,9 +20,10 @@ struct debug_info {
 	struct source_map map;
 };
 
-static int dwarf_file_init(struct dwarf_file *dwarf, const struct elf_file *file)
+static int dwarf_file_init(struct dwarf_file *dwarf, const struct elf_file *file,
+			   enum debug_use use)
 {
-	return debug_sections_init(&dwarf->sections, file, false)
+	return debug_sections_init(&dwarf->sections, file, use)
 		       ?: debug_view_init(&dwarf->view, dwarf->sections.parts);
 }
 
@@ -40,14 +41,14 @@ static int attach_shared(struct debug_info *info, const struct locate_opts *opts
 	if (!elf_file_shared_link(file, &info->link))
 		return 0;
 	ret = locate_shared_file(opts, info->path, file, &info->link, &info->shared_file)
-		      ?: dwarf_file_init(&info->shared, info->shared_file);
+		      ?: dwarf_file_init(&info->shared, info->shared_file, DEBUG_FOR_LINES);
 	if (!ret)
 		dwarf_setalt(info->own.view.dwarf, info->shared.view.dwarf);
 	return ret;
 }
 
 int debug_info_new(const struct locate_opts *opts, const char *path, const struct elf_file *file,
-		   struct debug_info **out)
+		   enum debug_use use, struct debug_info **out)
 {
 	struct debug_info *info = calloc(1, sizeof(*info));
 
@@ -55,7 +56,8 @@ int debug_info_new(const struct locate_opts *opts, const char *path, const struc
 		return -ENOMEM;
 	*out = info;
 	info->path = path;
-	info->own_error = elf_file_has_dwarf(file) ? dwarf_file_init(&info->own, file) : -ENOENT;
+	info->own_error =
+		elf_file_has_dwarf(file) ? dwarf_file_init(&info->own, file, use) : -ENOENT;
 	if (info->own_error)
 		return 0;
 	info->shared_error = attach_shared(info, opts, file);
@@ -90,6 +92,12 @@ unsigned int debug_info_find(struct debug_info *info, uint64_t address, bool wit
 bool debug_info_lacks_inlines(const struct debug_info *info)
 {
 	return info->shared_error || info->split.missing_count;
+}
+
+bool debug_info_function(struct debug_info *info, uint64_t address, Dwarf_Die *out)
+{
+	return !info->own_error && !info->shared_error &&
+	       source_map_function(&info->map, address, out);
 }
 
 void debug_info_explain(const struct debug_info *info, struct warnings *warnings)

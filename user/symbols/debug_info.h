@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/warnings.h"
+#include "symbols/debug_sections.h"
 #include "symbols/locate.h"
 #include "symbols/source_place.h"
 
@@ -13,7 +14,7 @@ struct debug_info;
  * used only gives no answers.
  */
 int debug_info_new(const struct locate_opts *opts, const char *path, const struct elf_file *file,
-		   struct debug_info **out);
+		   enum debug_use use, struct debug_info **out);
 void debug_info_free(struct debug_info *info);
 DEFINE_AUTO(debug_info)
 
@@ -23,6 +24,9 @@ unsigned int debug_info_find(struct debug_info *info, uint64_t address, bool wit
 
 /* Whether a split or shared file was missing for an address that was asked about. */
 bool debug_info_lacks_inlines(const struct debug_info *info);
+
+/* As source_map_function(). */
+bool debug_info_function(struct debug_info *info, uint64_t address, Dwarf_Die *out);
 
 /* Says what was damaged or missing for the addresses that were asked about, if anything. */
 void debug_info_explain(const struct debug_info *info, struct warnings *warnings);

@@ -23,7 +23,8 @@ static const char names[DEBUG_PARTS + 1][NAME_SIZE] = {
 	[DEBUG_RANGES] = ".debug_ranges",     [DEBUG_RNGLISTS] = ".debug_rnglists",
 	[DEBUG_LINE_STR] = ".debug_line_str", [DEBUG_STR_OFFSETS] = ".debug_str_offsets",
 	[DEBUG_ADDR] = ".debug_addr",	      [DEBUG_TYPES] = ".debug_types",
-	[DEBUG_CU_INDEX] = ".debug_cu_index", [DEBUG_PARTS] = ".debug_frame",
+	[DEBUG_CU_INDEX] = ".debug_cu_index", [DEBUG_LOC] = ".debug_loc",
+	[DEBUG_LOCLISTS] = ".debug_loclists", [DEBUG_PARTS] = ".debug_frame",
 };
 
 /* A section as the file has it. */
@@ -172,8 +173,10 @@ static void end_at_nul(struct cursor *strings)
 		strings->size--;
 }
 
-int debug_sections_init(struct debug_sections *sections, const struct elf_file *file, bool is_split)
+int debug_sections_init(struct debug_sections *sections, const struct elf_file *file,
+			enum debug_use use)
 {
+	bool is_split = use == DEBUG_FOR_SPLIT_UNITS;
 	bool relocates = file->is_relocatable && !is_split;
 	struct stored stored[DEBUG_PARTS] = { 0 };
 	int ret = find_sections(file->elf, is_split, stored);
@@ -181,6 +184,8 @@ int debug_sections_init(struct debug_sections *sections, const struct elf_file *
 	size_t total = 0;
 
 	*sections = (struct debug_sections){ 0 };
+	if (use != DEBUG_FOR_PARAMETERS)
+		stored[DEBUG_LOC] = stored[DEBUG_LOCLISTS] = (struct stored){ 0 };
 	for (size_t i = 0; !ret && i < DEBUG_PARTS; i++) {
 		stored[i].needs_room = stored[i].size && (stored[i].method || relocates);
 		total += stored[i].needs_room ? ALIGN_UP(stored[i].size, SECTION_ALIGNMENT) : 0;

@@ -24,7 +24,15 @@ enum debug_part {
 	DEBUG_ADDR,
 	DEBUG_TYPES,
 	DEBUG_CU_INDEX,
+	DEBUG_LOC,
+	DEBUG_LOCLISTS,
 	DEBUG_PARTS,
+};
+
+enum debug_use {
+	DEBUG_FOR_LINES,
+	DEBUG_FOR_SPLIT_UNITS, /* the sections of a .dwo or .dwp file */
+	DEBUG_FOR_PARAMETERS,  /* with the lists of where variables are, which are large */
 };
 
 /* Zero-initialized, it is empty. */
@@ -34,12 +42,12 @@ struct debug_sections {
 };
 
 /*
- * Borrows file. is_split asks for the sections of a .dwo or .dwp file. Those of a kernel module are
+ * Borrows file. The sections of a kernel module are
  * relocated to the addresses of elf_file_section_base(). Returns -EBADMSG if one is damaged,
  * -ENOTSUP if it is compressed in an unknown way, or -ENOMEM. Deinitialize it even then.
  */
 int debug_sections_init(struct debug_sections *sections, const struct elf_file *file,
-			bool is_split);
+			enum debug_use use);
 void debug_sections_deinit(struct debug_sections *sections);
 
 /* libdw's reading of some parts. */

@@ -3,6 +3,7 @@
 
 #include <dwarf.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/cursor.h"
@@ -107,11 +108,12 @@ static int find_symbol(Elf *elf, const char *name, struct symbol_walk *out)
 	return best ? 0 : has_variable ? -EFAULT : -ENOENT;
 }
 
-/* The executable segment that holds an address, or else a file offset. */
-static bool find_segment(Elf *elf, uint64_t place, bool is_address, GElf_Phdr *out)
+/* The segment with those flags that holds an address, or else a file offset. */
+static bool find_segment(Elf *elf, unsigned int flags, uint64_t place, bool is_address,
+			 GElf_Phdr *out)
 {
 	for (int i = 0; gelf_getphdr(elf, i, out); i++)
-		if (out->p_type == PT_LOAD && out->p_flags & PF_X &&
+		if (out->p_type == PT_LOAD && out->p_flags & flags &&
 		    place - (is_address ? out->p_vaddr : out->p_offset) < out->p_filesz)
 			return true;
 	return false;
@@ -172,7 +174,7 @@ static int place_in_file(const struct function_file *file, struct function *func
 	struct function described;
 	GElf_Phdr segment;
 
-	if (!find_segment(file->elf, function->address, true, &segment))
+	if (!find_segment(file->elf, PF_X, function->address, true, &segment))
 		return -EFAULT;
 	function->file_offset = function->address - segment.p_vaddr + segment.p_offset;
 	if (!function->size && find_frame(file, function->address, &described))
@@ -200,6 +202,34 @@ int function_named(const struct function_file *file, const char *name, struct fu
 		return -ENOTSUP;
 	*out = function_of(&found);
 	return place_in_file(file, out);
+}
+
+int function_each(const struct function_file *file, const char *glob,
+		  int (*visit)(const struct function *function, bool is_local, void *context),
+		  void *context)
+{
+	int ret = 0;
+
+	for (struct symbol_walk walk = { 0 }; !ret && next_symbol(file->elf, &walk);) {
+		struct function function = function_of(&walk);
+
+		if (GELF_ST_TYPE(walk.symbol.st_info) == STT_FUNC && !fnmatch(glob, walk.name, 0) &&
+		    function_file_offset(file, function.address, PF_X, &function.file_offset))
+			ret = visit(&function, GELF_ST_BIND(walk.symbol.st_info) == STB_LOCAL,
+				    context);
+	}
+	return ret;
+}
+
+bool function_file_offset(const struct function_file *file, uint64_t address, unsigned int flags,
+			  uint64_t *out)
+{
+	GElf_Phdr segment;
+
+	if (!find_segment(file->elf, flags, address, true, &segment))
+		return false;
+	*out = address - segment.p_vaddr + segment.p_offset;
+	return true;
 }
 
 /* Some linkers put read-only data in the segment of the code. */
@@ -245,7 +275,7 @@ int function_at(const struct function_file *file, uint64_t file_offset, struct f
 	uint64_t address;
 
 	*out = (struct function){ 0 };
-	if (!find_segment(file->elf, file_offset, false, &segment))
+	if (!find_segment(file->elf, PF_X, file_offset, false, &segment))
 		return -EFAULT;
 	address = file_offset - segment.p_offset + segment.p_vaddr;
 	if (is_in_data_section(file->elf, file_offset) || is_marked_as_data(file->elf, address))

@@ -29,6 +29,18 @@ void function_file_deinit(struct function_file *file);
 int function_named(const struct function_file *file, const char *name, struct function *out);
 
 /*
+ * Visits the functions whose names match, until visit returns other than 0, and returns that. One
+ * that is in both symbol tables comes twice. is_local tells a static one.
+ */
+int function_each(const struct function_file *file, const char *glob,
+		  int (*visit)(const struct function *function, bool is_local, void *context),
+		  void *context);
+
+/* Where an address is in the file, if a segment with these PF_ flags holds it. */
+bool function_file_offset(const struct function_file *file, uint64_t address, unsigned int flags,
+			  uint64_t *out);
+
+/*
  * The function that holds that byte, by the symbols or else by .eh_frame. Returns -EFAULT if the
  * byte is known not to be code, and -ENOENT if no function is known there.
  */

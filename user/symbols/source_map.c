@@ -275,3 +275,13 @@ unsigned int source_map_find(struct source_map *map, uint64_t address, bool with
 	}
 	return count + 1;
 }
+
+bool source_map_function(struct source_map *map, uint64_t address, Dwarf_Die *out)
+{
+	struct unit *unit;
+
+	if (!map->indexed)
+		index_units(map);
+	unit = find_unit(map, address);
+	return unit && !unit->split && find_function(unit, address, out);
+}

@@ -26,3 +26,6 @@ void source_map_deinit(struct source_map *map);
  */
 unsigned int source_map_find(struct source_map *map, uint64_t address, bool with_lines,
 			     struct source_place out[SOURCE_MAX_DEPTH]);
+
+/* The function that holds address. False if there is none, or it is in a split unit. */
+bool source_map_function(struct source_map *map, uint64_t address, Dwarf_Die *out);

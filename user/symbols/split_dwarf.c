@@ -61,7 +61,7 @@ static int split_file_open(const char *const pieces[4], struct split_file **out)
 				   pieces[3] ?: "") >= PATH_MAX)
 		return -ENOENT;
 	ret = elf_file_open(path, &file->elf)
-		      ?: debug_sections_init(&file->sections, file->elf, true);
+		      ?: debug_sections_init(&file->sections, file->elf, DEBUG_FOR_SPLIT_UNITS);
 	if (ret)
 		return ret;
 	log_debug("trying %s", path);

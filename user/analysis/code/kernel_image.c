@@ -284,7 +284,8 @@ static unsigned int find_in_file(const struct kernel_image *image, struct kernel
 				 uint64_t address, bool with_lines,
 				 struct source_place out[SOURCE_MAX_DEPTH])
 {
-	if (!file->dwarf && debug_info_new(image->locate, file->elf->path, file->elf, &file->dwarf))
+	if (!file->dwarf && debug_info_new(image->locate, file->elf->path, file->elf,
+					   DEBUG_FOR_LINES, &file->dwarf))
 		return 0;
 	return debug_info_find(file->dwarf, address, with_lines, out);
 }

@@ -3,6 +3,10 @@
 
 #include <string.h>
 
+#include "calls/call.h"
+#include "hytrace/notice.h"
+#include "perfdata/layout.h"
+
 static bool is_number_size(size_t size)
 {
 	return size == 1 || size == 2 || size == 4 || size == 8;
@@ -44,6 +48,19 @@ bool field_is_text(const struct tep_format_field *field)
 	       !strstr(field->type, "unsigned");
 }
 
+/* Whether it is a probe's, and BPF could not read it. */
+static bool is_unread(const struct tep_format_field *field, const struct decoded_record *record)
+{
+	size_t index = (field->offset - HY_PROBE_FIELD_AT(0)) / sizeof(uint64_t);
+
+	return field->event->id >= MADE_UP_FIRST_ID && index < HY_MAX_PROBE_FIELDS &&
+	       strstr(field->event->system, "probe") &&
+	       read_number((const char *)record->raw + offsetof(struct hy_probe_fields, unread),
+			   sizeof(uint32_t)) >>
+			       index &
+		       1;
+}
+
 struct field_value field_read(const struct tep_format_field *field,
 			      const struct decoded_record *record)
 {
@@ -60,7 +77,8 @@ struct field_value field_read(const struct tep_format_field *field,
 		value.size = place >> 16;
 		value.bytes = bytes_at(record, base + (place & 0xffff), value.size);
 	}
-	if (!value.bytes)
+	if (!value.bytes ||
+	    (field->offset >= (int)HY_PROBE_FIELD_AT(0) && is_unread(field, record)))
 		return (struct field_value){ .kind = FIELD_MISSING };
 	if (field_is_text(field)) {
 		value.kind = FIELD_TEXT;
@@ -79,6 +97,15 @@ struct field_value field_read(const struct tep_format_field *field,
 		value.number = read_number(value.bytes, value.size);
 	}
 	return value;
+}
+
+const char *field_error_name(const struct tep_format_field *field, const struct field_value *value)
+{
+	if (value->kind != FIELD_SIGNED || !syscall_failed(value->number) || !field->type ||
+	    (strcmp(field->type, PROBE_ERRNO_TYPE) &&
+	     strcmp(field->type, PROBE_ERROR_POINTER_TYPE)))
+		return NULL;
+	return syscall_error_name(value->number);
 }
 
 uint64_t field_element(const struct field_value *value, size_t index)

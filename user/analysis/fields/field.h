@@ -26,5 +26,8 @@ bool field_is_text(const struct tep_format_field *field);
 struct field_value field_read(const struct tep_format_field *field,
 			      const struct decoded_record *record);
 
+/* The errno that a probed function returned in this field, or NULL. */
+const char *field_error_name(const struct tep_format_field *field, const struct field_value *value);
+
 /* Of an array; index is below size / element_size. */
 uint64_t field_element(const struct field_value *value, size_t index);

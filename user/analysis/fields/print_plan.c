@@ -37,6 +37,9 @@ static const char *parse_conversion(const char *at, struct print_step *step)
 	step->width = width;
 	step->bits = *at == 'l' || *at == 'z' || *at == 'L' ? 64 : 32;
 	at += text_starts_with(at, "ll") ? 2 : step->bits == 64;
+	if (*at == 'h' && step->field->flags & TEP_FIELD_IS_SIGNED &&
+	    text_starts_with(at, step->field->size == 1 ? "hhd" : "hd") && step->field->size <= 2)
+		at = strchr(at, 'd');
 	step->conversion = *at;
 	if (*at == 's')
 		return field_is_text(step->field) && !width ? at + 1 : NULL;
@@ -92,18 +95,33 @@ static void write_number(const struct print_step *step, uint64_t number, struct 
 	}
 }
 
+static size_t hex_prefix_size(const struct print_step *step)
+{
+	return step->text_size >= 2 && text_starts_with(step->text + step->text_size - 2, "0x") ? 2
+												: 0;
+}
+
 void print_plan_write(const struct print_plan *plan, const struct decoded_record *record,
 		      struct writer *out)
 {
 	vec_for_each(step, &plan->steps) {
 		struct field_value value;
+		const char *error;
 
-		writer_add(out, step->text, step->text_size);
-		if (!step->field)
+		if (!step->field) {
+			writer_add(out, step->text, step->text_size);
 			break;
+		}
 		value = field_read(step->field, record);
+		error = field_error_name(step->field, &value);
+		writer_add(out, step->text,
+			   step->text_size - (error || value.kind == FIELD_MISSING
+						      ? hex_prefix_size(step)
+						      : 0));
 		if (value.kind == FIELD_MISSING)
 			writer_char(out, '?');
+		else if (error)
+			writer_printf(out, "%d (%s)", (int)value.number, error);
 		else if (value.kind == FIELD_TEXT)
 			writer_escaped(out, value.bytes, value.size);
 		else

@@ -19,6 +19,7 @@ struct analysis {
 
 	/* Of the last visit. */
 	uint64_t selected_samples;
+	uint64_t in_interrupts; /* of those that the latest visit selected */
 	struct stack_tally tally;
 };
 

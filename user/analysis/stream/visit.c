@@ -9,7 +9,7 @@
 struct worker {
 	struct resolver *resolver;
 	struct chunk_reader reader;
-	uint64_t selected_samples;
+	uint64_t selected_samples, in_interrupts;
 	uint64_t bytes[CHUNK_MAX_SIZE / 8];
 };
 
@@ -46,7 +46,7 @@ static void end_visit(struct visit *visit)
 	struct analysis *analysis = visit->analysis;
 
 	progress_deinit(&visit->progress);
-	analysis->selected_samples = 0;
+	analysis->selected_samples = analysis->in_interrupts = 0;
 	analysis->tally = (struct stack_tally){ 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(visit->workers); i++) {
 		struct worker *worker = visit->workers[i];
@@ -54,6 +54,7 @@ static void end_visit(struct visit *visit)
 		if (!worker)
 			continue;
 		analysis->selected_samples += worker->selected_samples;
+		analysis->in_interrupts += worker->in_interrupts;
 		stack_tally_add(&analysis->tally, resolver_tally(worker->resolver));
 		if (ending_tally_add(&analysis->endings, resolver_endings(worker->resolver)))
 			warnings_add(
@@ -96,6 +97,7 @@ static int visit_record(struct visit *visit, unsigned int number,
 	} else {
 		if (event.kind == TRACE_SAMPLE) {
 			worker->selected_samples++;
+			worker->in_interrupts += !!decoded_interrupt(record);
 			ret = visitor->is_lazy ? 0 : resolver_stack(worker->resolver, &event);
 		}
 		ret = ret ?: visitor->visit(visitor->context, number, worker->resolver, &event);

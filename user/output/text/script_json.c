@@ -146,6 +146,16 @@ static void write_sample(const struct script *script, struct json *json,
 		json_hex(json, "data_address", record->address);
 	if (field)
 		write_fields(json, "fields", field, record);
+	for (; field; field = field->next) {
+		struct field_value value = field_read(field, record);
+
+		if (field_error_name(field, &value)) {
+			json_string(json, "errno", field_error_name(field, &value));
+			break;
+		}
+	}
+	if (decoded_interrupt(record))
+		json_string(json, "interrupt", decoded_interrupt(record));
 	if (notes->is_syscall && notes->syscall.decoded)
 		write_decoded(script, json, &notes->syscall.decoded->call, record->time);
 	else if (notes->is_syscall)

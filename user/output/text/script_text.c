@@ -174,6 +174,11 @@ static void write_sample(const struct script *script, struct resolver *resolver,
 	write_event_name(script, record->event);
 	if (!script_write_notes(script, resolver, record, notes) && is_tracepoint)
 		tracepoints_write(script->tracepoints, resolver, record, out);
+	if (decoded_interrupt(record)) {
+		writer_text(out, " [in ");
+		writer_text(out, decoded_interrupt(record));
+		writer_char(out, ']');
+	}
 	if (!event->has_stack && !is_tracepoint) {
 		writer_char(out, ' ');
 		/* One line names the function that holds the code, whatever was inlined there. */

@@ -333,6 +333,12 @@ static void end_members(struct bpf_engine *engine)
 	SHARED_STORE(control->closed, 1);
 	SHARED_STORE(control->paused_ns, control->paused_ns ?: now_ns);
 	return_probes_note_limits(control, engine->shared.opts->notes);
+	if (SHARED_LOAD(control->unjudged_hits))
+		notes_add(
+			engine->shared.opts->notes,
+			"%" PRIu64
+			" hits were left out because their filter needs a field that could not be read: a NULL was on the way, or a page was not in memory",
+			(uint64_t)SHARED_LOAD(control->unjudged_hits));
 	return_probes_note_unjudged(control, engine->shared.opts->notes);
 	while (SHARED_LOAD(control->members) > 0 &&
 	       !programs_scan(engine->shared.programs, HY_SCAN_FINISH)) {

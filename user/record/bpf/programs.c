@@ -86,7 +86,7 @@ static void choose_for_calls(struct hytrace_bpf *skeleton, const struct event_li
 				  !opts->only_failed && !opts->only_results);
 	memcpy(skeleton->bss->call_plans, list->call_plans->calls,
 	       sizeof(skeleton->bss->call_plans));
-	memcpy(skeleton->bss->fetches, list->call_plans->steps, sizeof(skeleton->bss->fetches));
+	memcpy(skeleton->bss->fetches, list->call_plans->steps, sizeof(list->call_plans->steps));
 }
 
 /* Only those that the events need: each costs time in the verifier. */
@@ -114,6 +114,8 @@ static int choose_programs(struct programs *programs, const struct event_list *l
 						     [event->syscall] =
 				event - list->events.items + 1;
 	}
+	for (size_t i = 0; i < list->probe_steps.count; i++)
+		skeleton->bss->fetches[HY_MAX_FETCHES + i] = list->probe_steps.items[i];
 	if (list->calls)
 		choose_for_calls(skeleton, list);
 	return 0;
@@ -174,7 +176,7 @@ static int configure(struct programs *programs, const struct programs_opts *opts
 	bpf_map__set_max_entries(skeleton->maps.rings, slots);
 	bpf_map__set_max_entries(skeleton->maps.scratch, cpus * config->rooms_per_cpu);
 	bpf_map__set_max_entries(skeleton->maps.fetch_rooms,
-				 opts->events->calls ? cpus * HY_FETCH_ROOMS : 1);
+				 MAX(cpus * config->fetch_rooms_per_cpu, 1U));
 	bpf_map__set_max_entries(skeleton->maps.walks,
 				 config->max_unwound_size ? cpus * config->rooms_per_cpu : 1);
 	bpf_map__set_max_entries(skeleton->maps.python_walks,

@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "hytrace/stack_end.h"
+#include "record/bpf/preempt_count.h"
 
 /* A perf record has at most 65,535 bytes, and may have to follow one that tells of refusals. */
 #define LARGEST_ON_RING 65000
@@ -87,6 +88,7 @@ static void configure_calls(const struct event_list *list, const struct event *e
 	config->execve_numbers[0] = list->call_plans->execve_numbers[0];
 	config->execve_numbers[1] = list->call_plans->execve_numbers[1];
 	config->max_raw_size = HY_MAX_FETCHED;
+	config->fetch_rooms_per_cpu = HY_FETCH_ROOM_KPROBE;
 }
 
 struct hy_config programs_config(const struct programs_opts *opts)
@@ -109,8 +111,10 @@ struct hy_config programs_config(const struct programs_opts *opts)
 		.records_argv = !opts->options->skips_argv,
 		.in_first_pid_namespace = in_first_pid_namespace(),
 	};
+	uint32_t flags = 0;
 
 	vec_for_each(event, &opts->events->events) {
+		flags |= event->bpf.flags;
 		if (event->bpf.flags & HY_EVENT_CALLCHAIN)
 			config.max_stack_size = HY_MAX_FRAMES * sizeof(uint64_t);
 		if (event->kind == &event_kind_off_cpu) {
@@ -139,6 +143,18 @@ struct hy_config programs_config(const struct programs_opts *opts)
 			configure_calls(opts->events, event, &config);
 		config.max_user_stack_size =
 			MAX(config.max_user_stack_size, event->attr.sample_stack_user);
+	}
+	if (opts->events->probe_steps.count) {
+		config.fetches_fields = true;
+		config.max_raw_size = HY_MAX_FETCHED;
+		config.fetch_rooms_per_cpu = HY_FETCH_ROOMS;
+	}
+	if (flags & HY_EVENT_INTERRUPTS) {
+		config.preemption = preempt_count_locate();
+		if (!config.preemption.hardirq_shift)
+			notes_add(
+				opts->notes,
+				"hits that come in interrupts are not marked as such, since this kernel's BTF does not lead to preempt_count");
 	}
 	config.pins_counters = config.counters && lacks_helper(BPF_FUNC_perf_event_read_value);
 	return config;

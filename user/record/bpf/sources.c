@@ -5,6 +5,7 @@
 #include <bpf/libbpf.h>
 #include <pthread.h>
 
+#include "base/log.h"
 #include "base/parallel.h"
 #include "record/bpf/return_probes.h"
 #include "record/events/probe.h"
@@ -27,13 +28,16 @@ struct sources {
 
 DEFINE_AUTO(sources)
 
-/* With `at_entry`, it is the second source that a return probe has. */
-static int open_source(struct sources *sources, size_t index, int cpu, bool at_entry)
+/* site is a probe's, or NULL. With `at_entry`, it is the second source that a return probe has. */
+static int open_source(struct sources *sources, size_t index, int cpu,
+		       const struct probe_site *site, bool at_entry)
 {
 	const struct event *event = &sources->events->events.items[index];
-	LIBBPF_OPTS(bpf_link_create_opts, link_opts, .perf_event.bpf_cookie = index + 1);
+	LIBBPF_OPTS(bpf_link_create_opts, link_opts,
+		    .perf_event.bpf_cookie = (index + 1) | (site ? (uint64_t)site->plan << 32 : 0));
 	bool is_timer = index + 1 == sources->programs->config.clock_event;
-	struct perf_event_attr attr = at_entry ? probe_entry_attr(event) : event_source_attr(event);
+	struct perf_event_attr attr =
+		site ? probe_site_attr(event, site, at_entry) : event_source_attr(event);
 	const char *program = at_entry ? event->kind->entry_program : event->kind->program;
 	AUTO_CLOSE int perf_fd = -1;
 	AUTO_CLOSE int link_fd = -1;
@@ -64,6 +68,32 @@ static int open_source(struct sources *sources, size_t index, int cpu, bool at_e
 	return ret;
 }
 
+/* One of several functions may be beyond probing: the kernel frees its start-up code, for one. */
+static int open_probe(struct sources *sources, size_t index)
+{
+	const struct event *event = &sources->events->events.items[index];
+	size_t refused = 0;
+	struct error why;
+	int ret = 0;
+
+	vec_for_each(site, &event->sites) {
+		/* Of two kprobes in one place, the later runs first, as the return probe must. */
+		int result =
+			event->kind->entry_program ? open_source(sources, index, 0, site, true) : 0;
+
+		result = result ?: open_source(sources, index, 0, site, false);
+		if (result == -EMFILE || result == -EACCES || result == -EPERM || result == -ENOMEM)
+			return result;
+		refused += !!result;
+		ret = result ?: ret;
+	}
+	if (!refused || (refused == event->sites.count && !event->is_of_glob))
+		return ret;
+	probe_explain(event, ret, &why);
+	log_warn("%s, in %zu of its %zu places", why.message, refused, event->sites.count);
+	return 0;
+}
+
 static int open_event(struct sources *sources, size_t index, struct error *err)
 {
 	const struct event *event = &sources->events->events.items[index];
@@ -72,10 +102,10 @@ static int open_event(struct sources *sources, size_t index, struct error *err)
 	if (event->kind->reach == REACH_NONE ||
 	    return_probes_fexit(&sources->programs->config, index) >= 0)
 		return 0;
-	for (int cpu = 0; cpu < cpus; cpu++) {
-		/* Of two kprobes in one place, the later runs first, as the return probe must. */
-		ret = event->kind->entry_program ? open_source(sources, index, cpu, true) : 0;
-		ret = ret ?: open_source(sources, index, cpu, false);
+	if (event->sites.count)
+		ret = open_probe(sources, index);
+	for (int cpu = 0; !event->sites.count && cpu < cpus; cpu++) {
+		ret = open_source(sources, index, cpu, NULL, false);
 		if (ret == -ENODEV) /* the CPU is offline */
 			ret = 0;
 		else if (ret || event->kind->reach != REACH_EACH_CPU)
@@ -148,7 +178,7 @@ int sources_renew_cpu(struct sources *sources, int cpu)
 	sources->all.count = kept;
 	for (size_t i = 0; !ret && i < sources->events->events.count; i++)
 		if (sources->events->events.items[i].kind->reach == REACH_EACH_CPU)
-			ret = open_source(sources, i, cpu, false);
+			ret = open_source(sources, i, cpu, NULL, false);
 	pthread_mutex_unlock(&sources->lock);
 	return ret == -ENODEV ? 0 : ret;
 }

@@ -12,6 +12,8 @@ void event_deinit(struct event *event)
 	free(event->format);
 	free(event->pmu);
 	free(event->probe_place);
+	free(event->probe_fields);
+	vec_deinit(&event->sites);
 	close_at(&event->probe_fd);
 }
 
@@ -20,6 +22,7 @@ void event_list_deinit(struct event_list *list)
 	vec_for_each(event, &list->events)
 		event_deinit(event);
 	filter_code_deinit(&list->filters);
+	vec_deinit(&list->probe_steps);
 	free(TAKE(list->call_plans));
 	vec_deinit(&list->events);
 	buf_deinit(&list->tracing_data);

@@ -14,6 +14,14 @@
 #include "record/events/event_kind.h"
 #include "record/events/filter.h"
 
+/* One of the places in which a probe is set. */
+struct probe_site {
+	uint64_t offset; /* in the file, or from the kernel's function */
+	bool is_address; /* rather, since the function's name is not its alone */
+	uint64_t semaphore_offset;
+	uint32_t plan; /* HY_PROBE_PLAN(), or 0 */
+};
+
 struct event {
 	char *name;
 	const struct event_kind *kind;
@@ -26,6 +34,11 @@ struct event {
 	uint16_t syscall_number_at, syscall_values_at; /* offsets in a syscall's record */
 	char *probe_place; /* the function or path that the kernel is given */
 	int probe_fd;
+	char *probe_fields; /* as they were asked for; may be NULL */
+	VEC(struct probe_site) sites;
+	bool is_of_glob;	/* a probe that may be left out, with a warning */
+	bool lacks_result_type; /* so retval is the whole register */
+	bool wants_stack;	/* even without -g */
 };
 
 /* Zero-initialized, it is empty. */
@@ -33,6 +46,7 @@ struct event_list {
 	VEC(struct event) events;
 	struct buf tracing_data;
 	struct filter_code filters;
+	VEC(struct hy_fetch) probe_steps;
 	const struct call_opts *calls; /* NULL unless system calls are decoded */
 	struct call_plans *call_plans;
 	bool triggers_on_crash;

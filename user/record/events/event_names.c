@@ -13,6 +13,7 @@
 void event_sources_deinit(struct event_sources *sources)
 {
 	tracepoint_catalog_deinit(&sources->catalog);
+	probe_opts_deinit(&sources->probes);
 }
 
 char *event_names_split(char **rest)
@@ -22,7 +23,9 @@ char *event_names_split(char **rest)
 	/* A PMU's terms, between slashes, have commas of their own. */
 	if (*end == '/')
 		end = strchrnul(end + 1, '/');
-	end = strchrnul(end, ',');
+	/* So do a probe's fields. */
+	for (int depth = 0; *end && (depth > 0 || *end != ','); end++)
+		depth += (*end == '(') - (*end == ')');
 	*rest = *end ? end + 1 : NULL;
 	*end = '\0';
 	return name;

@@ -72,7 +72,8 @@ static void set_call_graph(struct event *event, const struct event_opts *opts)
 	enum call_graph mode = opts->call_graph;
 
 	if (mode == CALL_GRAPH_DEFAULT)
-		mode = event_is_sampled(event) || event->kind->measure == MEASURE_WAITS
+		mode = event_is_sampled(event) || event->kind->measure == MEASURE_WAITS ||
+				       event->wants_stack
 			       ? CALL_GRAPH_AUTO
 			       : CALL_GRAPH_NONE;
 	/* A call has one stack, which goes with its entry. */
@@ -125,13 +126,14 @@ static int make_triggers(struct event_list *list, size_t first, struct error *er
 		if (!list->events.items[i].format)
 			return error_set(
 				err, -EINVAL,
-				"--snapshot-on takes a tracepoint, a probe or crash, not %s",
+				"--snapshot-on takes a tracepoint, a probe, crash or warn, not %s",
 				list->events.items[i].name);
 	for (size_t i = first; i < list->events.count; i++) {
 		struct event *event = &list->events.items[i], *twin = list->events.items;
 
 		while (twin < list->events.items + first &&
 		       (strcmp(twin->name, event->name) || twin->filter ||
+			strcmp(twin->probe_fields ?: "", event->probe_fields ?: "") ||
 			twin->bpf.trigger_test != HY_FILTER_REJECT))
 			twin++;
 		event->bpf.trigger_test = event->bpf.first_test;
@@ -146,28 +148,68 @@ static int make_triggers(struct event_list *list, size_t first, struct error *er
 	return 0;
 }
 
+/* Those of a glob's probes that lack what the filter tests are left out, unless all do. */
+static int apply_filter(struct event_list *list, size_t first, const struct event_request *request,
+			struct event_sources *sources, struct error *err)
+{
+	size_t filtered = 0, left_out = 0;
+	struct error first_error;
+
+	for (size_t i = first; i < list->events.count; i++) {
+		struct event *event = &list->events.items[i];
+		int ret = event->format ? tracepoint_catalog_filter(&sources->catalog, list, event,
+								    request->filter, err)
+					: 0;
+
+		if (ret && (ret != -EINVAL || !event->is_of_glob))
+			return ret;
+		if (!ret && event->lacks_result_type && strstr(request->filter, "retval"))
+			log_warn(
+				"the type of %s's retval is not known, so an int that is negative looks positive; for an int, write '%s(retval:s32)'",
+				event->name, event->name);
+		filtered += !ret && event->format;
+		if (!ret)
+			continue;
+		if (!left_out++)
+			first_error = *err;
+		event_deinit(event);
+		memmove(event, event + 1, (--list->events.count - i--) * sizeof(*event));
+	}
+	if (left_out && !filtered) {
+		*err = first_error;
+		return -EINVAL;
+	}
+	if (left_out)
+		log_warn("%zu probes of %s are left out; the first: %s", left_out, request->names,
+			 first_error.message);
+	return filtered ? 0
+			: error_set(err, -EINVAL,
+				    "--filter applies to tracepoints and probes, not to %s",
+				    request->names);
+}
+
 static int add_request(struct event_list *list, const struct event_request *request,
 		       struct event_sources *sources, struct error *err)
 {
 	AUTO_FREE char *copy = strdup(request->names);
-	size_t first = list->events.count, filtered = 0;
+	size_t first = list->events.count;
 	char *rest = copy;
 	int ret = copy ? 0 : error_no_memory(err);
 
 	while (!ret && rest)
 		ret = event_names_add(list, event_names_split(&rest), sources, err);
-	for (size_t i = first; !ret && request->filter && i < list->events.count; i++) {
-		if (!list->events.items[i].format)
-			continue;
-		filtered++;
-		ret = tracepoint_catalog_filter(&sources->catalog, list, &list->events.items[i],
-						request->filter, err);
-	}
-	if (!ret && request->filter && !filtered)
-		return error_set(err, -EINVAL,
-				 "--filter applies to tracepoints and probes, not to %s",
-				 request->names);
+	if (!ret && request->filter)
+		ret = apply_filter(list, first, request, sources, err);
 	return !ret && request->is_trigger ? make_triggers(list, first, err) : ret;
+}
+
+/* A WARN in the target then has its place in the snapshot. Linux has this since 5.17. */
+static void add_warnings(struct event_list *list, struct tracepoint_catalog *catalog)
+{
+	struct error ignored;
+
+	if (!tracepoint_catalog_add(catalog, list, "error_report:error_report_end", &ignored))
+		list->events.items[list->events.count - 1].wants_stack = true;
 }
 
 /* NOLINTNEXTLINE(misc-redundant-expression) */
@@ -259,6 +301,8 @@ int event_plan(const struct event_opts *opts, struct event_list *list, struct er
 	vec_for_each(request, &opts->requests)
 		if (!ret && request->is_trigger)
 			ret = add_request(list, request, &sources, err);
+	if (!ret && opts->triggers_on_warning && !opts->without_bpf)
+		add_warnings(list, &sources.catalog);
 	if (!ret && opts->counts)
 		ret = count_instead_of_sampling(list, opts, err);
 	if (!ret && opts->decodes_calls)

@@ -35,7 +35,7 @@ struct event_opts {
 	bool counts;	    /* for `stat`: nothing is sampled, and no stack is taken */
 	bool whole_machine; /* the target is every task */
 	bool without_bpf;   /* so auto can only follow frame pointers */
-	bool off_cpu, triggers_on_crash;
+	bool off_cpu, triggers_on_crash, triggers_on_warning;
 	uint64_t off_cpu_min_ns;
 	pid_t root_tid; /* a task in whose root a uprobe's path is looked up first; may be 0 */
 	bool allows_unchecked_probes;

@@ -6,10 +6,14 @@
 
 #include "base/buf.h"
 #include "base/text.h"
+#include "calls/call.h"
+#include "hytrace/notice.h"
+#include "perfdata/layout.h"
 #include "record/events/matcher.h"
 
 #define MAX_NESTING 32
 #define MAX_MATCHERS 1024
+#define MAX_ERRNO 4095
 
 /* Jumps whose target is not known yet: bit 2n is test n's if_true, and bit 2n + 1 its if_false. */
 struct exits {
@@ -80,6 +84,11 @@ static const struct tep_format_field *argument_behind(struct tep_event *event, c
 	return tep_find_field(event, argument);
 }
 
+static bool is_probe(const struct parser *parser)
+{
+	return parser->event->id >= MADE_UP_FIRST_ID;
+}
+
 static int describe_field(struct parser *parser, const char *name, bool is_user,
 			  struct hy_test *test)
 {
@@ -103,6 +112,12 @@ static int describe_field(struct parser *parser, const char *name, bool is_user,
 	*test = (struct hy_test){ .offset = field->offset,
 				  .size = field->size,
 				  .is_signed = !!(field->flags & TEP_FIELD_IS_SIGNED) };
+	if (!strcmp(field->type, PROBE_ERROR_POINTER_TYPE)) {
+		test->is_signed = false;
+		test->bias = MAX_ERRNO;
+	}
+	if (is_probe(parser) && field->offset >= (int)HY_PROBE_FIELD_AT(0))
+		test->unread_mask = 1U << (field->offset - HY_PROBE_FIELD_AT(0)) / 8;
 	if (field->flags & TEP_FIELD_IS_STRING &&
 	    !(field->flags & (TEP_FIELD_IS_RELATIVE | TEP_FIELD_IS_POINTER)))
 		test->source =
@@ -151,6 +166,24 @@ static int parse_text_test(struct parser *parser, struct hy_test *test, bool *in
 								      : 0;
 }
 
+/* NULL, or an errno's name after its minus sign. Returns whether it is one. */
+static bool parse_named_number(struct parser *parser, __u64 *out)
+{
+	size_t length = strspn(parser->at + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+
+	*out = 0;
+	for (int64_t error = -1; *parser->at == '-' && error >= -MAX_ERRNO; error--) {
+		const char *name = syscall_error_name(error);
+
+		if (name && strlen(name) == length && text_starts_with(parser->at + 1, name)) {
+			*out = error;
+			parser->at += 1 + length;
+			return true;
+		}
+	}
+	return skip(parser, "NULL");
+}
+
 static int parse_number_test(struct parser *parser, struct hy_test *test, bool *inverted)
 {
 	static const struct {
@@ -173,13 +206,25 @@ static int parse_number_test(struct parser *parser, struct hy_test *test, bool *
 	test->operation = operators[i].operation;
 	*inverted = operators[i].inverted;
 	skip(parser, "");
-	if (*parser->at == '-' && !test->is_signed)
+	if (*parser->at == '-' && !test->is_signed && !test->bias)
 		return expected(parser, "a number without a sign, as the field is unsigned,");
+	if (test->operation == HY_TEST_ANY_BIT)
+		test->bias = 0;
+	if (*parser->at && parse_named_number(parser, &test->value))
+		return 0;
 	errno = 0;
 	test->value = test->is_signed ? (uint64_t)strtoll(parser->at, &end, 0)
 				      : strtoull(parser->at, &end, 0);
 	if (end == parser->at || *parser->at == '+' || isalnum((unsigned char)*end) || errno)
-		return expected(parser, "a number");
+		return expected(parser, *parser->at == 'E' ? "a number, or a name such as -EINVAL,"
+							   : "a number");
+	if (is_probe(parser) && !test->is_signed && !test->bias && !test->value &&
+	    test->operation == HY_TEST_LESS) {
+		int ret = error_set(parser->err, -EINVAL, "an unsigned field is never below 0");
+
+		error_hint(parser->err, "give it a signed type, as in FUNCTION(retval:s32)");
+		return ret;
+	}
 	parser->at = end;
 	return 0;
 }
@@ -202,6 +247,12 @@ static int parse_test(struct parser *parser, struct exits *out)
 	snprintf(name, sizeof(name), "%.*s", (int)length, parser->at);
 	parser->at += length;
 	ret = describe_field(parser, name, skip(parser, ".ustring"), &test);
+	if (!ret && is_probe(parser) && skip(parser, "->")) {
+		ret = error_set(parser->err, -EINVAL, "a filter cannot follow '%s' to a member",
+				name);
+		error_hint(parser->err,
+			   "make that a field, as in FUNCTION(x=%s->MEMBER), and test x", name);
+	}
 	if (!ret)
 		ret = test.source >= HY_TEST_COMM ? parse_text_test(parser, &test, &inverted)
 						  : parse_number_test(parser, &test, &inverted);

@@ -4,21 +4,22 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "perfdata/layout.h"
 
-/* Far above the ids that a kernel gives out. */
-#define FIRST_ID 0xe000
-
-static void add_fields(struct buf *out, const struct made_up_field *fields, size_t count,
-		       unsigned int *offset)
+static void add_fields(struct buf *out, const struct made_up_field *fields,
+		       const unsigned int *offsets, size_t count, unsigned int *offset)
 {
 	for (const struct made_up_field *field = fields; field < fields + count; field++) {
 		bool is_text = !strcmp(field->type, "char");
 
+		if (offsets)
+			*offset = offsets[field - fields];
 		buf_printf(out, "\tfield:%s %s", field->type, field->name);
 		if (is_text)
 			buf_printf(out, "[%u]", field->size);
 		buf_printf(out, ";\toffset:%u;\tsize:%u;\tsigned:%d;\n", *offset, field->size,
-			   !is_text && !text_starts_with(field->type, "unsigned"));
+			   !is_text && !text_starts_with(field->type, "unsigned") &&
+				   !strpbrk(field->type, "*["));
 		*offset += field->size;
 	}
 	buf_add_text(out, "\n");
@@ -26,6 +27,12 @@ static void add_fields(struct buf *out, const struct made_up_field *fields, size
 
 int made_up_format(struct event *event, size_t index, const char *system,
 		   const struct made_up_field *fields, size_t count)
+{
+	return made_up_format_at(event, index, system, fields, NULL, count);
+}
+
+int made_up_format_at(struct event *event, size_t index, const char *system,
+		      const struct made_up_field *fields, const unsigned int *offsets, size_t count)
 {
 	static const struct made_up_field common[] = {
 		{ "unsigned short", "common_type", 2, NULL },
@@ -37,10 +44,10 @@ int made_up_format(struct event *event, size_t index, const char *system,
 	unsigned int offset = 0;
 	AUTO_BUF text = { 0 };
 
-	event->bpf.tracepoint_id = FIRST_ID + index;
+	event->bpf.tracepoint_id = MADE_UP_FIRST_ID + index;
 	buf_printf(&text, "name: event%zu\nID: %u\nformat:\n", index, event->bpf.tracepoint_id);
-	add_fields(&text, common, ARRAY_SIZE(common), &offset);
-	add_fields(&text, fields, count, &offset);
+	add_fields(&text, common, NULL, ARRAY_SIZE(common), &offset);
+	add_fields(&text, fields, offsets, count, &offset);
 	buf_add_text(&text, "print fmt: \"");
 	for (size_t i = 0; i < count; i++) {
 		if (fields[i].conversion)
@@ -51,7 +58,11 @@ int made_up_format(struct event *event, size_t index, const char *system,
 	buf_add_text(&text, "\"");
 	for (size_t i = 0; i < count; i++)
 		if (fields[i].conversion)
-			buf_printf(&text, ", REC->%s", fields[i].name);
+			buf_printf(&text,
+				   text_starts_with(fields[i].type, "__data_loc")
+					   ? ", __get_str(%s)"
+					   : ", REC->%s",
+				   fields[i].name);
 	buf_add_text(&text, "\n");
 	event->bpf.fixed_size = offset;
 	event->attr.sample_type |= PERF_SAMPLE_RAW;

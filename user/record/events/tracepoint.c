@@ -85,6 +85,8 @@ static void read_layout(struct event *event, struct tep_event *parsed)
 	bpf->fixed_size = COMMON_FIELDS_SIZE;
 	if (!strcmp(event->system, "syscalls"))
 		read_syscall_layout(event, parsed);
+	else if (strcmp(event->system, "raw_syscalls"))
+		bpf->flags |= HY_EVENT_INTERRUPTS;
 	if (!strcmp(event->system, "sched"))
 		bpf->flags |= HY_EVENT_SCHEDULER;
 	bpf->amount_at = amount_offset(event, parsed);
@@ -180,7 +182,6 @@ int tracepoint_catalog_filter(struct tracepoint_catalog *catalog, struct event_l
 {
 	int ret = tracepoint_catalog_open(catalog, err);
 	struct tep_event *parsed;
-	char hint[sizeof(err->hint)];
 
 	if (ret)
 		return ret;
@@ -191,9 +192,7 @@ int tracepoint_catalog_filter(struct tracepoint_catalog *catalog, struct event_l
 	ret = parsed ? filter_compile(&list->filters, filter, parsed, &event->bpf.first_test, err)
 		     : error_no_memory(err);
 	if (ret) {
-		memcpy(hint, err->hint, sizeof(hint));
-		error_describe(err, 0, "invalid --filter for %s: %s", event->name, err->message);
-		error_hint(err, "%s", hint);
+		error_add_context(err, "invalid --filter for %s", event->name);
 		return ret;
 	}
 	event->filter = filter;

@@ -9,12 +9,6 @@
 #include "symbols/function.h"
 #include "symbols/instruction.h"
 
-#if defined(__x86_64__)
-#define RUNS_HERE(machine) ((machine) == EM_X86_64 || (machine) == EM_386)
-#elif defined(__aarch64__)
-#define RUNS_HERE(machine) ((machine) == EM_AARCH64)
-#endif
-
 #define LONGEST_FUNCTION (16 * MIB)
 /* Enough for the opcode of a function's first instruction. */
 #define OPCODE_BYTES 8
@@ -31,6 +25,15 @@ struct check {
 struct place_name {
 	char text[256];
 };
+
+bool uprobe_site_runs_here(unsigned int machine)
+{
+#if defined(__x86_64__)
+	return machine == EM_X86_64 || machine == EM_386;
+#else
+	return machine == EM_AARCH64;
+#endif
+}
 
 /* A file offset, spelled as the user spelled the site. */
 static struct place_name name_of(const struct check *check, uint64_t file_offset)
@@ -79,7 +82,8 @@ static int find_by_name(struct check *check)
 				site->symbol);
 		error_hint(
 			check->err,
-			"`nm` and `nm -D` list its symbols; for a stripped file, give 0xFILE_OFFSET");
+			"`hytrace list uprobe:%s` shows its functions; for a stripped file, give 0xFILE_OFFSET",
+			site->path);
 	} else if (ret == -ENOTSUP) {
 		ret = refuse(check, "it is an indirect function, chosen when the program starts");
 		error_hint(
@@ -195,7 +199,7 @@ static int check_site(struct check *check)
 		ret = (check->site->is_return ? check_return(check) : 0)
 			      ?: check_instruction(check);
 	/* An emulator that maps the file would find this machine's breakpoint in it. */
-	if (!ret && !RUNS_HERE(machine))
+	if (!ret && !uprobe_site_runs_here(machine))
 		return refuse(check, "the file is for another kind of CPU");
 	return ret;
 }

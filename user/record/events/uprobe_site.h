@@ -23,3 +23,6 @@ struct uprobe_site {
  * that cannot be ruled out and the site does not allow it.
  */
 int uprobe_site_locate(const struct uprobe_site *site, int fd, uint64_t *out, struct error *err);
+
+/* Whether this CPU runs files of that EM_ machine. */
+bool uprobe_site_runs_here(unsigned int machine);
