@@ -53,7 +53,7 @@ enum stack_end chain_shape_judge(const struct decoded_record *record,
 	/* The kernel's frames and the two marks may count towards its limit. */
 	if (!shape->has_root && !shape->ends_in_libc && shape->known == shape->length &&
 	    record->callchain_length >=
-		    (record->event->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH))
+		    (uint32_t)(record->event->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH))
 		return STACK_AT_FRAME_LIMIT;
 	if (!is_cut_short(shape))
 		return STACK_AT_ROOT;
