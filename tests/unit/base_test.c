@@ -2,6 +2,7 @@
 /* Containers, numbers and untrusted text. */
 #include "support/test.h"
 
+#include "base/sort.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/u64map.h"
@@ -65,12 +66,40 @@ static void hostile_text_is_escaped(UNUSED void **state)
 	assert_string_equal(text_escape("ab\ncd", out, 6), "ab");
 }
 
+struct sorted_item {
+	uint64_t key, tie, arrival;
+};
+
+static int compare_items(const void *left, const void *right)
+{
+	const struct sorted_item *a = left, *b = right;
+
+	return COMPARE(a->key, b->key) ?: COMPARE(a->tie, b->tie) ?: COMPARE(a->arrival, b->arrival);
+}
+
+static void sorting_by_digits_agrees_with_qsort(UNUSED void **state)
+{
+	static const uint64_t masks[] = { 0, 0xff, 0xfffff0, 0xff0000000000ff00, UINT64_MAX };
+	static struct sorted_item items[3000], expected[ARRAY_SIZE(items)];
+
+	for (size_t i = 0; i < ARRAY_SIZE(masks); i++) {
+		for (size_t j = 0; j < ARRAY_SIZE(items); j++)
+			items[j] = expected[j] = (struct sorted_item){
+				.key = j * 0x9e3779b97f4a7c15 & masks[i], .tie = j % 7, .arrival = j
+			};
+		qsort(expected, ARRAY_SIZE(items), sizeof(*items), compare_items);
+		sort_by_first_word(items, ARRAY_SIZE(items), sizeof(*items), compare_items);
+		assert_memory_equal(items, expected, sizeof(items));
+	}
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(map_agrees_with_an_array),
 		TEST(numbers_parse_whole_or_not_at_all),
 		TEST(hostile_text_is_escaped),
+		TEST(sorting_by_digits_agrees_with_qsort),
 	};
 
 	return RUN_TESTS(tests, argc, argv);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "symbols/overloads.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "symbols/demangle.h"
@@ -15,6 +14,7 @@
 struct overload_name {
 	const char *mangled;
 	uint32_t hash;
+	uint32_t size; /* without a suffix such as .cold or @plt */
 };
 
 struct overload_bucket {
@@ -30,6 +30,11 @@ void overloads_deinit(struct overloads *overloads)
 	buf_deinit(&overloads->other);
 }
 
+static bool is_digit(char byte)
+{
+	return byte >= '0' && byte <= '9';
+}
+
 /* Those of a method, such as const, come before its name. */
 static const char *past_qualifiers(const char *mangled)
 {
@@ -42,9 +47,9 @@ static const char *past_qualifiers(const char *mangled)
 }
 
 /* Of the plain identifiers that the name starts with, each of which has its length before it. */
-static uint32_t hash_of(const char *mangled)
+static uint32_t hash_of(const char *mangled, const char *end)
 {
-	const char *at = past_qualifiers(mangled), *end = at + strlen(at);
+	const char *at = past_qualifiers(mangled);
 	uint32_t hash = 0;
 
 	if (at[0] == 'S' && at[1] == 't') /* std:: */
@@ -53,14 +58,24 @@ static uint32_t hash_of(const char *mangled)
 		size_t length = 0;
 
 		at += *at == 'L'; /* static */
-		for (; isdigit((unsigned char)*at); at++)
+		for (; is_digit(*at); at++)
 			length = 10 * length + (*at - '0');
 		if (!length || length > (size_t)(end - at))
 			break;
-		while (length--)
-			hash = 31 * hash + (unsigned char)*at++;
+		/* Three of its letters spread the names well enough. */
+		hash = (hash + length) * 0x9e3779b1 + (unsigned char)at[0] +
+		       ((unsigned char)at[length / 2] << 8) + ((unsigned char)at[length - 1] << 16);
+		at += length;
 	} while (mangled[2] == 'N');
 	return hash;
+}
+
+static struct overload_name name_of(const char *mangled)
+{
+	size_t size = MIN(strchrnul(mangled, '.'), strchrnul(mangled, '@')) - mangled;
+
+	return (struct overload_name){ mangled, hash_of(mangled, mangled + size),
+				       MIN(size, UINT32_MAX) };
 }
 
 /* Steps over a byte, and gives its place in an order that keeps overloads together. 0 at the end.
@@ -69,7 +84,7 @@ static int next_rank(const char **at)
 {
 	unsigned char byte;
 
-	*at += **at == 'L' && isdigit((unsigned char)(*at)[1]); /* one of them may be static */
+	*at += **at == 'L' && is_digit((*at)[1]); /* one of them may be static */
 	byte = *(*at)++;
 	switch (byte) {
 	case '.':
@@ -85,32 +100,42 @@ static int next_rank(const char **at)
 	}
 }
 
-static int compare_mangled(const char *a, const char *b)
+/* Neighbours have much in common. The result may be short, but never parts an L from its digit. */
+static size_t common_start(const char *a, const char *b, size_t limit)
 {
-	const char *in_a = past_qualifiers(a), *in_b = past_qualifiers(b);
-	int by_qualifiers = COMPARE(in_a - a, in_b - b) ?: memcmp(a, b, in_a - a);
-	int rank, order;
+	size_t same = 0;
 
-	do {
-		rank = next_rank(&in_a);
-		order = rank - next_rank(&in_b);
-	} while (rank && !order);
-	return order ?: by_qualifiers;
+	while (limit - same >= sizeof(uint64_t) && !memcmp(a + same, b + same, sizeof(uint64_t)))
+		same += sizeof(uint64_t);
+	while (same < limit && a[same] == b[same])
+		same++;
+	return same - (same && a[same - 1] == 'L');
 }
 
 static int compare_names(const void *left, const void *right)
 {
 	const struct overload_name *a = left, *b = right;
+	const char *in_a = past_qualifiers(a->mangled), *in_b = past_qualifiers(b->mangled);
+	size_t before_a = in_a - a->mangled, before_b = in_b - b->mangled, same;
+	int rank, order = COMPARE(a->hash, b->hash);
 
-	return compare_mangled(a->mangled, b->mangled);
+	if (order)
+		return order;
+	same = common_start(in_a, in_b, MIN(a->size - before_a, b->size - before_b));
+	in_a += same;
+	in_b += same;
+	do {
+		rank = next_rank(&in_a);
+		order = rank - next_rank(&in_b);
+	} while (rank && !order);
+	return order ?: COMPARE(before_a, before_b) ?: memcmp(a->mangled, b->mangled, before_a);
 }
 
 int overloads_add(struct overloads *overloads, const struct symtab *table)
 {
 	vec_for_each(symbol, &table->symbols)
 		if (demangle_is_cxx(symbol->name) && overloads->names.count < UINT32_MAX &&
-		    vec_push(&overloads->names,
-			     (struct overload_name){ symbol->name, hash_of(symbol->name) }))
+		    vec_push(&overloads->names, name_of(symbol->name)))
 			return -ENOMEM;
 	return 0;
 }
@@ -146,16 +171,16 @@ static bool fill_buckets(struct overloads *overloads)
 	return true;
 }
 
-/* How many of the sorted names come before mangled or, with or_equal, not after it. */
-static size_t count_before(const struct overload_name *names, size_t count, const char *mangled,
-			   bool or_equal)
+/* How many of the sorted names come before name or, with or_equal, not after it. */
+static size_t count_before(const struct overload_name *names, size_t count,
+			   const struct overload_name *name, bool or_equal)
 {
 	size_t low = 0, high = count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (compare_mangled(names[middle].mangled, mangled) < or_equal)
+		if (compare_names(&names[middle], name) < or_equal)
 			low = middle + 1;
 		else
 			high = middle;
@@ -174,27 +199,29 @@ static bool read_alike(struct overloads *overloads, const char *a, const char *b
 	return length == strcspn(b, "@") && !memcmp(a, b, length);
 }
 
-static bool is_overload(struct overloads *overloads, const char *a, const char *b)
+static bool is_overload(struct overloads *overloads, const struct overload_name *a,
+			const struct overload_name *b)
 {
-	return hash_of(a) == hash_of(b) && read_alike(overloads, a, b, DEMANGLE_BARE) &&
-	       !read_alike(overloads, a, b, DEMANGLE_WITH_PARAMETERS);
+	return a->hash == b->hash && read_alike(overloads, a->mangled, b->mangled, DEMANGLE_BARE) &&
+	       !read_alike(overloads, a->mangled, b->mangled, DEMANGLE_WITH_PARAMETERS);
 }
 
 bool overloads_has(struct overloads *overloads, const char *mangled)
 {
+	struct overload_name name = name_of(mangled);
 	struct overload_bucket *bucket;
 	struct overload_name *names;
 	size_t before, after;
 
 	if (!overloads->names.count || (!overloads->buckets && !fill_buckets(overloads)))
 		return false;
-	bucket = bucket_of(overloads, hash_of(mangled));
+	bucket = bucket_of(overloads, name.hash);
 	names = overloads->names.items + bucket->start;
 	if (!bucket->is_sorted)
 		qsort(names, bucket->count, sizeof(*names), compare_names);
 	bucket->is_sorted = true;
-	before = count_before(names, bucket->count, mangled, false);
-	after = count_before(names, bucket->count, mangled, true);
-	return (before && is_overload(overloads, mangled, names[before - 1].mangled)) ||
-	       (after < bucket->count && is_overload(overloads, mangled, names[after].mangled));
+	before = count_before(names, bucket->count, &name, false);
+	after = count_before(names, bucket->count, &name, true);
+	return (before && is_overload(overloads, &name, &names[before - 1])) ||
+	       (after < bucket->count && is_overload(overloads, &name, &names[after]));
 }

@@ -134,10 +134,17 @@ static int name_slot(struct reader *reader, uint64_t slot)
 	return copy ? u64map_put(&reader->slots, slot, copy) : -ENOMEM;
 }
 
-static bool read_relocation(Elf_Data *data, int number, GElf_Rela *out)
+static bool read_relocation(Elf_Data *data, bool is_64_bit, int number, GElf_Rela *out)
 {
 	GElf_Rel plain;
 
+	/* A large library has hundreds of thousands, and libelf takes a lock for each. */
+	if (data->d_type == ELF_T_RELA && is_64_bit) {
+		if (!data->d_buf || (size_t)number >= data->d_size / sizeof(*out))
+			return false;
+		memcpy(out, (const char *)data->d_buf + number * sizeof(*out), sizeof(*out));
+		return true;
+	}
 	if (data->d_type == ELF_T_RELA)
 		return gelf_getrela(data, number, out);
 	if (!gelf_getrel(data, number, &plain))
@@ -153,12 +160,13 @@ static int name_slots(struct reader *reader, Elf_Scn *section, const GElf_Shdr *
 	Elf *elf = reader->file->elf;
 	Elf_Scn *symbol_section = elf_getscn(elf, header->sh_link);
 	Elf_Data *data = elf_getdata(section, NULL), *symbols = elf_getdata(symbol_section, NULL);
+	bool is_64_bit = gelf_getclass(elf) == ELFCLASS64;
 	GElf_Shdr symbol_header = { 0 };
 	GElf_Rela entry;
 
 	gelf_getshdr(symbol_section, &symbol_header);
 	for (int i = 0; data && i < INT32_MAX && reader->names_size < MAX_NAMES_SIZE &&
-			read_relocation(data, i, &entry);
+			read_relocation(data, is_64_bit, i, &entry);
 	     i++) {
 		unsigned int type = GELF_R_TYPE(entry.r_info);
 		GElf_Sym symbol;

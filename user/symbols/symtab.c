@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/macros.h"
+#include "base/sort.h"
 
 /* How many symbols a search steps back over, looking for one that encloses the others. */
 #define MAX_OVERLAP 4096
@@ -32,7 +33,7 @@ void symtab_sort(struct symtab *table)
 
 	vec_for_each(symbol, &table->symbols) {
 		if (symbol->start < previous) {
-			vec_sort(&table->symbols, compare_symbols);
+			vec_sort_by_first_word(&table->symbols, compare_symbols);
 			break;
 		}
 		previous = symbol->start;

@@ -15,10 +15,10 @@ enum symbol_binding {
 };
 
 struct symbol {
-	uint64_t start, end;
-	const char *name; /* as stored, not demangled; untrusted; may be NULL */
-	uint64_t tag;	  /* for the table's maker */
-	uint64_t reach;	  /* the greatest end up to here */
+	uint64_t start, end; /* start comes first, for sorting */
+	const char *name;    /* as stored, not demangled; untrusted; may be NULL */
+	uint64_t tag;	     /* for the table's maker */
+	uint64_t reach;	     /* the greatest end up to here */
 	uint8_t binding;
 	bool unsized; /* end is only a bound: it stops at the next symbol */
 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "symbols/unwind_info.h"
 
+#include "base/sort.h"
 #include "base/vec.h"
 #include "symbols/cfi.h"
 #include "symbols/code_proof.h"
@@ -24,7 +25,7 @@ enum source {
 
 /* A run of code that one entry of one source describes. */
 struct span {
-	uint64_t start, end;
+	uint64_t start, end; /* start comes first, for sorting */
 	uint32_t entry;
 	uint8_t source, go_setup_size;
 };
@@ -106,7 +107,7 @@ static void settle(struct unwind_info *info)
 
 	if (info->settled == info->spans.count)
 		return;
-	vec_sort(&info->spans, compare_spans);
+	vec_sort_by_first_word(&info->spans, compare_spans);
 	info->settled = 1;
 	for (size_t i = 1; i < info->spans.count; i++) {
 		struct span *last = &spans[info->settled - 1];
