@@ -46,6 +46,8 @@ static __noinline __s32 load_call(struct fetch_room *room, const struct pt_regs 
 
 	store_call_arguments(room->values, regs, HY_ABI_IS_32_BIT(abi));
 	room->values[HY_VALUE_STACK] = REGS_SP(regs);
+	if (abi == HY_ABI_I386 && (__u32)(number - HY_FIRST_SOCKETCALL) < HY_SOCKETCALLS)
+		return number | HY_NO_SOCKETCALL;
 	if (!(plan_of(abi, number)->flags & HY_PLAN_SOCKETCALL) || !room->values[0] ||
 	    room->values[0] >= HY_SOCKETCALLS)
 		return number;

@@ -58,7 +58,7 @@ GLOBAL int fetch_string(struct fetch_room *room, const struct hy_fetch *step, __
 	to = (char *)(next_piece(room) + 1);
 	/* One more than fits, to tell a string that ends at the limit from one that goes on. */
 	size = reads_kernel(step, from) ? bpf_probe_read_kernel_str(to, limit + 2, (void *)from)
-					: bpf_probe_read_user_str(to, limit + 2, (void *)from);
+					: read_user_text(to, limit + 2, from);
 	if (size <= 0) {
 		room->has_faulted = true;
 		return 0;
@@ -76,7 +76,7 @@ GLOBAL int take_turn(struct fetch_room *room, const struct hy_fetch *step)
 
 	if (!room || !step)
 		return WALK_FAILED;
-	if (step->kind == HY_FETCH_FILE)
+	if (step->kind >= HY_FETCH_FILE)
 		return config.fetches_files ? climb_path(room) : WALK_FAILED;
 	if (!room->walk.turns_left || !room->walk.bytes_left)
 		return WALK_ENDED;
@@ -147,6 +147,21 @@ GLOBAL int fetch_file(struct fetch_room *room, const struct hy_fetch *step, int 
 	return 0;
 }
 
+/* Inline, since a path's walk already takes as many frames as BPF allows. */
+static __always_inline int fetch_files(struct fetch_room *room, const struct hy_fetch *step,
+				       __u64 from, __u64 count)
+{
+	__u64 fd;
+
+#pragma nounroll
+	for (__u64 i = 0; config.fetches_files && i < HY_MAX_FILES && i < count; i++) {
+		if (!read_number(room, step, from + i * step->size, sizeof(int), &fd))
+			break;
+		fetch_file(room, step, fd);
+	}
+	return 0;
+}
+
 GLOBAL int fetch_array(struct fetch_room *room, const struct hy_fetch *step, __u64 from,
 		       __u64 count)
 {
@@ -164,7 +179,11 @@ GLOBAL int fetch_array(struct fetch_room *room, const struct hy_fetch *step, __u
 		room->walk.bytes_left = *value_in(room, step->other);
 		fetch_bytes(room, step, from, room->walk.turns_left * 2 * step->size);
 	}
+	/* Strings are found by their pointers, which come last, as do two counts. */
+	if (step->kind == HY_FETCH_STRINGS)
+		room->reserved = step->most * step->size + 5 * sizeof(struct hy_piece);
 	is_whole = walk_to_end(room, step);
+	room->reserved = 0;
 	if (step->kind == HY_FETCH_STRINGS)
 		fetch_bytes(room, step, from, at_most(room->walk.turns, step->most) * step->size);
 	if (step->kind == HY_FETCH_BUFFERS || !is_whole || room_left(room) < (__s64)sizeof(__u64))
@@ -251,7 +270,11 @@ GLOBAL int take_step(struct fetch_room *room, __u32 index, __u32 moments)
 		return fetch_bytes(room, step, from, at_most((count + 7) / 8, step->limit));
 	if (step->kind == HY_FETCH_STRING)
 		return fetch_string(room, step, from);
-	return from ? fetch_array(room, step, from, count) : 0;
+	if (!from)
+		return 0;
+	if (step->kind == HY_FETCH_FILES)
+		return fetch_files(room, step, from, at_most(count, step->most));
+	return fetch_array(room, step, from, count);
 }
 
 GLOBAL int run_plan(struct fetch_room *room, __u32 first, __u32 steps, __u32 moments)

@@ -14,8 +14,9 @@ enum walk_state {
 
 struct fetch_room {
 	__u64 values[HY_VALUES];
-	__u64 task; /* whose descriptors are looked up */
-	__u32 used; /* of the record */
+	__u64 task;	/* whose descriptors are looked up */
+	__u32 used;	/* of the record */
+	__u32 reserved; /* of the rest, for pieces that come later but matter more */
 	__u32 has_faulted;
 	struct {
 		__u64 at, turns, turns_left, bytes_left;
@@ -52,7 +53,7 @@ static __always_inline struct hy_piece *next_piece(struct fetch_room *room)
 /* How many bytes the next piece can have; negative if there is no room for one. */
 static __always_inline __s64 room_left(const struct fetch_room *room)
 {
-	return (__s64)HY_MAX_FETCHED - room->used - (__s64)sizeof(struct hy_piece);
+	return (__s64)HY_MAX_FETCHED - room->used - room->reserved - (__s64)sizeof(struct hy_piece);
 }
 
 static __always_inline void keep_piece(struct fetch_room *room, struct hy_piece piece)

@@ -124,6 +124,7 @@ struct member {
 	struct hy_usage at_start;
 	struct wait wait;
 	struct open_call call;
+	__u32 has_unread_string; /* at the entry of a syscalls:* event */
 	struct sighting sightings[HY_LANGUAGES];
 	__u64 dropped[HY_LOSS_BUCKETS];
 };
@@ -197,6 +198,20 @@ struct {
 	__type(key, __u32);
 	__type(value, __u32);
 } skipped SEC(".maps");
+
+/*
+ * Returns the size with the NUL, or 0 if it cannot be read. For an empty string the helper itself
+ * returns 0 in older kernels, such as 6.1, rather than 1.
+ */
+static __always_inline long read_user_text(char *to, __u64 room, __u64 from)
+{
+	long size = bpf_probe_read_user_str(to, room, (void *)from);
+
+	if (size)
+		return size < 0 ? 0 : size;
+	*to = '\0';
+	return 1;
+}
 
 static __always_inline struct member *member_of(struct task_struct *task)
 {

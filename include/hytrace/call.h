@@ -33,6 +33,8 @@ enum hy_abi {
 /* The calls behind i386's socketcall() get numbers of their own, from here on. */
 #define HY_FIRST_SOCKETCALL 990
 #define HY_SOCKETCALLS 21
+/* Marks such a number if the program itself has used it, to which the kernel says ENOSYS. */
+#define HY_NO_SOCKETCALL (1 << 29)
 
 /* For hy_fetch.when. */
 enum hy_call_moment {

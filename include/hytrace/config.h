@@ -142,14 +142,22 @@ enum hy_tail_kind {
 	HY_TAIL_REL_LOC,     /* the same, for __rel_loc */
 	HY_TAIL_USER_STRING, /* a syscall's: the string that the argument at `argument` points to */
 	HY_TAIL_USER_BYTES,  /* the same, with the length in the next argument */
+	HY_TAIL_LATE_STRING, /* at its exit, if one went unread: that of argument number `argument`
+			      */
 };
 
 #define HY_MAX_TAILS 3
-#define HY_MAX_USER_STRING 256
+#define HY_MAX_USER_BYTES 256
+#define HY_MAX_USER_STRING 4095 /* without its NUL, which makes PATH_MAX */
+/* No field of a system call's record lies beyond this. */
+#define HY_SYSCALL_FIELDS_LIMIT 128
+/* A tail takes this much at most: a string, the "..." of one that goes on, and padding. */
+#define HY_TAIL_ROOM (HY_MAX_USER_STRING + 9)
+#define HY_MAX_SYSCALL_RECORD (HY_SYSCALL_FIELDS_LIMIT + HY_MAX_TAILS * HY_TAIL_ROOM)
 
 struct hy_tail {
 	__u16 kind, field, argument;
-	__u16 limit; /* at which the kernel cuts user data short */
+	__u16 limit; /* at which the kernel cuts a buffer short */
 };
 
 /* A filter is a chain of tests, each of which names the next one or the verdict. */

@@ -19,6 +19,7 @@
 #define HY_MAX_PIECE 16384
 #define HY_MAX_FETCHED 32760 /* a record with its pieces */
 #define HY_MAX_ELEMENTS 2048 /* of an array, a directory or a path */
+#define HY_MAX_FILES 32	     /* in one step */
 
 enum hy_value {
 	HY_VALUE_RESULT = 6, /* after the arguments */
@@ -45,6 +46,7 @@ enum hy_fetch_kind {
 	HY_FETCH_RECORD_COUNT, /* the same for value `count` bytes of records, which each have their
 				  length in 16 bits at `size` */
 	HY_FETCH_FILE,	       /* the path of the descriptor in value `from` */
+	HY_FETCH_FILES, /* those of the ints that start value `count` elements of `size` bytes */
 	/* For probes. A field that cannot be read is marked. */
 	HY_FETCH_CONSTANT,     /* `offset` itself into value `other` */
 	HY_FETCH_NUMBER_FIELD, /* `bits` of `size` bytes into field `other` */
@@ -62,7 +64,7 @@ struct hy_fetch {
 	__s32 offset;
 	__u16 size;
 	__u16 limit; /* of bytes in a piece; for a string, without the NUL */
-	__u16 most;  /* strings or buffers */
+	__u16 most;  /* strings, buffers or files */
 	__u8 shift, bits, is_signed;
 };
 

@@ -6,11 +6,22 @@
 
 #define TRACE "hytrace trace "
 
+/* On a busy machine any call can take long enough to be split over two lines. */
+#define joined(...) join_calls(run_ok(__VA_ARGS__))
+static char *join_calls(const char *lines)
+{
+	test_write_file("lines", lines, strlen(lines));
+	return run_ok(
+		"awk '{ tid = $1 } sub(/ <unfinished ...>$/, \"\") { start[tid] = $0; next } "
+		"sub(/^[^<]*<... [a-z0-9_]+ resumed>/, \"\") { sub(/\\) += /, \") = \"); $0 = start[tid] $0 } 1' lines");
+}
+
 static void prints_calls_signals_and_exits(UNUSED void **state)
 {
 	struct outcome outcome = run(TRACE "-- sh -c 'sh -c \"kill \\$\\$\"; cat missing; exit 7'");
 
 	assert_int_equal(outcome.status, 7);
+	outcome.out = join_calls(outcome.out);
 	assert_contains(outcome.out, "/sh\", [\"sh\", \"-c\", \"sh -c \\\"kill ");
 	assert_contains(outcome.out, " --- SIGTERM {si_signo=SIGTERM, si_code=SI_USER, si_pid=");
 	assert_contains(outcome.out, " +++ killed by SIGTERM +++\n");
@@ -30,6 +41,7 @@ static void check_awkward_paths(const char *out)
 	assert_contains(out, "\"\\33]0;x\\7\\n\\\"\\302\\233\"");
 	assert_contains(out, "(AT_FDCWD, 0x1234, O_RDONLY) = -1 EFAULT");
 	assert_contains(out, "syscall_0x3e8(0x1, 0x2, 0x3, 0x4, 0x5, 0x6) = -1 ENOSYS");
+	assert_contains(out, "(\"\", F_OK");
 	assert_contains(out, " getsid(77) ");
 }
 
@@ -39,7 +51,7 @@ static void reads_awkward_paths(UNUSED void **state)
 
 	check_awkward_paths(failures);
 	assert_int_equal(count_lines_with(failures, " = "), count_lines_with(failures, " = -1 E"));
-	check_awkward_paths(run_ok(TRACE "-- caller awkward"));
+	check_awkward_paths(joined(TRACE "-- caller awkward"));
 }
 
 static void reads_an_exec_from_the_new_program(UNUSED void **state)
@@ -47,10 +59,77 @@ static void reads_an_exec_from_the_new_program(UNUSED void **state)
 	char *out;
 
 	run_ok("echo '#!/bin/true -x' >script && chmod +x script");
-	out = run_ok("SECRET=hunter2 " TRACE "-e execve -- caller exec");
+	out = joined("SECRET=hunter2 " TRACE "-e execve -- caller exec");
 	assert_contains(out, "\"./script\", [\"name\", \"first\", \"second\"], 0x");
 	assert_int_equal(count_lines_with(out, "vars */) = 0"), 2);
 	assert_lacks(out, "hunter2");
+}
+
+static void keeps_the_start_of_a_huge_command_line(UNUSED void **state)
+{
+	char *out = joined(TRACE "-s 4096 -e execve -- /bin/true $(seq -f %%0100g 900)");
+
+	assert_contains(out, test_format("[\"/bin/true\", \"%0100d\", \"%0100d\", ", 1, 2));
+	assert_contains(out, " vars */) = 0");
+}
+
+static void leaves_out_arguments(UNUSED void **state)
+{
+	char *out = run_ok(TRACE "--no-argv -e execve -- sh -c '/bin/true hunter2; :' 2>&1");
+
+	assert_contains(out, "execve(\"/bin/true\", 0x");
+	assert_lacks(out, "hunter2");
+}
+
+/* Each of these makes the same calls in every run. */
+static void agrees_with_strace(UNUSED void **state)
+{
+	static const char *const commands[] = {
+		"caller tour",
+		"-y caller tour",
+		"ls -l tree",
+		"tar cf tree.tar tree",
+		"/usr/bin/python3 -I -c 'import json'",
+		"sh -c 'cd tree; for f in *; do wc -l <$f; done'",
+	};
+
+	run_ok("mkdir tree && seq 500 >tree/a && ln -s a tree/b && tar cf tree.tar tree");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		char *verdict =
+			run_ok("touch theirs ours && strace -f -o theirs %1$s >/dev/null && " TRACE
+			       "-o ours %1$s >/dev/null && /usr/bin/python3 %2$s theirs ours",
+			       commands[i], test_source("tests/support/beside_strace.py"));
+		char *rest;
+		long lines = strtol(verdict, &rest, 10), equal = strtol(rest, &rest, 10);
+
+		if (lines < 50 || 100 * equal < 97 * lines || atol(rest))
+			fail_msg("%s: %s", commands[i], verdict);
+	}
+}
+
+static void decodes_a_32_bit_program(UNUSED void **state)
+{
+	static const char source[] =
+		"static void call(int n, long b, long c, long d) {\n"
+		"	asm volatile(\"int $0x80\" : \"+a\"(n) : \"b\"(b), \"c\"(c), \"d\"(d) : \"memory\"); }\n"
+		"long status[24], words[] = { (long)\"ab\", 2, (long)\"c\", 1 }, local[] = { 1, 2, 0 };\n"
+		"void _start(void) {\n"
+		"	call(5, (long)\"missing\", 0, 0); call(195, (long)\"/dev/null\", (long)status, 0);\n"
+		"	call(146, -1, (long)words, 2); call(102, 1, (long)local, 0);\n"
+		"	call(1000, 1, 2, 3); call(1, 0, 0, 0); }\n";
+	char *out;
+
+	test_write_file("p.c", source, strlen(source));
+	if (run("gcc -m32 -fno-pic -nostdlib -static p.c -o p && ./p").status)
+		test_skip_without("32-bit x86 programs");
+	out = joined(TRACE "./p");
+	assert_contains(out, " open(\"missing\", O_RDONLY) ");
+	assert_contains(out,
+			" stat64(\"/dev/null\", {st_mode=S_IFCHR|0666, st_rdev=makedev(0x1, 0x3)");
+	assert_contains(
+		out, " writev(-1, [{iov_base=\"ab\", iov_len=2}, {iov_base=\"c\", iov_len=1}], 2)");
+	assert_contains(out, " socket(AF_UNIX, SOCK_DGRAM, 0) ");
+	assert_contains(out, " syscall_0x3e8(0x1, 0x2, 0x3, ");
 }
 
 static void selects_calls(UNUSED void **state)
@@ -76,6 +155,8 @@ static void flags_add_to_a_line(UNUSED void **state)
 	assert_contains(out, "/file>, [{iov_base=\"two\"..., iov_len=4}, {iov_base=\"wor\"...");
 	assert_contains(out, "/caller(main+0x");
 	assert_lacks(out, "---");
+	assert_contains(run_ok(TRACE "-y -e /poll -- caller tour | tr -d 0-9"),
+			"([{fd=-}, {fd=<pipe:[]>, events=POLLIN}], ");
 }
 
 static void counts_calls_and_prints_json(UNUSED void **state)
@@ -167,6 +248,7 @@ static void refuses_bad_sets(UNUSED void **state)
 		{ "-e 'trace=read,!write'", "comes first" },
 		{ "-e 'trace=/('", "/(: " },
 		{ "-e status=failed", "-Z shows" },
+		{ "-o '|less'", "use the shell's pipe" },
 		{ "-z -Z", "cannot go together" },
 	};
 
@@ -184,6 +266,10 @@ int main(int argc, char **argv)
 		TEST(prints_calls_signals_and_exits),
 		TEST(reads_awkward_paths),
 		TEST(reads_an_exec_from_the_new_program),
+		TEST(keeps_the_start_of_a_huge_command_line),
+		TEST(leaves_out_arguments),
+		TEST(agrees_with_strace),
+		TEST(decodes_a_32_bit_program),
 		TEST(selects_calls),
 		TEST(flags_add_to_a_line),
 		TEST(counts_calls_and_prints_json),

@@ -119,14 +119,21 @@ static void open_missing_file(struct puppet *puppet)
 	puppet_do(puppet, "open missing");
 }
 
-/* Newer kernels append the path itself to this record. */
+/* Only the newest kernels give perf the path itself. */
 static void system_call_arguments_and_results(UNUSED void **state)
 {
-	char *fields = check_fields("syscalls:sys_enter_openat,syscalls:sys_exit_openat",
-				    open_missing_file);
+	const char *events = "syscalls:sys_enter_openat,syscalls:sys_exit_openat";
+	struct puppet puppet = puppet_start();
+	char *fields = fields_of(events, "never", &puppet, open_missing_file);
+	char *path = strstr(fields, " \"missing\"");
 
+	assert_string_equal(fields_of(events, "always", &puppet, open_missing_file), fields);
 	assert_int_equal(count_lines_with(fields, "sys_enter_openat"), 1);
 	assert_contains(fields, "0xfffffffffffffffe");
+	assert_non_null(path);
+	if (!strstr(fields_in_perf(events, &puppet, open_missing_file), "missing"))
+		fields = test_format("%.*s%s", (int)(path - fields), fields, strchr(path, ','));
+	assert_perf_agrees(fields, events, &puppet, open_missing_file);
 }
 
 static void open_long_paths(struct puppet *puppet)
@@ -136,11 +143,16 @@ static void open_long_paths(struct puppet *puppet)
 	puppet_do(puppet, "open %0200d", 7);
 }
 
-static void long_paths_are_cut_alike(UNUSED void **state)
+/* The kernel's own record has at most the start of such a path. */
+static void long_paths_are_whole(UNUSED void **state)
 {
-	assert_int_equal(
-		count_lines_with(check_fields("syscalls:sys_enter_openat", open_long_paths), "dfd"),
-		7);
+	const char *event = "syscalls:sys_enter_openat";
+	struct puppet puppet = puppet_start();
+	char *fields = fields_of(event, "never", &puppet, open_long_paths);
+
+	assert_string_equal(fields_of(event, "always", &puppet, open_long_paths), fields);
+	assert_int_equal(count_lines_with(fields, "007\", flags: "), 7);
+	assert_contains(fields, test_format(" \"%0200d\"", 7));
 }
 
 static void several_events_at_once(UNUSED void **state)
@@ -163,9 +175,9 @@ static void several_events_at_once(UNUSED void **state)
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(strings_of_any_length),	TEST(strings_among_other_fields),
-		TEST(arrays_of_fixed_length),	TEST(system_call_arguments_and_results),
-		TEST(long_paths_are_cut_alike), TEST(several_events_at_once),
+		TEST(strings_of_any_length),  TEST(strings_among_other_fields),
+		TEST(arrays_of_fixed_length), TEST(system_call_arguments_and_results),
+		TEST(long_paths_are_whole),   TEST(several_events_at_once),
 	};
 
 	return RUN_TESTS(tests, argc, argv);

@@ -196,11 +196,18 @@ static void counters_for_the_machine(UNUSED void **state)
 
 static void decoded_system_calls(UNUSED void **state)
 {
-	char *calls = load("hytrace trace -v -y -k -e openat,close -- caller awkward");
+	char *calls = load("hytrace trace -v -y -k -e openat,close,access -- caller awkward");
 
 	assert_contains(calls, ">, \"untouched\", O_RDONLY) = -1 ENOENT");
+	assert_contains(calls, "access(\"\", F_OK");
 	assert_contains(calls, "</memfd:page>");
 	assert_contains(calls, "/caller(main+0x");
+	load("hytrace -v -e 'syscalls:sys_*_openat,syscalls:sys_enter_access' -- caller awkward");
+	calls = run_ok("hytrace script");
+	assert_int_equal(count_lines_with(calls, " \"untouched\", flags: "), 1);
+	assert_int_equal(count_lines_with(calls, "/a/a\", flags: "), 2);
+	assert_int_equal(count_lines_with(calls, "filename: 0x00001234, flags: "), 2);
+	assert_contains(calls, " \"\", mode: ");
 	load("hytrace -v --syscalls --decode-fds --call-graph dwarf,65528 --wait --cgroup /sys/fs/cgroup/absent -d 1ms");
 }
 

@@ -179,6 +179,7 @@ static void be_awkward(void)
 	CHECK(open(path, O_RDONLY) < 0);
 	CHECK(open("\033]0;x\a\n\"\xc2\x9b", O_RDONLY) < 0);
 	CHECK(syscall(SYS_openat, AT_FDCWD, 0x1234, O_RDONLY) < 0);
+	CHECK(access("", F_OK));
 	CHECK(syscall(1000, 1, 2, 3, 4, 5, 6) < 0);
 	refuse_getsid();
 	CHECK(getsid(77) < 0);

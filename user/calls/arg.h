@@ -31,6 +31,7 @@ enum arg_shape {
 	SHAPE_STRUCT, /* of `size` bytes, or as many as its count says up to that */
 	SHAPE_BITS,
 	SHAPE_DESCRIPTOR_PAIR,
+	SHAPE_POLL_FDS,
 	SHAPE_ARGV,
 	SHAPE_ENVIRONMENT,
 	SHAPE_DIRECTORY,

@@ -29,7 +29,7 @@ static void print_poll_fd(const struct arg *arg)
 
 	memcpy(&watched, arg->data.data, sizeof(watched));
 	put_text(arg, "{fd=");
-	put_signed(arg, watched.fd);
+	put_descriptor(arg, watched.fd);
 	if (watched.fd >= 0) {
 		put_text(arg, ", events=");
 		put_flags(arg, poll_events, (uint16_t)watched.events);

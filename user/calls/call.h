@@ -33,6 +33,16 @@ static inline int64_t call_result(const struct call *call)
 	return call->values[HY_VALUE_RESULT];
 }
 
+/* As the program gave it. */
+static inline int32_t call_number(const struct call *call)
+{
+	int32_t bare = call->number ^ HY_NO_SOCKETCALL;
+
+	return call->abi == HY_ABI_I386 && (uint32_t)bare - HY_FIRST_SOCKETCALL < HY_SOCKETCALLS
+		       ? bare
+		       : call->number;
+}
+
 static inline bool syscall_failed(int64_t result)
 {
 	return result < 0 && result >= -4095;

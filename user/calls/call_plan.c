@@ -133,6 +133,14 @@ static void fetch_file(struct planner *planner, unsigned int from)
 										   : 0 });
 }
 
+static void fetch_files(struct planner *planner, unsigned int from, unsigned int count, size_t size,
+			size_t most)
+{
+	if (planner->opts->names_descriptors)
+		add(planner, (struct hy_fetch){ HY_FETCH_FILES, .from = from, .count = count,
+						.size = size, .most = most });
+}
+
 /* The value that will hold the argument's count. */
 static unsigned int find_count(struct planner *planner, struct call_slot slot)
 {
@@ -178,10 +186,15 @@ static void plan_arg(struct planner *planner, struct call_slot slot)
 			    (struct hy_fetch){ HY_FETCH_STRING, .from = from, .limit = limit });
 		break;
 	case SHAPE_ARRAY:
-		/* Of poll()'s answers only those that say something are printed. */
-		if (planner->common.tag == HY_TAG_OUTPUT && slot.type->count != COUNT_RESULT)
+		fetch_array(planner, from, count, size, MAX(limit, 1));
+		break;
+	case SHAPE_POLL_FDS:
+		/* Of the answers only those that say something are printed. */
+		if (planner->common.tag == HY_TAG_OUTPUT)
 			limit = MAX(limit, MOST_POLLED);
 		fetch_array(planner, from, count, size, MAX(limit, 1));
+		if (planner->common.tag == HY_TAG_INPUT)
+			fetch_files(planner, from, count, size, MAX(limit, 1));
 		break;
 	case SHAPE_STRUCT:
 		fetch_array(planner, from, count, slot.type->count ? 1 : size,
@@ -193,11 +206,7 @@ static void plan_arg(struct planner *planner, struct call_slot slot)
 		break;
 	case SHAPE_DESCRIPTOR_PAIR:
 		fetch_struct(planner, from, 0, size);
-		for (size_t at = 0; planner->opts->names_descriptors && at < size;
-		     at += sizeof(int)) {
-			load(planner, from, at, sizeof(int), SPARE_COUNT);
-			fetch_file(planner, SPARE_COUNT);
-		}
+		fetch_files(planner, from, HY_VALUE_UNLIMITED, sizeof(int), 2);
 		break;
 	case SHAPE_ARGV:
 		if (!planner->opts->hides_argv)

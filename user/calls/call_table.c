@@ -62,7 +62,8 @@
 #define SOCKET CHOICE(address_families), TYPE(print_socket_type), TYPE(print_protocol)
 #define OPTION CHOICE(socket_levels), TYPE(print_socket_option)
 
-#define POLL_FDS ARRAY(print_poll_fds, IN | OUT, COUNT_NEXT, 8, 0), UINT
+#define POLL_FDS \
+	SHAPED(print_poll_fds, SHAPE_POLL_FDS, IN | OUT, .count = COUNT_NEXT, .size = 8), UINT
 #define POLLED TYPE(print_poll_result)
 #define FD_SET_ SHAPED(print_descriptor_set, SHAPE_BITS, CHANGED, .count = COUNT_FIRST)
 #define FD_SETS INT, FD_SET_, FD_SET_, FD_SET_

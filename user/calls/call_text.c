@@ -21,7 +21,7 @@ struct call_name call_name(const struct call *call)
 	if (known)
 		*(char *)mempcpy(name.text, known, strnlen(known, sizeof(name.text) - 1)) = '\0';
 	else
-		snprintf(name.text, sizeof(name.text), "syscall_%#x", call->number);
+		snprintf(name.text, sizeof(name.text), "syscall_%#x", call_number(call));
 	return name;
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <sys/ioctl.h>
 
+#include "analysis/fields/call_log.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/flag_value.h"
@@ -168,14 +169,21 @@ static int complete(struct settings *settings)
 	return COMMAND_CONTINUE;
 }
 
+/* Outside the table of system calls, a call's entry stands for it. */
+static bool repeats_calls(const struct attr_entry *event)
+{
+	return call_event_of(event) != HY_CALL_ENTER && call_event_of(event) != HY_CALL_EVENTS;
+}
+
 /* Wake-ups make a table only if they are asked for, and waits none beside the wall-clock view. */
-static void leave_out_events(struct analysis *analysis, bool has_wall)
+static void leave_out_events(struct analysis *analysis, bool has_wall, bool is_default_view)
 {
 	struct selection *selection = analysis->selection;
 
 	vec_for_each(event, &analysis->recording->header.events.entries)
 		if (!selection->event_names.count &&
-		    (event_is_waker(*event) || (has_wall && (*event)->is_off_cpu)))
+		    (event_is_waker(*event) || (has_wall && (*event)->is_off_cpu) ||
+		     (!is_default_view && repeats_calls(*event))))
 			selection->events[(*event)->index] = false;
 }
 
@@ -193,7 +201,7 @@ static int add_up(struct settings *settings, struct analysis *analysis, struct p
 		error_hint(err, "record with --off-cpu");
 		return ret;
 	}
-	leave_out_events(analysis, wall);
+	leave_out_events(analysis, wall, settings->is_default_view);
 	if (settings->is_default_view && !settings->report.is_wall) {
 		ret = syscall_table_take(analysis, syscalls, err);
 		selected += analysis->selected_samples;

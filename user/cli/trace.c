@@ -40,7 +40,21 @@ SWITCH(apply_stacks, settings->trace.events.call_graph = CALL_GRAPH_AUTO)
 SWITCH(apply_summary_only, settings->lines.sums_up = settings->lines.hides_lines = true)
 SWITCH(apply_summary, settings->lines.sums_up = true)
 SWITCH(apply_json, settings->lines.is_json = true)
-SWITCH(apply_output, settings->path = strcmp(value, "-") ? value : NULL)
+
+static int apply_output(void *data, const char *value, struct error *err)
+{
+	struct settings *settings = data;
+
+	/* strace would run that. */
+	if (*value == '|' || *value == '!') {
+		int ret = error_set(err, -EINVAL, "expected a file, and not a command");
+
+		error_hint(err, "the calls go to standard output, so use the shell's pipe");
+		return ret;
+	}
+	settings->path = strcmp(value, "-") ? value : NULL;
+	return 0;
+}
 
 static const struct flag output_flags[] = {
 	{ "failed-only", 'Z', NULL, "show only the calls that fail", apply_failed },
@@ -210,6 +224,8 @@ static int settings_finish(struct settings *settings, char **operands)
 		events->calls.only_results = events->calls.hides_signals = true;
 		events->call_graph = CALL_GRAPH_NONE;
 	}
+	/* An execve's arguments come with the call, and a call's stack has no kernel frames. */
+	settings->trace.options.skips_argv = settings->trace.options.skips_kernel_symbols = true;
 	return trace_settings_finish(&settings->trace, &trace_command, operands);
 }
 

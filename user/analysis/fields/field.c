@@ -82,6 +82,7 @@ struct field_value field_read(const struct tep_format_field *field,
 		return (struct field_value){ .kind = FIELD_MISSING };
 	if (field_is_text(field)) {
 		value.kind = FIELD_TEXT;
+		value.is_absent = !value.size;
 		value.size = strnlen(value.bytes, value.size);
 	} else if (field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC) ||
 		   !is_number_size(value.size)) {

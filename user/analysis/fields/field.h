@@ -20,6 +20,7 @@ struct field_value {
 	uint64_t number;	   /* sign-extended if signed */
 	const char *bytes;	   /* of a text, without a NUL, or of an array */
 	size_t size, element_size; /* in bytes */
+	bool is_absent;		   /* a text without so much as its NUL, which could not be read */
 };
 
 bool field_is_text(const struct tep_format_field *field);

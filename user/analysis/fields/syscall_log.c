@@ -6,6 +6,7 @@
 #include "calls/call_table.h"
 
 struct syscall_event {
+	const struct tep_event *format;
 	const struct tep_format_field *number; /* NULL if the event is no system call */
 	const struct tep_format_field *result, *raw_arguments;
 	const char *name; /* NULL for raw_syscalls */
@@ -50,6 +51,7 @@ static struct syscall_event classify(struct tep_event *format)
 		return event;
 	rest = format->name + strlen(is_exit ? "sys_exit" : "sys_enter");
 	if (!strcmp(format->system, "syscalls") && *rest == '_') {
+		event.format = format;
 		event.number = tep_find_field(format, "__syscall_nr");
 		event.name = syscall_name(syscall_number(rest + 1)) ?: rest + 1;
 	} else if (!strcmp(format->system, "raw_syscalls") && !*rest) {
@@ -97,21 +99,66 @@ static int open_call(struct syscall_log *log, uint64_t key, const struct decoded
 	return call->is_open ? 0 : -ENOMEM;
 }
 
-static void close_call(struct syscall_log *log, uint64_t key, const struct decoded_record *record,
-		       struct syscall_end *end)
+/* The entry's "__NAME_val" for the exit's "__argN_val", or NULL. */
+static const struct tep_format_field *twin_of(const struct tep_format_field *late,
+					      const struct syscall_event *entry)
+{
+	const struct tep_format_field *argument = entry->number;
+	char name[64];
+
+	if (!entry->format || !text_starts_with(late->name, "__arg"))
+		return NULL;
+	for (int i = late->name[strlen("__arg")] - '0'; argument && i > 0; i--)
+		argument = argument->next;
+	if (!argument)
+		return NULL;
+	snprintf(name, sizeof(name), "__%s_val", argument->name);
+	return tep_find_field((struct tep_event *)entry->format, name);
+}
+
+/* Gives the entry the strings that could be read only at the exit. */
+static int add_late_strings(struct syscall_log *log, struct open_call *call,
+			    const struct decoded_record *exit)
+{
+	const struct syscall_event *entry = &log->events.items[call->entry.event->index];
+	const struct tep_format_field *late = log->events.items[exit->event->index].result, *twin;
+
+	while ((late = late->next)) {
+		struct field_value text = field_read(late, exit);
+		uint32_t place = call->fields.size | (text.size + 1) << 16;
+
+		if (text.kind != FIELD_TEXT || text.is_absent || !(twin = twin_of(late, entry)) ||
+		    twin->size != sizeof(place) || !field_read(twin, &call->entry).is_absent ||
+		    call->fields.size + text.size >= UINT16_MAX)
+			continue;
+		memcpy(call->fields.data + twin->offset, &place, sizeof(place));
+		buf_add(&call->fields, text.bytes, text.size);
+		buf_add_zeros(&call->fields, 1);
+		if (call->fields.failed)
+			return -ENOMEM;
+		call->entry.raw = call->fields.data;
+		call->entry.raw_size = call->fields.size;
+	}
+	return 0;
+}
+
+static int close_call(struct syscall_log *log, uint64_t key, const struct decoded_record *record,
+		      struct syscall_end *end)
 {
 	struct open_call *call = u64map_get(&log->open_calls, key);
 
 	if (!call || !call->is_open)
-		return;
+		return 0;
 	call->is_open = false;
 	if (call->entry.pid != record->pid || call->entry.time > record->time)
-		return;
+		return 0;
 	/* Returning from a signal handler replaces the register that holds the number. */
 	if (end->number == -1 && call->number == syscall_number("rt_sigreturn"))
 		end->number = call->number;
-	if (end->number == call->number)
-		end->entry = &call->entry;
+	if (end->number != call->number)
+		return 0;
+	end->entry = &call->entry;
+	return add_late_strings(log, call, record);
 }
 
 /* Returns as syscall_log_note(). */
@@ -162,9 +209,11 @@ int syscall_log_note(struct syscall_log *log, struct resolver *resolver,
 		.result = kind->result ? (int64_t)result.number : 0,
 	};
 	if (out->is_exit)
-		close_call(log, key, record, out);
-	else if (log->has_exits && open_call(log, key, record, out->number))
-		return -ENOMEM;
+		ret = close_call(log, key, record, out);
+	else if (log->has_exits)
+		ret = open_call(log, key, record, out->number);
+	if (ret)
+		return ret;
 	if (out->entry)
 		out->raw_arguments = log->events.items[out->entry->event->index].raw_arguments;
 	if (!out->name && resolver_is_native(resolver, event))

@@ -171,7 +171,7 @@ static void add_field(struct timeline *timeline, const char *key, struct field_v
 					      [FIELD_POINTER] = ANNOTATION_POINTER };
 	size_t start;
 
-	if (value.kind == FIELD_MISSING ||
+	if (value.kind == FIELD_MISSING || value.is_absent ||
 	    (value.kind == FIELD_ARRAY && value.size < value.element_size))
 		return;
 	start = begin_annotation(timeline, key);

@@ -7,7 +7,7 @@ void call_write_json_keys(struct json *json, const struct call *call, const stru
 			  uint64_t exit_ns)
 {
 	json_string(json, "name", call_spec_of(call->abi, call->number)->name);
-	json_signed(json, "number", call->number);
+	json_signed(json, "number", call_number(call));
 	if (call->has_entry) {
 		json_begin_array(json, "args");
 		for (size_t i = 0; i < text->count; i++)

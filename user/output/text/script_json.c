@@ -22,7 +22,10 @@ static void write_field(struct json *json, struct field_value value)
 		json_hex(json, NULL, value.number);
 		break;
 	case FIELD_TEXT:
-		json_string_sized(json, NULL, value.bytes, value.size);
+		if (value.is_absent)
+			json_string(json, NULL, NULL);
+		else
+			json_string_sized(json, NULL, value.bytes, value.size);
 		break;
 	case FIELD_ARRAY:
 		json_begin_array(json, NULL);

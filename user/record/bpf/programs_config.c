@@ -139,6 +139,8 @@ struct hy_config programs_config(const struct programs_opts *opts)
 		config.has_amounts |= !!event->bpf.amount_at;
 		if (event->format)
 			config.max_raw_size = MAX(config.max_raw_size, HY_MAX_RAW_SIZE);
+		if (config.has_user_data)
+			config.max_raw_size = MAX(config.max_raw_size, HY_MAX_SYSCALL_RECORD);
 		if (event->kind == &event_kind_call_enter)
 			configure_calls(opts->events, event, &config);
 		config.max_user_stack_size =

@@ -26,6 +26,7 @@ struct record_options {
 	enum bundle_mode bundle;
 	bool starts_disabled;
 	bool skips_argv;
+	bool skips_kernel_symbols;
 };
 
 /* Why a session does without BPF, and what perf allows it. Zero-initialized, BPF is available. */

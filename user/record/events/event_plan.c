@@ -281,7 +281,7 @@ int event_plan(const struct event_opts *opts, struct event_list *list, struct er
 {
 	CLEANUP(event_sources_deinit)
 	struct event_sources sources = {
-		.catalog.tracefs_fd = -1,
+		.catalog = { .tracefs_fd = -1, .kernel_writes = opts->without_bpf },
 		.probes = { .root_tid = opts->root_tid,
 			    .allows_unchecked = opts->allows_unchecked_probes },
 	};

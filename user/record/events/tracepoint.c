@@ -8,6 +8,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "perfdata/tracing_data_write.h"
+#include "record/events/syscall_strings.h"
 #include "sys/tracefs.h"
 
 #define FILE_SIZE_LIMIT (16 * MIB)
@@ -31,7 +32,7 @@ int tracepoint_catalog_open(struct tracepoint_catalog *catalog, struct error *er
 	return catalog->parser ? 0 : error_no_memory(err);
 }
 
-/* The field "__NAME_val" of a system call holds what its argument NAME points to. */
+/* For a field of syscall_strings.h, or the kernel's own for a buffer. */
 static struct hy_tail user_data_tail(const struct event *event, struct tep_event *parsed,
 				     const struct tep_format_field *field)
 {
@@ -39,6 +40,9 @@ static struct hy_tail user_data_tail(const struct event *event, struct tep_event
 	size_t length = strlen(field->name);
 	char text[128];
 
+	if (text_starts_with(parsed->name, "sys_exit") && length == strlen("__argN_val"))
+		return (struct hy_tail){ HY_TAIL_LATE_STRING, field->offset,
+					 field->name[strlen("__arg")] - '1', 0 };
 	if (length > strlen("___val")) {
 		snprintf(text, sizeof(text), "%.*s", (int)(length - strlen("___val")),
 			 field->name + 2);
@@ -129,7 +133,7 @@ static int add_one(struct tracepoint_catalog *catalog, struct event_list *list, 
 {
 	struct event *event = event_list_add(list, name, &event_kind_tracepoint);
 	const char *colon = strchrnul(name, ':');
-	long user_data_limit = HY_MAX_USER_STRING;
+	long buffer_limit = HY_MAX_USER_BYTES;
 	struct tep_event *parsed = NULL;
 	AUTO_BUF format = { 0 };
 	char path[PATH_MAX];
@@ -141,6 +145,10 @@ static int add_one(struct tracepoint_catalog *catalog, struct event_list *list, 
 	ret = io_read_file(catalog->tracefs_fd, path, FILE_SIZE_LIMIT, &format);
 	if (ret)
 		return error_sys(err, ret, "cannot read the format of %s", name);
+	if (!catalog->kernel_writes && !strcmp(event->system, "syscalls"))
+		syscall_strings_amend(colon + 1, &format);
+	if (format.failed)
+		return error_no_memory(err);
 	tep_parse_format(catalog->parser, &parsed, format.data, format.size, event->system);
 	if (!parsed)
 		return error_set(err, -EBADMSG, "cannot parse the format of %s", name);
@@ -150,10 +158,12 @@ static int add_one(struct tracepoint_catalog *catalog, struct event_list *list, 
 	event->attr.sample_type = PERF_SAMPLE_RAW;
 	read_layout(event, parsed);
 	spell_out_dynamic_array(event);
-	if (event->bpf.tails[0].kind >= HY_TAIL_USER_STRING)
-		io_read_long(catalog->tracefs_fd, "syscall_user_buf_size", &user_data_limit);
-	for (size_t i = 0; i < HY_MAX_TAILS; i++)
-		event->bpf.tails[i].limit = MIN(user_data_limit, HY_MAX_USER_STRING);
+	for (size_t i = 0; i < HY_MAX_TAILS; i++) {
+		if (event->bpf.tails[i].kind != HY_TAIL_USER_BYTES)
+			continue;
+		io_read_long(catalog->tracefs_fd, "syscall_user_buf_size", &buffer_limit);
+		event->bpf.tails[i].limit = MIN(buffer_limit, HY_MAX_USER_BYTES);
+	}
 	return 0;
 }
 

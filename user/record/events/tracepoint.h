@@ -8,6 +8,7 @@
 struct tracepoint_catalog {
 	int tracefs_fd;
 	struct tep_handle *parser;
+	bool kernel_writes; /* the records, rather than BPF, so they can have no further fields */
 };
 
 void tracepoint_catalog_deinit(struct tracepoint_catalog *catalog);

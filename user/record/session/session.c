@@ -48,7 +48,8 @@ static int start_keepers(struct session *session, struct error *err)
 	session->kernel = (struct kernel_keeper){ .sink = opts->sink,
 						  .dir = opts->dir,
 						  .notes = opts->notes };
-	ret = opts->fallback && opts->fallback->is_user_only
+	ret = opts->options->skips_kernel_symbols ||
+			      (opts->fallback && opts->fallback->is_user_only)
 		      ? 0
 		      : kernel_keeper_start(&session->kernel);
 	if (ret)
