@@ -35,10 +35,13 @@ static __always_inline __u64 at_most(__u64 value, __u64 limit)
 	return value;
 }
 
-/* In assembly too, or clang 19 makes a branch of it. */
-static __always_inline __u64 ones_if_negative(__u64 value)
+/*
+ * 1 or 0, to multiply by. In assembly too, or clang 19 makes a branch of it. A mask will not do:
+ * the verifier of Linux 6.12 follows each of its two values on a path of its own.
+ */
+static __always_inline __u64 one_if_negative(__u64 value)
 {
-	asm("%0 s>>= 63" : "+r"(value));
+	asm("%0 >>= 63" : "+r"(value));
 	return value;
 }
 

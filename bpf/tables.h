@@ -211,7 +211,7 @@ GLOBAL int find_rule(const struct span *span, __u64 address, struct hy_rule *out
 		found = in_slab(slab, rows_at + (row + step) * sizeof(*found));
 		/* With no branch, which the CPU would mispredict and the verifier have to follow.
 		 */
-		row += step & ones_if_negative(found->offset - offset - 1);
+		row += step * one_if_negative(found->offset - offset - 1);
 	}
 	found = in_slab(slab, rows_at + row * sizeof(*found));
 	*out = *(const struct hy_rule *)in_slab(slab, (__u64)span->at + table->rules_at +
