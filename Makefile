@@ -77,7 +77,7 @@ MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 # from Linux 5.18 on.
 BPF_LANGUAGE := -std=gnu11 -target bpf -mcpu=v2 -D__TARGET_ARCH_$(if $(filter aarch64,$(MACHINE)),arm64,x86) \
 	-Ivmlinux -Iinclude
-GENERATED := $(O)/gen/hytrace.skel.h $(O)/gen/trial.skel.h
+GENERATED := $(O)/gen/hytrace.skel.h $(O)/gen/trial.skel.h $(O)/gen/graph.skel.h
 
 # It changes only when the compiler or its target does, and the object is then made again.
 $(O)/bpf/compiler: FORCE | build-packages
@@ -96,7 +96,7 @@ $(O)/gen/%.skel.h: $(O)/bpf/%.bpf.o
 	$(Q)$(BPFTOOL) gen object $(@:.skel.h=.bpf.o) $<
 	$(Q)$(BPFTOOL) gen skeleton $(@:.skel.h=.bpf.o) name $*_bpf >$@
 
-SKELETON_USERS := user/record/bpf/programs.o user/record/bpf/return_probes.o
+SKELETON_USERS := user/record/bpf/programs.o user/record/bpf/return_probes.o user/graph/hooks.o
 $(SKELETON_USERS:%=$(O)/%): $(GENERATED)
 
 WEB := user/output/web
@@ -139,6 +139,7 @@ lint: $(GENERATED)
 	$(Q)NODE_PATH=/usr/share/nodejs eslint --format unix $(WEB)
 	$(Q)scripts/tidy bpf/hytrace.bpf.c $(BPF_LANGUAGE)
 	$(Q)scripts/tidy bpf/trial.bpf.c $(BPF_LANGUAGE)
+	$(Q)scripts/tidy bpf/graph.bpf.c $(BPF_LANGUAGE)
 	$(Q)grep -rlE '^#!/(usr/bin/env |bin/)(ba)?sh|^# shellcheck shell' .ci demo packaging scripts tests | xargs shellcheck -x -P SCRIPTDIR
 	$(Q)printf '%s\n' $(or $(FILES),$(filter demo/%.c packaging/%.c user/%.c tests/%.c,$(C_FILES))) | \
 		xargs -P$(JOBS) -I{} scripts/tidy {} $(C_LANGUAGE) -Itests

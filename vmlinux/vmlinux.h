@@ -288,6 +288,7 @@ struct sched_info {
 struct thread_info {
 	unsigned long flags;
 	__u32 status;
+	__u64 preempt_count;
 };
 
 struct thread_struct {

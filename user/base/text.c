@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "base/text.h"
 
+#include <fnmatch.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -121,4 +122,11 @@ unsigned int text_distance(const char *a, const char *b)
 		}
 	}
 	return row[b_length];
+}
+
+bool text_matches_any(const char *text, const char *const *globs)
+{
+	while (*globs && fnmatch(*globs, text, 0))
+		globs++;
+	return *globs;
 }

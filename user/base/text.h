@@ -22,6 +22,8 @@ char *text_escape(const char *text, char *out, size_t size);
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+/* The globs end with NULL. */
+bool text_matches_any(const char *text, const char *const *globs);
 
 /* Edits needed to turn a into b, for "did you mean". Only their first 128 bytes count. */
 unsigned int text_distance(const char *a, const char *b);

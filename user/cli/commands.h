@@ -16,6 +16,7 @@ extern const struct command export_command;
 extern const struct command stat_command;
 extern const struct command top_command;
 extern const struct command trace_command;
+extern const struct command graph_command;
 extern const struct command version_command;
 
 /* Those above, in the order of the help; NULL-terminated. */

@@ -9,11 +9,13 @@
 #include "analysis/aggregate/hot_table.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "calls/call.h"
 #include "calls/call_set.h"
 #include "cli/list.h"
 #include "perfdata/recording.h"
 #include "perfdata/thread_table.h"
 #include "sys/cgroup.h"
+#include "sys/kernel_functions.h"
 #include "sys/procfs.h"
 
 enum task_field {
@@ -115,6 +117,29 @@ static void offer_call(void *typed, const char *name)
 	complete_offer(typed, name, "");
 }
 
+/* There are tens of thousands, so they are offered only once a letter is typed. */
+static void offer_kernel_functions(const char *typed)
+{
+	CLEANUP(kernel_functions_deinit) struct kernel_functions functions = { 0 };
+	const char *last = "";
+	struct error ignored;
+
+	if (!*typed || kernel_functions_read(&functions, &ignored))
+		return;
+	vec_for_each(function, &functions.all) {
+		if (strcmp(function->name, last) && !text_ends_with(function->name, ".cold"))
+			complete_offer(typed, function->name, function->module ?: "");
+		last = function->name;
+	}
+}
+
+static void offer_errnos(const char *typed)
+{
+	for (int number = 1; syscall_failed(-number); number++)
+		complete_offer(typed, syscall_error_name(-number) ?: "",
+			       strerrordesc_np(number) ?: "");
+}
+
 static void offer_cgroups(const char *typed)
 {
 	int length = basename(typed) - typed;
@@ -163,6 +188,10 @@ static void offer(const struct completion *completion, const char *typed, const 
 		list_events(offer_event, &(struct event_search){ .typed = typed });
 	else if (!strcmp(name, "SET"))
 		call_set_list(offer_call, (void *)typed);
+	else if (!strcmp(name, "FUNC") || !strcmp(name, "GLOB"))
+		offer_kernel_functions(typed);
+	else if (!strcmp(name, "ERRNO"))
+		offer_errnos(typed);
 	else if (!strcmp(name, "PATH"))
 		offer_cgroups(typed);
 }

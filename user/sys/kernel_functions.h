@@ -32,3 +32,8 @@ const struct probe_target *kernel_functions_find(const struct kernel_functions *
 
 /* Whether BPF programs themselves may run on it, so that a probe there can recurse or deadlock. */
 bool kernel_function_serves_bpf(const char *name);
+/*
+ * Whether a kprobe or fprobe on both its entry and its return could recurse or hang the machine.
+ * The bpf system call and the verifier are safe for those.
+ */
+bool kernel_function_is_unsafe(const char *name);

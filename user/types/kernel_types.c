@@ -54,6 +54,13 @@ static const struct kernel_btf *part_for(struct kernel_types *types, const char 
 	return &types->parts.items[types->parts.count++];
 }
 
+const struct btf *kernel_types_btf(struct kernel_types *types)
+{
+	const struct kernel_btf *part = part_for(types, "");
+
+	return part ? part->btf : NULL;
+}
+
 bool kernel_types_signature(struct kernel_types *types, const char *module, const char *function,
 			    struct signature *out)
 {

@@ -12,6 +12,9 @@ struct kernel_types {
 
 void kernel_types_deinit(struct kernel_types *types);
 
+/* That of the kernel itself, or NULL. */
+const struct btf *kernel_types_btf(struct kernel_types *types);
+
 /*
  * module is NULL for the kernel itself. False if BTF does not describe the function. Of several
  * functions with one name it may describe any, so do not ask about those.
