@@ -174,7 +174,7 @@ static void read_module(const struct locate_opts *opts)
 
 	if (elf_file_open("app", &file) || !file->is_relocatable ||
 	    elf_file_add_symbols(file, SHT_SYMTAB, &functions) ||
-	    debug_info_new(opts, "/app", file, &info))
+	    debug_info_new(opts, "/app", file, DEBUG_FOR_LINES, &info))
 		return;
 	for (size_t i = 0; i < MIN(functions.symbols.count, MAX_LOOKUPS); i++)
 		require_places(places, debug_info_find(info, functions.symbols.items[i].start + 4,
