@@ -9,16 +9,11 @@
 
 #include "arch.h"
 #include "hytrace/graph.h"
-#include "state.h"
+#include "interrupt.h"
 
 /* Entries leave the rest for the returns of calls that are open. */
 #define ROOM_FOR_ENTRIES (HY_GRAPH_RING_SIZE / 4 * 3)
 #define SIZE_BEFORE(member) __builtin_offsetof(struct hy_graph_record, member)
-
-/* In the kernel's preempt count. */
-#define SERVING_SOFTIRQ 0x100
-#define HARDIRQ_MASK 0xf0000
-#define NMI_MASK 0xf00000
 
 const volatile struct hy_graph_config graph_config;
 struct hy_graph_control graph_control;
@@ -57,41 +52,21 @@ struct {
 	__uint(max_entries, HY_GRAPH_RING_SIZE);
 } graph_records SEC(".maps");
 
-static __always_inline __u32 preempt_count_of(struct task_struct *task)
+static __always_inline enum hy_graph_context current_context(void)
 {
-#if defined(__TARGET_ARCH_x86)
-	__u32 count = 0;
+	struct interrupts interrupts = read_interrupts(&graph_config.preemption);
 
-	if (bpf_core_field_exists(task->se.cfs_rq) && graph_config.preempt_count_at)
-		bpf_probe_read_kernel(&count, sizeof(count),
-				      (char *)task->se.cfs_rq->rq + graph_config.preempt_count_at);
-	return count;
-#else
-	return task->thread_info.preempt_count;
-#endif
-}
-
-static __always_inline enum hy_graph_context context_of(struct task_struct *task)
-{
-	__u32 count = preempt_count_of(task);
-
-	if (count & NMI_MASK)
+	if (interrupts.nmis)
 		return HY_GRAPH_OTHER_INTERRUPT;
-	if (count & HARDIRQ_MASK)
+	if (interrupts.hard)
 		return HY_GRAPH_HARDIRQ;
-	return count & SERVING_SOFTIRQ ? HY_GRAPH_SOFTIRQ : HY_GRAPH_TASK;
+	return interrupts.is_soft ? HY_GRAPH_SOFTIRQ : HY_GRAPH_TASK;
 }
 
 static __always_inline __u64 owner_in(enum hy_graph_context context)
 {
 	return context == HY_GRAPH_TASK ? bpf_get_current_task()
 					: bpf_get_smp_processor_id() << 2 | context;
-}
-
-/* An interrupt moves to its own stack before the preempt count tells of it, and leaves it after. */
-static __always_inline bool is_on_own_stack(struct task_struct *task, __u64 sp)
-{
-	return sp >= (__u64)task->stack && sp < as_number(bpf_task_pt_regs(task));
 }
 
 static __always_inline struct frame *frame_at(struct open_calls *open, __u32 depth)
@@ -223,7 +198,7 @@ SEC("kprobe")
 int hytrace_graph_entry(struct pt_regs *regs)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	enum hy_graph_context context = context_of(task);
+	enum hy_graph_context context = current_context();
 	__u64 cookie = bpf_get_attach_cookie(regs), owner = owner_in(context);
 	struct open_calls *open = bpf_map_lookup_elem(&graph_owners, &owner);
 
@@ -236,6 +211,7 @@ int hytrace_graph_entry(struct pt_regs *regs)
 			       .function = cookie,
 			       .state = cookie & HY_GRAPH_IS_OPAQUE ? FRAME_OPAQUE : FRAME_SHOWN };
 
+	/* An interrupt moves to its own stack before the preempt count tells of it. */
 	if (context == HY_GRAPH_TASK && !is_on_own_stack(task, frame.sp)) {
 		context = HY_GRAPH_OTHER_INTERRUPT;
 	} else if (open) {
@@ -273,7 +249,7 @@ static __always_inline void leave(struct open_calls *open, __u64 owner, __u32 de
 SEC("kprobe")
 int hytrace_graph_return(struct pt_regs *regs)
 {
-	__u64 owner = owner_in(context_of(bpf_get_current_task_btf()));
+	__u64 owner = owner_in(current_context());
 	struct open_calls *open = bpf_map_lookup_elem(&graph_owners, &owner);
 	__u64 sp = REGS_SP(regs) - RETURN_ADDRESS_SIZE;
 	__u32 function;

@@ -5,6 +5,7 @@
 #include "calls.h"
 #include "cgroup.h"
 #include "hits.h"
+#include "latency_locks.h"
 #include "lifecycle.h"
 #include "off_cpu.h"
 #include "probes.h"

@@ -41,11 +41,15 @@ static __noinline int on_fexit(void *ctx, __u32 index)
 	record.ip = (__u64)ctx;
 	if (is_outsider() || !begin_kernel_hit(&hit, index, &record.ip))
 		return 0;
-	find_caller(ctx, &hit);
+	if (!latency.cell_sets)
+		find_caller(ctx, &hit);
 	record.ip = hit.ip;
 	bpf_get_func_ret(ctx, &record.values[0]);
 	hit.room = claim_room();
-	record_probe_hit(ctx, &hit, &record, 0);
+	if (latency.cell_sets)
+		time_return(ctx, &hit, &record, 0, find_call_of_fexit(ctx, &hit));
+	else
+		record_probe_hit(ctx, &hit, &record, 0);
 	release_room(hit.room);
 	return 0;
 }
@@ -69,12 +73,15 @@ FEXIT_PROGRAM(7)
 _Static_assert(HY_MAX_FEXITS == 8, "a program for each");
 
 /* Nobody knows what it will return, so under a filter it is not certain that a hit is lost. */
-static __always_inline void count_missed_return(struct hit *hit, enum hy_return_probe probe)
+static __always_inline void count_missed_return(struct hit *hit, enum hy_return_probe probe,
+						__u64 sp)
 {
 	if (ONCE(control.paused_ns))
 		return;
 	COUNT(control.missed_returns[probe], 1);
-	if (hit->event->first_test != HY_FILTER_ACCEPT) {
+	if (latency.cell_sets) {
+		abandon_span(find_span_entry(tag_of_call(hit, sp)));
+	} else if (hit->event->first_test != HY_FILTER_ACCEPT) {
 		COUNT(control.unjudged_returns, 1);
 	} else if (is_turn(hit)) {
 		count_drops(hit->member, hit->index, 1);
@@ -91,7 +98,7 @@ int hytrace_kernel_call(struct pt_regs *ctx)
 
 	if (return_address_at_entry(ctx) != config.return_trampoline &&
 	    begin_kernel_hit(&hit, bpf_get_attach_cookie(ctx) - 1, &sp))
-		count_missed_return(&hit, HY_KRETPROBE);
+		count_missed_return(&hit, HY_KRETPROBE, sp);
 	return 0;
 }
 
@@ -104,6 +111,6 @@ int hytrace_user_call(struct pt_regs *ctx)
 
 	if (bpf_core_field_exists(task->utask) && task->utask->depth >= HY_URETPROBE_DEPTH &&
 	    begin_hit(&hit, bpf_get_attach_cookie(ctx) - 1, true))
-		count_missed_return(&hit, HY_URETPROBE);
+		count_missed_return(&hit, HY_URETPROBE, REGS_SP(ctx));
 	return 0;
 }

@@ -8,7 +8,7 @@
 #include "state.h"
 
 struct scratch {
-	__u64 claim; /* see probes.h */
+	__u64 claim; /* see probe_record.h */
 	__u64 raw; /* the address of the record to copy, which a global function cannot be given */
 	/* Whether a copy of the stack starts not at its top, but at this frame. */
 	__u64 resumes, resume_pc, resume_sp, resume_fp;

@@ -239,7 +239,11 @@ struct uprobes_state {
 	struct xol_area *xol_area;
 };
 
+struct rw_semaphore {
+};
+
 struct mm_struct {
+	struct rw_semaphore mmap_lock;
 	struct uprobes_state uprobes_state;
 	struct maple_tree mm_mt;
 	mm_context_t context;
@@ -265,6 +269,28 @@ struct signal_struct {
 	int nr_threads;
 	int group_exit_code;
 	unsigned int flags;
+};
+
+struct block_device {
+	__u32 bd_dev;
+};
+
+struct bvec_iter {
+	__u64 bi_sector;
+	unsigned int bi_size;
+};
+
+struct bio {
+	struct bio *bi_next;
+	struct block_device *bi_bdev;
+	unsigned int bi_opf;
+	struct bvec_iter bi_iter;
+	void *bi_private;
+};
+
+struct request {
+	unsigned int cmd_flags;
+	struct bio *bio;
 };
 
 struct rq {

@@ -2,9 +2,7 @@
 /* What bpf/graph.bpf.c and `hytrace graph` share. The root is the function that the user named. */
 #pragma once
 
-#ifndef __bpf__
-#include <linux/types.h>
-#endif
+#include "hytrace/config.h"
 
 /* Open calls of one thread, the root's among them. A power of two. */
 #define HY_GRAPH_MAX_FRAMES 64
@@ -23,8 +21,7 @@
 struct hy_graph_config {
 	/* What a return probe puts in the place of a return address. 0 for no more. */
 	__u64 trampolines[HY_GRAPH_TRAMPOLINES];
-	/* On x86-64, from a CPU's run queue to its preempt count; 0 if that is not known. */
-	__s64 preempt_count_at;
+	struct hy_preemption preemption;
 	__u32 max_depth;
 	__u8 returns_have_sp;
 	__u8 whole_machine;

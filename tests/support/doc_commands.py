@@ -18,7 +18,7 @@ PROGRAM = r"(?:build/)?hytrace|perf|strace|go tool|make"
 COMMAND = re.compile(rf"(?:sudo )?(?:{PROGRAM})(?: |$)|sudo \S|(?:scripts|tests|\.ci)/[a-z/-]+ \S")
 # In running text these name a program or a flag, rather than show how to use it.
 MENTION = re.compile(r"(?:sudo )?(?:(?:build/)?hytrace|go tool \w+|(?:perf|strace)(?: [a-z]+)?(?: -\S+)*)")
-NEEDS_MORE = re.compile(r"(?:sudo )?hytrace (?:record|top|stat|export)")
+NEEDS_MORE = re.compile(r"(?:sudo )?hytrace (?:record|top|stat|export|trace|graph|latency|diff|annotate|agent)(?: FUNC)?")
 SHARES_STATE = re.compile(r"&$|^\w+=\S*\(|^\w+=\S*$|^(?:mkfifo|cd|export) ", re.M)
 
 # Whatever process a page names, only the test's own may be traced.
@@ -78,7 +78,7 @@ def in_text(number, text):
         span = span.replace("\\|", "|")
         is_cell = text.startswith("|") and f"| `{span}` |" in text and " " in span
         if NEEDS_MORE.fullmatch(span):
-            yield number, span + " --help"
+            yield number, span.removesuffix(" FUNC") + " --help"
         elif COMMAND.match(span) and (is_cell or not MENTION.fullmatch(span)):
             yield number, span
 

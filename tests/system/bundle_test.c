@@ -124,6 +124,7 @@ static void bundle_chooses_what_is_kept(UNUSED void **state)
 	run_ok("cp %s app", test_built("tests/workloads/tenant"));
 	record("-- sh -c './app burn 50000'");
 	assert_int_equal(kept_binaries(), 0);
+	run_ok("rm -r $XDG_CACHE_HOME/hytrace");
 	record("--bundle none -- sh -c './app burn 50000; mv app gone'");
 	assert_int_equal(kept_binaries(), 0);
 	assert_lacks(run_ok(FOLDED), "tenant_burn");

@@ -24,8 +24,9 @@ static void exec_in_a_container_is_traced_and_its_neighbours_are_not(UNUSED void
 	info = run_ok("hytrace info --json");
 	assert_contains(
 		info,
-		test_format("\"inner_pid\":1,\"inner_tid\":1,\"comm\":\"app\",\"container\":\"%s\"",
-			    id));
+		test_format(
+			"\"inner_pid\":1,\"inner_tid\":1,\"comm\":\"app\",\"argv\":[\"/opt/app\",\"idle\"],\"container\":\"%s\"",
+			id));
 	assert_lacks(info, "\"container\":null");
 	assert_lacks(info, "\"comm\":\"tenant\"");
 }

@@ -386,7 +386,7 @@ static void flags_that_clash_are_named(UNUSED void **state)
 		{ "--budget 8M", "--budget needs --overwrite" },
 		{ "--snapshot-on crash", "--snapshot-on needs --overwrite" },
 		{ "--overwrite --snapshot-on cpu-clock",
-		  "--snapshot-on takes a tracepoint, a probe or crash" },
+		  "--snapshot-on takes a tracepoint, a probe, crash or warn" },
 		{ "--switch-max-files 2", "--switch-max-files needs --switch-output" },
 		{ "--switch-output 5",
 		  "expected a time such as 30s or 5m, a size such as 100M, or signal" },

@@ -52,13 +52,14 @@ static bool has_user_frames(const struct decoded_record *record)
 	return false;
 }
 
-static int compare(void *context, UNUSED unsigned int worker, UNUSED struct resolver *resolver,
+static int compare(void *context, UNUSED unsigned int worker, struct resolver *resolver,
 		   struct trace_event *event)
 {
 	const struct decoded_record *record = event->record;
 	bool is_in_copy = HY_STACK_END_OF(record->header->misc) == HY_STACK_IN_COPY;
 	struct comparison *comparison = context;
 	static struct libdw_stack theirs;
+	static struct decoded_record native;
 	size_t first = 0;
 	long at;
 
@@ -72,6 +73,11 @@ static int compare(void *context, UNUSED unsigned int worker, UNUSED struct reso
 	libdw_unwind(&comparison->machine, record, &theirs);
 	if (!theirs.reaches_root)
 		return 0;
+	/* libdw knows nothing of Python's own frames. */
+	native = *record;
+	native.runtime_frame_count = 0;
+	event->record = &native;
+	assert_int_equal(resolver_stack(resolver, event), 0);
 	comparison->rooted++;
 	comparison->by_bpf += !is_in_copy;
 	while (first + 1 < event->depth &&
@@ -94,7 +100,9 @@ static struct comparison compare_on(const char *command)
 {
 	CLEANUP(selection_deinit) struct selection everything = { 0 };
 	struct comparison comparison = { 0 };
-	struct visitor visitor = { .resolve.inlines = INLINE_NEVER,
+	struct visitor visitor = { .resolve = { .inlines = INLINE_NEVER,
+						.shows_interpreter = true },
+				   .is_lazy = true,
 				   .visit = compare,
 				   .context = &comparison };
 	AUTO(analysis) *analysis = NULL;

@@ -60,6 +60,8 @@ static void brief_processes_never(UNUSED void **state)
 /* A loss is dated when there is room again, so its cause lies in the time just before. */
 #define LOOK_BACK_NS 200000000
 #define MOST_FLOODS 3
+/* Even on a fast machine, a thread then lives several times as long as it waits for its ring. */
+#define FLOOD 200000
 
 static bool stalls_explain_each_loss(const struct stalls *stalls)
 {
@@ -82,27 +84,27 @@ static struct recording *record_flood(long threads)
 	for (int floods = 1;; floods++) {
 		struct stalls *stalls = stalls_watch();
 		struct recording *recording =
-			record(MARKS " -- swarm -n %ld -j 2 -m 60000", threads);
+			record(MARKS " -- swarm -n %ld -j 2 -m %d", threads, FLOOD);
 
 		stalls_stop(stalls);
-		assert_int_equal(recording->samples + recording->lost, threads * 60000);
+		assert_int_equal(recording->samples + recording->lost, threads * FLOOD);
 		if (!recording->lost || !stalls_explain_each_loss(stalls) || floods == MOST_FLOODS)
 			return recording;
 		/* The stall excuses the loss, and nothing else. */
-		check_marks(RECORDING, (struct marks){ 0, threads - 1, 60000, true });
+		check_marks(RECORDING, (struct marks){ 0, threads - 1, FLOOD, true });
 		print_message("%ld marks were lost to the machine; once more\n", recording->lost);
 	}
 }
 
 static void busy_threads_cross_to_their_rings(UNUSED void **state)
 {
-	long threads = scaled(100), crossed = 0;
+	long threads = scaled(30), crossed = 0;
 	struct recording *recording = record_flood(threads);
 
 #ifndef __SANITIZE_THREAD__ /* which makes a reader many times slower than the flood */
 	assert_int_equal(recording->lost, 0);
 #endif
-	check_marks(RECORDING, (struct marks){ 0, threads - 1, 60000, recording->lost });
+	check_marks(RECORDING, (struct marks){ 0, threads - 1, FLOOD, recording->lost });
 	recording_for_each(thread, recording)
 		crossed += thread->bridged && thread->bridged < thread->samples;
 	print_message("%ld of %ld threads crossed; %ld of %ld marks by the bridge\n", crossed,

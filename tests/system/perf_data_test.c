@@ -102,9 +102,9 @@ static void this_vdso_stands_in_too(UNUSED void **state)
 	test_write_file("clock.c", source, strlen(source));
 	run_ok("gcc -o clock clock.c && " PERF_RECORD "-B -e cpu-clock -o perf.data ./clock");
 	assert_contains(run_ok("hytrace report --sort dso"), "  [vdso]\n");
-	assert_lacks(run_ok("hytrace report"), "[vdso] was not found");
+	assert_lacks(run_ok("hytrace report"), "[vdso] has no build id");
 	run_ok("touch -d 2000-01-01 perf.data");
-	assert_contains(run_ok("hytrace report"), "[vdso] was not found");
+	assert_contains(run_ok("hytrace report"), "[vdso] has no build id");
 }
 
 int main(int argc, char **argv)

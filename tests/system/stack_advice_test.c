@@ -29,7 +29,7 @@ static void a_larger_copy_is_advised_until_it_holds_the_stack(UNUSED void **stat
 static void a_missing_file_is_named_as_the_cause(UNUSED void **state)
 {
 	run_ok("cp %s app", test_built("tests/workloads/known_stack"));
-	record("--call-graph dwarf -- ./app 1 100");
+	record("--bundle none --call-graph dwarf -- ./app 1 100");
 	run_ok("rm app");
 	assert_contains(advice(""), "in a file that was not found");
 }

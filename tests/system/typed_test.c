@@ -192,9 +192,9 @@ static void usdt_is_inside_the_container(UNUSED void **state)
 	char *id = container_id("ba02");
 	struct process *recorder;
 
-	use_typed();
-	container_prepare(id, "typed", "/opt/typed", "\"wait\"");
+	build("gcc -O1 -static");
 	container_prepare(id, "tenant", "/opt/app", "\"idle\"");
+	run_ok("mv app %s/rootfs/opt/typed", id);
 	container_start(id);
 	recorder = recorder_start(
 		"--container %s -e 'usdt:/opt/typed:shop:sale(count=arg1, item=arg2:string)'", id);

@@ -6,6 +6,7 @@
 
 extern const struct command doctor_command;
 extern const struct command info_command;
+extern const struct command latency_command;
 extern const struct command list_command;
 extern const struct command pack_command;
 extern const struct command record_command;

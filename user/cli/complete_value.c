@@ -170,14 +170,19 @@ static void offer_recorded(const char *typed, const char *name, const char *path
 		offer_recorded_events(typed, path);
 }
 
+static void offer_each(const char *typed, const char *const *words)
+{
+	for (; *words; words++)
+		complete_offer(typed, *words, "");
+}
+
 /* name is one alternative of a placeholder: a word to be typed as it is, or a kind in capitals. */
 static void offer(const struct completion *completion, const char *typed, const char *name)
 {
 	if (islower((unsigned char)*name))
 		complete_offer(typed, name, "");
 	else if (!strcmp(name, "KEY"))
-		for (const char *const *key = sort_key_names; *key; key++)
-			complete_offer(typed, *key, "");
+		offer_each(typed, sort_key_names);
 	else if (strstr(completion->command->usage, "RECORDING"))
 		offer_recorded(typed, name, completion->recording);
 	else if (!strcmp(name, "PID"))
@@ -190,6 +195,10 @@ static void offer(const struct completion *completion, const char *typed, const 
 		call_set_list(offer_call, (void *)typed);
 	else if (!strcmp(name, "FUNC") || !strcmp(name, "GLOB"))
 		offer_kernel_functions(typed);
+	else if (!strcmp(name, "WHAT"))
+		offer_each(typed, (const char *[]){ "syscall:all", "runq", "block", "lock", NULL });
+	else if (!strcmp(name, "PART"))
+		offer_each(typed, (const char *[]){ "comm", "pid", "tid", "cpu", "stack", NULL });
 	else if (!strcmp(name, "ERRNO"))
 		offer_errnos(typed);
 	else if (!strcmp(name, "PATH"))

@@ -228,7 +228,7 @@ static int start(struct graphing *graphing, struct error *err)
 	ret = tracer_attach(tracer, count_sink_as_sink(graphing->sink), 1, NULL, err);
 	if (ret)
 		return ret;
-	opts.members_fd = session_members_fd(tracer->session);
+	opts.members_fd = session_map_fd(tracer->session, "members");
 	ret = hooks_new(&opts, &graphing->hooks, err);
 	if (!ret && !choice->allow.count && choice->max_depth)
 		ret = choice_add_reached(&graphing->choice, &graphing->kernel, choice,

@@ -2,7 +2,6 @@
 #include "graph/hooks.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <signal.h>
 #include <string.h>
@@ -13,6 +12,7 @@
 #include "base/units.h"
 #include "hytrace/control.h"
 #include "sys/bpf_ring.h"
+#include "types/preempt_count.h"
 
 #include <graph.skel.h>
 
@@ -31,44 +31,13 @@ struct hooks {
 
 DEFINE_AUTO(hooks)
 
-static int64_t per_cpu_offset(const struct btf *btf, const char *name, const char *member_name)
-{
-	int id = btf__find_by_name_kind(btf, ".data..percpu", BTF_KIND_DATASEC);
-	const struct btf_type *section = id > 0 ? btf__type_by_id(btf, id) : NULL;
-
-	for (int i = 0; section && i < btf_vlen(section); i++) {
-		const struct btf_var_secinfo *place = &btf_var_secinfos(section)[i];
-		const struct btf_type *variable = btf__type_by_id(btf, place->type);
-		struct c_member member = { 0 };
-
-		if (!strcmp(btf__name_by_offset(btf, variable->name_off), name) &&
-		    (!member_name ||
-		     c_type_member((struct c_type){ btf, variable->type }, member_name, &member)))
-			return place->offset + member.bit_offset / 8;
-	}
-	return -1;
-}
-
-/* BPF can ask for a per-CPU variable, but then fails to load without CONFIG_KALLSYMS_ALL. */
-static int64_t find_preempt_count(const struct btf *btf)
-{
-	int64_t queue = btf ? per_cpu_offset(btf, "runqueues", NULL) : -1, count;
-
-	if (queue < 0)
-		return 0;
-	/* It was in pcpu_hot from Linux 6.2 to 6.14. */
-	count = MAX(per_cpu_offset(btf, "__preempt_count", NULL),
-		    per_cpu_offset(btf, "pcpu_hot", "preempt_count"));
-	return count < 0 ? 0 : count - queue;
-}
-
 static struct hy_graph_config configure(const struct hooks *hooks, const struct hooks_opts *opts)
 {
 	static const char *const trampolines[] = { "arch_rethook_trampoline", "return_to_handler",
 						   "__kretprobe_trampoline",
 						   "kretprobe_trampoline" };
 	struct hy_graph_config config = {
-		.preempt_count_at = find_preempt_count(kernel_types_btf(&opts->kernel->types)),
+		.preemption = preempt_count_locate(),
 		.max_depth = opts->max_depth,
 		.returns_have_sp = !opts->kernel->has_fprobes || hooks->pools_returns,
 		.whole_machine = opts->whole_machine,

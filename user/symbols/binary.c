@@ -27,6 +27,8 @@ struct binary {
 	int debug_error, packed_error, go_error;
 	VEC(struct segment) segments;
 	struct symtab symbols, stubs;
+	struct symtab variables;
+	bool has_read_variables;
 	struct overloads overloads;
 	bool is_stripped, asked_dwarf_for_lines, tried_overloads, tried_unwind;
 	struct eh_index functions;
@@ -42,6 +44,7 @@ void binary_free(struct binary *binary)
 	overloads_deinit(&binary->overloads);
 	symtab_deinit(&binary->symbols);
 	symtab_deinit(&binary->stubs);
+	symtab_deinit(&binary->variables);
 	vec_deinit(&binary->segments);
 	arena_deinit(&binary->rules);
 	elf_file_free(binary->file);
@@ -160,6 +163,20 @@ bool binary_address(const struct binary *binary, uint64_t offset, uint64_t *out)
 const struct symbol *binary_symbol(const struct binary *binary, uint64_t address)
 {
 	return symtab_find(&binary->stubs, address) ?: symtab_find(&binary->symbols, address);
+}
+
+const struct symbol *binary_variable(struct binary *binary, uint64_t address)
+{
+	if (!binary->has_read_variables) {
+		binary->has_read_variables = true;
+		/* Should memory run out, some have no name. */
+		if (binary->file)
+			elf_file_add_variables(binary->file, &binary->variables);
+		if (binary->debug_file)
+			elf_file_add_variables(binary->debug_file, &binary->variables);
+		symtab_sort_and_prune(&binary->variables);
+	}
+	return symtab_find(&binary->variables, address);
 }
 
 unsigned int binary_source(struct binary *binary, uint64_t address, bool with_lines,

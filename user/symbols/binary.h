@@ -28,6 +28,7 @@ bool binary_address(const struct binary *binary, uint64_t offset, uint64_t *out)
 
 /* These take such an address; what they return lives as long as binary. */
 const struct symbol *binary_symbol(const struct binary *binary, uint64_t address);
+const struct symbol *binary_variable(struct binary *binary, uint64_t address);
 /* As debug_info_find(). */
 unsigned int binary_source(struct binary *binary, uint64_t address, bool with_lines,
 			   struct source_place out[SOURCE_MAX_DEPTH]);

@@ -280,6 +280,34 @@ int elf_file_add_symbols(const struct elf_file *file, unsigned int section_type,
 	return 0;
 }
 
+int elf_file_add_variables(const struct elf_file *file, struct symtab *out)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		GElf_Shdr header;
+		Elf_Data *data;
+		GElf_Sym entry;
+
+		if (!gelf_getshdr(section, &header) ||
+		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+			continue;
+		data = elf_getdata(section, NULL);
+		for (int i = 0; data && i < INT32_MAX && gelf_getsym(data, i, &entry); i++) {
+			struct symbol symbol = {
+				.start = entry.st_value,
+				.end = entry.st_value + entry.st_size,
+				.name = elf_strptr(file->elf, header.sh_link, entry.st_name),
+				.binding = binding_of(&entry),
+			};
+
+			if (GELF_ST_TYPE(entry.st_info) == STT_OBJECT &&
+			    entry.st_shndx != SHN_UNDEF && symbol.name && *symbol.name &&
+			    symtab_add(out, symbol))
+				return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
 uint32_t elf_file_crc(const struct elf_file *file)
 {
 	size_t size;

@@ -69,5 +69,8 @@ bool elf_file_shared_link(const struct elf_file *file, struct shared_link *out);
 int elf_file_add_symbols(const struct elf_file *file, unsigned int section_type,
 			 struct symtab *out);
 
+/* The same for the variables of both tables. */
+int elf_file_add_variables(const struct elf_file *file, struct symtab *out);
+
 /* The checksum that a .gnu_debuglink section gives for its file. */
 uint32_t elf_file_crc(const struct elf_file *file);

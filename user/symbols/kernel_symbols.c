@@ -181,6 +181,46 @@ bool kernel_symbols_find(struct kernel_symbols *symbols, uint64_t address,
 	return out->name && (out->module || !suffix.size);
 }
 
+static bool is_variable(const struct kernel_symbols *symbols, const struct kernel_line *line)
+{
+	char type = symbols->text[line->offset - 2];
+
+	return type && strchr("bBdD", type);
+}
+
+/* Whether the linker has made it up, to mark where a section starts or ends. */
+static bool is_marker(const char *name)
+{
+	return *name == '_' &&
+	       (strstr(name, "start") || strstr(name, "stop") || strstr(name, "begin") ||
+		strstr(name, "end") || strstr(name, "data"));
+}
+
+bool kernel_symbols_find_variable(struct kernel_symbols *symbols, uint64_t address,
+				  struct kernel_function *out)
+{
+	const struct kernel_line *lines = symbols->lines.items;
+	size_t end = count_up_to(symbols, address);
+
+	for (size_t i = end; i-- && lines[i].start == lines[end - 1].start;) {
+		const struct kernel_line *line = &lines[i];
+
+		if (!is_variable(symbols, line) ||
+		    (address != line->start &&
+		     (end == symbols->lines.count || !is_variable(symbols, &lines[end]) ||
+		      !reaches(symbols, line, &lines[end]))))
+			continue;
+		*out = (struct kernel_function){
+			.start = line->start,
+			.name = copy_text(&symbols->name, symbols->text + line->offset,
+					  line->size - suffix_of(symbols, line).size),
+		};
+		if (out->name && !is_marker(out->name))
+			return true;
+	}
+	return false;
+}
+
 size_t kernel_symbols_named(const char *text, const char *name, uint64_t *address)
 {
 	size_t length = strlen(name), count = 0;

@@ -32,5 +32,9 @@ void kernel_symbols_deinit(struct kernel_symbols *symbols);
 bool kernel_symbols_find(struct kernel_symbols *symbols, uint64_t address,
 			 struct kernel_function *out);
 
+/* The same for a static variable. Only a kernel with CONFIG_KALLSYMS_ALL lists those. */
+bool kernel_symbols_find_variable(struct kernel_symbols *symbols, uint64_t address,
+				  struct kernel_function *out);
+
 /* How many lines of the text have that name. `address` is the last one's, if there is any. */
 size_t kernel_symbols_named(const char *text, const char *name, uint64_t *address);

@@ -19,6 +19,8 @@ struct builder {
 
 void syscall_table_deinit(struct syscall_table *table)
 {
+	vec_for_each(row, &table->rows)
+		histogram_deinit(&(*row)->times);
 	vec_deinit(&table->rows);
 	intern_deinit(&table->memory);
 }
@@ -48,15 +50,14 @@ static struct syscall_row *row_named(struct syscall_table *table, const char *te
 	return row && !syscall_row_calls(row) && vec_push(&table->rows, row) ? NULL : row;
 }
 
-static void count_exit(struct syscall_row *row, int64_t result, bool is_timed, uint64_t time_ns)
+static int count_exit(struct syscall_row *row, int64_t result, bool is_timed, uint64_t time_ns)
 {
 	row->exits++;
 	if (syscall_failed(result)) {
 		row->errors++;
 		row->last_error = result;
 	}
-	row->timed += is_timed;
-	row->time_ns += is_timed ? time_ns : 0;
+	return is_timed ? histogram_add(&row->times, time_ns) : 0;
 }
 
 int syscall_table_add_call(struct syscall_table *table, const struct call *call, uint64_t time_ns)
@@ -67,10 +68,9 @@ int syscall_table_add_call(struct syscall_table *table, const struct call *call,
 		return -ENOMEM;
 	/* An exit may be all that was recorded of its call. */
 	row->entries += !call->has_exit || !call->has_entry;
-	if (call->has_exit)
-		count_exit(row, call_result(call), call_is_timed(call, time_ns),
-			   time_ns - call->start_ns);
-	return 0;
+	return call->has_exit ? count_exit(row, call_result(call), call_is_timed(call, time_ns),
+					   time_ns - call->start_ns)
+			      : 0;
 }
 
 static int add_end(struct syscall_table *table, const struct syscall_end *end, uint64_t time_ns)
@@ -84,10 +84,9 @@ static int add_end(struct syscall_table *table, const struct syscall_end *end, u
 	if (!row)
 		return -ENOMEM;
 	row->entries += !end->is_exit;
-	if (end->is_exit)
-		count_exit(row, end->result, end->entry,
-			   end->entry ? time_ns - end->entry->time : 0);
-	return 0;
+	return end->is_exit ? count_exit(row, end->result, end->entry,
+					 end->entry ? time_ns - end->entry->time : 0)
+			    : 0;
 }
 
 static int visit(void *context, UNUSED unsigned int worker, struct resolver *resolver,
@@ -110,7 +109,7 @@ static int compare_times(const void *left, const void *right)
 	const struct syscall_row *a = *(struct syscall_row *const *)left;
 	const struct syscall_row *b = *(struct syscall_row *const *)right;
 
-	return COMPARE(b->time_ns, a->time_ns) ?: strcmp(a->name, b->name);
+	return COMPARE(b->times.sum_ns, a->times.sum_ns) ?: strcmp(a->name, b->name);
 }
 
 void syscall_table_sort_by_time(struct syscall_table *table)

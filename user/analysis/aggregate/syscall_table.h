@@ -3,14 +3,15 @@
 #pragma once
 
 #include "analysis/stream/analysis.h"
+#include "base/histogram.h"
 #include "base/intern.h"
 #include "calls/call.h"
 
 struct syscall_row {
 	uint64_t entries, exits, errors;
-	uint64_t timed, time_ns; /* of the calls that have both ends */
-	int64_t last_error;	 /* a result */
-	char name[48];		 /* untrusted */
+	struct histogram times; /* of the calls that have both ends */
+	int64_t last_error;	/* a result */
+	char name[48];		/* untrusted */
 };
 
 /* Zero-initialized, it is empty. */

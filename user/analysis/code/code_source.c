@@ -238,6 +238,22 @@ bool code_source_program_code(struct code_context *context, struct code_source *
 	return source->binary && binary_program_code(source->binary, offset, out);
 }
 
+struct code_name code_source_variable(struct code_context *context, struct code_source *source,
+				      uint64_t offset, uint64_t distance)
+{
+	const struct symbol *symbol;
+	uint64_t address;
+
+	if (source->kind != SOURCE_FILE)
+		return (struct code_name){ 0 };
+	find_symbol(context, source, &(uint64_t){ offset });
+	if (!source->binary || !binary_address(source->binary, offset, &address) ||
+	    !(symbol = binary_variable(source->binary, address + distance)))
+		return (struct code_name){ 0 };
+	return (struct code_name){ .name = symbol->name,
+				   .symbol_offset = address + distance - symbol->start };
+}
+
 static bool jit_map_has_changed(const struct locate_live *live, const struct code_source *source,
 				uint64_t now_ns)
 {

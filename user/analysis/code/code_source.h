@@ -105,6 +105,11 @@ unsigned int code_source_details(struct code_context *context, struct code_sourc
 bool code_source_program_code(struct code_context *context, struct code_source *source,
 			      uint64_t offset, struct binary_code *out);
 
+/* Loads it too. Names the variable that lies `distance` bytes after the code at offset, in memory.
+ */
+struct code_name code_source_variable(struct code_context *context, struct code_source *source,
+				      uint64_t offset, uint64_t distance);
+
 /* With a live context: unloads it if loading it again may give better names, and says so. */
 bool code_source_refresh(const struct code_context *context, struct code_source *source);
 

@@ -282,6 +282,12 @@ bool code_table_program_code(struct code_table *table, struct code_source *sourc
 	return code_source_program_code(&table->context, source, offset, out);
 }
 
+struct code_name code_table_variable(struct code_table *table, struct code_source *source,
+				     uint64_t offset, uint64_t distance)
+{
+	return code_source_variable(&table->context, source, offset, distance);
+}
+
 /* Many places lie in one function, whose name need be made only once. */
 static const struct function *function_at(struct code_table *table, struct code_source *source,
 					  uint64_t start, const struct code_name *found)

@@ -26,6 +26,10 @@ struct code_source *code_table_source_of(struct code_table *table,
 bool code_table_program_code(struct code_table *table, struct code_source *source, uint64_t offset,
 			     struct binary_code *out);
 
+/* As code_source_variable(). It must not overlap with lookups either. */
+struct code_name code_table_variable(struct code_table *table, struct code_source *source,
+				     uint64_t offset, uint64_t distance);
+
 /* What it took for the vDSO of map records that have no build id; empty if nothing. */
 struct build_id code_table_assumed_vdso(const struct code_table *table);
 

@@ -603,3 +603,26 @@ const struct frame *resolver_kernel_frame(struct resolver *resolver, uint64_t ad
 	place = place_of(resolver, machine_kernel_space(resolver->machine), address);
 	return place && place->frame->function->is_named ? place->frame : NULL;
 }
+
+/* Only mappings of code are known, but a file's data follows its code at a fixed distance. */
+struct code_name resolver_variable(struct resolver *resolver, const struct trace_event *event,
+				   uint64_t address)
+{
+	CLEANUP(mapping_list_deinit) struct mapping_list list = { 0 };
+	const struct mapping *before = NULL;
+	uint64_t code;
+
+	if (address_space_list_at(task_of(resolver, event->record)->space, event->record->time,
+				  &list))
+		return (struct code_name){ 0 };
+	vec_for_each(mapping, &list.by_time)
+		if (mapping->source && mapping->start <= address &&
+		    (!before || mapping->start > before->start))
+			before = mapping;
+	if (!before)
+		return (struct code_name){ 0 };
+	/* A segment need not start where a page does, but it does reach the end of its first. */
+	code = before->start + 4096 < before->end ? before->start + 4095 : before->start;
+	return code_table_variable(machine_code(resolver->machine), before->source,
+				   code + before->bias, address - code);
+}

@@ -52,6 +52,13 @@ bool resolver_is_native(struct resolver *resolver, const struct trace_event *eve
 const struct frame *resolver_kernel_frame(struct resolver *resolver, uint64_t address,
 					  uint64_t time);
 
+/*
+ * The static variable at an address in the event's process; its name is NULL if there is none. Only
+ * for a machine that has no other resolver at work.
+ */
+struct code_name resolver_variable(struct resolver *resolver, const struct trace_event *event,
+				   uint64_t address);
+
 const struct stack_tally *resolver_tally(const struct resolver *resolver);
 const struct ending_tally *resolver_endings(const struct resolver *resolver);
 /* Of the last stack. While it stays the same, no frame, function or object is freed. */

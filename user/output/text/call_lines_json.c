@@ -114,7 +114,7 @@ void call_summary_write_json(const struct syscall_table *table, struct writer *o
 		json_string(&json, "name", (*row)->name);
 		json_unsigned(&json, "calls", (*row)->exits);
 		json_unsigned(&json, "errors", (*row)->errors);
-		json_unsigned(&json, "time_ns", (*row)->time_ns);
+		json_unsigned(&json, "time_ns", (*row)->times.sum_ns);
 		json_end_object(&json);
 	}
 	json_end_array(&json);

@@ -134,9 +134,10 @@ void call_line_write_text(struct call_lines *lines, const struct call_line *line
 
 static void write_row(struct writer *out, const struct syscall_row *row, uint64_t all_ns)
 {
-	writer_printf(out, "%6.2f %11.6f %11" PRIu64 " %9" PRIu64 " ",
-		      units_percent(row->time_ns, all_ns), (double)row->time_ns / NS_PER_SEC,
-		      (uint64_t)(row->time_ns / MAX(row->timed, 1) / NS_PER_US), row->exits);
+	writer_printf(
+		out, "%6.2f %11.6f %11" PRIu64 " %9" PRIu64 " ",
+		units_percent(row->times.sum_ns, all_ns), (double)row->times.sum_ns / NS_PER_SEC,
+		(uint64_t)(row->times.sum_ns / MAX(row->times.count, 1) / NS_PER_US), row->exits);
 	if (row->errors)
 		writer_unsigned(out, row->errors, 9, ' ');
 	else
@@ -152,13 +153,13 @@ void call_summary_write_text(const struct syscall_table *table, struct writer *o
 	vec_for_each(row, &table->rows) {
 		total.exits += (*row)->exits;
 		total.errors += (*row)->errors;
-		total.timed += (*row)->timed;
-		total.time_ns += (*row)->time_ns;
+		total.times.count += (*row)->times.count;
+		total.times.sum_ns += (*row)->times.sum_ns;
 	}
 	writer_text(out, "% time     seconds  usecs/call     calls    errors syscall\n");
 	writer_text(out, rule);
 	vec_for_each(row, &table->rows)
-		write_row(out, *row, total.time_ns);
+		write_row(out, *row, total.times.sum_ns);
 	writer_text(out, rule);
-	write_row(out, &total, total.time_ns);
+	write_row(out, &total, total.times.sum_ns);
 }

@@ -308,11 +308,16 @@ static void write_tree(const struct report *report, UNUSED size_t number,
 static void write_syscall(struct writer *out, const struct syscall_row *row)
 {
 	const char *error = syscall_error_name(row->last_error);
+	const struct histogram *times = &row->times;
+	const uint64_t figures[] = { times->sum_ns, times->sum_ns / MAX(times->count, 1),
+				     histogram_percentile(times, 50),
+				     histogram_percentile(times, 99), times->max_ns };
 
-	writer_printf(out, "%11s %9s %9s %9s  ", units_count(syscall_row_calls(row)).text,
-		      row->exits ? units_count(row->errors).text : "-",
-		      row->timed ? units_duration(row->time_ns).text : "-",
-		      row->timed ? units_duration(row->time_ns / row->timed).text : "-");
+	writer_printf(out, "%11s %9s", units_count(syscall_row_calls(row)).text,
+		      row->exits ? units_count(row->errors).text : "-");
+	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
+		writer_printf(out, " %9s", times->count ? units_duration(figures[i]).text : "-");
+	writer_text(out, "  ");
 	writer_escaped(out, row->name, strlen(row->name));
 	if (error)
 		writer_printf(out, "  (last error: %s)", error);
@@ -337,7 +342,9 @@ static void write_syscalls(const struct report *report)
 	writer_printf(out, ": %s, of which %s failed; `hytrace script` prints each\n",
 		      units_count(calls).text, units_count(errors).text);
 	paint(report, COLOUR_DIM);
-	writer_text(out, "      calls    errors      time      each  name");
+	writer_text(
+		out,
+		"      calls    errors      time      each       p50       p99       max  name");
 	paint(report, COLOUR_OFF);
 	writer_char(out, '\n');
 	for (size_t i = 0; i < shown; i++)

@@ -208,7 +208,6 @@ static int start(struct engine *base, struct error *err)
 	ret = load_programs(engine, err) ?: start_tables(engine, err);
 	if (ret)
 		return ret;
-	base->members_fd = programs_members_fd(engine->shared.programs);
 	engine->shared.programs->control->attaching = 1;
 	engine->shared.programs->control->paused_ns =
 		opts->options->starts_disabled ? clock_now_ns() : 0;
@@ -398,6 +397,11 @@ static void get_losses(struct engine *base, struct session_totals *out)
 	out->missed_threads = SHARED_LOAD(control->missed_threads);
 }
 
+static int map_fd(const struct engine *base, const char *name)
+{
+	return programs_map_fd(container_of(base, struct bpf_engine, base)->shared.programs, name);
+}
+
 struct engine *bpf_engine_new(const struct engine_host *host)
 {
 	static const struct engine_ops ops = {
@@ -411,6 +415,7 @@ struct engine *bpf_engine_new(const struct engine_host *host)
 		.sync = sync_all,
 		.collect = collect,
 		.get_reader_stats = get_reader_stats,
+		.map_fd = map_fd,
 		.get_losses = get_losses,
 	};
 	struct bpf_engine *engine = malloc(sizeof(*engine));

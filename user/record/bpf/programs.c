@@ -9,6 +9,7 @@
 
 #include "base/log.h"
 #include "base/parallel.h"
+#include "record/events/latency_plan.h"
 #include "record/events/matcher.h"
 #include "record/bpf/programs_config.h"
 #include "record/bpf/return_probes.h"
@@ -116,6 +117,9 @@ static int choose_programs(struct programs *programs, const struct event_list *l
 	}
 	for (size_t i = 0; i < list->probe_steps.count; i++)
 		skeleton->bss->fetches[HY_MAX_FETCHES + i] = list->probe_steps.items[i];
+	for (size_t i = 0; list->latency && i < list->latency->programs.count; i++)
+		bpf_program__set_autoload(program_named(programs, list->latency->programs.items[i]),
+					  true);
 	if (list->calls)
 		choose_for_calls(skeleton, list);
 	return 0;
@@ -143,6 +147,18 @@ static int add_first_slab(struct programs *programs)
 						    bpf_map__fd(skeleton->maps.first_slab));
 }
 
+/* The plan is NULL for every other command, which is spared the tables. */
+static void configure_latency(struct hytrace_bpf *skeleton, const struct latency_plan *plan)
+{
+	bpf_map__set_autocreate(skeleton->maps.latency_sets, plan);
+	bpf_map__set_autocreate(skeleton->maps.latency_state, plan);
+	if (!plan)
+		return;
+	skeleton->rodata->latency = plan->config;
+	bpf_map__set_max_entries(skeleton->maps.latency_sets,
+				 HY_LATENCY_SETS(plan->config.cell_sets));
+}
+
 static int configure(struct programs *programs, const struct programs_opts *opts)
 {
 	struct hytrace_bpf *skeleton = programs->skeleton;
@@ -154,6 +170,7 @@ static int configure(struct programs *programs, const struct programs_opts *opts
 	if (cpus < 0)
 		return cpus;
 	skeleton->rodata->config = *config;
+	configure_latency(skeleton, opts->events->latency);
 	ret = choose_programs(programs, opts->events);
 	if (ret)
 		return ret;
@@ -423,9 +440,9 @@ int programs_fd_of(const struct programs *programs, const char *name)
 	return fd_of(programs, program_named(programs, name));
 }
 
-int programs_members_fd(const struct programs *programs)
+int programs_map_fd(const struct programs *programs, const char *name)
 {
-	return bpf_map__fd(programs->skeleton->maps.members);
+	return bpf_object__find_map_fd_by_name(programs->skeleton->obj, name);
 }
 
 /*

@@ -43,7 +43,7 @@ void programs_free(struct programs *programs);
 /* For a program that the kind of some event names. */
 int programs_fd_of(const struct programs *programs, const char *name);
 
-int programs_members_fd(const struct programs *programs);
+int programs_map_fd(const struct programs *programs, const char *name);
 
 /* Gives BPF the perf event of the ring in this slot; with -1, takes it away. */
 int programs_set_ring(const struct programs *programs, uint32_t slot, int perf_fd);

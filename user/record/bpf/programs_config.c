@@ -6,7 +6,7 @@
 
 #include "base/cleanup.h"
 #include "hytrace/stack_end.h"
-#include "record/bpf/preempt_count.h"
+#include "types/preempt_count.h"
 
 /* A perf record has at most 65,535 bytes, and may have to follow one that tells of refusals. */
 #define LARGEST_ON_RING 65000
@@ -146,6 +146,8 @@ struct hy_config programs_config(const struct programs_opts *opts)
 		config.max_user_stack_size =
 			MAX(config.max_user_stack_size, event->attr.sample_stack_user);
 	}
+	if (opts->events->latency)
+		config.rooms_per_cpu = HY_SCRATCH_KINDS;
 	if (opts->events->probe_steps.count) {
 		config.fetches_fields = true;
 		config.max_raw_size = HY_MAX_FETCHED;

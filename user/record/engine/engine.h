@@ -38,6 +38,7 @@ struct engine_ops {
 	uint64_t (*collect)(struct engine *engine);
 	void (*get_reader_stats)(struct engine *engine, unsigned int index, bool take_peaks,
 				 struct reader_stats *out);
+	int (*map_fd)(const struct engine *engine, const char *name); /* NULL without BPF */
 	/* Fills in the losses that no reader counts. */
 	void (*get_losses)(struct engine *engine, struct session_totals *out);
 };
@@ -45,7 +46,6 @@ struct engine_ops {
 struct engine {
 	const struct engine_ops *ops;
 	uint64_t start_ns, end_ns; /* of tracing */
-	int members_fd;		   /* with BPF */
 };
 
 /* Both borrow the host, and return NULL if memory has run out. */

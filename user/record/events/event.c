@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "record/events/latency_plan.h"
 
 void event_deinit(struct event *event)
 {
@@ -24,6 +25,7 @@ void event_list_deinit(struct event_list *list)
 	filter_code_deinit(&list->filters);
 	vec_deinit(&list->probe_steps);
 	free(TAKE(list->call_plans));
+	latency_plan_free(TAKE(list->latency));
 	vec_deinit(&list->events);
 	buf_deinit(&list->tracing_data);
 }

@@ -49,6 +49,7 @@ struct event_list {
 	VEC(struct hy_fetch) probe_steps;
 	const struct call_opts *calls; /* NULL unless system calls are decoded */
 	struct call_plans *call_plans;
+	struct latency_plan *latency; /* NULL except for `latency` */
 	bool triggers_on_crash;
 	size_t ever_added;
 	uint64_t off_cpu_min_ns;

@@ -106,6 +106,12 @@ const struct event_kind event_kind_waker = {
 	.measure = MEASURE_WAITS,
 };
 
+/* The stacks of `latency`, whose plan names the programs. */
+const struct event_kind event_kind_label = {
+	.program = "hytrace_scan",
+	.measure = MEASURE_WAITS,
+};
+
 const struct event_kind event_kind_read = {
 	.program = "hytrace_read_now",
 	.reach = REACH_EACH_CPU,

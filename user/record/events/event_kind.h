@@ -37,4 +37,4 @@ extern const struct event_kind event_kind_sampled, event_kind_counted, event_kin
 	event_kind_syscall, event_kind_shared_sys_enter, event_kind_shared_sys_exit,
 	event_kind_call_enter, event_kind_call_exit, event_kind_call_signal, event_kind_call_end,
 	event_kind_kprobe, event_kind_kretprobe, event_kind_uprobe, event_kind_uretprobe,
-	event_kind_off_cpu, event_kind_waker, event_kind_read, event_kind_usage;
+	event_kind_off_cpu, event_kind_waker, event_kind_label, event_kind_read, event_kind_usage;

@@ -13,6 +13,7 @@
 #include "perfdata/synth.h"
 #include "record/events/call_events.h"
 #include "record/events/event_names.h"
+#include "record/events/latency_plan.h"
 #include "record/events/made_up_format.h"
 #include "sys/perf_event.h"
 
@@ -292,6 +293,8 @@ int event_plan(const struct event_opts *opts, struct event_list *list, struct er
 	vec_for_each(request, &opts->requests)
 		if (!ret && !request->is_trigger)
 			ret = add_request(list, request, &sources, err);
+	if (!ret && opts->latency)
+		ret = latency_plan_add(list, opts->latency, &sources, err);
 	if (!ret && !list->events.count && !opts->has_only_calls)
 		ret = add_request(list,
 				  &(struct event_request){ .names = opts->counts
@@ -322,7 +325,7 @@ int event_plan(const struct event_opts *opts, struct event_list *list, struct er
 	for (size_t i = 0; list->events.count > MOST_ATTACHED_ALONE && i < list->events.count; i++)
 		share_if_syscall(&list->events.items[i], list);
 	/* Only a recording needs the formats, and so tracefs. */
-	return opts->counts || opts->has_only_calls
+	return opts->counts || opts->has_only_calls || opts->latency
 		       ? 0
 		       : tracepoint_catalog_describe(&sources.catalog, list, err);
 }

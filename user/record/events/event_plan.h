@@ -41,6 +41,7 @@ struct event_opts {
 	bool allows_unchecked_probes;
 	bool decodes_calls, has_only_calls;
 	struct call_opts calls;
+	const struct latency_opts *latency; /* if not NULL, it alone gives the events */
 };
 
 /*

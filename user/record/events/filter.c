@@ -330,3 +330,9 @@ int filter_compile(struct filter_code *code, const char *text, struct tep_event 
 	*first_test = parser.first;
 	return 0;
 }
+
+int filter_describe_field(struct tep_event *event, const char *name, struct hy_test *out,
+			  struct error *err)
+{
+	return describe_field(&(struct parser){ .event = event, .err = err }, name, false, out);
+}

@@ -20,4 +20,7 @@ struct filter_code {
 /* Appends to code. Returns -EINVAL for a mistake in the text. */
 int filter_compile(struct filter_code *code, const char *text, struct tep_event *event,
 		   uint16_t *first_test, struct error *err);
+/* Fills in where a field lies, and what kind it is. Returns -EINVAL if there is none. */
+int filter_describe_field(struct tep_event *event, const char *name, struct hy_test *out,
+			  struct error *err);
 void filter_code_deinit(struct filter_code *code);

@@ -38,6 +38,7 @@ static void program_deinit(struct program *program)
 static int program_open(struct program *program)
 {
 	pid_t root_tid = program->request->opts->root_tid;
+	AUTO_FREE char *full_path = *program->path == '/' ? NULL : realpath(program->path, NULL);
 
 	program->fd = probe_request_open(program->request, program->path);
 	if (program->fd < 0)
@@ -45,8 +46,8 @@ static int program_open(struct program *program)
 	snprintf(program->fd_path, sizeof(program->fd_path), "/proc/self/fd/%d", program->fd);
 	snprintf(program->root, sizeof(program->root), "/proc/%d/root", root_tid);
 	program->is_elf = !function_file_init(&program->file, program->fd);
-	return program_types_new(program->fd_path, program->path, root_tid ? program->root : NULL,
-				 &program->types)
+	return program_types_new(program->fd_path, full_path ?: program->path,
+				 root_tid ? program->root : NULL, &program->types)
 		       ? error_no_memory(program->request->err)
 		       : 0;
 }

@@ -187,20 +187,29 @@ int tracepoint_catalog_add(struct tracepoint_catalog *catalog, struct event_list
 	return ret;
 }
 
-int tracepoint_catalog_filter(struct tracepoint_catalog *catalog, struct event_list *list,
-			      struct event *event, const char *filter, struct error *err)
+int tracepoint_catalog_parse(struct tracepoint_catalog *catalog, const struct event *event,
+			     struct tep_event **out, struct error *err)
 {
 	int ret = tracepoint_catalog_open(catalog, err);
-	struct tep_event *parsed;
 
 	if (ret)
 		return ret;
-	parsed = tep_find_event(catalog->parser, event->bpf.tracepoint_id);
-	if (!parsed)
-		tep_parse_format(catalog->parser, &parsed, event->format, strlen(event->format),
+	*out = tep_find_event(catalog->parser, event->bpf.tracepoint_id);
+	if (!*out)
+		tep_parse_format(catalog->parser, out, event->format, strlen(event->format),
 				 event->system);
-	ret = parsed ? filter_compile(&list->filters, filter, parsed, &event->bpf.first_test, err)
-		     : error_no_memory(err);
+	return *out ? 0 : error_no_memory(err);
+}
+
+int tracepoint_catalog_filter(struct tracepoint_catalog *catalog, struct event_list *list,
+			      struct event *event, const char *filter, struct error *err)
+{
+	struct tep_event *parsed;
+	int ret = tracepoint_catalog_parse(catalog, event, &parsed, err);
+
+	if (ret)
+		return ret;
+	ret = filter_compile(&list->filters, filter, parsed, &event->bpf.first_test, err);
 	if (ret) {
 		error_add_context(err, "invalid --filter for %s", event->name);
 		return ret;

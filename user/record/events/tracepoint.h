@@ -20,6 +20,10 @@ int tracepoint_catalog_open(struct tracepoint_catalog *catalog, struct error *er
 int tracepoint_catalog_add(struct tracepoint_catalog *catalog, struct event_list *list,
 			   const char *pattern, struct error *err);
 
+/* For an event that has a format. The result lives as long as the catalog. */
+int tracepoint_catalog_parse(struct tracepoint_catalog *catalog, const struct event *event,
+			     struct tep_event **out, struct error *err);
+
 /* Gives a filter, which it borrows, to an event that has a format. */
 int tracepoint_catalog_filter(struct tracepoint_catalog *catalog, struct event_list *list,
 			      struct event *event, const char *filter, struct error *err);

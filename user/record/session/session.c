@@ -104,9 +104,9 @@ int session_fd(const struct session *session)
 	return session->poll_fd;
 }
 
-int session_members_fd(const struct session *session)
+int session_map_fd(const struct session *session, const char *name)
 {
-	return session->engine->members_fd;
+	return session->engine->ops->map_fd(session->engine, name);
 }
 
 bool session_poll(struct session *session)

@@ -15,8 +15,8 @@ void session_free(struct session *session);
 /* Readable when session_poll() may have news. */
 int session_fd(const struct session *session);
 
-/* With BPF: the map of members (bpf/state.h), for programs of another object to share. */
-int session_members_fd(const struct session *session);
+/* With BPF: the map that has this name in bpf/. */
+int session_map_fd(const struct session *session, const char *name);
 
 /*
  * Upkeep, to be called a few times a second. Returns false once the target is gone or the sink has

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "record/bpf/preempt_count.h"
+#include "types/preempt_count.h"
 
 #include <bpf/btf.h>
 #include <string.h>

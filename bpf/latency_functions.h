@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* `hytrace latency` for functions. A call is known by its stack pointer, so calls may nest. */
+#pragma once
+
+#include "latency_span.h"
+
+/* Between an fexit program's last argument and the stack pointer at the function's entry. */
+#define FEWEST_TRAMPOLINE_WORDS 3
+#define MOST_TRAMPOLINE_WORDS 10
+
+static __always_inline __u32 what_of_probe(const struct hit *hit)
+{
+	return latency.probes[at_most(hit->index, 2 * HY_MAX_WHATS - 1)];
+}
+
+static __always_inline __u64 tag_of_call(const struct hit *hit, __u64 entry_sp)
+{
+	return tag_of(mix(hit->member->serial, what_of_probe(hit) << 24), entry_sp);
+}
+
+/* Returns false if the span has to do without the record that it needs. */
+static __always_inline bool prepare_record(void *ctx, struct hit *hit,
+					   const struct hy_probe_record *record, __u32 site_plan)
+{
+	if (!latency.reads_records || complete_record(hit, record, site_plan, ctx))
+		return true;
+	COUNT_LOSS(dropped, what_of_probe(hit));
+	return false;
+}
+
+static __always_inline void time_entry(struct pt_regs *regs, struct hit *hit,
+				       const struct hy_probe_record *record, __u32 site_plan)
+{
+	__u64 tag = tag_of_call(hit, REGS_SP(regs));
+	struct hy_latency_entry *span;
+	int entry;
+
+	if (!prepare_record(regs, hit, record, site_plan))
+		return;
+	entry = open_span(tag, what_of_probe(hit), hit->raw);
+	if (!(span = entry_at(entry)))
+		return;
+	if (hit->flags & HY_EVENT_INTERRUPTS && interrupt_flags(true)) {
+		span->owner = 0;
+		if (latency.parts & (HY_BY_COMM | HY_BY_PID | HY_BY_TID))
+			__builtin_memcpy(span->key.comm, "[interrupt]", sizeof("[interrupt]"));
+	} else {
+		name_owner(span, hit);
+	}
+	if (latency.parts & HY_BY_STACK)
+		span->key.label = label_stack(regs, hit, hit->flags & HY_EVENT_KERNEL_ONLY);
+	start_span(span, entry, tag);
+}
+
+static __always_inline void time_return(void *ctx, struct hit *hit,
+					const struct hy_probe_record *record, __u32 site_plan,
+					int entry)
+{
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	if (entry == NO_ENTRY)
+		return;
+	if (prepare_record(ctx, hit, record, site_plan))
+		close_span(entry, now_ns, hit->raw);
+	else
+		release_entry(entry);
+}
+
+static __always_inline void time_probe(struct pt_regs *regs, struct hit *hit,
+				       const struct hy_probe_record *record, __u32 site_plan)
+{
+	__u64 popped = runs_32_bit_code(regs) ? RETURN_ADDRESS_SIZE / 2 : RETURN_ADDRESS_SIZE;
+
+	if (hit->flags & HY_EVENT_RETURN)
+		time_return(regs, hit, record, site_plan,
+			    find_span_entry(tag_of_call(hit, REGS_SP(regs) - popped)));
+	else
+		time_entry(regs, hit, record, site_plan);
+}
+
+/* A trampoline's frame is larger than the range that is searched, so no outer call lies in that. */
+static __always_inline int find_call_of_fexit(void *ctx, const struct hit *hit)
+{
+	__u64 sp = as_number((__u64)ctx) + 8 * bpf_get_func_arg_cnt(ctx);
+	int entry = NO_ENTRY;
+
+	for (int i = FEWEST_TRAMPOLINE_WORDS; entry == NO_ENTRY && i <= MOST_TRAMPOLINE_WORDS; i++)
+		entry = find_span_entry(tag_of_call(hit, sp + 8 * i));
+	return entry;
+}
