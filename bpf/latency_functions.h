@@ -28,17 +28,11 @@ static __always_inline bool prepare_record(void *ctx, struct hit *hit,
 	return false;
 }
 
-static __always_inline void time_entry(struct pt_regs *regs, struct hit *hit,
-				       const struct hy_probe_record *record, __u32 site_plan)
+static __always_inline void name_call(struct pt_regs *regs, struct hit *hit, int entry)
 {
-	__u64 tag = tag_of_call(hit, REGS_SP(regs));
-	struct hy_latency_entry *span;
-	int entry;
+	struct hy_latency_entry *span = entry_at(entry);
 
-	if (!prepare_record(regs, hit, record, site_plan))
-		return;
-	entry = open_span(tag, what_of_probe(hit), hit->raw);
-	if (!(span = entry_at(entry)))
+	if (!span)
 		return;
 	if (hit->flags & HY_EVENT_INTERRUPTS && interrupt_flags(true)) {
 		span->owner = 0;
@@ -49,7 +43,7 @@ static __always_inline void time_entry(struct pt_regs *regs, struct hit *hit,
 	}
 	if (latency.parts & HY_BY_STACK)
 		span->key.label = label_stack(regs, hit, hit->flags & HY_EVENT_KERNEL_ONLY);
-	start_span(span, entry, tag);
+	start_span(span, entry, tag_of_call(hit, REGS_SP(regs)));
 }
 
 static __always_inline void time_return(void *ctx, struct hit *hit,
@@ -66,16 +60,45 @@ static __always_inline void time_return(void *ctx, struct hit *hit,
 		release_entry(entry);
 }
 
-static __always_inline void time_probe(struct pt_regs *regs, struct hit *hit,
-				       const struct hy_probe_record *record, __u32 site_plan)
+/* Returns the span that it has opened, if any. It is apart, since unwinding needs the stack's room.
+ */
+static __noinline int time_probe(struct pt_regs *regs, struct hit *hit)
 {
 	__u64 popped = runs_32_bit_code(regs) ? RETURN_ADDRESS_SIZE / 2 : RETURN_ADDRESS_SIZE;
+	__u32 site_plan = bpf_get_attach_cookie(regs) >> 32;
+	struct hy_probe_record record;
 
+	read_probe(regs, hit, &record);
 	if (hit->flags & HY_EVENT_RETURN)
-		time_return(regs, hit, record, site_plan,
+		time_return(regs, hit, &record, site_plan,
 			    find_span_entry(tag_of_call(hit, REGS_SP(regs) - popped)));
-	else
-		time_entry(regs, hit, record, site_plan);
+	else if (prepare_record(regs, hit, &record, site_plan))
+		return open_span(tag_of_call(hit, REGS_SP(regs)), what_of_probe(hit), hit->raw);
+	return NO_ENTRY;
+}
+
+SEC("kprobe")
+int hytrace_time_kprobe(struct pt_regs *regs)
+{
+	struct hit hit = { .room = room_for(HY_SCRATCH_KPROBE) };
+	__u64 sp = REGS_SP(regs);
+
+	if (!is_outsider() && begin_kernel_hit(&hit, bpf_get_attach_cookie(regs) - 1, &sp))
+		name_call(regs, &hit, time_probe(regs, &hit));
+	return 0;
+}
+
+SEC("kprobe")
+int hytrace_time_uprobe(struct pt_regs *regs)
+{
+	struct hit hit = { 0 };
+
+	if (!begin_hit(&hit, bpf_get_attach_cookie(regs) - 1, true))
+		return 0;
+	hit.room = claim_room();
+	name_call(regs, &hit, time_probe(regs, &hit));
+	release_room(hit.room);
+	return 0;
 }
 
 /* A trampoline's frame is larger than the range that is searched, so no outer call lies in that. */

@@ -197,14 +197,13 @@ static __always_inline void read_field(char *to, const volatile struct hy_test *
 }
 
 /* Applies the filter to the record of a span's start or end, and takes the key's fields from it. */
-GLOBAL int take_record(__u32 number, __u32 is_end, __u64 record)
+static __always_inline bool take_record(struct hy_latency_entry *span, bool is_end, __u64 record)
 {
 	const volatile struct hy_latency_end *end;
-	struct hy_latency_entry *span;
 
-	if (!latency.reads_records || !(span = entry_at(number)))
+	if (!latency.reads_records || !record)
 		return true;
-	end = &latency.ends[at_most(span->key.what, HY_MAX_WHATS - 1)][at_most(is_end, 1)];
+	end = &latency.ends[at_most(span->key.what, HY_MAX_WHATS - 1)][is_end];
 	if (end->first_test != HY_FILTER_ACCEPT && !run_filter(end->first_test, record))
 		return false;
 #pragma unroll
@@ -245,7 +244,7 @@ GLOBAL int open_span(__u64 tag, __u32 what, __u64 record)
 	FOR_EACH_KEY_WORD(i)
 	((volatile __u64 *)&span->key)[i] = 0;
 	span->key.what = what;
-	if (!latency.reads_records || !record || take_record(number, false, record))
+	if (take_record(span, false, record))
 		return number;
 	release_entry(number);
 	return NO_ENTRY;
@@ -262,7 +261,7 @@ GLOBAL int close_span(__u32 number, __u64 now_ns, __u64 record)
 	if (!latency.cell_sets || ONCE(control.paused_ns) || !(span = entry_at(number)) ||
 	    !(state = shared_state()))
 		return 0;
-	if (!latency.reads_records || !record || take_record(number, true, record)) {
+	if (take_record(span, true, record)) {
 		cpu = bpf_get_smp_processor_id();
 		length_ns = now_ns > span->start_ns ? now_ns - span->start_ns : 0;
 		span->key.bucket = hy_bucket_of(length_ns);

@@ -73,3 +73,14 @@ static __always_inline bool complete_record(struct hit *hit, const struct hy_pro
 	hit->raw = as_number((__u64)fields);
 	return true;
 }
+
+static __always_inline void read_probe(struct pt_regs *regs, struct hit *hit,
+				       struct hy_probe_record *record)
+{
+	*record = (struct hy_probe_record){ .ip = REGS_IP(regs) };
+	if (hit->flags & HY_EVENT_RETURN)
+		record->values[0] = REGS_RESULT(regs);
+	else
+		store_arguments(record->values, regs, false);
+	hit->ip = record->ip;
+}

@@ -2,7 +2,7 @@
 /* kprobes and uprobes. Each is ours alone, and has no ring for perf to write to. */
 #pragma once
 
-#include "latency_functions.h"
+#include "probe_record.h"
 
 static __always_inline void record_probe_hit(void *ctx, struct hit *hit,
 					     const struct hy_probe_record *record, __u32 site_plan)
@@ -15,18 +15,10 @@ static __always_inline void record_probe_hit(void *ctx, struct hit *hit,
 
 static __always_inline void record_probe(struct pt_regs *ctx, struct hit *hit)
 {
-	struct hy_probe_record record = { .ip = REGS_IP(ctx) };
-	__u32 site_plan = bpf_get_attach_cookie(ctx) >> 32;
+	struct hy_probe_record record;
 
-	if (hit->flags & HY_EVENT_RETURN)
-		record.values[0] = REGS_RESULT(ctx);
-	else
-		store_arguments(record.values, ctx, false);
-	hit->ip = record.ip;
-	if (latency.cell_sets)
-		time_probe(ctx, hit, &record, site_plan);
-	else
-		record_probe_hit(ctx, hit, &record, site_plan);
+	read_probe(ctx, hit, &record);
+	record_probe_hit(ctx, hit, &record, bpf_get_attach_cookie(ctx) >> 32);
 }
 
 SEC("kprobe")

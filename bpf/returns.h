@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "latency_functions.h"
 #include "probes.h"
 
 /* An fexit program's own frames and the trampoline's are fewer than this. */

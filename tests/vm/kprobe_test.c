@@ -121,6 +121,18 @@ static void returns_that_a_kretprobe_misses_are_lost(UNUSED void **state)
 	assert_lacks(stacks, "bpf_");
 }
 
+/* Past the eighth, a return is followed by a real kretprobe. */
+static void each_sleeper_is_timed_or_said_to_be_missed(UNUSED void **state)
+{
+	run_ok("echo | hytrace latency --json -o out $(echo " FEXITS
+	       ",kretprobe:hrtimer_nanosleep | sed s/kret/k/g) " SLEEPERS,
+	       50);
+	assert_string_equal(
+		run_ok("jq -c '(.rows[] | select(.name == \"kprobe:do_nanosleep\") | [.count, .p50_ns > 9.6e8]), "
+		       "[.rows[-1].count + .uncounted[-1].lost, .uncounted[-1].lost > 0]' out"),
+		"[50,true]\n[50,true]\n");
+}
+
 static void check_refusal(const char *event, const char *reason)
 {
 	struct outcome outcome = run("hytrace -e %s -- touch launched", event);
@@ -176,6 +188,7 @@ int main(int argc, char **argv)
 		GUEST_TEST(namesakes_are_listed_and_all_probed),
 		GUEST_TEST(a_thousand_sleepers_all_return),
 		GUEST_TEST(returns_that_a_kretprobe_misses_are_lost),
+		GUEST_TEST(each_sleeper_is_timed_or_said_to_be_missed),
 		GUEST_TEST(unknown_function_is_refused),
 		GUEST_TEST(forbidden_function_is_refused),
 		GUEST_TEST(no_probe_outlives_sigkill),

@@ -211,6 +211,23 @@ static void decoded_system_calls(UNUSED void **state)
 	load("hytrace -v --syscalls --decode-fds --call-graph dwarf,65528 --wait --cgroup /sys/fs/cgroup/absent -d 1ms");
 }
 
+static void everything_that_is_timed(UNUSED void **state)
+{
+	char *rows = load(
+		"hytrace latency -v syscall:lseek,runq,block,lock,kprobe:ksys_lseek,uprobe:%s:swarm_task "
+		"--by stack,tid,cpu --json" SWARM
+		" >out && jq -c '[.rows[] | [.name[:8], .count]]' out",
+		test_built("tests/workloads/swarm"));
+
+	assert_contains(rows, "[\"syscall:\",10],[\"syscall:\",10],[\"runq\",");
+	assert_contains(rows,
+			"[\"kprobe:k\",10],[\"kprobe:k\",10],[\"uprobe:/\",1],[\"uprobe:/\",1]");
+	assert_contains(
+		load("hytrace latency -v 'kprobe:vfs_open(name=path->dentry->d_name.name:string)' --by name,retval,stack "
+		     "--filter 'name ~ \"pass*\"' --filter 'retval == 0' -- head /etc/passwd /etc/group"),
+		"kprobe:vfs_open  name=passwd  retval=0\n");
+}
+
 /* Last, since it judges the runs before it. */
 static void every_program_was_loaded(UNUSED void **state)
 {
@@ -243,6 +260,7 @@ int main(int argc, char **argv)
 		GUEST_TEST(every_way_to_see_a_return),
 		GUEST_TEST(counters_for_the_machine),
 		GUEST_TEST(decoded_system_calls),
+		GUEST_TEST(everything_that_is_timed),
 		GUEST_TEST(every_program_was_loaded),
 	};
 

@@ -12,6 +12,8 @@
 #include "record/sinks/count_sink.h"
 
 #define POLL_MS 100
+/* While the cells are over an eighth full. */
+#define HURRIED_POLL_MS 20
 #define SURVEY_EVERY_NS (2 * NS_PER_SEC)
 #define RECORD_QUEUE_SIZE (64 * MIB)
 /* Should the feed be stuck, cells do without their labels rather than pile up. */
@@ -37,7 +39,7 @@ struct timing {
 	uint64_t printed_ns, surveyed_ns;
 	struct writer out;
 	int file_fd;
-	bool is_stuck;
+	bool is_hurried, is_stuck;
 
 	pthread_mutex_t lock; /* of these two, which the feed's thread changes */
 	struct labels labels;
@@ -98,7 +100,7 @@ static int attach(struct timing *timing, struct error *err)
 
 	if (tracer->events.latency->has_labels)
 		return live_feed_new(&opts, &timing->feed, err)
-			       ?: tracer_attach(tracer, live_feed_sink(timing->feed), LIVE_FEED_FDS, NULL, err)
+			       ?: tracer_attach(tracer, live_feed_sink(timing->feed), LONE_FEED_FDS, NULL, err)
 			       ?: live_feed_start(timing->feed, err);
 	timing->labelled_ns = UINT64_MAX;
 	return count_sink_new(&tracer->events, false, &timing->sink)
@@ -142,6 +144,7 @@ static int take_harvest(struct timing *timing, uint64_t now_ns, bool ends_interv
 	harvest = &timing->harvests.items[timing->harvests.count - 1];
 	if (latency_tables_drain(&timing->tables, &harvest->cells))
 		return -ENOMEM;
+	timing->is_hurried = harvest->cells.count > timing->tables.cell_sets;
 	if (ends_interval || now_ns >= timing->surveyed_ns + SURVEY_EVERY_NS)
 		latency_tables_survey(&timing->tables, timing->surveyed_ns = now_ns, harvest->gaps);
 	return 0;
@@ -215,7 +218,9 @@ static int watch(struct timing *timing)
 
 	while (!ret && (!timing->feed || !live_feed_has_failed(timing->feed)) &&
 	       tracer_wait(&timing->tracer,
-			   MIN((due_ns - MIN(due_ns, now_ns)) / NS_PER_MS + 1, POLL_MS), -1)) {
+			   MIN((due_ns - MIN(due_ns, now_ns)) / NS_PER_MS + 1,
+			       timing->is_hurried ? HURRIED_POLL_MS : POLL_MS),
+			   -1)) {
 		now_ns = clock_now_ns();
 		ret = take_harvest(timing, now_ns, now_ns >= due_ns)
 			      ?: use_harvests(timing, now_ns);

@@ -5,8 +5,6 @@
 #include <stdatomic.h>
 
 #include "base/clock.h"
-#include "record/assets/live_files.h"
-#include "record/sinks/live_sink.h"
 
 /* A record is stamped a moment before a reader can see it. */
 #define IN_FLIGHT_NS (20 * NS_PER_MS)
@@ -125,6 +123,15 @@ static int take_jit_news(struct live_feed *feed)
 	return live_files_add_jit_news(&feed->files, &news);
 }
 
+static void take_files(struct live_feed *feed)
+{
+	AUTO_BUF fds = { 0 };
+
+	live_sink_take_files(feed->sink, &fds);
+	for (size_t i = 0; i < fds.size / sizeof(int); i++)
+		live_files_hold(&feed->files, ((int *)fds.data)[i]);
+}
+
 static int take_records(struct live_feed *feed)
 {
 	AUTO_BUF records = { 0 };
@@ -150,6 +157,7 @@ static void *run(void *argument)
 			usleep(KEEPER_GRACE_US);
 			up_to_ns -= IN_FLIGHT_NS;
 		}
+		take_files(feed);
 		ret = take_records(feed) ?: take_deaths(feed) ?: take_jit_news(feed) ?: live_advance(feed->live, up_to_ns);
 		deaths_forget(&feed->deaths, up_to_ns - MIN(up_to_ns, DEATH_KEPT_NS));
 		live_files_forget(&feed->files, up_to_ns - MIN(up_to_ns, DEATH_KEPT_NS));

@@ -5,9 +5,12 @@
 #include "analysis/machine/deaths.h"
 #include "analysis/stream/live.h"
 #include "cli/tracer.h"
+#include "record/assets/live_files.h"
+#include "record/sinks/live_sink.h"
 
-/* Descriptors to set aside for it. */
+/* Descriptors to set aside for it, and for one that has no recording to find files in. */
 #define LIVE_FEED_FDS 8
+#define LONE_FEED_FDS (LIVE_FEED_FDS + LIVE_SINK_FILES + LIVE_FILES_HELD)
 
 /* All of it is borrowed. Both functions run on the feed's thread, and a failure ends the feed. */
 struct live_feed_opts {

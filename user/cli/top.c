@@ -269,7 +269,7 @@ static int start(struct top *top, struct error *err)
 		return error_sys(err, ret, "cannot start the live view");
 	ret = live_feed_new(&opts, &top->feed, err);
 	ret = ret
-		      ?: tracer_attach(&top->tracer, live_feed_sink(top->feed), LIVE_FEED_FDS, NULL,
+		      ?: tracer_attach(&top->tracer, live_feed_sink(top->feed), LONE_FEED_FDS, NULL,
 				       err);
 	ret = ret ?: tracer_go(&top->tracer, err);
 	if (ret)

@@ -133,7 +133,7 @@ static int start(struct tracing *tracing, struct error *err)
 	int ret = live_feed_new(&opts, &tracing->feed, err);
 
 	tracing->lines.wall_offset_ns = clock_read_ns(CLOCK_REALTIME) - clock_now_ns();
-	ret = ret ?: tracer_attach(tracer, live_feed_sink(tracing->feed), LIVE_FEED_FDS, NULL, err);
+	ret = ret ?: tracer_attach(tracer, live_feed_sink(tracing->feed), LONE_FEED_FDS, NULL, err);
 	ret = ret ?: open_output(tracing, err);
 	ret = ret ?: live_feed_start(tracing->feed, err);
 	return ret ?: tracer_go(tracer, err);

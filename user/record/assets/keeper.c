@@ -37,7 +37,8 @@ struct keeper {
 	struct keeper_opts opts;
 	struct notes notes; /* a relay to opts.notes */
 	char *container;
-	bool takes_census;	/* the sink keeps maps in memory */
+	bool takes_census; /* the sink keeps maps in memory */
+	bool sink_takes_files;
 	int dir_fd, own_dir_fd; /* copies of those of opts.dir; -1 to keep nothing */
 
 	struct build_id vdso_id;
@@ -111,17 +112,19 @@ static void offer_file(struct keeper *keeper, const struct perf_record_mmap2 *re
 	struct mapped_file file;
 	bool is_taken;
 
-	if (!__atomic_load_n(&keeper->take_file, __ATOMIC_RELAXED) ||
+	if (!(keeper->sink_takes_files || __atomic_load_n(&keeper->take_file, __ATOMIC_RELAXED)) ||
 	    u64map_get(&keeper->offered, key) ||
 	    (mapped_file_open_there(record, parent, &keeper->roots, &file) &&
 	     mapped_file_open_here(record, &file)))
 		return;
 	pthread_mutex_lock(&keeper->lock);
+	if (keeper->sink_takes_files && !keeper->stop_asked)
+		keeper->opts.sink->ops->offer_file(keeper->opts.sink, file.fd);
 	is_taken = keeper->take_file && keeper->take_file(keeper->take_context, file.fd);
 	pthread_mutex_unlock(&keeper->lock);
-	if (is_taken)
+	if (is_taken || !__atomic_load_n(&keeper->take_file, __ATOMIC_RELAXED))
 		u64map_put(&keeper->offered, key, keeper);
-	else
+	if (!is_taken)
 		close(file.fd);
 }
 
@@ -470,6 +473,7 @@ int keeper_new(const struct keeper_opts *opts, struct keeper **out, struct error
 	*keeper = (struct keeper){
 		.opts = *opts,
 		.takes_census = opts->sink && opts->sink->ops->write_gaps,
+		.sink_takes_files = !opts->dir && opts->sink && opts->sink->ops->offer_file,
 		.container = strdup(opts->container),
 		.dir_fd = -1,
 		.own_dir_fd = -1,

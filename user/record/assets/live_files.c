@@ -8,9 +8,12 @@
 
 #include "base/clock.h"
 #include "base/cursor.h"
+#include "base/text.h"
 #include "perfdata/layout.h"
 #include "record/assets/jit_maps.h"
 #include "sys/untrusted_path.h"
+
+#define HOLD_NS (10 * NS_PER_SEC)
 
 struct live_jit_map {
 	struct buf text;
@@ -68,6 +71,15 @@ static bool find_through(uint32_t pid, const struct locate_target *target, int *
 	       take_if_same(untrusted_open_link(program), target, false, out);
 }
 
+/* The start of its path depends on whose root it is seen from. */
+static bool is_named_as(int fd, const char *path)
+{
+	char link[32], name[PATH_MAX] = "";
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	return readlink(link, name, sizeof(name) - 1) > 0 && text_ends_with(name, path);
+}
+
 static int open_binary(const struct locate_live *locate, const struct locate_target *target)
 {
 	const struct live_files *files = container_of(locate, const struct live_files, locate);
@@ -78,7 +90,33 @@ static int open_binary(const struct locate_live *locate, const struct locate_tar
 	    take_if_same(open_in_root_of(files->ppid, target->path), target, false, &fd) ||
 	    take_if_same(open_in_root_of(getpid(), target->path), target, false, &fd))
 		return fd;
+	for (size_t i = files->held_count; i--;)
+		if (is_the_file(files->held[i].fd, target,
+				!target->id.size && is_named_as(files->held[i].fd, target->path)))
+			return fcntl(files->held[i].fd, F_DUPFD_CLOEXEC, 0);
 	return -ENOENT;
+}
+
+static void let_go(struct live_files *files, size_t index)
+{
+	struct held_file *held = &files->held[index];
+
+	close(held->fd);
+	memmove(held, held + 1, (--files->held_count - index) * sizeof(*held));
+}
+
+void live_files_hold(struct live_files *files, int fd)
+{
+	struct stat status = { 0 };
+
+	fstat(fd, &status);
+	for (size_t i = files->held_count; i--;)
+		if (files->held[i].inode == status.st_ino && files->held[i].device == status.st_dev)
+			let_go(files, i);
+	if (files->held_count == LIVE_FILES_HELD)
+		let_go(files, 0);
+	files->held[files->held_count++] =
+		(struct held_file){ fd, status.st_dev, status.st_ino, clock_now_ns() };
 }
 
 static const struct buf *jit_map(const struct locate_live *locate, uint32_t pid)
@@ -105,6 +143,8 @@ void live_files_deinit(struct live_files *files)
 	u64map_for_each(entry, &files->jit_maps)
 		buf_deinit(&((struct live_jit_map *)entry->value)->text);
 	u64map_deinit_values(&files->jit_maps);
+	while (files->held_count)
+		let_go(files, files->held_count - 1);
 }
 
 int live_files_add_jit_news(struct live_files *files, const struct buf *news)
@@ -131,6 +171,8 @@ void live_files_forget(struct live_files *files, uint64_t before_ns)
 {
 	VEC(uint32_t) pids = { 0 };
 
+	while (files->held_count && files->held->since_ns + HOLD_NS < before_ns)
+		let_go(files, 0);
 	u64map_for_each(entry, &files->jit_maps) {
 		const struct live_jit_map *map = entry->value;
 

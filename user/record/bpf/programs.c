@@ -57,7 +57,7 @@ static struct bpf_program *program_for(const struct programs *programs,
 	char name[32];
 
 	if (fexit < 0)
-		return program_named(programs, event->kind->program);
+		return program_named(programs, event_program(list, event));
 	snprintf(name, sizeof(name), "hytrace_fexit%d", fexit);
 	return program_named(programs, name);
 }

@@ -38,7 +38,8 @@ static int open_source(struct sources *sources, size_t index, int cpu,
 	bool is_timer = index + 1 == sources->programs->config.clock_event;
 	struct perf_event_attr attr =
 		site ? probe_site_attr(event, site, at_entry) : event_source_attr(event);
-	const char *program = at_entry ? event->kind->entry_program : event->kind->program;
+	const char *program =
+		at_entry ? event->kind->entry_program : event_program(sources->events, event);
 	AUTO_CLOSE int perf_fd = -1;
 	AUTO_CLOSE int link_fd = -1;
 	int ret;

@@ -51,6 +51,8 @@ struct sink_ops {
 	int (*write_gaps)(struct sink *sink, const struct buf *records);
 	/* A series of struct jit_news (assets/jit_maps.h). NULL unless the sink names code. */
 	int (*write_jit_news)(struct sink *sink, const struct buf *news);
+	/* The same: borrows a file that the target has just mapped, and may not keep for long. */
+	void (*offer_file)(struct sink *sink, int fd);
 };
 
 struct sink {

@@ -72,6 +72,11 @@ struct perf_event_attr event_recorded_attr(const struct event *event);
 /* The event as it is opened to run a BPF program. */
 struct perf_event_attr event_source_attr(const struct event *event);
 
+static inline const char *event_program(const struct event_list *list, const struct event *event)
+{
+	return (list->latency ? event->kind->timing_program : NULL) ?: event->kind->program;
+}
+
 /* Whether it overflows now and then, rather than telling of each thing that happens. */
 static inline bool event_is_sampled(const struct event *event)
 {

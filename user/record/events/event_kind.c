@@ -67,6 +67,7 @@ const struct event_kind event_kind_call_end = {
 
 const struct event_kind event_kind_kprobe = {
 	.program = "hytrace_kprobe",
+	.timing_program = "hytrace_time_kprobe",
 	.reach = REACH_MACHINE,
 	.measure = MEASURE_HITS,
 	.explain = probe_explain,
@@ -75,6 +76,7 @@ const struct event_kind event_kind_kprobe = {
 /* Unless an fexit program stands in for it. */
 const struct event_kind event_kind_kretprobe = {
 	.program = "hytrace_kprobe",
+	.timing_program = "hytrace_time_kprobe",
 	.entry_program = "hytrace_kernel_call",
 	.reach = REACH_MACHINE,
 	.measure = MEASURE_HITS,
@@ -83,6 +85,7 @@ const struct event_kind event_kind_kretprobe = {
 
 const struct event_kind event_kind_uprobe = {
 	.program = "hytrace_uprobe",
+	.timing_program = "hytrace_time_uprobe",
 	.reach = REACH_MACHINE,
 	.measure = MEASURE_HITS,
 	.explain = probe_explain,
@@ -90,6 +93,7 @@ const struct event_kind event_kind_uprobe = {
 
 const struct event_kind event_kind_uretprobe = {
 	.program = "hytrace_uprobe",
+	.timing_program = "hytrace_time_uprobe",
 	.entry_program = "hytrace_user_call",
 	.reach = REACH_MACHINE,
 	.measure = MEASURE_HITS,

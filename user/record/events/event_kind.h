@@ -27,6 +27,7 @@ struct event_kind {
 	const char *program; /* its name in bpf/ */
 	const char
 		*entry_program; /* of a return probe: it counts the returns that will be missed */
+	const char *timing_program; /* of a probe: it takes the place of the first in `latency` */
 	enum event_reach reach;
 	enum event_measure measure;
 	/* Why the kernel refused its perf event with `cause`. Returns cause. */

@@ -13,6 +13,8 @@
 #define CELL_SETS_PER_CPU 256
 #define FEWEST_CELL_SETS 2048U
 #define MOST_CELL_SETS 16384U
+/* Where rows go by thread, stack or field. */
+#define MORE_FOR_MANY_KEYS 4
 
 struct planner {
 	struct event_list *list;
@@ -263,6 +265,18 @@ static uint32_t key_size(const struct planner *planner)
 					: offsetof(struct hy_latency_key, label);
 }
 
+static uint32_t count_cell_sets(const struct planner *planner)
+{
+	uint32_t sets = FEWEST_CELL_SETS;
+
+	while (sets < sysconf(_SC_NPROCESSORS_ONLN) * CELL_SETS_PER_CPU)
+		sets *= 2;
+	if (planner->opts->parts & (HY_BY_PID | HY_BY_TID) || planner->opts->fields.count ||
+	    planner->plan->has_labels)
+		sets *= MORE_FOR_MANY_KEYS;
+	return MIN(sets, MOST_CELL_SETS);
+}
+
 int latency_plan_add(struct event_list *list, const struct latency_opts *opts,
 		     struct event_sources *sources, struct error *err)
 {
@@ -283,9 +297,6 @@ int latency_plan_add(struct event_list *list, const struct latency_opts *opts,
 		ret = add_named(&planner, event_names_split(&rest));
 	}
 	plan->config.key_size = key_size(&planner);
-	for (plan->config.cell_sets = FEWEST_CELL_SETS;
-	     plan->config.cell_sets <
-	     MIN(sysconf(_SC_NPROCESSORS_ONLN) * CELL_SETS_PER_CPU, MOST_CELL_SETS);)
-		plan->config.cell_sets *= 2;
+	plan->config.cell_sets = count_cell_sets(&planner);
 	return ret ?: add_label_event(&planner);
 }

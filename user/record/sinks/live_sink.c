@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "record/sinks/live_sink.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include "perfdata/synth.h"
 
@@ -28,7 +30,7 @@ struct live_sink {
 	pthread_mutex_t lock;
 	pthread_cond_t advanced;
 	bool is_closed;
-	struct queue track, deaths, jit_news, lanes[];
+	struct queue track, deaths, jit_news, files, lanes[];
 };
 
 static struct live_sink *from_sink(struct sink *sink)
@@ -165,6 +167,15 @@ static int write_jit_news(struct sink *base, const struct buf *news)
 	return 0;
 }
 
+static void offer_file(struct sink *base, int borrowed_fd)
+{
+	int fd = fcntl(borrowed_fd, F_DUPFD_CLOEXEC, 0);
+
+	if (fd >= 0 && !queue_add(&from_sink(base)->files,
+				  &(struct buf){ .data = (char *)&fd, .size = sizeof(fd) }, 0))
+		close(fd);
+}
+
 int live_sink_new(const struct live_sink_opts *opts, struct live_sink **out)
 {
 	static const struct sink_ops ops = {
@@ -174,6 +185,7 @@ int live_sink_new(const struct live_sink_opts *opts, struct live_sink **out)
 		.write_track = write_track,
 		.write_gaps = write_gaps,
 		.write_jit_news = write_jit_news,
+		.offer_file = offer_file,
 	};
 	struct live_sink *sink = calloc(1, sizeof(*sink) + opts->lanes * sizeof(*sink->lanes));
 
@@ -185,6 +197,8 @@ int live_sink_new(const struct live_sink_opts *opts, struct live_sink **out)
 	pthread_cond_init(&sink->advanced, NULL);
 	sink->track = (struct queue){ PTHREAD_MUTEX_INITIALIZER, .limit = opts->queue_size };
 	sink->deaths = (struct queue){ PTHREAD_MUTEX_INITIALIZER, .limit = opts->queue_size };
+	sink->files =
+		(struct queue){ PTHREAD_MUTEX_INITIALIZER, .limit = LIVE_SINK_FILES * sizeof(int) };
 	/* Whole maps come at once. The keeper bounds them. */
 	sink->jit_news = (struct queue){ PTHREAD_MUTEX_INITIALIZER, .limit = SIZE_MAX };
 	for (unsigned int i = 0; i < opts->lanes; i++)
@@ -205,6 +219,9 @@ void live_sink_free(struct live_sink *sink)
 	buf_deinit(&sink->track.records);
 	buf_deinit(&sink->deaths.records);
 	buf_deinit(&sink->jit_news.records);
+	for (size_t i = 0; i < sink->files.records.size / sizeof(int); i++)
+		close(((int *)sink->files.records.data)[i]);
+	buf_deinit(&sink->files.records);
 	free(sink);
 }
 
@@ -254,6 +271,11 @@ void live_sink_take_deaths(struct live_sink *sink, struct buf *out)
 void live_sink_take_jit_news(struct live_sink *sink, struct buf *out)
 {
 	queue_take(&sink->jit_news, out);
+}
+
+void live_sink_take_files(struct live_sink *sink, struct buf *out)
+{
+	queue_take(&sink->files, out);
 }
 
 int live_sink_take_track(struct live_sink *sink, struct buf *out)

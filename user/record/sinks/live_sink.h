@@ -35,6 +35,9 @@ void live_sink_take_lane(struct live_sink *sink, unsigned int lane, struct buf *
 /* A struct thread_row for each thread that a signal killed. */
 void live_sink_take_deaths(struct live_sink *sink, struct buf *out);
 void live_sink_take_jit_news(struct live_sink *sink, struct buf *out);
+/* Descriptors, which are then the caller's, of up to so many files that were mapped. */
+#define LIVE_SINK_FILES 64
+void live_sink_take_files(struct live_sink *sink, struct buf *out);
 /* Returns -ENOBUFS once a track record has been dropped, after which names would be wrong. */
 int live_sink_take_track(struct live_sink *sink, struct buf *out);
 
