@@ -31,6 +31,7 @@ static __always_inline bool prepare_record(void *ctx, struct hit *hit,
 static __always_inline void name_call(struct pt_regs *regs, struct hit *hit, int entry)
 {
 	struct hy_latency_entry *span = entry_at(entry);
+	__u64 tag = tag_of_call(hit, REGS_SP(regs));
 
 	if (!span)
 		return;
@@ -43,7 +44,7 @@ static __always_inline void name_call(struct pt_regs *regs, struct hit *hit, int
 	}
 	if (latency.parts & HY_BY_STACK)
 		span->key.label = label_stack(regs, hit, hit->flags & HY_EVENT_KERNEL_ONLY);
-	start_span(span, entry, tag_of_call(hit, REGS_SP(regs)));
+	start_span(span, entry, tag);
 }
 
 static __always_inline void time_return(void *ctx, struct hit *hit,

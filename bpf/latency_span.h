@@ -56,7 +56,8 @@ GLOBAL int label_sample(__u32 room)
 }
 
 /*
- * For the current task, in hit->room. The hit's address goes with the sample. Returns 0 if the
+ * For the current task, in hit->room. The hit's address goes with the sample, and its event is
+ * replaced. Returns 0 if the
  * recorder will never hear of the stack.
  */
 static __always_inline __u64 label_stack(void *ctx, struct hit *hit, __u32 flags)

@@ -74,7 +74,8 @@ static void brief_threads_and_a_flood_are_all_counted(UNUSED void **state)
 	run_ok(LATENCY "syscall:lseek --by tid -- swarm -n %ld -j 4 -m 10", threads);
 	assert_string_equal(query(".[0].rows | [length, (map(.count) | unique)]"),
 			    test_format("[%ld,[10]]", threads));
-	run_ok(LATENCY "syscall:lseek -I 100ms -- swarm -n 2 -j 2 -m %ld -s 200000", marks);
+	run_ok(LATENCY "syscall:lseek -I 100ms -- sh -c 'swarm -n 2 -j 2 -m %ld; sleep 0.3'",
+	       marks);
 	assert_int_equal(atol(query("map(.rows[].count) | add")), 2 * marks);
 	assert_string_equal(query("[length > 1, (map(.uncounted[].lost) | add)]"), "[true,0]");
 }
