@@ -238,11 +238,51 @@ GLOBAL int fetch_field(struct fetch_room *room, const struct hy_fetch *step, __u
 	return 0;
 }
 
+static __always_inline const struct hy_fetch *step_at(__u32 index)
+{
+	return &fetches[at_most(index, HY_MAX_FETCHES + HY_MAX_PROBE_FETCHES - 1)];
+}
+
+static __always_inline int load_value(struct fetch_room *room, const struct hy_fetch *step,
+				      __u64 from)
+{
+	__u64 number = 0;
+
+	if (step->kind == HY_FETCH_CONSTANT)
+		number = step->offset;
+	else if (from)
+		read_number(room, step, from, step->size, &number);
+	*value_in(room, step->other) = number;
+	return 0;
+}
+
+/* A probe's steps have a way of their own, since it cannot spare the frames that a path's walk
+ * takes. */
+GLOBAL int take_probe_step(struct fetch_room *room, __u32 index)
+{
+	const struct hy_fetch *step = step_at(index);
+	__u64 from;
+
+	if (!config.fetches_fields || !room)
+		return 0;
+	from = *value_in(room, step->from);
+	from += from ? step->offset : 0;
+	return step->kind >= HY_FETCH_NUMBER_FIELD ? fetch_field(room, step, from)
+						   : load_value(room, step, from);
+}
+
+GLOBAL int run_probe_plan(struct fetch_room *room, __u32 plan)
+{
+#pragma nounroll
+	for (__u32 i = 0; config.fetches_fields && i < HY_MAX_PLAN && i < plan >> 16; i++)
+		take_probe_step(room, HY_MAX_FETCHES + (plan & 0xffff) + i);
+	return 0;
+}
+
 GLOBAL int take_step(struct fetch_room *room, __u32 index, __u32 moments)
 {
-	const struct hy_fetch *step =
-		&fetches[at_most(index, HY_MAX_FETCHES + HY_MAX_PROBE_FETCHES - 1)];
-	__u64 from, count, number = 0;
+	const struct hy_fetch *step = step_at(index);
+	__u64 from, count;
 
 	if (!room || !(step->when & moments) ||
 	    ((__u32)*value_in(room, step->if_value) & step->if_mask) != step->if_match)
@@ -252,16 +292,8 @@ GLOBAL int take_step(struct fetch_room *room, __u32 index, __u32 moments)
 		return fetch_file(room, step, from);
 	if (from)
 		from += step->offset;
-	if (step->kind >= HY_FETCH_NUMBER_FIELD)
-		return fetch_field(room, step, from);
-	if (step->kind == HY_FETCH_LOAD || step->kind == HY_FETCH_CONSTANT) {
-		if (step->kind == HY_FETCH_CONSTANT)
-			number = step->offset;
-		else if (from)
-			read_number(room, step, from, step->size, &number);
-		*value_in(room, step->other) = number;
-		return 0;
-	}
+	if (step->kind == HY_FETCH_LOAD)
+		return load_value(room, step, from);
 	/* The upper half of an int's register can hold anything. */
 	count = (__u32)*value_in(room, step->count);
 	if (step->kind == HY_FETCH_BYTES)

@@ -61,9 +61,8 @@ static __always_inline void time_return(void *ctx, struct hit *hit,
 		release_entry(entry);
 }
 
-/* Returns the span that it has opened, if any. It is apart, since unwinding needs the stack's room.
- */
-static __noinline int time_probe(struct pt_regs *regs, struct hit *hit)
+/* Returns the span that it has opened, if any. */
+static __always_inline int time_probe(struct pt_regs *regs, struct hit *hit)
 {
 	__u64 popped = runs_32_bit_code(regs) ? RETURN_ADDRESS_SIZE / 2 : RETURN_ADDRESS_SIZE;
 	__u32 site_plan = bpf_get_attach_cookie(regs) >> 32;

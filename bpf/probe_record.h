@@ -62,13 +62,14 @@ static __always_inline bool complete_record(struct hit *hit, const struct hy_pro
 	if ((int)hit->room < 0 || !(room = fetch_room_for(fetch_room_beside(hit->room))))
 		return false;
 	fields = (struct hy_probe_fields *)room->record;
-	*fields = (struct hy_probe_fields){ .record = *record };
+	fields->record = *record;
+	fields->unread = 0;
 	for (int i = 0; i < 6; i++)
 		room->values[i] = record->values[i];
 	room->values[HY_VALUE_VALUES] = as_number((__u64)room->values);
 	room->values[HY_VALUE_REGISTERS] = as_number((__u64)registers);
 	begin_fetching(room, hit->event->fixed_size);
-	run_plan(room, HY_MAX_FETCHES + (plan & 0xffff), plan >> 16, HY_ALWAYS);
+	run_probe_plan(room, plan);
 	fields->pieces = pieces_location(room, hit->event->fixed_size);
 	hit->raw = as_number((__u64)fields);
 	return true;

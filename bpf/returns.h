@@ -15,7 +15,7 @@
 #define PATCH_SITE_SIZE 16
 
 /* Starts the sample at the function's caller, as a kretprobe's does. */
-static __always_inline void find_caller(void *ctx, struct hit *hit)
+static __noinline void find_caller(void *ctx, struct hit *hit)
 {
 	__u64 frames[FRAMES_SEARCHED] = { 0 }, function = bpf_get_func_ip(ctx);
 
@@ -33,7 +33,7 @@ static __always_inline void find_caller(void *ctx, struct hit *hit)
 	hit->flags &= ~HY_EVENT_KERNEL_STACK;
 }
 
-static __noinline int on_fexit(void *ctx, __u32 index)
+static __always_inline int on_fexit(void *ctx, __u32 index)
 {
 	struct hy_probe_record record = { 0 };
 	struct hit hit = { 0 };

@@ -172,11 +172,6 @@ static __always_inline bool recall_rule(struct walk *walk, __u64 address)
 
 static __always_inline int leave_frame(struct walk *walk, const struct span *span)
 {
-	if (span->kind == SPAN_GENERATED) {
-		int end = leave_java_frame(walk);
-
-		return end == NOT_JAVA ? follow_frame_pointer(walk) : end;
-	}
 	if (span->kind == SPAN_NO_TABLE)
 		return HY_STACK_IN_COPY;
 	if (span->kind != SPAN_TABLE)
@@ -253,14 +248,26 @@ GLOBAL int recall_span(struct walk *walk, __u64 address)
 	return false;
 }
 
-/* Stores the frame at pc, and steps to its caller. A frame that is left for the copy is not stored.
- */
+/* A frame that is left for the copy is not stored. */
+static __always_inline int finish_frame(struct walk *walk, int end)
+{
+	if (end == HY_STACK_IN_COPY) {
+		walk->frames--;
+		return end;
+	}
+	walk->at += sizeof(__u64);
+	*frame_start(walk, walk->frames) = walk->registers[HY_REGISTER_SP];
+	return end;
+}
+
+#define IN_GENERATED_CODE HY_STACK_ENDS
+
+/* Stores the frame at pc, and steps to its caller unless it is IN_GENERATED_CODE. */
 GLOBAL int take_frame(struct walk *walk)
 {
 	struct scratch *scratch;
 	const struct span *span;
 	__u64 address;
-	int end;
 
 	if (!can_find_mappings() || !walk || !(scratch = scratch_of(walk->room)))
 		return HY_STACK_ASTRAY;
@@ -280,14 +287,21 @@ GLOBAL int take_frame(struct walk *walk)
 	    walk->pc + (walk->frames && !walk->is_return));
 	walk->frames++;
 	walk->lacks_table = span->kind == SPAN_NO_TABLE;
-	end = span->kind == SPAN_NO_CODE ? HY_STACK_ASTRAY : leave_frame(walk, span);
-	if (end == HY_STACK_IN_COPY) {
-		walk->frames--;
-		return end;
-	}
-	walk->at += sizeof(__u64);
-	*frame_start(walk, walk->frames) = walk->registers[HY_REGISTER_SP];
-	return end;
+	if (span->kind == SPAN_GENERATED)
+		return IN_GENERATED_CODE;
+	return finish_frame(walk,
+			    span->kind == SPAN_NO_CODE ? HY_STACK_ASTRAY : leave_frame(walk, span));
+}
+
+/* It is called after take_frame() and not by it: all frames of a program share 512 bytes. */
+GLOBAL int leave_generated_frame(struct walk *walk)
+{
+	int end;
+
+	if (!can_find_mappings() || !walk)
+		return HY_STACK_ASTRAY;
+	end = leave_java_frame(walk);
+	return finish_frame(walk, end == NOT_JAVA ? follow_frame_pointer(walk) : end);
 }
 
 GLOBAL int take_round(struct walk *walk)
@@ -297,8 +311,11 @@ GLOBAL int take_round(struct walk *walk)
 	if (!can_find_mappings())
 		return HY_STACK_ASTRAY;
 #pragma nounroll
-	for (int i = 0; !end && i < FRAMES_PER_ROUND; i++)
+	for (int i = 0; !end && i < FRAMES_PER_ROUND; i++) {
 		end = take_frame(walk);
+		if (end == IN_GENERATED_CODE)
+			end = leave_generated_frame(walk);
+	}
 	return end;
 }
 

@@ -15,7 +15,6 @@
 #define HY_MAX_FETCHES 2048
 #define HY_MAX_PROBE_FETCHES 2048
 #define HY_MAX_PLAN 64
-#define HY_ALWAYS 0xff /* as a step's `when` */
 #define HY_MAX_PIECE 16384
 #define HY_MAX_FETCHED 32760 /* a record with its pieces */
 #define HY_MAX_ELEMENTS 2048 /* of an array, a directory or a path */

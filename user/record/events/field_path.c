@@ -69,7 +69,6 @@ static int add_step(struct parser *parser, struct hy_fetch step)
 	if (out->count == ARRAY_SIZE(out->steps) ||
 	    parser->place.offset != (int32_t)parser->place.offset)
 		return error_set(parser->err, -EINVAL, "it is too long, or reaches too far");
-	step.when = HY_ALWAYS;
 	step.from = parser->place.base;
 	step.offset = parser->place.offset;
 	step.in_kernel = parser->place.in_kernel;
