@@ -92,22 +92,31 @@ static __always_inline void activate(struct task_struct *task, struct member *me
 	member->state = MEMBER_ACTIVE;
 }
 
+/* What members are made from. One would take most of the stack that a program may have. */
+#define BLANK_MEMBERS 64U
+static struct member blank_members[BLANK_MEMBERS];
+
 /*
  * Gives the task its storage, as an outsider. Returns NULL if another CPU has just done so: the
  * serial in the initial value shows whose storage it is.
  */
 static __noinline struct member *create_member(struct task_struct *task)
 {
-	struct member initial = {
-		.serial = bpf_ktime_get_ns() << HY_SERIAL_TID_BITS | task->pid,
-		.reader = control.next_reader++ % config.readers,
-	};
-	struct member *member =
-		bpf_task_storage_get(&members, task, &initial, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	struct member *initial =
+		&blank_members[at_most(task->pid % BLANK_MEMBERS, BLANK_MEMBERS - 1)];
+	__u64 serial = bpf_ktime_get_ns() << HY_SERIAL_TID_BITS | task->pid;
+	struct member *member;
 
+	ONCE(initial->serial) = serial;
+	initial->reader = control.next_reader++ % config.readers;
+	member = bpf_task_storage_get(&members, task, initial, BPF_LOCAL_STORAGE_GET_F_CREATE);
 	if (!member && !member_of(task))
 		count_lost_notice();
-	return member && member->serial == initial.serial ? member : NULL;
+	/* A serial with another tid is that of a task which has used the same blank meanwhile. */
+	return member && (member->serial == serial || (member->serial ^ serial)
+							      << (64 - HY_SERIAL_TID_BITS))
+		       ? member
+		       : NULL;
 }
 
 static __noinline void start_member(struct task_struct *task, struct member *member, __u32 flags,

@@ -77,8 +77,8 @@ int BPF_PROG(hytrace_off_cpu, bool preempted, struct task_struct *previous,
 		/* Before the next stack takes the place of this interval's. */
 		if (member->wait.since_ns)
 			end_interval(previous, member, 0);
-		begin_interval(previous, &member->wait, bpf_ktime_get_ns());
 		member->wait.preempted = preempted || previous->__state == TASK_RUNNING;
+		begin_interval(previous, &member->wait, bpf_ktime_get_ns());
 		send_own_stack(ctx, previous, member);
 	}
 	member = active_member(next);
@@ -105,6 +105,8 @@ int BPF_PROG(hytrace_waker, struct task_struct *woken)
 		return 0;
 	since_ns = ONCE(member->wait.since_ns);
 	ONCE(member->wait.woken_ns) = now_ns = bpf_ktime_get_ns();
+	if (!member->wait.preempted)
+		note_quota(woken, &member->wait);
 	if (!since_ns || member->wait.preempted || ONCE(control.paused_ns) ||
 	    now_ns - since_ns < config.off_cpu_min_ns)
 		return 0;

@@ -25,7 +25,7 @@ static __noinline void find_caller(void *ctx, struct hit *hit)
 	for (int i = 1; i < FRAMES_SEARCHED; i++) {
 		if (frames[i - 1] - function <= PATCH_SITE_SIZE && frames[i]) {
 			hit->ip = frames[i];
-			hit->own_frames = i;
+			hit->own_frames = i - 1; /* less this function's own */
 			return;
 		}
 	}

@@ -79,9 +79,11 @@ struct wait {
 	__u64 since_ns; /* 0 while it runs */
 	__u64 woken_ns;
 	__u64 summed_ns, summed_runnable_ns;
-	__u64 cpu_ns, queued_ns; /* the kernel's counts at since_ns */
-	__u32 switches;		 /* and at the last switch that was seen, if has_switches */
-	__u8 has_switches, preempted, stack;
+	__u64 cpu_ns, queued_ns;   /* the kernel's counts at since_ns */
+	__u64 queue, throttled_ns; /* its cgroup's queue on that CPU then, and how long that had
+				      been held */
+	__u32 switches;		   /* and at the last switch that was seen, if has_switches */
+	__u8 has_switches, preempted, throttled, stack;
 };
 
 /* A runtime that one of the thread's stacks has gone through, or one of its creator's. */

@@ -63,11 +63,41 @@ static __always_inline __u64 queued_ns_of(struct task_struct *task)
 	return task->sched_info.run_delay + (now_ns > since_ns ? now_ns - since_ns : 0);
 }
 
+static __always_inline bool has_quotas(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->se.cfs_rq) &&
+	       bpf_core_field_exists(task->se.cfs_rq->throttled_clock_pelt_time);
+}
+
+/* As the thread leaves its CPU, or is woken: whether its cgroup has used up its quota. */
+static __always_inline void note_quota(struct task_struct *task, struct wait *wait)
+{
+	if (!has_quotas(task))
+		return;
+	wait->throttled = task->se.cfs_rq->throttle_count > 0;
+	wait->queue = as_number((__u64)task->se.cfs_rq);
+	wait->throttled_ns = task->se.cfs_rq->throttled_clock_pelt_time;
+}
+
+/* The quota may also have run out while the thread stood in the queue. */
+static __always_inline bool was_throttled(struct task_struct *task, const struct wait *wait,
+					  __u64 runnable_ns)
+{
+	if (!has_quotas(task) || !runnable_ns || !wait->queue)
+		return false;
+	return wait->throttled ||
+	       (wait->queue == as_number((__u64)task->se.cfs_rq) &&
+		task->se.cfs_rq->throttled_clock_pelt_time - wait->throttled_ns > runnable_ns / 2);
+}
+
 static __always_inline void begin_interval(struct task_struct *task, struct wait *wait,
 					   __u64 since_ns)
 {
 	wait->cpu_ns = task->se.sum_exec_runtime;
 	wait->queued_ns = queued_ns_of(task);
+	wait->queue = 0;
+	if (wait->preempted)
+		note_quota(task, wait);
 	ONCE(wait->since_ns) = since_ns;
 }
 
@@ -116,6 +146,9 @@ static __noinline void end_interval(struct task_struct *task, struct member *mem
 				      .end_ns = end_ns,
 				      .length_ns = length_ns,
 				      .details = runnable_ns | (ran_ns ? 0 : flags) |
+						 (was_throttled(task, wait, runnable_ns)
+							  ? HY_OFF_CPU_THROTTLED
+							  : 0) |
 						 (wait->preempted ? HY_OFF_CPU_PREEMPTED : 0),
 				      .has_stack = wait->stack == STACK_SENT,
 			      });

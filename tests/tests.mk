@@ -4,7 +4,7 @@
 
 # A program runs beside others unless it is named here. These need a CPU on time: they expect to
 # lose nothing in a flood, or they compare clocks.
-ALONE := latency marks sampling stat waiting
+ALONE := latency marks sampling stat waiting what_matters
 # Every recorder is told of all the machine's mappings. These make enough to overflow its ring, or
 # stop their own recorder for so long that others would.
 ALONE += handover kept_past limits overflow

@@ -298,6 +298,8 @@ struct rq {
 };
 
 struct cfs_rq {
+	int throttle_count;
+	__u64 throttled_clock_pelt_time;
 	struct rq *rq;
 };
 

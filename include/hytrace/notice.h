@@ -182,6 +182,7 @@ struct hy_waker_record {
 };
 
 /* In the address field of an off-CPU sample, above the nanoseconds for which it was runnable. */
+#define HY_OFF_CPU_THROTTLED (1ULL << 60)
 #define HY_OFF_CPU_UNENDED (1ULL << 61)
 #define HY_OFF_CPU_SUMMED (1ULL << 62)
 #define HY_OFF_CPU_PREEMPTED (1ULL << 63)

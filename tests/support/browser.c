@@ -230,3 +230,12 @@ void browser_press(struct browser *browser, const char *key, int code)
 	call(browser, "Input.dispatchKeyEvent", test_format("\"type\":\"rawKeyDown\",%s", which));
 	call(browser, "Input.dispatchKeyEvent", test_format("\"type\":\"keyUp\",%s", which));
 }
+
+void browser_become_phone(struct browser *browser, int width)
+{
+	call(browser, "Emulation.setDeviceMetricsOverride",
+	     test_format("\"width\":%d,\"height\":900,\"deviceScaleFactor\":1,\"mobile\":false",
+			 width));
+	call(browser, "Emulation.setEmulatedMedia",
+	     "\"features\":[{\"name\":\"prefers-color-scheme\",\"value\":\"dark\"}]");
+}

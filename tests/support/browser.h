@@ -37,5 +37,7 @@ void browser_drag(struct browser *browser, struct point from, struct point to);
 void browser_click_on(struct browser *browser, const char *selector);
 /* Clicks on a field, and types. */
 void browser_type(struct browser *browser, const char *selector, const char *text);
+/* Narrows the window, and asks for a dark theme. */
+void browser_become_phone(struct browser *browser, int width);
 /* By its name and its key code, as "Escape" and 27. */
 void browser_press(struct browser *browser, const char *key, int code);

@@ -36,7 +36,7 @@ PLACEHOLDERS = [
     (r"\b(?:COMMAND|PROGRAM)\b|(?<=-- )(?:\./|swarm )[^|;&>]*[^|;&> ]", "service 5"),
     (r"(?<=probe:)(?:\./)?(?:PATH|app)\b", "$SERVICE_PATH"),
     (r"\b(?:SYMBOL|FUNCTION)\b", "parse"),
-    (r"\b(?:RECORDING|DIR)\b", "hytrace.data"),
+    (r"\b(?:RECORDING|DIR|BEFORE|AFTER)\b", "hytrace.data"),
     (r"\bFILE\b", "file"),
 ]
 

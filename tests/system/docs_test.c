@@ -49,7 +49,7 @@ static void prepare_files(void)
 	       "printf '#!/bin/sh\\nexec /bin/sleep 0.1\\n' >bin/sleep && chmod +x bin/* && cd files && "
 	       "printf 'all:\\n\\tservice 5\\n' >Makefile && "
 	       "hytrace --off-cpu -e cpu-clock,sched:sched_switch -- service 30 && "
-	       "cp -r hytrace.data run.data && hytrace export --format perf -o perf.data && "
+	       "for name in run before after; do cp -r hytrace.data $name.data; done && hytrace export --format perf -o perf.data && "
 	       "hytrace export --format pprof -o profile.pb.gz");
 }
 

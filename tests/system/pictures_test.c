@@ -15,7 +15,7 @@
 #define PERF_RECORD "unshare -m perf record -q --no-bpf-event -e cpu-clock -g -o perf.data -- "
 /* As web/timeline_view.js and time_axis.js lay rows out. */
 #define ROW_HEIGHT 18
-#define NAMES_WIDTH 290
+#define NAMES_WIDTH 400
 #define RIGHT_MARGIN 10
 
 enum {
@@ -386,6 +386,137 @@ static void a_row_tells_of_its_signal_and_zooms(UNUSED void **state)
 		"2");
 }
 
+static char *flags_of(struct browser *browser)
+{
+	return browser_eval(browser, "flags.value");
+}
+
+static void the_selection_is_given_as_flags(UNUSED void **state)
+{
+	struct browser *browser = browser_start();
+
+	record("--off-cpu -F 5000 -- markup_names");
+	show(browser, "html", "");
+	browser_drag(browser, on_row(browser, 0, 0.13), on_row(browser, 0, 0.71));
+	browser_click(browser, on_row(browser, NAPPER_ROW, -1), 0);
+	assert_contains(flags_of(browser), " --tid ");
+	assert_starts(browser_text(browser, "#selection"),
+		      samples(folded_weight(flags_of(browser), ".")));
+	browser_eval(browser, "measure.focus()");
+	browser_press(browser, "ArrowDown", 40);
+	assert_int_equal(atof(browser_text(browser, "#selection")) * 10 + 0.5,
+			 atof(units_duration(folded_weight(test_format("-e offcpu-time %s",
+								       flags_of(browser)),
+							   "."))
+				      .text) *
+					 10 +
+				 0.5);
+	assert_contains(browser_text(browser, "#hot tr"), "markup_names");
+}
+
+static void a_wait_leads_to_its_waker(UNUSED void **state)
+{
+	struct recording *recording = record("--off-cpu -- sh -c 'sleep 0.3; true'");
+	struct browser *browser = browser_start();
+
+	show(browser, "html", "");
+	browser_hover(browser, on_row(browser, 0, 0.5));
+	assert_contains(browser_text(browser, "#tip"), "blocked for 3");
+	assert_contains(browser_text(browser, "#tip"), "do_wait < ");
+	assert_contains(browser_text(browser, "#tip"),
+			test_format("woken by sleep (%ld) in ", recording->threads[1].tid));
+	browser_press(browser, "w", 87);
+	assert_contains(browser_text(browser, "#selection"), " in sleep (");
+	browser_click_on(browser, "#clear");
+	browser_click(browser, on_row(browser, 0, 0.5), 0);
+	browser_click_on(browser, "#waker");
+	assert_contains(browser_text(browser, "#selection"), " in sleep (");
+}
+
+static void search_says_what_it_means(UNUSED void **state)
+{
+	struct browser *browser = browser_start();
+
+	record("-- markup_names");
+	show(browser, "html", "");
+	browser_type(browser, "#search", "plain_work ");
+	assert_true(atof(browser_text(browser, "#matched")) > 5);
+	browser_click(browser, browser_find(browser, frame("plain_work")), 0);
+	assert_starts(browser_text(browser, "#matched"), "100.0% of the zoom matched, ");
+	browser_type(browser, "#filter", "napp");
+	browser_press(browser, "Escape", 27);
+	assert_string_equal(browser_eval(browser, "[filter.value, search.value]"), ",plain_work ");
+	browser_type(browser, "#search", "(");
+	assert_string_equal(browser_text(browser, "#matched"),
+			    "In no name, and not a valid pattern");
+}
+
+static void the_keyboard_does_it_all_and_a_link_keeps_it(UNUSED void **state)
+{
+	const char *view =
+		"[selection, matched, callers, hot].map(part => part.textContent) + order.value + unzoom.disabled";
+	struct browser *browser = browser_start();
+	char *before, *fragment;
+
+	record("-- markup_names");
+	run_ok("hytrace export --format html -o page.html && cp page.html copy.html");
+	browser_open(browser, "page.html");
+	browser_eval(browser, "order.focus()");
+	browser_press(browser, "End", 35);
+	browser_eval(browser, "ruler.focus()");
+	browser_press(browser, "ArrowRight", 39);
+	browser_press(browser, "ArrowRight", 39);
+	assert_contains(flags_of(browser), "--time ");
+	browser_eval(browser, "flame.focus()");
+	browser_press(browser, "ArrowDown", 40);
+	browser_press(browser, "Enter", 13);
+	assert_string_equal(browser_eval(browser, "unzoom.disabled"), "false");
+	browser_eval(browser, "hot.firstChild.focus()");
+	browser_press(browser, "Enter", 13);
+	assert_string_equal(browser_text(browser, "#relative"),
+			    browser_text(browser, "#hot .chosen td:nth-child(3)"));
+	assert_contains(browser_text(browser, "#callers"), "%  ");
+	before = browser_eval(browser, "%s", view);
+	WAIT_UNTIL(strstr(fragment = browser_eval(browser, "location.hash"), "function="));
+
+	browser_open(browser, "copy.html");
+	assert_string_not_equal(browser_eval(browser, "%s", view), before);
+	browser_eval(browser, "location.hash = '%s'", fragment);
+	WAIT_UNTIL(!strcmp(browser_eval(browser, "%s", view), before));
+	browser_eval(
+		browser,
+		"location.hash = 'threads=0-99999999999&zoom=-1&function=1e9&time=9_1&order=<img>'");
+	WAIT_UNTIL(strstr(browser_text(browser, "#selection"), "in 3 threads") &&
+		   !*flags_of(browser));
+
+	browser_become_phone(browser, 640);
+	assert_string_equal(browser_eval(browser, "document.documentElement.scrollWidth <= 640"),
+			    "true");
+	assert_string_equal(
+		browser_eval(browser, "getComputedStyle(document.body).backgroundColor"),
+		"rgb(23, 27, 33)");
+}
+
+static void firefox_shows_the_same(UNUSED void **state)
+{
+	struct recording *recording = record("-- markup_names");
+	char *lines, *selection;
+
+	run_ok("hytrace export --format html -o page.html && hytrace export --format flamegraph -o graph.svg");
+	lines = run_ok(
+		"python3 %s open:graph.svg keys:/plain_work 'document.querySelector(\"#flame .match + text\").textContent' "
+		"open:page.html 'document.querySelector(\"#selection\").textContent' drag:500,130,1000,130 "
+		"'document.querySelector(\"#selection\").textContent' 'document.querySelector(\"#flags\").value' "
+		"'document.querySelector(\"img\")'",
+		test_source("tests/support/firefox.py"));
+	assert_string_equal(strsep(&lines, "\n"), "plain_work");
+	assert_starts(strsep(&lines, "\n"), samples(recording->samples));
+	selection = strsep(&lines, "\n");
+	assert_contains(selection, ", from ");
+	assert_starts(selection, samples(folded_weight(strsep(&lines, "\n"), ".")));
+	assert_string_equal(lines, "null\n");
+}
+
 static void wall_time_needs_its_events(UNUSED void **state)
 {
 	static const char *const formats[] = { "folded", "flamegraph", "html" };
@@ -413,6 +544,11 @@ int main(int argc, char **argv)
 		TEST(waits_have_their_weight_and_place),
 		TEST(recorded_waits_add_up),
 		TEST(a_row_tells_of_its_signal_and_zooms),
+		TEST(the_selection_is_given_as_flags),
+		TEST(a_wait_leads_to_its_waker),
+		TEST(search_says_what_it_means),
+		TEST(the_keyboard_does_it_all_and_a_link_keeps_it),
+		TEST(firefox_shows_the_same),
 		TEST(wall_time_needs_its_events),
 	};
 

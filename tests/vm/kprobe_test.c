@@ -77,14 +77,14 @@ static void modules_have_types_too(UNUSED void **state)
 	assert_contains(run_ok("hytrace script"), "dummy_xmit: name=dummy0 len=43\n");
 }
 
-/* Of the functions with this name, one writes /proc/crypto. */
+/* Of the functions with this name, one writes /proc/mounts. */
 static void namesakes_are_listed_and_all_probed(UNUSED void **state)
 {
-	char *list = run_ok("hytrace list 'kprobe:[cv][_f]s[h_]o[wp]*'");
+	char *list = run_ok("hytrace list 'kprobe:[mv][_f]s[h_]o[wp]*'");
 
 	assert_contains(list, " int vfs_open(const struct path *path, struct file *file)\n");
-	assert_true(count_lines_with(list, "kprobe:c_show@ffff") > 1);
-	assert_true(record("-e kprobe:c_show -- cat /proc/crypto")->samples > 0);
+	assert_true(count_lines_with(list, "kprobe:m_show@ffff") > 1);
+	assert_true(record("-e kprobe:m_show -- cat /proc/mounts")->samples > 0);
 }
 
 /* They meet, and then each sleeps for a second. The kernel would follow ten of them. */
@@ -135,7 +135,7 @@ static void each_sleeper_is_timed_or_said_to_be_missed(UNUSED void **state)
 
 static void check_refusal(const char *event, const char *reason)
 {
-	struct outcome outcome = run("hytrace -e %s -- touch launched", event);
+	struct outcome outcome = run("hytrace -e '%s' -- touch launched", event);
 
 	assert_in_range(outcome.status, 1, 2);
 	assert_contains(outcome.err, reason);

@@ -215,7 +215,7 @@ static void everything_that_is_timed(UNUSED void **state)
 {
 	char *rows = load(
 		"hytrace latency -v syscall:lseek,runq,block,lock,kprobe:ksys_lseek,uprobe:%s:swarm_task "
-		"--by stack,tid,cpu --json" SWARM
+		"--by stack,tid --json" SWARM
 		" >out && jq -c '[.rows[] | [.name[:8], .count]]' out",
 		test_built("tests/workloads/swarm"));
 
@@ -223,9 +223,9 @@ static void everything_that_is_timed(UNUSED void **state)
 	assert_contains(rows,
 			"[\"kprobe:k\",10],[\"kprobe:k\",10],[\"uprobe:/\",1],[\"uprobe:/\",1]");
 	assert_contains(
-		load("hytrace latency -v 'kprobe:vfs_open(name=path->dentry->d_name.name:string)' --by name,retval,stack "
+		load("hytrace latency -v 'kprobe:vfs_open(name=path->dentry->d_name.name:string)' --by name,retval,stack,cpu "
 		     "--filter 'name ~ \"pass*\"' --filter 'retval == 0' -- head /etc/passwd /etc/group"),
-		"kprobe:vfs_open  name=passwd  retval=0\n");
+		"  name=passwd  retval=0\n");
 }
 
 /* Last, since it judges the runs before it. */

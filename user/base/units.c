@@ -35,6 +35,7 @@ static int parse_with_unit(const char *text, const struct unit *units, uint64_t 
 
 	if (!whole && !fraction)
 		return -EINVAL;
+	suffix += *suffix == ' ' && suffix[1];
 	for (; units->suffix; units++) {
 		long double value;
 
@@ -56,9 +57,21 @@ int units_parse_duration(const char *text, uint64_t *out_ns)
 		{ "ns", 1 },
 		{ "us", NS_PER_US },
 		{ "ms", NS_PER_MS },
+		{ "usec", NS_PER_US },
+		{ "msec", NS_PER_MS },
 		{ "s", NS_PER_SEC },
+		{ "sec", NS_PER_SEC },
+		{ "secs", NS_PER_SEC },
+		{ "second", NS_PER_SEC },
+		{ "seconds", NS_PER_SEC },
 		{ "m", 60 * NS_PER_SEC },
+		{ "min", 60 * NS_PER_SEC },
+		{ "mins", 60 * NS_PER_SEC },
+		{ "minute", 60 * NS_PER_SEC },
+		{ "minutes", 60 * NS_PER_SEC },
 		{ "h", 3600 * NS_PER_SEC },
+		{ "hour", 3600 * NS_PER_SEC },
+		{ "hours", 3600 * NS_PER_SEC },
 		{ "d", 86400 * NS_PER_SEC },
 		{ 0 },
 	};
@@ -75,6 +88,16 @@ int units_parse_size(const char *text, uint64_t *out)
 	};
 
 	return parse_with_unit(text, units, out);
+}
+
+int units_parse_rate(const char *text, uint64_t *out_hz)
+{
+	static const struct unit units[] = {
+		{ "", 1 }, { "Hz", 1 }, { "k", 1000 }, { "kHz", 1000 }, { 0 }
+	};
+
+	return strchr(text, '.') && !strpbrk(text, "kK") ? -EINVAL
+							 : parse_with_unit(text, units, out_hz);
 }
 
 struct units_text units_count(uint64_t count)

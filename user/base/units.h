@@ -6,10 +6,13 @@
 
 /* Decimal digits and nothing else. */
 int units_parse_count(const char *text, uint64_t *out);
-/* 10, 1.5s, 200ms, 50us, 2m, 1h; seconds without a unit. */
+/* 10, 1.5s, 200ms, 50us, 2m, 1h, 10sec, 1min; seconds without a unit. */
 int units_parse_duration(const char *text, uint64_t *out_ns);
 /* 4096, 64K, 1.5M, 2GiB; powers of 1024, in either case. */
 int units_parse_size(const char *text, uint64_t *out);
+
+/* 99, 1k, 2.5kHz. */
+int units_parse_rate(const char *text, uint64_t *out_hz);
 
 /* Returned by value, so that units_size(n).text can be a printf argument. */
 struct units_text {

@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/habits.h"
 #include "cli/help.h"
 #include "cli/stray_word.h"
 
@@ -126,9 +127,24 @@ static int apply(struct parser *parser, struct flag_match match, const char *spe
 	return EXIT_USAGE;
 }
 
+static int refuse_unknown(const struct command *command, const char *spelling)
+{
+	const char *advice = habits_advice(command, spelling);
+	const char *nearest = spelling[1] == '-' ? nearest_flag(command, spelling + 2) : NULL;
+
+	if (!advice && !nearest)
+		return command_usage_error(command, "unknown flag %s", spelling);
+	log_error("unknown flag %s", spelling);
+	if (advice)
+		log_hint("%s", advice);
+	else
+		log_hint("did you mean --%s?", nearest);
+	return EXIT_USAGE;
+}
+
 static int parse_long(struct parser *parser, const char *word)
 {
-	const char *equals = strchrnul(word, '='), *nearest;
+	const char *equals = strchrnul(word, '=');
 	struct flag_match match;
 	char spelling[64];
 
@@ -136,12 +152,7 @@ static int parse_long(struct parser *parser, const char *word)
 	match = command_find_flag(parser->command, spelling + 2, 0);
 	if (match.flag)
 		return apply(parser, match, spelling, *equals ? equals + 1 : NULL);
-	nearest = nearest_flag(parser->command, spelling + 2);
-	if (!nearest)
-		return command_usage_error(parser->command, "unknown flag %s", spelling);
-	log_error("unknown flag %s", spelling);
-	log_hint("did you mean --%s?", nearest);
-	return EXIT_USAGE;
+	return refuse_unknown(parser->command, spelling);
 }
 
 static int parse_letters(struct parser *parser, const char *word)
@@ -153,7 +164,7 @@ static int parse_letters(struct parser *parser, const char *word)
 		char spelling[] = { '-', *at, '\0' };
 
 		if (!match.flag)
-			return command_usage_error(parser->command, "unknown flag %s", spelling);
+			return refuse_unknown(parser->command, spelling);
 		if (match.flag->value)
 			return apply(parser, match, spelling, at[1] ? at + 1 : NULL);
 		status = apply(parser, match, spelling, NULL);

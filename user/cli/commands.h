@@ -4,6 +4,8 @@
 
 #include "cli/command.h"
 
+extern const struct command annotate_command;
+extern const struct command diff_command;
 extern const struct command doctor_command;
 extern const struct command info_command;
 extern const struct command latency_command;

@@ -22,7 +22,7 @@ static const struct export_format *const formats[] = {
 struct settings {
 	struct reading_settings reading;
 	const struct export_format *format;
-	const char *output;
+	const char *output, *base;
 	bool is_wall;
 };
 
@@ -57,6 +57,12 @@ static int apply_wall(void *context, UNUSED const char *value, UNUSED struct err
 	return 0;
 }
 
+static int apply_base(void *context, const char *value, UNUSED struct error *err)
+{
+	((struct settings *)context)->base = value;
+	return 0;
+}
+
 static const struct flag flags[] = {
 	{ "format", 0, "folded|flamegraph|html|pprof|perfetto|perf",
 	  "folded: a line for each distinct stack, for flame graphs\n"
@@ -70,6 +76,8 @@ static const struct flag flags[] = {
 	{ "wall", 0, NULL,
 	  "weigh stacks by time on and off CPU together (folded,\nflamegraph, html); needs a recording made with --off-cpu",
 	  apply_wall },
+	{ "base", 0, "RECORDING",
+	  "show the change from this earlier recording (folded,\nflamegraph, html)", apply_base },
 	{ 0 },
 };
 
@@ -96,11 +104,16 @@ static void mention_empty_events(const struct analysis *analysis)
 		log_info("the recording has %s", buf_text(&line));
 }
 
-static int write_export(const struct settings *settings, struct analysis *analysis)
+static int write_export(const struct settings *settings, struct analysis *analysis,
+			struct analysis *base)
 {
 	CLEANUP(export_file_deinit) struct export_file file = EXPORT_FILE_INIT;
 	struct writer out;
-	struct export_job job = { analysis, settings->reading.resolve, &out, settings->is_wall };
+	struct export_job job = { .analysis = analysis,
+				  .resolve = settings->reading.resolve,
+				  .out = &out,
+				  .is_wall = settings->is_wall,
+				  .base = base };
 	struct error err;
 	int ret;
 
@@ -116,12 +129,14 @@ static int write_export(const struct settings *settings, struct analysis *analys
 	/* Past `ulimit -f`, a write then fails as on a full disk. */
 	signal(SIGXFSZ, SIG_IGN);
 	writer_init(&out, settings->output ? file.fd : STDOUT_FILENO);
-	if (!settings->format->shows_warnings)
+	if (!base && !settings->format->shows_warnings)
 		warnings_flush(&analysis->warnings);
 	mention_empty_events(analysis);
-	ret = settings->format->write(&job, &err);
+	ret = (base ? settings->format->write_change : settings->format->write)(&job, &err);
 	if (!ret && !writer_flush(&out)) {
-		if (!settings->format->shows_warnings)
+		if (base)
+			warnings_flush(&base->warnings);
+		else if (!settings->format->shows_warnings)
 			analysis_explain(analysis);
 		warnings_flush(&analysis->warnings);
 		if (settings->output)
@@ -143,7 +158,7 @@ static int ask_for_format(void)
 static int run(int argc, char **argv)
 {
 	CLEANUP(settings_deinit) struct settings settings = { 0 };
-	AUTO(analysis) *analysis = NULL;
+	CLEANUP(reading_pair_deinit) struct reading_pair pair = { 0 };
 	char **operands;
 	int status = command_parse(&export_command, argc, argv, &settings, &operands);
 
@@ -157,12 +172,20 @@ static int run(int argc, char **argv)
 		return command_usage_error(&export_command,
 					   "--wall is for folded, flamegraph and html, not %s",
 					   settings.format->name);
+	if (settings.base && !settings.format->write_change)
+		return command_usage_error(&export_command,
+					   "--base is for folded, flamegraph and html, not %s",
+					   settings.format->name);
 	if (settings.is_wall && settings.reading.selection.event_names.count)
 		return command_usage_error(&export_command,
 					   "--wall picks its own events; leave out --event");
 	settings.reading.selection.is_for_shares = !settings.format->has_no_shares;
-	status = reading_open(&export_command, &settings.reading, operands, &analysis);
-	return status == COMMAND_CONTINUE ? write_export(&settings, analysis) : status;
+	settings.reading.selection.clips_waits = true;
+	status = reading_open(&export_command, &settings.reading, operands, &pair.after);
+	if (status == COMMAND_CONTINUE && settings.base)
+		status = reading_open_before(&settings.reading, settings.base, &pair);
+	return status == COMMAND_CONTINUE ? write_export(&settings, pair.after, pair.before)
+					  : status;
 }
 
 static const struct flag_group groups[] = {

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/io.h"
+#include "cli/flag_value.h"
 #include "cli/linkage.h"
 
 void reading_settings_deinit(struct reading_settings *settings)
@@ -58,7 +59,8 @@ const struct flag reading_selection_flags[] = {
 	{ "input", 'i', "RECORDING", READING_INPUT_HELP, apply_input },
 	{ "pid", 0, "PID[,PID]", "only these processes", apply_pid },
 	{ "tid", 0, "TID[,TID]", "only these threads", apply_tid },
-	{ "comm", 0, "COMM[,COMM]", "only threads while they have these names", apply_comm },
+	{ "comm", 0, "COMM[,COMM]",
+	  "only threads while they have these names; a name may be a glob", apply_comm },
 	{ "comms", 'c', "COMM[,COMM]", NULL, apply_comm },
 	{ "cmdline", 0, "PATTERN",
 	  "only programs whose command line or title has this text, or a\npart that matches it as a glob; repeat it for any of several",
@@ -153,6 +155,25 @@ const struct flag reading_name_flags[] = {
 	{ 0 },
 };
 
+int reading_parse_sort_keys(const char *value, struct sort_keys *keys, struct error *err)
+{
+	AUTO_FREE char *copy = strdup(value);
+
+	keys->count = 0;
+	for (char *rest = copy; rest;) {
+		const char *name = strsep(&rest, ",");
+		/* perf takes this short form too. */
+		int key =
+			strcmp(name, "sym") ? flag_choice(name, sort_key_names, err) : SORT_SYMBOL;
+
+		if (key < 0)
+			return key;
+		if (!sort_keys_has(keys, key))
+			keys->keys[keys->count++] = key;
+	}
+	return copy ? 0 : error_no_memory(err);
+}
+
 int reading_take_path(const struct command *command, char **operands, const char **path)
 {
 	if (!*path)
@@ -176,6 +197,25 @@ int reading_open(const struct command *command, struct reading_settings *setting
 	if (analysis_open(settings->input, &settings->symbols, &settings->selection, out, &err))
 		return command_fail(&err);
 	return COMMAND_CONTINUE;
+}
+
+int reading_open_before(const struct reading_settings *settings, const char *path,
+			struct reading_pair *pair)
+{
+	struct error err;
+
+	if (selection_copy(&settings->selection, &pair->before_selection))
+		return error_no_memory(&err), command_fail(&err);
+	return analysis_open(path, &settings->symbols, &pair->before_selection, &pair->before, &err)
+		       ? command_fail(&err)
+		       : COMMAND_CONTINUE;
+}
+
+void reading_pair_deinit(struct reading_pair *pair)
+{
+	analysis_free(pair->before);
+	analysis_free(pair->after);
+	selection_deinit(&pair->before_selection);
 }
 
 int reading_finish(struct writer *out, const char *name, int ret, struct error *err)

@@ -180,7 +180,7 @@ APPLY(apply_delay)
 /* As in perf, m is minutes and M is mebibytes. */
 APPLY(apply_switch_output)
 {
-	bool is_size = strpbrk(value, "BKMGkg");
+	bool is_size = strpbrk(value, "BKMGbkg");
 	uint64_t *limit = is_size ? &settings->switch_size : &settings->switch_ns;
 
 	settings->rotates = true;

@@ -26,22 +26,7 @@ static void settings_deinit(struct settings *settings)
 
 static int apply_sort(void *context, const char *value, struct error *err)
 {
-	struct sort_keys *keys = &((struct settings *)context)->report.keys;
-	AUTO_FREE char *copy = strdup(value);
-
-	keys->count = 0;
-	for (char *rest = copy; rest;) {
-		const char *name = strsep(&rest, ",");
-		/* perf takes this short form too. */
-		int key =
-			strcmp(name, "sym") ? flag_choice(name, sort_key_names, err) : SORT_SYMBOL;
-
-		if (key < 0)
-			return key;
-		if (!sort_keys_has(keys, key))
-			keys->keys[keys->count++] = key;
-	}
-	return copy ? 0 : error_no_memory(err);
+	return reading_parse_sort_keys(value, &((struct settings *)context)->report.keys, err);
 }
 
 static int apply_children(void *context, UNUSED const char *value, UNUSED struct error *err)
@@ -105,6 +90,14 @@ static int apply_wall(void *context, UNUSED const char *value, UNUSED struct err
 	return 0;
 }
 
+static int apply_idle(void *context, UNUSED const char *value, UNUSED struct error *err)
+{
+	struct report_opts *opts = &((struct settings *)context)->report;
+
+	opts->is_wall = opts->shows_idle = true;
+	return 0;
+}
+
 static int apply_json(void *context, UNUSED const char *value, UNUSED struct error *err)
 {
 	((struct settings *)context)->json = true;
@@ -113,7 +106,7 @@ static int apply_json(void *context, UNUSED const char *value, UNUSED struct err
 
 static const struct flag flags[] = {
 	{ "sort", 's', "KEY[,KEY]",
-	  "a row for each comm, pid, tid, dso, symbol, srcline or cpu\n(default dso,symbol)",
+	  "a row for each comm, pid, tid, dso, symbol, srcline, cpu or\ncontainer (default dso,symbol)",
 	  apply_sort },
 	{ "children", 0, NULL, "order the rows by total share instead of self", apply_children },
 	{ "no-children", 0, NULL, "order them by self (default)", apply_no_children },
@@ -126,6 +119,7 @@ static const struct flag flags[] = {
 	{ "wall", 0, NULL,
 	  "show running, runnable and blocked time by thread and by\nstack, with wakers; needs `record --off-cpu`",
 	  apply_wall },
+	{ "idle", 0, NULL, "the same, with the threads that were idle throughout", apply_idle },
 	{ "json", 0, NULL, "print one JSON object", apply_json },
 	{ "stdio", 0, NULL, "changes nothing: perf needs it to print text", flag_ignore },
 	{ 0 },
@@ -150,7 +144,8 @@ static int complete(struct settings *settings)
 			"--sort, --children, --tree and --event do not go with --wall");
 	settings->is_default_view = !opts->is_tree && !opts->keys.count && !opts->by_total &&
 				    !has_events && !settings->json;
-	settings->reading.selection.is_for_shares = true;
+	settings->reading.selection.is_for_shares = settings->reading.selection.clips_waits = true;
+	opts->shows_idle |= settings->json;
 	if (!opts->keys.count)
 		opts->keys = (struct sort_keys){ { SORT_DSO, SORT_SYMBOL }, 2 };
 	if (!settings->has_limit && !settings->has_percent && !settings->json)

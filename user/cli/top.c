@@ -13,6 +13,7 @@
 #include "output/top/top_text.h"
 
 #define LOOK_EVERY_MS 50
+#define CUT_AHEAD_NS (80 * NS_PER_MS)
 #define SHORTEST_INTERVAL_NS (100 * NS_PER_MS)
 #define LONGEST_INTERVAL_NS (3600 * NS_PER_SEC)
 #define DEFAULT_ROWS 15
@@ -60,7 +61,18 @@ static int apply_plain(void *settings, UNUSED const char *value, UNUSED struct e
 	return 0;
 }
 
+static int apply_off_cpu(void *settings, UNUSED const char *value, UNUSED struct error *err)
+{
+	struct event_opts *events = &((struct settings *)settings)->trace.events;
+
+	events->off_cpu = true;
+	events->off_cpu_min_ns = EVENT_DEFAULT_OFF_CPU_MIN_NS;
+	return 0;
+}
+
 static const struct flag view_flags[] = {
+	{ "off-cpu", 0, NULL, "also show the time spent waiting, by the function that asked for it",
+	  apply_off_cpu },
 	{ "interval", 0, "TIME",
 	  "refresh this often (default 1s); the screen adds up five intervals", apply_interval },
 	{ NULL, 'I', "TIME", NULL, apply_interval_letter },
@@ -80,6 +92,7 @@ struct top {
 	struct live_feed *feed;
 	struct spool *spool;
 	bool has_screen, is_stuck;
+	uint64_t cuts_of_waits;
 	struct top_view view;
 
 	/* The feed's thread counts, and hands over finished slices. */
@@ -203,12 +216,24 @@ static int show_slices(struct top *top)
 	}
 }
 
+/* A wait is sent when it ends, so just before an interval does, those that go on are cut. */
+static void cut_waits(struct top *top)
+{
+	uint64_t interval_ns = top->settings->interval_ns;
+	uint64_t number = (clock_now_ns() - top->tracer.start_ns + CUT_AHEAD_NS) / interval_ns;
+
+	if (top->settings->trace.events.off_cpu && number > top->cuts_of_waits)
+		session_collect(top->tracer.session);
+	top->cuts_of_waits = number;
+}
+
 static int watch(struct top *top)
 {
 	AUTO(top_screen) *screen = NULL;
 	int ret = top->has_screen ? top_screen_new(&screen) : 0;
 
 	for (bool is_first = true; ret >= 0; is_first = false) {
+		cut_waits(top);
 		ret = show_slices(top);
 		if (ret >= 0 && screen)
 			ret = top_screen_update(screen, &top->view,
@@ -275,6 +300,9 @@ static int start(struct top *top, struct error *err)
 	if (ret)
 		return ret;
 	top->view.events = live_feed_events(top->feed);
+	vec_for_each(event, &top->view.events->entries)
+		if ((*event)->is_off_cpu)
+			top->view.query.event = (*event)->index;
 	top->cut_ns = top->tracer.start_ns;
 	return live_feed_start(top->feed, err);
 }

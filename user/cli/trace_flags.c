@@ -6,8 +6,11 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "cli/flag_value.h"
 
+/* As pidof and pgrep print them, too. */
+#define ID_SEPARATORS ", \t\r\n"
 #define CPUS_PER_READER 4
 #define DEFAULT_MOST_READERS 16
 #define LARGEST_RING GIB
@@ -16,16 +19,30 @@ static int add_ids(const char *value, void *list, struct error *err)
 {
 	__typeof__(((struct target *)0)->pids) *ids = list;
 	AUTO_FREE char *copy = strdup(value);
+	size_t before = ids->count;
+	char *rest = NULL;
+	int ret;
 
-	for (char *rest = copy; rest;) {
+	if (!copy)
+		return error_no_memory(err);
+	for (char *word = strtok_r(copy, ID_SEPARATORS, &rest); word;
+	     word = strtok_r(NULL, ID_SEPARATORS, &rest)) {
 		uint64_t id;
 
-		if (flag_count(strsep(&rest, ", "), 1, INT32_MAX, &id, err))
-			return error_set(err, -EINVAL, "expected ids such as 1234 or 1234,1240");
-		if (vec_push(ids, id))
-			return error_no_memory(err);
+		if (!flag_count(word, 1, INT32_MAX, &id, err)) {
+			if (vec_push(ids, id))
+				return error_no_memory(err);
+			continue;
+		}
+		ret = error_set(err, -EINVAL, "expected ids such as 1234 or 1234,1240");
+		if (isalpha((unsigned char)*word))
+			error_hint(err, "to go by a process's name, write -p \"$(pgrep -x %s)\"",
+				   word);
+		return ret;
 	}
-	return copy ? 0 : error_no_memory(err);
+	return ids->count > before
+		       ? 0
+		       : error_set(err, -EINVAL, "expected ids such as 1234 or 1234,1240");
 }
 
 static int apply_pid(void *settings, const char *value, struct error *err)
@@ -192,8 +209,14 @@ const struct flag event_flags[] = {
 
 static int apply_frequency(void *settings, const char *value, struct error *err)
 {
-	return flag_count(value, 1, INT32_MAX,
-			  &((struct trace_settings *)settings)->events.frequency_hz, err);
+	uint64_t *hz = &((struct trace_settings *)settings)->events.frequency_hz;
+
+	*hz = EVENT_HIGHEST_HZ;
+	if (!strcmp(value, "max") || (!units_parse_rate(value, hz) && *hz && *hz <= INT32_MAX))
+		return 0;
+	return error_set(err, -EINVAL,
+			 "expected a whole number from 1 to %d, such as 99 or 10k, or max",
+			 INT32_MAX);
 }
 
 static int apply_count(void *settings, const char *value, struct error *err)
@@ -232,7 +255,7 @@ static int apply_call_graph(void *data, const char *value, struct error *err)
 }
 
 const struct flag sampling_flags[] = {
-	{ "freq", 'F', "HZ", "sample this often (default 999)", apply_frequency },
+	{ "freq", 'F', "HZ", "sample this often: 99, 10k or max (default 999)", apply_frequency },
 	{ "count", 'c', "N", "sample every N events; for clocks, every N nanoseconds",
 	  apply_count },
 	{ NULL, 'g', NULL, "record stacks for every event; by default, sampled events only",

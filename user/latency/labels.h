@@ -2,6 +2,7 @@
 /* What the labels in BPF's keys stand for: a stack, and what it tells of a wait for a lock. */
 #pragma once
 
+#include "analysis/fields/wait_place.h"
 #include "analysis/machine/resolver.h"
 #include "base/intern.h"
 #include "base/u64map.h"
@@ -11,9 +12,8 @@ struct label {
 	const char *stack; /* names with a NUL after each, innermost first; an empty one ends it */
 	const char *kernel_caller, *user_caller; /* outside the code of locks; may be NULL */
 	const char *futex;			 /* the variable's name; may be NULL */
-	const char *futex_kind;			 /* NULL if the stack does not tell */
+	const struct futex_kind *futex_kind;	 /* NULL if the stack does not tell */
 	uint32_t pid;
-	bool is_lock; /* as futex_kind is, unlike a condition */
 };
 
 /* Zero-initialized, it is empty. */

@@ -103,9 +103,10 @@ static void name_lock(struct latency_rows *rows, struct buf *out, const struct h
 		buf_printf(out, "0x%llx in %" PRIu32, key->subject, label->pid);
 	else
 		buf_printf(out, "0x%llx", key->subject);
-	named->lock_kind = label->futex_kind ?: "futex";
+	named->lock_kind = label->futex_kind ? label->futex_kind->name : "futex";
 	named->caller = label->user_caller ?: "[unknown]";
-	named->is_other_wait = label->futex_kind ? !label->is_lock : key->variant & HY_LOCK_BITSET;
+	named->is_other_wait =
+		label->futex_kind ? !label->futex_kind->is_lock : key->variant & HY_LOCK_BITSET;
 }
 
 static void write_field(struct buf *out, struct latency_field field, const char *value)

@@ -32,6 +32,7 @@
 #define OFF_CPU_WAKER_EVENT_NAME "hytrace:waker"
 /* In the ADDR of an off-CPU sample. */
 #define OFF_CPU_RUNNABLE_NS_MASK ((1ULL << 56) - 1)
+#define OFF_CPU_THROTTLED (1ULL << 60)
 #define OFF_CPU_UNENDED (1ULL << 61)
 #define OFF_CPU_SUMMED (1ULL << 62)
 #define OFF_CPU_PREEMPTED (1ULL << 63)

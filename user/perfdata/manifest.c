@@ -41,8 +41,10 @@ void manifest_deinit(struct manifest *manifest)
 	vec_for_each(note, &manifest->notes)
 		free(*note);
 	vec_deinit(&manifest->notes);
-	vec_for_each(container, &manifest->containers)
+	vec_for_each(container, &manifest->containers) {
 		free(container->id);
+		free(container->name);
+	}
 	vec_deinit(&manifest->containers);
 	pauses_deinit(&manifest->pauses);
 	*manifest = (struct manifest){ 0 };
@@ -110,10 +112,14 @@ static int read_lists(json_object *root, struct manifest *out)
 		struct manifest_container container = {
 			json_object_get_uint64(member(item, "cgroup_id", json_type_int)),
 			copy_text(member(item, "id", json_type_string)),
+			member(item, "name", json_type_string)
+				? copy_text(member(item, "name", json_type_string))
+				: NULL,
 		};
 
 		if (!container.id || vec_push(&out->containers, container)) {
 			free(container.id);
+			free(container.name);
 			return -ENOMEM;
 		}
 	}
@@ -204,6 +210,8 @@ static int add_lists(json_object *root, const struct manifest *manifest)
 		json_object_object_add(item, "cgroup_id",
 				       json_object_new_uint64(container->cgroup_id));
 		json_object_object_add(item, "id", new_text(container->id));
+		if (container->name)
+			json_object_object_add(item, "name", new_text(container->name));
 		json_object_array_add(containers, item);
 	}
 	return 0;

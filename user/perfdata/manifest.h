@@ -12,6 +12,7 @@
 struct manifest_container {
 	uint64_t cgroup_id;
 	char *id;
+	char *name; /* may be NULL */
 };
 
 /* Of the files when the recording was finished; 0 if unknown. */

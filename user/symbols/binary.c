@@ -220,6 +220,26 @@ const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t add
 	return unwind_rule_compile(load_unwind_info(binary), address, &binary->rules);
 }
 
+bool binary_function_code(const struct binary *binary, uint64_t address, struct function_code *out)
+{
+	const struct symbol *symbol = binary_symbol(binary, address);
+	uint64_t start;
+
+	if (symbol) {
+		*out = (struct function_code){ .address = symbol->start,
+					       .size = symbol->end - symbol->start };
+	} else if (binary_function_start(binary, address, &start)) {
+		*out = (struct function_code){ .address = start, .size = 1 };
+		for (uint64_t other; out->size < MIB &&
+				     binary_function_start(binary, start + out->size, &other) &&
+				     other == start;)
+			out->size++;
+	} else {
+		return false;
+	}
+	return binary->file && elf_file_find_code(binary->file, out);
+}
+
 bool binary_function_start(const struct binary *binary, uint64_t address, uint64_t *out)
 {
 	return eh_index_find(&binary->functions, address, out);

@@ -43,6 +43,9 @@ bool binary_function_start(const struct binary *binary, uint64_t address, uint64
 /* Whether it takes its parameters to tell a function from others in the file. */
 bool binary_has_overloads(struct binary *binary, const char *mangled);
 
+/* The instructions of the function that holds address; false if they cannot be had. */
+bool binary_function_code(const struct binary *binary, uint64_t address, struct function_code *out);
+
 /* Whole pages of a file's code. */
 struct binary_code {
 	uint64_t offset, size;

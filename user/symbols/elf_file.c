@@ -308,6 +308,30 @@ int elf_file_add_variables(const struct elf_file *file, struct symtab *out)
 	return 0;
 }
 
+bool elf_file_find_code(const struct elf_file *file, struct function_code *code)
+{
+	GElf_Ehdr file_header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		GElf_Shdr header;
+		Elf_Data *data;
+		uint64_t at;
+
+		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR))
+			continue;
+		at = code->address - header.sh_addr -
+		     elf_file_section_base(file, elf_ndxscn(section));
+		if (at >= header.sh_size || !(data = elf_getdata(section, NULL)) || !data->d_buf ||
+		    at >= data->d_size || code->size > data->d_size - at ||
+		    !gelf_getehdr(file->elf, &file_header))
+			continue;
+		code->bytes = (const uint8_t *)data->d_buf + at;
+		code->machine = file_header.e_machine;
+		return true;
+	}
+	return false;
+}
+
 uint32_t elf_file_crc(const struct elf_file *file)
 {
 	size_t size;

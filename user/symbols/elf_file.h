@@ -72,5 +72,14 @@ int elf_file_add_symbols(const struct elf_file *file, unsigned int section_type,
 /* The same for the variables of both tables. */
 int elf_file_add_variables(const struct elf_file *file, struct symtab *out);
 
+struct function_code {
+	uint64_t address, size;
+	const uint8_t *bytes; /* they live as long as the file */
+	unsigned int machine; /* an ELF e_machine */
+};
+
+/* Sets the bytes and the machine, given the rest. False unless one section has them all. */
+bool elf_file_find_code(const struct elf_file *file, struct function_code *code);
+
 /* The checksum that a .gnu_debuglink section gives for its file. */
 uint32_t elf_file_crc(const struct elf_file *file);

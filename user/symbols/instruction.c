@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <elf.h>
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -62,6 +63,8 @@ static int decoder_init(struct decoder *decoder, unsigned int machine)
 	else if (machine == EM_X86_64 || machine == EM_386)
 		failure = open(CS_ARCH_X86, machine == EM_386 ? CS_MODE_32 : CS_MODE_64,
 			       &decoder->handle);
+	if (!failure && machine != EM_AARCH64)
+		set_option(decoder->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
 	return failure || set_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON) ? -ELIBACC : 0;
 }
 
@@ -193,4 +196,50 @@ int instruction_find(unsigned int machine, const uint8_t *code, size_t size, siz
 		return ret;
 	return machine == EM_AARCH64 ? find_arm64(&decoder, code, size, offset, out)
 				     : find_x86(&decoder, code, size, offset, out);
+}
+
+static uint64_t target_of(unsigned int machine, const cs_insn *decoded)
+{
+	const cs_arm64 *arm = &decoded->detail->arm64;
+
+	if (!is_relative_branch(decoded))
+		return 0;
+	if (machine != EM_AARCH64)
+		return decoded->detail->x86.operands[0].imm;
+	return arm->op_count ? arm->operands[arm->op_count - 1].imm : 0;
+}
+
+int instruction_list(unsigned int machine, const uint8_t *code, size_t size, uint64_t address,
+		     size_t (*restart)(void *context, size_t at),
+		     int (*visit)(void *context, const struct instruction_text *instruction),
+		     void *context)
+{
+	CLEANUP(decoder_deinit) struct decoder decoder = { 0 };
+	int ret = decoder_init(&decoder, machine);
+	struct instruction_text found = { 0 };
+	char text[256];
+
+	while (!ret && found.end < size) {
+		size_t at = found.end, limit = restart(context, at);
+		cs_insn *decoded;
+
+		/* Where x86 cannot be decoded, nobody knows where the next instruction starts. */
+		found = (struct instruction_text){
+			at, machine == EM_AARCH64 ? at + ARM64_INSTRUCTION_SIZE : limit,
+			"(not decoded)", 0
+		};
+		if (decoder.disasm(decoder.handle, code + at, limit - at, address + at, 1,
+				   &decoded)) {
+			snprintf(text, sizeof(text), "%-*s%s", *decoded->op_str ? 7 : 0,
+				 decoded->mnemonic, *decoded->op_str ? " " : "");
+			snprintf(text + strlen(text), sizeof(text) - strlen(text), "%s",
+				 decoded->op_str);
+			if (!is_length_doubtful(decoded))
+				found = (struct instruction_text){ at, at + decoded->size, text,
+								   target_of(machine, decoded) };
+			decoder.free(decoded, 1);
+		}
+		ret = visit(context, &found);
+	}
+	return ret;
 }

@@ -22,6 +22,21 @@ struct instruction {
 int instruction_find(unsigned int machine, const uint8_t *code, size_t size, size_t offset,
 		     struct instruction *out);
 
+struct instruction_text {
+	size_t start, end;
+	const char *text; /* in AT&T's syntax on x86; "(not decoded)" where libcapstone fails */
+	uint64_t target;  /* of a direct jump or call; otherwise 0 */
+};
+
+/*
+ * Visits the instructions of code, which lies at address. `restart` gives the next offset past `at`
+ * that is known to start one, or size. Returns 0, -ELIBACC, or what visit has failed with.
+ */
+int instruction_list(unsigned int machine, const uint8_t *code, size_t size, uint64_t address,
+		     size_t (*restart)(void *context, size_t at),
+		     int (*visit)(void *context, const struct instruction_text *instruction),
+		     void *context);
+
 /*
  * Whether an AVX instruction starts at bytes whose opcode, without the prefix, would be a jump, a
  * return or a nop. Linux 6.1 and 6.12 overlook the prefix when a uprobe is set there, and skip

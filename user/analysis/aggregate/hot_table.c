@@ -3,9 +3,8 @@
 
 #include <string.h>
 
-const char *const sort_key_names[] = {
-	"comm", "pid", "tid", "dso", "symbol", "srcline", "cpu", NULL
-};
+const char *const sort_key_names[] = { "comm",	  "pid", "tid",	      "dso", "symbol",
+				       "srcline", "cpu", "container", NULL };
 
 bool sort_keys_has(const struct sort_keys *keys, enum sort_key key)
 {
@@ -20,7 +19,7 @@ unsigned int sort_keys_details(const struct sort_keys *keys)
 	static const unsigned int details[SORT_KEY_COUNT] = {
 		[SORT_COMM] = PROFILE_COMM, [SORT_PID] = PROFILE_PID,
 		[SORT_TID] = PROFILE_TID,   [SORT_SRCLINE] = PROFILE_ADDRESS,
-		[SORT_CPU] = PROFILE_CPU,
+		[SORT_CPU] = PROFILE_CPU,   [SORT_CONTAINER] = PROFILE_CONTAINER,
 	};
 	unsigned int all = 0;
 
@@ -119,6 +118,7 @@ static int compare_keys(const struct hot_key *a, const struct hot_key *b)
 
 	order = order ?: strcmp(a->file ?: "", b->file ?: "") ?: COMPARE(a->line, b->line);
 	order = order ?: COMPARE(a->task.pid, b->task.pid) ?: COMPARE(a->task.tid, b->task.tid);
+	order = order ?: strcmp(a->task.container ?: "", b->task.container ?: "");
 	return order ?: COMPARE(a->task.cpu, b->task.cpu) ?: strcmp(a->task.comm, b->task.comm);
 }
 

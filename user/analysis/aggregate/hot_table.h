@@ -12,6 +12,7 @@ enum sort_key {
 	SORT_SYMBOL,
 	SORT_SRCLINE,
 	SORT_CPU,
+	SORT_CONTAINER,
 	SORT_KEY_COUNT,
 };
 
@@ -35,6 +36,12 @@ static inline void share_add(struct share *share, const struct profile_stack *st
 {
 	share->samples += stack->samples;
 	share->period += stack->period;
+}
+
+static inline void share_merge(struct share *share, struct share more)
+{
+	share->samples += more.samples;
+	share->period += more.period;
 }
 
 /* Of the period, which weighs a sample by how much of its event it stands for. */

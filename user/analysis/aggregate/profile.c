@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "analysis/fields/wait_place.h"
+
 /* Each worker's on cache lines of its own. */
 struct part {
 	_Alignas(128) struct profile profile;
@@ -55,6 +57,10 @@ static int add_sample(struct profile *profile, const struct trace_event *event)
 	};
 	if (details & PROFILE_PID)
 		key->command = task_image_command(machine_task_image(event->task, record->time));
+	if (details & PROFILE_ASKER && record->event->is_off_cpu)
+		key->asker = wait_asker(event->stack, event->depth);
+	if (details & PROFILE_CONTAINER)
+		key->container = container_map_name(profile->containers, record->pid, record->tid);
 	if (details & PROFILE_COMM)
 		memcpy(key->comm, event->comm, COMM_SIZE);
 	frames = (const struct frame **)(key + 1);
@@ -96,17 +102,50 @@ int profile_add_all(struct profile *profile, struct analysis *analysis,
 		.visit = add_to_part,
 		.context = parts,
 	};
+	CLEANUP(container_map_deinit) struct container_map containers = { 0 };
 	int ret;
 
+	if (profile->details & PROFILE_CONTAINER &&
+	    container_map_init(&containers, analysis->recording, &analysis->warnings))
+		return error_no_memory(err);
 	parts[0].profile = *profile;
-	for (size_t i = 1; i < ARRAY_SIZE(parts); i++)
-		profile_init(&parts[i].profile, profile->details);
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		if (i)
+			profile_init(&parts[i].profile, profile->details);
+		parts[i].profile.containers = &containers;
+	}
 	ret = analysis_visit_samples(analysis, &visitor, err);
 	*profile = parts[0].profile;
+	profile->containers = NULL;
 	for (size_t i = 1; i < ARRAY_SIZE(parts); i++) {
 		if (!ret && absorb(profile, &parts[i].profile))
 			ret = error_no_memory(err);
 		profile_deinit(&parts[i].profile);
 	}
+	return ret;
+}
+
+int profile_check_function(const struct profile *profile, const char *name, struct error *err)
+{
+	const char *similar = NULL;
+	int ret;
+
+	for (size_t i = 0; i < profile_count(profile); i++) {
+		const struct profile_stack *stack = profile_at(profile, i);
+
+		for (size_t depth = profile_stack_depth(stack); depth--;) {
+			const char *found = stack->frames[depth]->function->name;
+
+			if (function_answers_to(stack->frames[depth]->function, name))
+				return 0;
+			if (strstr(found, name) && (!similar || strlen(found) < strlen(similar)))
+				similar = found;
+		}
+	}
+	ret = error_set(err, -ENOENT, "no selected stack has a function named '%s'", name);
+	if (similar)
+		error_hint(err, "did you mean '%s'?", similar);
+	else
+		error_hint(err, "`hytrace report --limit 0` lists the functions");
 	return ret;
 }

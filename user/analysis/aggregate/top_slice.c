@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "analysis/aggregate/top_slice.h"
 
+#include "analysis/fields/wait_place.h"
 #include <string.h>
 
 #define MOST_FUNCTIONS 20000
@@ -174,6 +175,8 @@ static int charge_both(struct top_slice *slice, const struct trace_event *event,
 int top_counter_add(struct top_counter *counter, struct resolver *resolver,
 		    struct trace_event *event)
 {
+	size_t first;
+
 	if (open_slice(counter) ||
 	    (event->task && event->kind != TRACE_OTHER && follow_thread(counter, event)))
 		return -ENOMEM;
@@ -184,15 +187,16 @@ int top_counter_add(struct top_counter *counter, struct resolver *resolver,
 	counter->slice->samples++;
 	if (resolver_stack(resolver, event) || charge_both(counter->slice, event, NULL, true))
 		return -ENOMEM;
-	for (size_t i = 0; i < event->depth; i++) {
+	first = event->record->event->is_off_cpu ? wait_asker(event->stack, event->depth) : 0;
+	for (size_t i = first; i < event->depth; i++) {
 		const struct function *named = event->stack[i].frame->function;
 		const struct intern_entry *function;
 
 		/* Such a caller is the debris of a missing frame pointer. */
-		if (i && named->object->kind == CODE_UNKNOWN)
+		if (i > first && named->object->kind == CODE_UNKNOWN)
 			continue;
 		function = add_function(counter, named);
-		if (!function || charge_both(counter->slice, event, function, !i))
+		if (!function || charge_both(counter->slice, event, function, i == first))
 			return -ENOMEM;
 	}
 	return 0;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "analysis/aggregate/wall.h"
 
+#include "analysis/aggregate/wall_idle.h"
 #include "base/units.h"
 
 /* A thread found asleep gets its row and its first interval by two readings of the clock. */
@@ -19,6 +20,7 @@ struct builder {
 	const struct manifest *manifest;
 	const struct attr_entry *clock; /* the event that samples running time; may be NULL */
 	struct u64map owners;		/* by pid and tid */
+	struct wall_idle idle;
 	uint64_t samples;
 	bool skips_stacks;
 };
@@ -39,6 +41,7 @@ static void builder_deinit(struct builder *builder)
 	u64map_for_each(entry, &builder->owners)
 		vec_deinit(&((struct tid_owners *)entry->value)->threads);
 	u64map_deinit(&builder->owners);
+	wall_idle_deinit(&builder->idle);
 }
 
 static const struct attr_entry *find_timed_event(const struct analysis *analysis, bool is_off_cpu)
@@ -147,6 +150,7 @@ static void add_times(struct wall_times *sum, struct wall_times times)
 	sum->running_ns += times.running_ns;
 	sum->runnable_ns += times.runnable_ns;
 	sum->blocked_ns += times.blocked_ns;
+	sum->throttled_ns += times.throttled_ns;
 }
 
 static void add_to_party(struct wall_party *party, uint32_t pid, uint32_t tid)
@@ -158,9 +162,9 @@ static void add_to_party(struct wall_party *party, uint32_t pid, uint32_t tid)
 	party->is_several |= party->tid != tid;
 }
 
-static struct wall_stack *add_stack(struct builder *builder, struct resolver *resolver,
-				    struct trace_event *event, enum wall_state state,
-				    struct wall_times times)
+static struct wall_stack *add_stack(struct builder *builder, struct wall_thread *thread,
+				    struct resolver *resolver, struct trace_event *event,
+				    enum wall_state state, struct wall_times times)
 {
 	struct wall_stack_key key = { .state = state };
 	struct wall *wall = builder->wall;
@@ -176,7 +180,8 @@ static struct wall_stack *add_stack(struct builder *builder, struct resolver *re
 		stack_set_add(&wall->function_stacks, event->stack, is_empty ? 0 : event->depth);
 	entry = key.stack ? intern_add(&wall->stack_memory, &key, sizeof(key)) : NULL;
 	stack = entry ? (struct wall_stack *)entry->value : NULL;
-	if (!stack || (!stack->party.count && vec_push(&wall->stacks, stack)))
+	if (!stack || (!stack->party.count && vec_push(&wall->stacks, stack)) ||
+	    wall_idle_meet(&builder->idle, thread, stack, event))
 		return NULL;
 	add_to_party(&stack->party, event->record->pid, event->record->tid);
 	add_times(&stack->times, times);
@@ -219,6 +224,8 @@ static enum wall_state state_of(const struct wait *wait)
 		return WALL_SHORT;
 	if (!wait->is_preempted)
 		return WALL_BLOCKED;
+	if (wait->is_throttled)
+		return WALL_THROTTLED;
 	return wait->is_stackless ? WALL_RUNNABLE : WALL_PREEMPTED;
 }
 
@@ -227,7 +234,8 @@ static int add_wait(struct builder *builder, struct wall_thread *thread, struct 
 {
 	struct wait wait =
 		wake_log_wait(tracepoints_wakes(builder->wall->tracepoints), event->record);
-	struct wall_times times = { 0, wait.runnable_ns, wait.blocked_ns };
+	struct wall_times times = { .runnable_ns = wait.runnable_ns,
+				    .blocked_ns = wait.blocked_ns };
 	uint64_t end_ns = event->record->time, woken_ns = end_ns - MIN(end_ns, wait.runnable_ns);
 	struct wall_stack *stack;
 
@@ -241,16 +249,19 @@ static int add_wait(struct builder *builder, struct wall_thread *thread, struct 
 	}
 	if (!wall_times_sum(times))
 		return 0;
+	times.throttled_ns = wait.is_throttled ? times.runnable_ns : 0;
 	add_times(&thread->times, times);
 	if (builder->skips_stacks)
 		return 0;
-	stack = add_stack(builder, resolver, event, state_of(&wait), times);
+	stack = add_stack(builder, thread, resolver, event, state_of(&wait), times);
 	if (!stack)
 		return -ENOMEM;
 	stack->inherited +=
 		thread->is_preexisting && !wait.is_summed &&
 		end_ns - MIN(end_ns, event->record->period) <= thread->start_ns + ATTACH_SLACK_NS;
 	stack->unended += wait.is_unended;
+	if (wall_idle_is_for_work(stack, &wait))
+		thread->idle_ns += wall_times_sum(times);
 	return wait.wake ? add_waker(builder->wall, stack, wait.wake, times.blocked_ns) : 0;
 }
 
@@ -280,7 +291,8 @@ static int visit(void *context, UNUSED unsigned int worker, struct resolver *res
 		return 0;
 	if (!thread->is_exact)
 		add_times(&thread->times, running);
-	return builder->skips_stacks || add_stack(builder, resolver, event, WALL_RUNNING, running)
+	return builder->skips_stacks ||
+			       add_stack(builder, thread, resolver, event, WALL_RUNNING, running)
 		       ? 0
 		       : -ENOMEM;
 }
@@ -290,8 +302,9 @@ static int compare_threads(const void *left, const void *right)
 	const struct wall_thread *a = *(struct wall_thread *const *)left;
 	const struct wall_thread *b = *(struct wall_thread *const *)right;
 	/* By life span, a server's idle helpers would come before its workers. */
-	int order = COMPARE(b->times.running_ns + b->times.runnable_ns,
-			    a->times.running_ns + a->times.runnable_ns);
+	int order = COMPARE(a->is_idle, b->is_idle)
+			    ?: COMPARE(b->times.running_ns + b->times.runnable_ns,
+				       a->times.running_ns + a->times.runnable_ns);
 
 	order = order ?: COMPARE(b->times.blocked_ns, a->times.blocked_ns);
 	return order ?: COMPARE(a->tid, b->tid) ?: COMPARE(a->start_ns, b->start_ns);
@@ -301,7 +314,8 @@ static int compare_stacks(const void *left, const void *right)
 {
 	const struct wall_stack *a = *(struct wall_stack *const *)left;
 	const struct wall_stack *b = *(struct wall_stack *const *)right;
-	int order = COMPARE(wall_times_sum(b->times), wall_times_sum(a->times));
+	int order = COMPARE(a->is_idle, b->is_idle)
+			    ?: COMPARE(wall_times_sum(b->times), wall_times_sum(a->times));
 
 	order = order ?: COMPARE(a->party.tid, b->party.tid);
 	return order ?: function_stack_compare(a->key.stack, b->key.stack);
@@ -396,6 +410,8 @@ static void finish(const struct builder *builder)
 			wall->threads.items[kept++] = *thread;
 	}
 	wall->threads.count = kept;
+	if (!builder->skips_stacks)
+		wall_idle_settle(&builder->idle, wall);
 	vec_sort(&wall->threads, compare_threads);
 	vec_sort(&wall->stacks, compare_stacks);
 	vec_sort(&wall->waker_memory.entries, compare_lightest_waker);

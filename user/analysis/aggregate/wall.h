@@ -8,6 +8,7 @@
 
 struct wall_times {
 	uint64_t running_ns, runnable_ns, blocked_ns;
+	uint64_t throttled_ns; /* of the runnable time */
 };
 
 static inline uint64_t wall_times_sum(struct wall_times times)
@@ -23,6 +24,8 @@ struct wall_thread {
 	uint64_t switches;
 	bool is_exact; /* running_ns is the kernel's count, not an estimate from samples */
 	bool is_selected, is_preexisting;
+	bool is_idle;	  /* it hardly ran, and otherwise only waited for work */
+	uint64_t idle_ns; /* of its waits */
 	struct wall_times times;
 	struct wall_ledger ledger;
 	struct wall_remainder unaccounted;
@@ -50,6 +53,7 @@ struct wall_waker {
 enum wall_state {
 	WALL_RUNNING,
 	WALL_PREEMPTED,
+	WALL_THROTTLED,
 	WALL_RUNNABLE, /* without having been seen to leave a CPU */
 	WALL_BLOCKED,  /* and then runnable, until it got a CPU */
 	WALL_SHORT,    /* sums of intervals under --off-cpu-min, without a stack */
@@ -60,7 +64,9 @@ struct wall_stack {
 	struct wall_times times;
 	uint64_t inherited; /* intervals that had begun before the recording */
 	uint64_t unended;   /* intervals that lasted to the end of the recording */
-	bool waits_for_gil;
+	bool waits_for_gil, waits_for_lock;
+	bool is_in_futex, is_in_poll, is_in_io;
+	bool is_idle; /* all threads that have it are */
 	struct wall_waker *wakers;
 	struct wall_stack_key {
 		const struct function_stack *stack;
@@ -76,6 +82,8 @@ struct wall {
 	struct wall_times all;		   /* of the threads */
 	uint64_t life_ns;
 	uint64_t gil_ns; /* of their time off the CPU */
+	size_t idle_threads,
+		idle_stacks; /* they come last; there are none unless some thread is busy */
 	struct arena thread_memory;
 	struct intern stack_memory, waker_memory;
 	struct stack_set function_stacks;
@@ -105,8 +113,8 @@ int wall_check(struct analysis *analysis, struct error *err);
 
 static inline const char *wall_state_name(enum wall_state state)
 {
-	static const char *const names[] = { "running", "preempted", "runnable", "blocked",
-					     "short waits" };
+	static const char *const names[] = { "running",	 "preempted", "throttled",
+					     "runnable", "blocked",   "short waits" };
 
 	return names[state];
 }

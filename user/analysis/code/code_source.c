@@ -254,6 +254,17 @@ struct code_name code_source_variable(struct code_context *context, struct code_
 				   .symbol_offset = address + distance - symbol->start };
 }
 
+bool code_source_function_code(struct code_context *context, const struct code_source *source,
+			       uint64_t offset, struct function_code *out)
+{
+	uint64_t address;
+
+	if (source->kind == SOURCE_KALLSYMS)
+		return context->recording && kernel_image_code(&context->kernel_image, offset, out);
+	return source->binary && binary_address(source->binary, offset, &address) &&
+	       binary_function_code(source->binary, address, out);
+}
+
 static bool jit_map_has_changed(const struct locate_live *live, const struct code_source *source,
 				uint64_t now_ns)
 {

@@ -110,6 +110,10 @@ bool code_source_program_code(struct code_context *context, struct code_source *
 struct code_name code_source_variable(struct code_context *context, struct code_source *source,
 				      uint64_t offset, uint64_t distance);
 
+/* After code_source_name(): as binary_function_code(). */
+bool code_source_function_code(struct code_context *context, const struct code_source *source,
+			       uint64_t offset, struct function_code *out);
+
 /* With a live context: unloads it if loading it again may give better names, and says so. */
 bool code_source_refresh(const struct code_context *context, struct code_source *source);
 

@@ -288,6 +288,23 @@ struct code_name code_table_variable(struct code_table *table, struct code_sourc
 	return code_source_variable(&table->context, source, offset, distance);
 }
 
+struct code_source *code_table_source_of_frame(struct code_table *table, const struct frame *frame)
+{
+	const struct code_object *object = frame->function->object;
+
+	if (object->kind == CODE_KERNEL && !strcmp(object->path, KERNEL_OBJECT_PATH))
+		return code_table_kernel(table);
+	return object->kind == CODE_USER ? container_of(object, struct code_source, object) : NULL;
+}
+
+bool code_table_function_code(struct code_table *table, const struct frame *frame,
+			      struct function_code *out)
+{
+	const struct code_source *source = code_table_source_of_frame(table, frame);
+
+	return source && code_source_function_code(&table->context, source, frame->offset, out);
+}
+
 /* Many places lie in one function, whose name need be made only once. */
 static const struct function *function_at(struct code_table *table, struct code_source *source,
 					  uint64_t start, const struct code_name *found)

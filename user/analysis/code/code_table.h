@@ -30,6 +30,12 @@ bool code_table_program_code(struct code_table *table, struct code_source *sourc
 struct code_name code_table_variable(struct code_table *table, struct code_source *source,
 				     uint64_t offset, uint64_t distance);
 
+/* For a frame that the table has given: the source of its code, and as code_source_function_code().
+ */
+struct code_source *code_table_source_of_frame(struct code_table *table, const struct frame *frame);
+bool code_table_function_code(struct code_table *table, const struct frame *frame,
+			      struct function_code *out);
+
 /* What it took for the vDSO of map records that have no build id; empty if nothing. */
 struct build_id code_table_assumed_vdso(const struct code_table *table);
 

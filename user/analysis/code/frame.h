@@ -60,12 +60,11 @@ static inline bool code_kind_is_runtime(enum code_kind kind)
 	return kind == CODE_PYTHON || kind == CODE_JAVA;
 }
 
-/* A name without parameters stands for all its overloads. */
-static inline bool function_answers_to(const struct function *function, const char *name)
-{
-	return !strcmp(function->name, name) ||
-	       (function->bare_name && !strcmp(function->bare_name, name));
-}
+/* Of its name, less what marks a compiler's copy of it, as .isra.0 does, or a symbol's version. */
+size_t function_plain_length(const struct function *function);
+
+/* A name without parameters stands for all its overloads, and a plain one for all its copies. */
+bool function_answers_to(const struct function *function, const char *name);
 
 static inline const char *code_kind_name(enum code_kind kind)
 {

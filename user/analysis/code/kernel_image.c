@@ -163,6 +163,18 @@ bool kernel_image_name(struct kernel_image *image, uint64_t address, struct kern
 }
 
 /* The first file of each name counts. Out of memory, it knows of fewer. */
+bool kernel_image_code(struct kernel_image *image, uint64_t address, struct function_code *out)
+{
+	const struct symbol *symbol = has_vmlinux(image) ? symtab_find(functions_of(&image->kernel),
+								       address + image->shift)
+							 : NULL;
+
+	if (symbol)
+		*out = (struct function_code){ .address = symbol->start,
+					       .size = symbol->end - symbol->start };
+	return symbol && elf_file_find_code(image->kernel.elf, out);
+}
+
 static void note_module(struct kernel_image *image, const char *path)
 {
 	char room[MODULE_NAME_SIZE];

@@ -42,6 +42,9 @@ bool kernel_image_name(struct kernel_image *image, uint64_t address, struct kern
 unsigned int kernel_image_source(struct kernel_image *image, const char *object, uint64_t address,
 				 bool with_lines, struct source_place out[SOURCE_MAX_DEPTH]);
 
+/* From vmlinux: the code of the function that holds address, which is at that file's addresses. */
+bool kernel_image_code(struct kernel_image *image, uint64_t address, struct function_code *out);
+
 /* Says why the file that was given was not used or, with wants_lines, why any code has no lines. */
 void kernel_image_explain(const struct kernel_image *image, bool wants_lines,
 			  struct warnings *warnings);

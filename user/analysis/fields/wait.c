@@ -104,6 +104,7 @@ struct wait wake_log_wait(const struct wake_log *log, const struct decoded_recor
 		.is_split = record->event->attr.sample_type & PERF_SAMPLE_ADDR,
 		.is_stackless = !record->ip && !record->callchain_length && !record->user_registers,
 		.is_preempted = record->address & OFF_CPU_PREEMPTED,
+		.is_throttled = record->address & OFF_CPU_THROTTLED,
 		.is_summed = record->address & OFF_CPU_SUMMED,
 		.is_unended = record->address & OFF_CPU_UNENDED,
 	};

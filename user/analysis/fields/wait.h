@@ -27,6 +27,7 @@ struct wait {
 	bool is_split;			  /* false for perf's samples, which count all as blocked */
 	bool is_stackless;		  /* such as a new thread's wait for its first turn */
 	bool is_preempted, is_summed, is_unended;
+	bool is_throttled; /* its runnable part was spent waiting for its cgroup's CPU quota */
 	const struct wake *wake; /* may be NULL; valid until the log is used again */
 };
 

@@ -7,6 +7,7 @@
 
 struct container_map {
 	struct u64map by_thread;
+	struct u64map names; /* by the address of an id */
 };
 
 /* Borrows recording. An unreadable thread table is added to warnings. Returns 0 or -ENOMEM. */
@@ -16,3 +17,5 @@ void container_map_deinit(struct container_map *map);
 
 /* NULL if it ran in none, or if threads with these ids ran in different ones. */
 const char *container_map_find(const struct container_map *map, uint32_t pid, uint32_t tid);
+/* The same, but its name if the recording has one. Equal names have equal addresses. */
+const char *container_map_name(const struct container_map *map, uint32_t pid, uint32_t tid);

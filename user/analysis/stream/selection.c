@@ -31,15 +31,20 @@ void selection_deinit(struct selection *selection)
 static int add_ids(struct u64map *ids, const char *list, struct error *err)
 {
 	AUTO_FREE char *copy = strdup(list);
+	bool is_valid = false;
 	uint64_t id;
 
-	for (char *rest = copy; rest;) {
-		if (units_parse_count(strsep(&rest, ","), &id) || id > INT32_MAX)
-			return error_set(err, -EINVAL, "expected numbers separated by commas");
+	if (!copy)
+		return error_no_memory(err);
+	for (char *rest = NULL, *word = strtok_r(copy, ", \t\r\n", &rest); word;
+	     word = strtok_r(NULL, ", \t\r\n", &rest)) {
+		is_valid = !units_parse_count(word, &id) && id <= INT32_MAX;
+		if (!is_valid)
+			break;
 		if (u64map_put(ids, id, ids))
 			return error_no_memory(err);
 	}
-	return copy ? 0 : error_no_memory(err);
+	return is_valid ? 0 : error_set(err, -EINVAL, "expected numbers separated by commas");
 }
 
 int selection_add_pids(struct selection *selection, const char *list, struct error *err)
@@ -61,7 +66,10 @@ static int add_names(struct selection *selection, bool is_comm, const char *list
 		if (end == start)
 			return error_set(err, -EINVAL, "expected names separated by commas");
 		/* The kernel keeps only the start of a thread's name. */
-		name = strndup(start, is_comm ? MIN(end - start, COMM_LENGTH) : end - start);
+		name = strndup(start, end - start);
+		if (name && is_comm && strlen(name) > COMM_LENGTH &&
+		    strcspn(name, "*?[") >= COMM_LENGTH)
+			name[COMM_LENGTH] = '\0';
 		if (!name || (is_comm ? vec_push(&selection->comms, name)
 				      : vec_push(&selection->event_names, name))) {
 			free(name);
@@ -93,6 +101,28 @@ int selection_add_cmdline(struct selection *selection, const char *pattern, stru
 		return error_no_memory(err);
 	}
 	return 0;
+}
+
+int selection_copy(const struct selection *selection, struct selection *out)
+{
+	struct error ignored;
+	int ret = 0;
+
+	*out = (struct selection){ .from = selection->from,
+				   .to = selection->to,
+				   .is_for_shares = selection->is_for_shares,
+				   .clips_waits = selection->clips_waits };
+	u64map_for_each(entry, &selection->pids)
+		ret = ret ?: u64map_put(&out->pids, entry->key, &out->pids);
+	u64map_for_each(entry, &selection->tids)
+		ret = ret ?: u64map_put(&out->tids, entry->key, &out->tids);
+	vec_for_each(comm, &selection->comms)
+		ret = ret ?: selection_add_comms(out, *comm, &ignored);
+	vec_for_each(name, &selection->event_names)
+		ret = ret ?: selection_add_events(out, *name, &ignored);
+	vec_for_each(pattern, &selection->cmdlines)
+		ret = ret ?: selection_add_cmdline(out, *pattern, &ignored);
+	return ret;
 }
 
 static int parse_bound(char *text, struct time_bound *out)
@@ -238,7 +268,7 @@ static bool matches_ids(const struct selection *selection, uint32_t pid, uint32_
 	    (selection->tids.count && !u64map_get(&selection->tids, tid)))
 		return false;
 	vec_for_each(name, &selection->comms)
-		if (!strcmp(*name, comm))
+		if (!strcmp(*name, comm) || (strpbrk(*name, "*?[") && !fnmatch(*name, comm, 0)))
 			return true;
 	return !selection->comms.count;
 }

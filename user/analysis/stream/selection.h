@@ -26,6 +26,7 @@ struct selection {
 	VEC(char *) event_names;
 	struct time_bound from, to;
 	bool is_for_shares; /* so it needs a time for which all threads have all their samples */
+	bool clips_waits;   /* to the selected time, rather than take those that end in it */
 
 	/* Set by selection_bind(). */
 	uint64_t from_ns, to_ns;
@@ -38,6 +39,10 @@ struct selection {
 };
 
 void selection_deinit(struct selection *selection);
+
+/* Of what the user has asked for, for another recording. Returns 0 or -ENOMEM. Deinit out in any
+ * case. */
+int selection_copy(const struct selection *selection, struct selection *out);
 
 /* Each takes what a user typed; lists are separated by commas. err gets only the reason. */
 int selection_add_pids(struct selection *selection, const char *list, struct error *err);

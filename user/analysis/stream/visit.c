@@ -3,12 +3,14 @@
 #include "analysis/stream/analysis.h"
 #include "analysis/stream/chunk_read.h"
 #include "analysis/stream/merge.h"
+#include "analysis/stream/wait_clip.h"
 #include "base/progress.h"
 #include "base/units.h"
 
 struct worker {
 	struct resolver *resolver;
 	struct chunk_reader reader;
+	struct wait_clip clip;
 	uint64_t selected_samples, in_interrupts;
 	uint64_t bytes[CHUNK_MAX_SIZE / 8];
 };
@@ -62,22 +64,9 @@ static void end_visit(struct visit *visit)
 				"out of memory, so not all files in which stacks are cut are named");
 		resolver_free(worker->resolver);
 		chunk_reader_deinit(&worker->reader);
+		wait_clip_deinit(&worker->clip);
 		free(worker);
 	}
-}
-
-/* A wait that began before the window counts only from there, as the other threads' time does. */
-static const struct decoded_record *clip_to_window(const struct selection *selection,
-						   const struct decoded_record *record,
-						   struct decoded_record *room)
-{
-	if (record->header->type != PERF_RECORD_SAMPLE || !record->event->is_off_cpu ||
-	    record->time < selection->from_ns ||
-	    record->period <= record->time - selection->from_ns)
-		return record;
-	*room = *record;
-	room->period = record->time - selection->from_ns;
-	return room;
 }
 
 static int visit_record(struct visit *visit, unsigned int number,
@@ -85,12 +74,12 @@ static int visit_record(struct visit *visit, unsigned int number,
 {
 	const struct visitor *visitor = visit->visitor;
 	struct worker *worker = visit->workers[number];
-	struct decoded_record clipped;
 	struct trace_event event;
 	int ret = 0;
 
-	if (unlikely(visit->analysis->selection->is_window))
-		record = clip_to_window(visit->analysis->selection, record, &clipped);
+	if (unlikely(record->event->is_off_cpu) &&
+	    !(record = wait_clip_apply(&worker->clip, visit->analysis, record)))
+		return error_no_memory(err);
 	resolver_describe(worker->resolver, record, &event);
 	if (!selection_matches(visit->analysis->selection, &event)) {
 		ret = visitor->skip ? visitor->skip(visitor->context, worker->resolver, &event) : 0;
@@ -117,7 +106,8 @@ static int visit_chunk(void *context, unsigned int number, size_t job, struct er
 	if (!worker)
 		return error_no_memory(err);
 	progress_add(&visit->progress, 1);
-	if (chunk->last_ns < selection->from_ns || chunk->first_ns > selection->to_ns)
+	if (chunk->last_ns < selection->from_ns ||
+	    chunk->first_ns > wait_clip_horizon(visit->analysis))
 		return 0;
 	ret = chunk_reader_load(&worker->reader, chunk, worker->bytes, err);
 	for (uint32_t at = 0; !ret && at < chunk->size;) {
@@ -144,7 +134,7 @@ int analysis_visit_in_order(struct analysis *analysis, const struct visitor *vis
 			    struct error *err)
 {
 	CLEANUP(end_visit) struct visit visit = { .analysis = analysis, .visitor = visitor };
-	struct merge_opts opts = { analysis->selection->from_ns, analysis->selection->to_ns,
+	struct merge_opts opts = { analysis->selection->from_ns, wait_clip_horizon(analysis),
 				   visitor->shows_progress ? "reading" : NULL };
 	AUTO(merge) *merge = NULL;
 	struct decoded_record record;

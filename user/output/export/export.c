@@ -10,7 +10,7 @@ static int rank_of(const struct attr_entry *entry)
 	return event_is_waker(entry) ? 2 : entry->is_off_cpu;
 }
 
-void export_pick_event(struct analysis *analysis)
+void export_pick_event(struct analysis *analysis, const char *doing)
 {
 	const struct attr_table *events = &analysis->recording->header.events;
 	const struct attr_entry *picked = NULL;
@@ -30,7 +30,7 @@ void export_pick_event(struct analysis *analysis)
 		return;
 	vec_for_each(entry, &events->entries)
 		analysis->selection->events[(*entry)->index] = *entry == picked;
-	if (candidates > 1)
-		log_info("exporting %s, one of %zu events; --event picks another", picked->name,
+	if (candidates > 1 && doing)
+		log_info("%s %s, one of %zu events; --event picks another", doing, picked->name,
 			 candidates);
 }

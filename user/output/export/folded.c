@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Folded stacks: "comm;outermost;...;innermost WEIGHT", sorted, one line for each distinct text. */
-#include "output/export/measure.h"
+#include <inttypes.h>
+
+#include "output/export/comparison.h"
 
 static void write_name(struct writer *out, const char *name)
 {
@@ -48,8 +50,30 @@ static int write_folded(const struct export_job *job, struct error *err)
 	return ret;
 }
 
+/* With two weights, before and after, as flamegraph.pl takes them. */
+static int write_change(const struct export_job *job, struct error *err)
+{
+	CLEANUP(comparison_deinit) struct comparison comparison;
+	int ret = comparison_take(job, &comparison, err);
+
+	for (size_t i = 0; !ret && i < comparison_count(&comparison); i++) {
+		const struct compared_stack *stack = comparison_at(&comparison, i);
+
+		write_name(job->out, stack->key.comm);
+		for (size_t depth = compared_stack_depth(stack); depth--;) {
+			writer_char(job->out, ';');
+			write_name(job->out, stack->places[depth]->name);
+		}
+		writer_printf(job->out, "%s %" PRIu64 " %" PRIu64 "\n",
+			      stack->key.is_marked ? ";" MEASURE_OFF_CPU_FRAME : "",
+			      stack->sides[BEFORE].period, stack->sides[AFTER].period);
+	}
+	return ret;
+}
+
 const struct export_format folded_format = {
 	.name = "folded",
 	.takes_wall = true,
 	.write = write_folded,
+	.write_change = write_change,
 };

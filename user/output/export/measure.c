@@ -113,11 +113,11 @@ int measure_take(const struct export_job *job, struct measure *out, struct error
 		.events = &job->analysis->recording->header.events,
 		.is_wall = job->is_wall,
 	};
-	profile_init(&out->profile, PROFILE_COMM);
+	profile_init(&out->profile, PROFILE_COMM | job->details);
 	if (job->is_wall)
 		ret = select_wall(job->analysis, err);
 	else
-		export_pick_event(job->analysis);
+		export_pick_event(job->analysis, job->base ? NULL : "exporting");
 	ret = ret ?: profile_add_all(&out->profile, job->analysis, &job->resolve, err);
 	count = profile_count(&out->profile);
 	if (ret || !count)

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "analysis/stream/merge.h"
+#include "analysis/stream/wait_clip.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "base/units.h"
@@ -85,10 +86,11 @@ static int add_unrecorded_loss(struct pass *pass)
 static int run_pass(struct pass *pass, struct error *err)
 {
 	struct analysis *analysis = pass->analysis;
-	struct merge_opts opts = { 0, analysis->selection->to_ns,
+	struct merge_opts opts = { 0, wait_clip_horizon(analysis),
 				   pass->out ? "merging" : "measuring" };
 	AUTO(resolver) *resolver = NULL;
 	AUTO(merge) *merge = NULL;
+	CLEANUP(wait_clip_deinit) struct wait_clip clip = { 0 };
 	struct decoded_record record;
 	int ret;
 
@@ -96,6 +98,11 @@ static int run_pass(struct pass *pass, struct error *err)
 	    merge_new(analysis->index, &opts, &merge))
 		return error_no_memory(err);
 	while ((ret = merge_next(merge, &record, err)) > 0) {
+		const struct decoded_record *clipped = wait_clip_apply(&clip, analysis, &record);
+
+		if (!clipped)
+			return error_no_memory(err);
+		record = *clipped;
 		if (!is_selected(analysis->selection, resolver, &record))
 			continue;
 		add_record(pass, record.header);

@@ -62,14 +62,17 @@ static void add_interval(struct timeline *timeline, struct wait_track *track,
 	uint64_t start_ns = MIN(MAX(end_ns - MIN(record->period, end_ns), track->end_ns), end_ns);
 	uint64_t queued_ns = end_ns - MIN(wait->runnable_ns, end_ns - start_ns);
 
-	timeline_name(timeline, record->event->name, wait->is_preempted ? "preempted" : "blocked");
+	timeline_name(timeline, record->event->name,
+		      !wait->is_preempted  ? "blocked"
+		      : wait->is_throttled ? "throttled"
+					   : "preempted");
 	add_place(timeline, event);
 	if (wait->is_unended)
 		timeline_number(timeline, "unfinished", ANNOTATION_BOOL, true);
 	timeline_write(timeline, TYPE_BEGIN, track->uuid, start_ns);
 	if (!wait->is_preempted && queued_ns < end_ns) {
 		timeline_write(timeline, TYPE_END, track->uuid, queued_ns);
-		timeline_name(timeline, NULL, "runnable");
+		timeline_name(timeline, NULL, wait->is_throttled ? "throttled" : "runnable");
 		timeline_write(timeline, TYPE_BEGIN, track->uuid, queued_ns);
 	}
 	/* A flow runs forward in time, and only the end is sure to follow the wake-up. */

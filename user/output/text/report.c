@@ -42,31 +42,6 @@ static int write_tree(const struct report *report, const struct report_format *f
 	return 0;
 }
 
-static int check_function(const struct profile *profile, const char *name, struct error *err)
-{
-	const char *similar = NULL;
-	int ret;
-
-	for (size_t i = 0; i < profile_count(profile); i++) {
-		const struct profile_stack *stack = profile_at(profile, i);
-
-		for (size_t depth = profile_stack_depth(stack); depth--;) {
-			const char *found = stack->frames[depth]->function->name;
-
-			if (function_answers_to(stack->frames[depth]->function, name))
-				return 0;
-			if (strstr(found, name) && (!similar || strlen(found) < strlen(similar)))
-				similar = found;
-		}
-	}
-	ret = error_set(err, -ENOENT, "no selected stack has a function named '%s'", name);
-	if (similar)
-		error_hint(err, "did you mean '%s'?", similar);
-	else
-		error_hint(err, "`hytrace report --limit 0` lists the functions");
-	return ret;
-}
-
 static int compare_counts(const void *left, const void *right)
 {
 	const struct event_count *a = left, *b = right;
@@ -130,7 +105,7 @@ int report_write(const struct report *whole, const struct report_format *format,
 
 	if (!counts)
 		return error_no_memory(err);
-	if (opts.function && check_function(report.profile, opts.function, err))
+	if (opts.function && profile_check_function(report.profile, opts.function, err))
 		return -ENOENT;
 	report.opts = &opts;
 	count = count_events(&report, counts);

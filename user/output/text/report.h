@@ -16,7 +16,8 @@ struct report_opts {
 	bool fits_screen; /* the tables share row_limit and are summed up by comm; many events are
 			     only counted */
 	bool is_tree;
-	bool is_wall; /* the wall-clock view in full, and nothing else */
+	bool is_wall;	 /* the wall-clock view in full, and nothing else */
+	bool shows_idle; /* threads, in that view */
 	enum tree_direction direction;
 	const char *function; /* where trees start; may be NULL */
 	bool colour;

@@ -86,6 +86,9 @@ static void write_key(struct json *json, const struct hot_key *key, enum sort_ke
 	case SORT_CPU:
 		json_signed(json, name, (int32_t)key->task.cpu);
 		break;
+	case SORT_CONTAINER:
+		json_string(json, name, key->task.container);
+		break;
 	case SORT_DSO:
 		json_string(json, name, key->dso);
 		break;

@@ -146,6 +146,8 @@ static const char *format_cell(const struct hot_row *row, enum sort_key column, 
 	switch (column) {
 	case SORT_COMM:
 		return text_escape(key->task.comm, out, CELL_SIZE);
+	case SORT_CONTAINER:
+		return text_escape(key->task.container ?: "-", out, CELL_SIZE);
 	case SORT_DSO:
 		return text_escape(key->dso, out, CELL_SIZE);
 	case SORT_SYMBOL:

@@ -130,6 +130,8 @@ static void write_wait(struct json *json, const struct wait *wait)
 	json_unsigned(json, "blocked_ns", wait->blocked_ns);
 	json_unsigned(json, "runnable_ns", wait->runnable_ns);
 	json_bool(json, "preempted", wait->is_preempted);
+	if (wait->is_throttled)
+		json_bool(json, "throttled", true);
 	json_bool(json, "summed", wait->is_summed);
 	json_bool(json, "unended", wait->is_unended);
 	if (wait->wake)

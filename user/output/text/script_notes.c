@@ -196,13 +196,13 @@ static void write_wait(const struct script *script, const struct wait *wait)
 	if (wait->is_summed)
 		writer_text(out, "sum of short waits, ");
 	if (wait->is_preempted) {
-		writer_text(out, wait->is_stackless ? "" : "preempted, ");
+		writer_text(out, wait->is_stackless || wait->is_throttled ? "" : "preempted, ");
 	} else {
 		writer_text(out, "blocked ");
 		write_seconds(script, wait->blocked_ns);
 		writer_text(out, " s, ");
 	}
-	writer_text(out, "runnable ");
+	writer_text(out, wait->is_throttled ? "throttled, runnable " : "runnable ");
 	write_seconds(script, wait->runnable_ns);
 	writer_text(out, " s");
 	if (wait->wake) {

@@ -7,6 +7,7 @@ static void write_times(struct json *json, struct wall_times times)
 	json_unsigned(json, "running_ns", times.running_ns);
 	json_unsigned(json, "runnable_ns", times.runnable_ns);
 	json_unsigned(json, "blocked_ns", times.blocked_ns);
+	json_unsigned(json, "throttled_ns", times.throttled_ns);
 }
 
 static void write_unaccounted(struct json *json, struct wall_remainder unaccounted)
@@ -28,6 +29,7 @@ static void write_thread(struct json *json, const struct wall_thread *thread)
 	write_times(json, thread->times);
 	write_unaccounted(json, thread->unaccounted);
 	json_bool(json, "running_is_exact", thread->is_exact);
+	json_bool(json, "idle", thread->is_idle);
 	json_end_object(json);
 }
 
@@ -76,6 +78,7 @@ static void write_stack(struct json *json, const struct wall_stack *stack)
 	write_party(json, stack->key.comm, &stack->party);
 	json_unsigned(json, "count", stack->party.count);
 	json_unsigned(json, "unended", stack->unended);
+	json_bool(json, "idle", stack->is_idle);
 	write_times(json, stack->times);
 	write_functions(json, stack->key.stack);
 	json_begin_array(json, "wakers");

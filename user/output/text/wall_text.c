@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/fields/wait_place.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "output/encode/colour.h"
@@ -7,6 +8,8 @@
 #define BRIEF_THREADS 4
 #define BRIEF_STACKS 3
 #define SHOWN_WAKERS 3
+#define WAKER_KERNEL_FUNCTIONS 3
+#define SHOWN_IDLE_NAMES 5
 #define MIN_WAKER_PERCENT 5
 #define DEFAULT_COLUMNS 100
 #define INDENT 4
@@ -36,6 +39,11 @@ static void write_totals(const struct report *report)
 		writer_printf(report->out, ", %.1f%% unaccounted",
 			      units_percent(wall->unaccounted.ns, sum));
 	writer_char(report->out, '\n');
+	if (wall->all.throttled_ns)
+		writer_printf(report->out,
+			      "%s (%.1f%%) was runnable but throttled, by a cgroup's CPU quota\n",
+			      units_duration(wall->all.throttled_ns).text,
+			      units_percent(wall->all.throttled_ns, sum));
 	if (wall->gil_ns)
 		writer_printf(report->out, "%s (%.1f%%) went on waiting for Python's GIL\n",
 			      units_duration(wall->gil_ns).text, units_percent(wall->gil_ns, sum));
@@ -65,9 +73,42 @@ static void write_thread(struct writer *out, const struct wall_thread *thread,
 	writer_char(out, '\n');
 }
 
+/* Names that differ only in their numbers are a pool's, and the first stands for all. */
+static void write_idle_threads(const struct report *report)
+{
+	const struct wall *wall = report->wall;
+	const char *names[SHOWN_IDLE_NAMES];
+	uint64_t waited_ns = 0;
+	size_t count = 0;
+	bool has_more = false;
+
+	for (size_t i = wall->threads.count - wall->idle_threads; i < wall->threads.count; i++) {
+		const char *comm = wall->threads.items[i]->comm;
+		size_t known = 0;
+
+		waited_ns += wall_times_sum(wall->threads.items[i]->times);
+		while (known < count &&
+		       strncmp(names[known], comm, MAX(strcspn(comm, "0123456789"), 3)))
+			known++;
+		has_more |= known == SHOWN_IDLE_NAMES;
+		if (known == count && count < SHOWN_IDLE_NAMES)
+			names[count++] = comm;
+	}
+	writer_printf(report->out,
+		      "  and %s idle throughout, for %s:", units_count(wall->idle_threads).text,
+		      units_duration(waited_ns).text);
+	for (size_t i = 0; i < count; i++) {
+		writer_text(report->out, i ? ", " : " ");
+		writer_escaped(report->out, names[i], strlen(names[i]));
+	}
+	writer_printf(report->out, "%s; --idle shows %s\n", has_more ? ", .." : "",
+		      wall->idle_threads == 1 ? "it" : "them");
+}
+
 static void write_threads(const struct report *report, size_t shown)
 {
-	size_t rest = report->wall->threads.count - shown;
+	size_t idle = report->opts->shows_idle ? 0 : report->wall->idle_threads;
+	size_t rest = report->wall->threads.count - idle - shown;
 	bool shows_unaccounted = report->wall->unaccounted.ns;
 
 	paint(report, COLOUR_DIM);
@@ -81,46 +122,16 @@ static void write_threads(const struct report *report, size_t shown)
 	if (rest)
 		writer_printf(report->out, "  and %s more thread%s\n", units_count(rest).text,
 			      units_plural(rest));
-}
-
-/* What every wait, wake-up or system call goes through says nothing about this one. */
-static bool is_plumbing(const struct function *function)
-{
-	static const char *const prefixes[] = {
-		"bpf_",
-		"__bpf_",
-		"__traceiter_",
-		"perf_trace_",
-		"__schedule",
-		"schedule_hrtimeout",
-		"schedule_timeout",
-		"__switch_to",
-		"try_to_wake_up",
-		"ttwu_",
-		"__wake_up",
-		"do_syscall_",
-		"entry_SYSCALL_",
-		"x64_sys_call",
-		"invoke_syscall",
-		"do_el0_svc",
-		"el0_svc",
-		"el0t_64_sync",
-	};
-
-	if (function->object->kind != CODE_KERNEL)
-		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (text_starts_with(function->name, prefixes[i]))
-			return true;
-	return !strcmp(function->name, "schedule") ||
-	       text_ends_with(function->name, "_wake_function");
+	if (idle)
+		write_idle_threads(report);
 }
 
 enum stack_form {
 	STACK_WHOLE,
-	STACK_PLAIN, /* without plumbing */
-	STACK_BRIEF, /* one line: the first function in the kernel, and then user code that has
-			names, or only that of Python or Java */
+	STACK_PLAIN,	/* without plumbing */
+	STACK_BRIEF,	/* one line: the first function in the kernel, and then user code that has
+			   names, or only that of Python or Java */
+	STACK_OF_WAKER, /* the same with more of the kernel, which tells what was given up */
 };
 
 static void write_functions(const struct report *report, const struct function_stack *stack,
@@ -128,6 +139,8 @@ static void write_functions(const struct report *report, const struct function_s
 {
 	size_t columns = report->opts->columns ?: DEFAULT_COLUMNS, used = indent, last_named = 0;
 	bool has_user_code = false, has_runtime_code = false, is_in_gap = false;
+	size_t kernel_left = form == STACK_OF_WAKER ? WAKER_KERNEL_FUNCTIONS : 1;
+	bool is_brief = form >= STACK_BRIEF;
 	struct writer *out = report->out;
 	char name[NAME_SIZE];
 
@@ -145,21 +158,22 @@ static void write_functions(const struct report *report, const struct function_s
 		enum code_kind kind = function->object->kind;
 		size_t size;
 
-		if (form != STACK_WHOLE && is_plumbing(function) &&
+		if (form != STACK_WHOLE && wait_is_kernel_plumbing(function) &&
 		    (!is_first || i + 1 < stack->depth))
 			continue;
-		if (form == STACK_BRIEF && !is_first && kind == CODE_KERNEL && has_user_code)
+		if (is_brief && kind == CODE_KERNEL && !kernel_left &&
+		    (has_user_code || has_runtime_code))
 			continue;
-		if (form == STACK_BRIEF && !is_first && !code_kind_is_runtime(kind) &&
+		kernel_left -= kernel_left && kind == CODE_KERNEL;
+		if (is_brief && !is_first && kind != CODE_KERNEL && !code_kind_is_runtime(kind) &&
 		    has_runtime_code)
 			continue;
-		is_in_gap =
-			form == STACK_BRIEF && !is_first && !function->is_named && i < last_named;
+		is_in_gap = is_brief && !is_first && !function->is_named && i < last_named;
 		if (is_in_gap && was_in_gap)
 			continue;
 		size = strlen(text_escape(is_in_gap ? "?" : function->name, name, sizeof(name)));
 		if (!is_first && used + size + strlen(" < ..") > columns) {
-			if (form == STACK_BRIEF) {
+			if (is_brief) {
 				writer_text(out, " < ..");
 				break;
 			}
@@ -230,7 +244,7 @@ static void write_wakers(const struct report *report, const struct wall_stack *s
 		writer_printf(out, ": %s time%s, after %s\n", units_count(waker->party.count).text,
 			      units_plural(waker->party.count),
 			      units_duration(waker->blocked_ns).text);
-		write_functions(report, waker->key.stack, shows_all ? STACK_PLAIN : STACK_BRIEF,
+		write_functions(report, waker->key.stack, shows_all ? STACK_PLAIN : STACK_OF_WAKER,
 				2 * INDENT);
 	}
 	if (rest)
@@ -258,6 +272,9 @@ static void write_stack(const struct report *report, const struct wall_stack *st
 	if (state >= WALL_BLOCKED && report->opts->is_wall)
 		writer_printf(out, ", %s of it runnable",
 			      units_duration(stack->times.runnable_ns).text);
+	if (state == WALL_BLOCKED && stack->times.throttled_ns)
+		writer_printf(out, ", %s throttled",
+			      units_duration(stack->times.throttled_ns).text);
 	if (stack->inherited)
 		writer_printf(out, ", %s since before the start",
 			      units_count(stack->inherited).text);
@@ -284,9 +301,11 @@ static void write_brief(const struct report *report)
 {
 	size_t shown = 0;
 
-	write_threads(report, MIN(report->wall->threads.count, BRIEF_THREADS));
+	write_threads(report,
+		      MIN(report->wall->threads.count - report->wall->idle_threads, BRIEF_THREADS));
 	vec_for_each(stack, &report->wall->stacks)
-		if ((*stack)->key.state != WALL_RUNNING && shown++ < BRIEF_STACKS)
+		if ((*stack)->key.state != WALL_RUNNING && !(*stack)->is_idle &&
+		    shown++ < BRIEF_STACKS)
 			write_stack(report, *stack);
 	writer_text(
 		report->out,
@@ -296,7 +315,8 @@ static void write_brief(const struct report *report)
 void wall_view_text(const struct report *report)
 {
 	const struct wall *wall = report->wall;
-	size_t shown = wall_view_stack_count(report), rest = wall->stacks.count - shown;
+	size_t count = wall->stacks.count - (report->opts->shows_idle ? 0 : wall->idle_stacks);
+	size_t shown = wall_view_stack_count(report), rest = count - shown;
 	uint64_t rest_ns = 0;
 
 	write_totals(report);
@@ -305,7 +325,7 @@ void wall_view_text(const struct report *report)
 		return;
 	}
 	write_threads(report, wall_view_thread_count(report));
-	for (size_t i = 0; i < wall->stacks.count && !report->out->error; i++) {
+	for (size_t i = 0; i < count && !report->out->error; i++) {
 		if (i < shown) {
 			writer_char(report->out, '\n');
 			write_stack(report, wall->stacks.items[i]);

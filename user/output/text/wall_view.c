@@ -16,7 +16,7 @@ size_t wall_view_thread_count(const struct report *report)
 	const struct wall *wall = report->wall;
 	size_t count = 0;
 
-	while (count < wall->threads.count &&
+	while (count < wall->threads.count - (report->opts->shows_idle ? 0 : wall->idle_threads) &&
 	       is_shown(report, count,
 			wall_times_sum(wall->threads.items[count]->times) +
 				wall->threads.items[count]->unaccounted.ns))
@@ -29,7 +29,7 @@ size_t wall_view_stack_count(const struct report *report)
 	const struct wall *wall = report->wall;
 	size_t count = 0;
 
-	while (count < wall->stacks.count &&
+	while (count < wall->stacks.count - (report->opts->shows_idle ? 0 : wall->idle_stacks) &&
 	       is_shown(report, count, wall_times_sum(wall->stacks.items[count]->times)))
 		count++;
 	return count;

@@ -2,7 +2,7 @@
 // Numbers as text, elements and the tooltip. The scripts of a page are joined into one scope.
 // Names are untrusted: they reach the document only as textContent or title, never as markup.
 /* exported Unit, byId, element, svgElement, clamp, formatNumber, formatCount, formatDuration,
-   formatPercent, formatWeight, showTip, hideTip, start */
+   formatPercent, formatWeight, formatChange, onActivation, showTip, hideTip, start */
 'use strict';
 
 /**
@@ -84,7 +84,34 @@ function formatWeight(weight, unit) {
 	return formatCount(weight, unit === Unit.EVENTS ? 'event' : 'sample');
 }
 
-/** @param {MouseEvent} event @param {string} heading @param {string[]} lines */
+/** @param {number} before @param {number} after @param {number} unit */
+function formatChange(before, after, unit) {
+	return `${after < before ? '−' : '+'}${formatWeight(Math.abs(after - before), unit)}`;
+}
+
+/**
+ * Lets a row be clicked, or reached by Tab and the arrows and chosen by Enter.
+ * @param {HTMLElement} row
+ * @param {() => void} action
+ */
+function onActivation(row, action) {
+	row.tabIndex = 0;
+	row.addEventListener('click', action);
+	row.addEventListener('keydown', event => {
+		const next = event.key === 'ArrowDown' ? row.nextElementSibling :
+			event.key === 'ArrowUp' ? row.previousElementSibling : null;
+
+		if (next instanceof HTMLElement)
+			next.focus();
+		else if (event.key === 'Enter' || event.key === ' ')
+			action();
+		else
+			return;
+		event.preventDefault();
+	});
+}
+
+/** @param {{clientX: number, clientY: number}} event @param {string} heading @param {string[]} lines */
 function showTip(event, heading, lines) {
 	const tip = byId('tip', HTMLElement);
 	const gap = 14;
@@ -94,7 +121,7 @@ function showTip(event, heading, lines) {
 
 	const room = document.documentElement.clientWidth - tip.offsetWidth - gap;
 	const fitsBelow = event.clientY + gap + tip.offsetHeight < window.innerHeight;
-	const top = fitsBelow ? event.pageY + gap : event.pageY - gap - tip.offsetHeight;
+	const top = window.scrollY + event.clientY + (fitsBelow ? gap : -gap - tip.offsetHeight);
 
 	tip.style.left = `${window.scrollX + clamp(event.clientX + gap, 0, room)}px`;
 	tip.style.top = `${Math.max(top, 0)}px`;

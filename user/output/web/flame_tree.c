@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "output/web/flame_tree.h"
 
-#include "output/export/measure.h"
+#include "analysis/fields/wait_place.h"
+#include "base/units.h"
 
 /* identity is an address that stands for what the label says. */
 static struct flame_node *child_of(struct flame_tree *tree, struct flame_node *parent,
@@ -48,6 +49,7 @@ void flame_tree_deinit(struct flame_tree *tree)
 	intern_deinit(&tree->nodes);
 	intern_deinit(&tree->labels);
 	intern_deinit(&tree->comms);
+	arena_deinit(&tree->changes);
 }
 
 struct flame_node *flame_tree_thread(struct flame_tree *tree, const char *comm)
@@ -70,8 +72,14 @@ struct flame_node *flame_tree_call(struct flame_tree *tree, struct flame_node *p
 		.kind = function->object->kind,
 		.is_inlined = function->is_inlined,
 	};
+	size_t labels = tree->labels.entries.count;
+	struct flame_node *node = parent ? child_of(tree, parent, function, says) : NULL;
 
-	return parent ? child_of(tree, parent, function, says) : NULL;
+	/* Only for a new label, since it takes a while. */
+	if (node && tree->labels.entries.count > labels)
+		((struct flame_label *)node->label)->is_plumbing =
+			wait_is_kernel_plumbing(function);
+	return node;
 }
 
 struct flame_node *flame_tree_wait(struct flame_tree *tree, struct flame_node *parent)
@@ -85,6 +93,62 @@ struct flame_node *flame_tree_wait(struct flame_tree *tree, struct flame_node *p
 	return parent ? child_of(tree, parent, &wait, wait) : NULL;
 }
 
+struct flame_node *flame_tree_place(struct flame_tree *tree, struct flame_node *parent,
+				    const struct compared_place *place)
+{
+	struct flame_label says = { .name = place->name,
+				    .object = place->object,
+				    .kind = place->kind };
+
+	return parent ? child_of(tree, parent, place->name, says) : NULL;
+}
+
+int flame_tree_compare(struct flame_tree *tree, struct flame_node *node,
+		       const struct amount sides[2])
+{
+	for (struct flame_node *above = node; above; above = above->parent) {
+		above->change =
+			above->change ?: arena_zeros(&tree->changes, sizeof(*above->change));
+		if (!above->change)
+			return -ENOMEM;
+		amounts_add(above->change->total, sides);
+	}
+	amounts_add(node->change->self, sides);
+	return 0;
+}
+
+void flame_tree_weigh_changes(struct flame_tree *tree)
+{
+	for (size_t i = flame_tree_count(tree); i--;) {
+		struct flame_node *node = flame_tree_at(tree, i);
+
+		node->self =
+			MAX(node->change->self[BEFORE].period, node->change->self[AFTER].period);
+		node->total += node->self;
+		if (node->parent)
+			node->parent->total += node->total;
+	}
+}
+
+int flame_change_strength(const struct flame_node *node)
+{
+	const struct amount *sides = node->change->total;
+	double part = (double)llabs(amounts_change(sides)) /
+		      MAX(MAX(sides[BEFORE].period, sides[AFTER].period), 1);
+
+	return amounts_differ(sides) * (amounts_change(sides) > 0 ? 1 : -1) *
+	       (1 + (part > 0.25) + (part > 0.6));
+}
+
+void flame_describe_weight(const struct flame_tree *tree, uint64_t weight, struct buf *out)
+{
+	if (tree->unit == MEASURE_TIME)
+		buf_add_text(out, units_duration(weight).text);
+	else
+		buf_printf(out, "%s %s%s", units_count(weight).text,
+			   tree->unit == MEASURE_EVENTS ? "event" : "sample", units_plural(weight));
+}
+
 void flame_tree_pack(const struct flame_tree *tree, struct packed *packed)
 {
 	packed_unsigned(packed, tree->labels.entries.count);
@@ -94,7 +158,7 @@ void flame_tree_pack(const struct flame_tree *tree, struct packed *packed)
 		packed_text(packed, label->name);
 		packed_text(packed, label->object);
 		packed_unsigned(packed, label->kind);
-		packed_unsigned(packed, label->is_inlined);
+		packed_unsigned(packed, label->is_inlined | label->is_plumbing << 1);
 	}
 	packed_unsigned(packed, flame_tree_count(tree));
 	for (size_t i = 1; i < flame_tree_count(tree); i++) {
@@ -103,4 +167,25 @@ void flame_tree_pack(const struct flame_tree *tree, struct packed *packed)
 		packed_unsigned(packed, i - node->parent->number);
 		packed_unsigned(packed, node->label->number);
 	}
+}
+
+int flame_tree_write_weighed(const struct flame_tree *tree, struct writer *out)
+{
+	AUTO(packed) *packed = NULL;
+
+	if (packed_new(out, &packed))
+		return -ENOMEM;
+	flame_tree_pack(tree, packed);
+	packed_unsigned(packed, tree->unit);
+	for (size_t i = 0; i < flame_tree_count(tree); i++)
+		packed_unsigned(packed, flame_tree_at(tree, i)->self);
+	packed_unsigned(packed, !!tree->root->change);
+	for (size_t i = 0; tree->root->change && i < flame_tree_count(tree); i++) {
+		const struct flame_node *node = flame_tree_at(tree, i);
+
+		packed_unsigned(packed, node->change->total[BEFORE].period);
+		packed_unsigned(packed, node->change->total[AFTER].period);
+		packed_signed(packed, flame_change_strength(node));
+	}
+	return packed_finish(packed);
 }

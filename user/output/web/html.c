@@ -3,8 +3,10 @@
  * One page with a timeline, a flame graph and a table. Samples go out as they are read, so memory
  * follows the threads and the distinct stacks. web/trace.js reads what is written here.
  */
-#include "analysis/fields/wait.h"
+#include "analysis/fields/tracepoint.h"
+#include "analysis/fields/wait_place.h"
 #include "base/clock.h"
+#include "output/web/change_graph.h"
 #include "output/web/flame_tree.h"
 #include "output/web/lanes.h"
 #include "output/export/measure.h"
@@ -12,8 +14,8 @@
 
 /*
  * Each record is a tag, the microseconds since the last record and a lane. A loss then has its
- * count. A sample has its node; its period, if that is a time or varies; and if it is off-CPU, the
- * runnable part of the period and whether it is a sum.
+ * count. A sample has its node, and its period if that is a time or varies. A wait has more: see
+ * pack_wait().
  */
 enum {
 	TAG_END,
@@ -21,11 +23,20 @@ enum {
 	TAG_FIRST_EVENT
 };
 
+/* As in web/waits.js. */
+enum {
+	BY_NOBODY,
+	BY_INTERRUPT,
+	BY_TRACED_THREAD,
+	BY_OUTSIDER
+};
+
 struct page {
 	const struct export_job *job;
 	struct packed *packed;
 	struct flame_tree tree;
 	struct lanes lanes;
+	struct tracepoints *tracepoints;
 	uint64_t records, last_us;
 };
 
@@ -34,6 +45,7 @@ static void page_deinit(struct page *page)
 	packed_free(page->packed);
 	flame_tree_deinit(&page->tree);
 	lanes_deinit(&page->lanes);
+	tracepoints_free(page->tracepoints);
 }
 
 static bool packs_period(const struct analysis *analysis, const struct attr_entry *event)
@@ -56,6 +68,39 @@ static int pack_start(struct page *page, unsigned int tag, const struct trace_ev
 	return 0;
 }
 
+static int pack_waker(struct page *page, const struct wake *wake)
+{
+	struct flame_node *node;
+
+	packed_unsigned(page->packed, !wake			      ? BY_NOBODY
+				      : wake->kind == WAKER_INTERRUPT ? BY_INTERRUPT
+				      : wake->in_target		      ? BY_TRACED_THREAD
+								      : BY_OUTSIDER);
+	if (!wake)
+		return 0;
+	node = flame_tree_thread(&page->tree, wake->comm);
+	for (size_t i = wake->stack->depth; i--;)
+		node = flame_tree_call(&page->tree, node, wake->stack->functions[i]);
+	packed_unsigned(page->packed, wake->tid);
+	packed_unsigned(page->packed, node ? node->number : 0);
+	return node ? 0 : -ENOMEM;
+}
+
+/* Its end is exact, so that it is cut as --time would cut it. */
+static int pack_wait(struct page *page, const struct trace_event *event,
+		     const struct flame_node *node)
+{
+	struct wait wait = wake_log_wait(tracepoints_wakes(page->tracepoints), event->record);
+
+	for (size_t above = wait_asker(event->stack, event->depth) + 1; above--;)
+		node = node->parent;
+	packed_unsigned(page->packed, event->record->time % NS_PER_US);
+	packed_unsigned(page->packed, wait.runnable_ns);
+	packed_unsigned(page->packed, (wait.is_summed || !wait.is_split) | wait.is_throttled << 1);
+	packed_unsigned(page->packed, node->number);
+	return pack_waker(page, wait.wake);
+}
+
 static int pack_sample(struct page *page, const struct trace_event *event)
 {
 	const struct decoded_record *record = event->record;
@@ -70,20 +115,25 @@ static int pack_sample(struct page *page, const struct trace_event *event)
 	packed_unsigned(page->packed, node->number);
 	if (packs_period(page->job->analysis, record->event))
 		packed_unsigned(page->packed, record->period);
-	if (record->event->is_off_cpu) {
-		struct wait wait = wake_log_wait(&(struct wake_log){ 0 }, record);
-
-		packed_unsigned(page->packed, wait.runnable_ns);
-		packed_unsigned(page->packed, wait.is_summed);
-	}
-	return 0;
+	return record->event->is_off_cpu ? pack_wait(page, event, node) : 0;
 }
 
-static int visit(void *context, UNUSED unsigned int worker, UNUSED struct resolver *resolver,
+/* A waker may be a thread that is not selected. */
+static int note_wake(void *context, struct resolver *resolver, struct trace_event *event)
+{
+	const struct wake *ignored;
+
+	return wake_log_note(tracepoints_wakes(((struct page *)context)->tracepoints), resolver,
+			     event, &ignored);
+}
+
+static int visit(void *context, UNUSED unsigned int worker, struct resolver *resolver,
 		 struct trace_event *event)
 {
 	struct page *page = context;
 
+	if (note_wake(page, resolver, event))
+		return -ENOMEM;
 	if (event->kind == TRACE_SAMPLE)
 		return pack_sample(page, event) ?: page->job->out->error;
 	if (event->kind != TRACE_LOST || !event->record->lost)
@@ -100,6 +150,7 @@ static int write_records(struct page *page, struct error *err)
 		.resolve = page->job->resolve,
 		.shows_progress = true,
 		.visit = visit,
+		.skip = note_wake,
 		.context = page,
 	};
 	int ret;
@@ -155,7 +206,10 @@ static void write_span(const struct page *page, struct json *json)
 
 	vec_for_each(lane, &page->lanes.all)
 		start_ns = MIN(start_ns, (*lane)->row.start_ns ?: start_ns);
-	json_unsigned(json, "start", MAX(start_ns, analysis->selection->from_ns));
+	/* In nanoseconds, a time of over 104 days does not fit a JavaScript number. */
+	start_ns = MAX(start_ns, analysis->selection->from_ns) / NS_PER_US * NS_PER_US;
+	json_unsigned(json, "startUs", start_ns / NS_PER_US);
+	json_unsigned(json, "start", start_ns);
 	json_unsigned(json, "end", MIN(end_ns, analysis->selection->to_ns));
 }
 
@@ -184,40 +238,28 @@ static int write_facts(const struct page *page, const struct warnings *warnings)
 	return 0;
 }
 
-static void write_head(const struct export_job *job)
-{
-	writer_text(job->out,
-		    "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-		    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-		    "script-src 'unsafe-inline'; style-src 'unsafe-inline'\">\n"
-		    "<meta name=\"viewport\" content=\"width=device-width\">\n<title>");
-	page_text(job->out, page_subject(job->analysis));
-	writer_text(job->out, "</title>\n<style>\n");
-	writer_text(job->out, page_html_style);
-	writer_text(job->out, "</style>\n");
-	writer_text(job->out, page_html_body);
-}
-
 static int write_html(const struct export_job *job, struct error *err)
 {
 	CLEANUP(page_deinit) struct page page = { .job = job };
+	const struct header_info *header = &job->analysis->recording->header;
+	CLEANUP(warnings_deinit) struct warnings ignored = { 0 };
 	int ret = job->is_wall ? measure_check_wall(job->analysis, err) : 0;
 
 	if (ret)
 		return ret;
 	if (packed_new(job->out, &page.packed) || flame_tree_init(&page.tree) ||
-	    lanes_init(&page.lanes, job->analysis))
+	    lanes_init(&page.lanes, job->analysis) ||
+	    tracepoints_new(&header->events, &header->tracing_data, false, &ignored,
+			    &page.tracepoints))
 		return error_no_memory(err);
-	write_head(job);
+	page_begin_html(job->out, page_subject(job->analysis), page_html_body);
 	ret = write_records(&page, err);
 	if (ret)
 		return ret;
 	analysis_explain(job->analysis);
 	if (write_facts(&page, &job->analysis->warnings))
 		return error_no_memory(err);
-	writer_text(job->out, "<script>\n");
-	writer_text(job->out, page_html_script);
-	writer_text(job->out, "</script>\n</html>\n");
+	page_end_html(job->out, page_html_script);
 	return 0;
 }
 
@@ -226,4 +268,5 @@ const struct export_format html_format = {
 	.takes_wall = true,
 	.shows_warnings = true,
 	.write = write_html,
+	.write_change = change_graph_write_page,
 };

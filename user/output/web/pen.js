@@ -5,6 +5,11 @@
 /** @type {Map<string, string>} */
 const colours = new Map();
 
+matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => {
+	colours.clear();
+	window.dispatchEvent(new Event('resize'));
+});
+
 /**
  * A colour of page.css.
  * @param {string} name

@@ -8,8 +8,6 @@ start(async () => {
 	const picture = document.documentElement;
 	const packed = await readPacked();
 	const tree = new StackTree(packed);
-	const unit = packed.unsigned();
-	const self = Float64Array.from({ length: tree.size }, () => packed.unsigned());
 
 	picture.setAttribute('width', '100%');
 	picture.style.overflowY = 'scroll';
@@ -17,5 +15,5 @@ start(async () => {
 		width: () => picture.clientWidth - 2 * margin,
 		// A tooltip needs room below the last row.
 		setHeight: height => picture.setAttribute('height', String(2 * header + height)),
-	}).show(tree.weigh(self, unit));
+	}).show(tree.readWeights(packed));
 });

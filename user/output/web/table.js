@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The hottest functions of what the flame graph shows.
-/* global byId, element, formatCount, formatPercent, formatWeight */
+/* global byId, element, formatCount, formatPercent, formatWeight, onActivation, showRelatives */
 /* exported FunctionTable */
 
 const TABLE_ROWS = 200;
@@ -22,6 +22,7 @@ class FunctionTable {
 			byId(`by-${order}`, HTMLElement).addEventListener('click', () => {
 				this.order = order;
 				this.draw();
+				flame.draw();
 			});
 		}
 	}
@@ -32,11 +33,22 @@ class FunctionTable {
 		this.draw();
 	}
 
-	/** @param {number} label */
-	toggle(label) {
-		this.marked = label === this.marked ? -1 : label;
-		this.flame.mark(this.marked < 0 ? this.found : this.flame.tree.labels.map((_, i) => i === label));
+	/** @param {number} label Or -1. */
+	choose(label) {
+		const { flame } = this;
+		const matches = label < 0 ? this.found : flame.tree.labels.map((_, i) => i === label);
+		const hadFocus = byId('functions', HTMLElement).contains(document.activeElement);
+
+		this.marked = label;
+		if (label >= 0 && matches && !flame.tree.weightWith(flame.weights, matches, flame.zoomed))
+			flame.zoomed = 0;
+		flame.mark(matches);
 		this.draw();
+
+		const row = document.querySelector('#hot .chosen') || document.querySelector('#hot tr');
+
+		if (hadFocus && row instanceof HTMLElement)
+			row.focus({ preventScroll: label < 0 });
 	}
 
 	/** @param {number} weight */
@@ -58,7 +70,7 @@ class FunctionTable {
 		row.append(this.shareCell(self), this.shareCell(total),
 			element('td', isInlined ? `${name} (inlined)` : name),
 			element('td', kind === 'kernel' ? object.replace('.kallsyms', '') : object));
-		row.addEventListener('click', () => this.toggle(label));
+		onActivation(row, () => this.choose(label === this.marked ? -1 : label));
 		return row;
 	}
 
@@ -75,6 +87,7 @@ class FunctionTable {
 			...labels.slice(0, TABLE_ROWS).map(i => this.row(i, sums.self[i], sums.total[i])));
 		byId('more', HTMLElement).textContent =
 			left > 0 ? `${formatCount(left, 'more function')}; search to find one` : '';
+		showRelatives(this.flame, this.marked, label => this.choose(label));
 		for (const heading of document.querySelectorAll('th')) {
 			if (heading.querySelector(`#by-${order}`))
 				heading.setAttribute('aria-sort', 'descending');

@@ -23,6 +23,8 @@ class ThreadRows {
 		 * @type {number[]}
 		 */
 		this.shown = [];
+		/** 'tree', or what the rows are sorted by: 'elapsed' or 'cpu'. */
+		this.order = 'tree';
 		/** The row that was clicked last. */
 		this.anchor = -1;
 		this.list();
@@ -39,19 +41,34 @@ class ThreadRows {
 				query === `${pid}` || query === `${tid}`)
 				this.shown.push(t);
 		}
+		if (this.order !== 'tree')
+			this.shown.sort((a, b) => this.sizeOf(b) - this.sizeOf(a));
 		this.anchor = -1;
+	}
+
+	/**
+	 * What the row is sorted by, or else its CPU time.
+	 * @param {number} t
+	 */
+	sizeOf(t) {
+		const { threads, duration } = this.trace;
+		const { from, to } = this.trace.lifeOf(t);
+
+		if (this.order === 'elapsed')
+			return Math.min(to, duration) - Math.max(from, 0);
+		return this.threadsOf(t).reduce((sum, member) => sum + (threads[member].cpu || this.trace.sampled[member]), 0);
 	}
 
 	/** @param {string} query */
 	filter(query) {
-		this.query = query.toLowerCase();
+		this.query = query.trim().toLowerCase();
 		this.picked.clear();
 		this.list();
 	}
 
 	/** @param {number} t */
 	canFold(t) {
-		return !this.query && this.trace.familyEnd[t] > t + 1;
+		return !this.query && this.order === 'tree' && this.trace.familyEnd[t] > t + 1;
 	}
 
 	/** @param {number} t */

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The stretch of time that is in view, and where it lies on the timeline.
 /* global clamp */
-/* exported NAMES_WIDTH, TimeAxis */
+/* exported TimeAxis */
 
 // In pixels.
-const NAMES_WIDTH = 290;
 const RIGHT_MARGIN = 10;
 
 const MIN_VIEW_NS = 10000;
@@ -35,21 +34,28 @@ class TimeAxis {
 		return this.view.to - this.view.from > 1.01 * Math.max(span.to - span.from, MIN_VIEW_NS);
 	}
 
+	/** Where it starts, after the threads' names. */
+	left() {
+		const room = this.scroller.clientWidth;
+
+		return room < 800 ? 190 : room < 1100 ? 290 : room < 1600 ? 400 : 560;
+	}
+
 	width() {
-		return Math.max(this.scroller.clientWidth - NAMES_WIDTH - RIGHT_MARGIN, 1);
+		return Math.max(this.scroller.clientWidth - this.left() - RIGHT_MARGIN, 1);
 	}
 
 	/** @param {number} x */
 	timeAt(x) {
 		const { from, to } = this.view;
 
-		return from + (to - from) * clamp((x - NAMES_WIDTH) / this.width(), 0, 1);
+		return from + (to - from) * clamp((x - this.left()) / this.width(), 0, 1);
 	}
 
 	/** @param {number} time */
 	xAt(time) {
 		const { from, to } = this.view;
 
-		return NAMES_WIDTH + this.width() * clamp((time - from) / (to - from), 0, 1);
+		return this.left() + this.width() * clamp((time - from) / (to - from), 0, 1);
 	}
 }

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Draws the timeline: a ruler with the sum of the chosen threads, and the rows that are in sight.
-/* global NAMES_WIDTH, Track, byId, clamp, colour, formatCount, formatDuration, penFor, write */
+/* global Track, byId, clamp, colour, formatCount, formatDuration, penFor, write */
 /* exported TimelineView */
 
 // In pixels.
 const ROW_HEIGHT = 18;
 const RULER_HEIGHT = 52;
-const TID_RIGHT = NAMES_WIDTH - 66;
-const RAN_RIGHT = NAMES_WIDTH - 8;
+const TID_MARGIN = 66;
+const TID_WIDTH = 50;
+const RAN_MARGIN = 8;
+const LEAST_WIDTH_FOR_TIDS = 250;
 const INDENT = 10;
 
 const MAX_INDENTS = 10;
@@ -46,7 +48,9 @@ class TimelineView {
 
 	/** @param {number} t */
 	indentOf(t) {
-		return 12 + INDENT * Math.min(this.trace.threads[t].depth, MAX_INDENTS);
+		const most = this.rows.order === 'tree' ? Math.min(MAX_INDENTS, this.axis.left() / 50) : 0;
+
+		return 12 + INDENT * Math.min(this.trace.threads[t].depth, most);
 	}
 
 	/** @param {MouseEvent} event @param {number} t */
@@ -102,7 +106,9 @@ class TimelineView {
 		const track = new Track(this.trace, this.axis.view, this.axis.width());
 		const indent = this.indentOf(t);
 		const middle = top + ROW_HEIGHT / 2;
-		const cpu = members.reduce((sum, member) => sum + (threads[member].cpu || 0), 0);
+		const size = this.rows.sizeOf(t);
+		const left = this.axis.left();
+		const hasTids = left >= LEAST_WIDTH_FOR_TIDS;
 		const ink = members.some(member => threads[member].lost) ? 'lost' : 'text';
 
 		if (this.rows.picked.has(t)) {
@@ -111,14 +117,42 @@ class TimelineView {
 		}
 		if (this.rows.canFold(t))
 			write(pen, this.rows.isFolded(t) ? '▸' : '▾', indent, middle, 'quiet');
-		write(pen, threads[t].comm, indent + 12, middle, ink, 'left', NAMES_WIDTH - indent - 128);
-		write(pen, `${threads[t].tid}`, TID_RIGHT, middle, 'quiet', 'right', 48);
-		write(pen, cpu ? formatDuration(cpu) : '', RAN_RIGHT, middle, 'quiet', 'right', 52);
+		this.drawName(pen, t, indent + 12, middle, left - TID_MARGIN - (hasTids ? TID_WIDTH : 0), ink);
+		if (hasTids)
+			write(pen, `${threads[t].tid}`, left - TID_MARGIN, middle, 'quiet', 'right', TID_WIDTH - 2);
+		write(pen, size ? formatDuration(size) : '', left - RAN_MARGIN, middle, 'quiet', 'right', 52);
 		for (const member of members)
 			track.add(member, this.measure);
-		pen.translate(NAMES_WIDTH, 0);
+		pen.translate(left, 0);
 		track.paintStates(pen, top + 3, ROW_HEIGHT - 6);
-		pen.translate(-NAMES_WIDTH, 0);
+		pen.translate(-left, 0);
+	}
+
+	/**
+	 * With as much of its command line as fits. Operands tell more than flags do, so those go first.
+	 * @param {CanvasRenderingContext2D} pen
+	 * @param {number} t
+	 * @param {number} x
+	 * @param {number} y
+	 * @param {number} right
+	 * @param {string} ink
+	 */
+	drawName(pen, t, x, y, right, ink) {
+		const { comm, cmdline = '' } = this.trace.threads[t];
+		const after = x + pen.measureText(`${comm} `).width;
+		const words = cmdline.split(' ').slice(1);
+		const operands = words.filter((word, i) =>
+			!word.startsWith('-') && (/\w\.\w+$/.test(word) || !(words[i - 1] || '').startsWith('-')));
+		const fits = (/** @type {string} */ text) => after + pen.measureText(text).width <= right;
+		let text = words.join(' ');
+
+		if (!fits(text) && operands.length)
+			text = [...new Set(operands.map(word => word.replace(/.*\/(?=.)/, '')))].join(' ');
+		while (text.length > 1 && !fits(text))
+			text = `${text.slice(0, Math.min(text.length - 2, 120))}…`;
+		write(pen, comm, x, y, ink, 'left', right - x);
+		if (fits(text))
+			write(pen, text, after, y, 'quiet');
 	}
 
 	/** @param {CanvasRenderingContext2D} pen @param {number} height */
@@ -165,19 +199,22 @@ class TimelineView {
 	/** @param {CanvasRenderingContext2D} pen */
 	drawRuler(pen) {
 		const showsHits = this.trace.roles[this.measure.events[0]] === 'hit';
+		const left = this.axis.left();
 
 		this.overview = this.overview || this.sumChosen();
 		this.drawTicks(pen);
-		pen.translate(NAMES_WIDTH, 0);
+		pen.translate(left, 0);
 
 		const peak = this.overview.paintChart(pen, 20, RULER_HEIGHT - 23, showsHits ? 'hits' : 'running');
 
-		pen.translate(-NAMES_WIDTH, 0);
+		pen.translate(-left, 0);
 		write(pen, 'Drag to select time', 12, 10, 'quiet');
-		write(pen, formatCount(peak, showsHits ? 'sample' : 'CPU'), RAN_RIGHT, 22, 'quiet', 'right');
+		write(pen, formatCount(peak, showsHits ? 'sample' : 'CPU'), left - RAN_MARGIN, 22, 'quiet', 'right');
 		write(pen, 'Thread', 12, RULER_HEIGHT - 9, 'text');
-		write(pen, 'tid', TID_RIGHT, RULER_HEIGHT - 9, 'text', 'right');
-		write(pen, 'Ran', RAN_RIGHT, RULER_HEIGHT - 9, 'text', 'right');
+		if (left >= LEAST_WIDTH_FOR_TIDS)
+			write(pen, 'tid', left - TID_MARGIN, RULER_HEIGHT - 9, 'text', 'right');
+		write(pen, this.rows.order === 'elapsed' ? 'Lived' : 'Ran', left - RAN_MARGIN, RULER_HEIGHT - 9, 'text',
+			'right');
 		pen.fillStyle = colour('rule');
 		pen.fillRect(0, RULER_HEIGHT - 1, this.scroller.clientWidth, 1);
 		this.drawSpan(pen, RULER_HEIGHT);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The threads and samples that html.c writes. Times are nanoseconds from the page's start.
-/* global StackTree, Unit */
+/* global StackTree, Unit, clamp */
 /* exported Trace, LOSS */
 
 /**
@@ -26,6 +26,7 @@
  * @property {number} lost
  * @property {boolean} opensOnWall
  * @property {number} start
+ * @property {number} startUs
  * @property {number} end
  * @property {{name: string, role: 'clock' | 'wait' | 'wake' | 'hit', hasPeriods: boolean, unit: number}[]} events
  * @property {string[]} warnings
@@ -56,6 +57,12 @@ class Trace {
 		this.runnable = new Float64Array(facts.records);
 		/** A sum of brief waits, which has no place in time. */
 		this.isSum = new Uint8Array(facts.records);
+		this.isThrottled = new Uint8Array(facts.records);
+		/** The node of the function that asked for a wait. */
+		this.asker = new Uint32Array(facts.records);
+		this.waker = new Uint8Array(facts.records);
+		this.wakerTid = new Uint32Array(facts.records);
+		this.wakerNode = new Uint32Array(facts.records);
 		this.readRecords(packed);
 		this.tree = new StackTree(packed);
 
@@ -63,6 +70,9 @@ class Trace {
 		this.first = new Uint32Array(this.threads.length + 1);
 		this.byThread = new Uint32Array(facts.records);
 		this.groupByThread();
+		/** By thread: the CPU time of its samples, for where the recording has no exact figure. */
+		this.sampled = new Float64Array(this.threads.length);
+		this.thread.forEach((t, i) => this.sampled[t] += this.roles[this.event[i]] === 'clock' ? this.amount[i] : 0);
 		/** By thread: the first one that does not descend from it. */
 		this.familyEnd = this.findFamilies();
 	}
@@ -77,7 +87,7 @@ class Trace {
 			const event = this.event[i] = tag - 2;
 
 			us += packed.signed();
-			this.time[i] = Math.max(us * 1000 - this.facts.start, 0);
+			this.time[i] = Math.max((us - this.facts.startUs) * 1000, 0);
 			this.thread[i] = threadOfLane[packed.unsigned()];
 			if (event === LOSS) {
 				this.amount[i] = packed.unsigned();
@@ -87,11 +97,48 @@ class Trace {
 			this.node[i] = packed.unsigned();
 			if (this.facts.events[event].hasPeriods)
 				this.amount[i] = packed.unsigned();
-			if (this.roles[event] === 'wait') {
-				this.runnable[i] = packed.unsigned();
-				this.isSum[i] = packed.unsigned();
-			}
+			if (this.roles[event] === 'wait')
+				this.readWait(packed, i);
 		}
+	}
+
+	/** @param {Packed} packed @param {number} i */
+	readWait(packed, i) {
+		this.time[i] += packed.unsigned();
+		this.runnable[i] = packed.unsigned();
+
+		const flags = packed.unsigned();
+
+		this.isSum[i] = flags & 1;
+		this.isThrottled[i] = flags & 2;
+		this.asker[i] = packed.unsigned();
+		this.waker[i] = packed.unsigned();
+		if (this.waker[i]) {
+			this.wakerTid[i] = packed.unsigned();
+			this.wakerNode[i] = packed.unsigned();
+		}
+	}
+
+	/**
+	 * Samples are kept to the microsecond, so only a span of whole ones selects what --time would.
+	 * @param {number} from
+	 * @param {number} to
+	 * @returns {?Span}
+	 */
+	spanOf(from, to) {
+		const [first, end] = [from, to].map(time => Math.round(clamp(time, 0, this.duration + 999) / 1000));
+
+		return first < end ? { from: first * 1000, to: end * 1000 - 1 } : null;
+	}
+
+	/**
+	 * As --time takes it.
+	 * @param {number} time
+	 */
+	secondsAt(time) {
+		const us = this.facts.startUs + Math.floor(time / 1000);
+
+		return `${Math.floor(us / 1e6)}.${`${us % 1e6}`.padStart(6, '0')}${time % 1000 ? '999' : ''}`;
 	}
 
 	groupByThread() {
@@ -161,6 +208,7 @@ class Trace {
 		const { from, to } = span || { from: -Infinity, to: Infinity };
 		const isMeasured = this.roles.map((_, event) => measure.events.includes(event));
 		const self = new Float64Array(this.tree.size);
+		const asked = new Float64Array(this.tree.size);
 
 		for (let i = 0; i < this.time.length; i++) {
 			const event = this.event[i];
@@ -171,12 +219,15 @@ class Trace {
 			const end = this.time[i];
 			const isWait = this.roles[event] === 'wait';
 			const node = isWait && !measure.marksWaits ? this.tree.parent[this.node[i]] : this.node[i];
+			let weight = 0;
 
 			if (isWait && !this.isSum[i])
-				self[node] += Math.max(Math.min(end, to) - Math.max(end - this.amount[i], from), 0);
+				weight = Math.max(Math.min(end, to) - Math.max(end - this.amount[i], from), 0);
 			else if (end >= from && end <= to)
-				self[node] += measure.unit === Unit.SAMPLES ? 1 : this.amount[i];
+				weight = measure.unit === Unit.SAMPLES ? 1 : this.amount[i];
+			self[node] += weight;
+			asked[isWait ? this.asker[i] : node] += weight;
 		}
-		return this.tree.weigh(self, measure.unit);
+		return { ...this.tree.weigh(self, measure.unit), asked };
 	}
 }

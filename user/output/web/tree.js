@@ -2,8 +2,15 @@
 // The tree that flame_tree.c packs. Node 0 is the root, and a parent comes before its children.
 /* exported KIND_WORDS, StackTree */
 
-/** @typedef {{name: string, object: string, kind: string, isInlined: boolean}} Label */
-/** @typedef {{self: Float64Array, total: Float64Array, unit: number}} Weights By node. */
+/** @typedef {{name: string, object: string, kind: string, isInlined: boolean, isPlumbing: boolean}} Label */
+/**
+ * @typedef {object} Weights By node.
+ * @property {Float64Array} self
+ * @property {Float64Array} total
+ * @property {number} unit
+ * @property {Float64Array} [asked] As self, but with each wait at the function that asked for it.
+ * @property {{before: number, after: number, strength: number}[]} [changes] Of totals, in a comparison.
+ */
 
 /**
  * In the order of flame_tree.h.
@@ -27,12 +34,12 @@ class StackTree {
 		const kinds = Object.keys(KIND_WORDS);
 
 		/** @type {Label[]} */
-		this.labels = Array.from({ length: packed.unsigned() }, () => ({
-			name: packed.text(),
-			object: packed.text(),
-			kind: kinds[packed.unsigned()],
-			isInlined: packed.unsigned() > 0,
-		}));
+		this.labels = Array.from({ length: packed.unsigned() }, () => {
+			const [name, object] = [packed.text(), packed.text()];
+			const [kind, flags] = [kinds[packed.unsigned()], packed.unsigned()];
+
+			return { name, object, kind, isInlined: (flags & 1) > 0, isPlumbing: (flags & 2) > 0 };
+		});
 		this.size = packed.unsigned();
 		this.parent = new Uint32Array(this.size);
 		this.label = new Uint32Array(this.size);
@@ -76,19 +83,37 @@ class StackTree {
 	}
 
 	/**
-	 * The weight of the stacks that hold a wanted label.
+	 * Those that follow the tree, in a graph without a timeline.
+	 * @param {Packed} packed
+	 * @returns {Weights}
+	 */
+	readWeights(packed) {
+		const unit = packed.unsigned();
+		const weights = this.weigh(Float64Array.from({ length: this.size }, () => packed.unsigned()), unit);
+
+		if (packed.unsigned()) {
+			weights.changes = Array.from({ length: this.size }, () =>
+				({ before: packed.unsigned(), after: packed.unsigned(), strength: packed.signed() }));
+		}
+		return weights;
+	}
+
+	/**
+	 * The weight of the stacks through a node that hold a wanted label.
 	 * @param {Weights} weights
 	 * @param {boolean[]} wanted
+	 * @param {number} through
 	 */
-	weightWith(weights, wanted) {
+	weightWith(weights, wanted, through) {
 		const holds = new Uint8Array(this.size);
+		const passes = new Uint8Array(this.size);
 		let sum = 0;
 
+		passes[through] = 1;
 		for (let node = 1; node < this.size; node++) {
-			if (holds[this.parent[node]] || wanted[this.label[node]]) {
-				holds[node] = 1;
-				sum += weights.self[node];
-			}
+			passes[node] |= passes[this.parent[node]];
+			holds[node] = holds[this.parent[node]] || Number(wanted[this.label[node]]);
+			sum += holds[node] && passes[node] ? weights.self[node] : 0;
 		}
 		return sum;
 	}
@@ -103,7 +128,7 @@ class StackTree {
 		const onPath = new Uint32Array(this.labels.length);
 
 		for (let node = this.firstChild[0]; node;) {
-			self[this.label[node]] += weights.self[node];
+			self[this.label[node]] += (weights.asked || weights.self)[node];
 			if (!onPath[this.label[node]]++)
 				total[this.label[node]] += weights.total[node];
 			if (this.firstChild[node] && weights.total[node]) {

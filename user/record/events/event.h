@@ -29,6 +29,7 @@ struct event {
 	struct hy_event bpf;
 	char *system, *format; /* of its raw record, if it has one */
 	const char *filter;
+	uint64_t own_period, own_frequency_hz;	       /* from NAME/period=N/ or /freq=N/; else 0 */
 	char *pmu;				       /* if it was named by one */
 	int syscall;				       /* its number, if it shares a tracepoint */
 	uint16_t syscall_number_at, syscall_values_at; /* offsets in a syscall's record */

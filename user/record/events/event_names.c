@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "record/events/counter.h"
 #include "record/events/probe.h"
 #include "sys/tracefs.h"
@@ -14,6 +15,31 @@ void event_sources_deinit(struct event_sources *sources)
 {
 	tracepoint_catalog_deinit(&sources->catalog);
 	probe_opts_deinit(&sources->probes);
+}
+
+int event_names_drop_braces(char *names, struct error *err)
+{
+	char *to = names;
+	bool is_open = false;
+	int ret;
+
+	for (const char *at = names; *at; at++) {
+		if (*at == '}' && is_open && at[1] == ':') {
+			ret = error_set(err, -EINVAL,
+					"a group of events takes no modifiers such as '%.*s'",
+					(int)strcspn(at + 1, ","), at + 1);
+			error_hint(
+				err,
+				"give each event its own, as in cycles:u; each is sampled by itself, and `hytrace stat` counts them together");
+			return ret;
+		}
+		if (is_open ? *at == '}' : *at == '{' && (to == names || to[-1] == ','))
+			is_open = !is_open;
+		else
+			*to++ = *at;
+	}
+	*to = '\0';
+	return is_open ? error_set(err, -EINVAL, "a group of events does not end with '}'") : 0;
 }
 
 char *event_names_split(char **rest)
@@ -84,15 +110,59 @@ static int unknown_event(const char *name, struct tracepoint_catalog *catalog, s
 	return ret;
 }
 
+struct rate {
+	uint64_t period, frequency_hz;
+};
+
+/* Takes period=N and freq=N out of NAME/TERM,.../MODIFIERS. With no other term, that is
+ * NAME:MODIFIERS. */
+static int take_rate(const char *name, struct buf *bare, struct rate *rate, struct error *err)
+{
+	const char *open = strchr(name, '/'), *close = open ? strchr(open + 1, '/') : NULL;
+	AUTO_FREE char *terms = close ? strndup(open + 1, close - open - 1) : NULL;
+	size_t kept = 0;
+
+	buf_add(bare, name, terms ? (size_t)(open - name) : strlen(name));
+	for (char *rest = terms; rest;) {
+		char *term = strsep(&rest, ",");
+		uint64_t *value = text_starts_with(term, "period=") ? &rate->period
+				  : text_starts_with(term, "freq=") ? &rate->frequency_hz
+								    : NULL;
+
+		if (!value)
+			buf_printf(bare, "%c%s", kept++ ? ',' : '/', term);
+		else if (units_parse_count(strchr(term, '=') + 1, value) || !*value ||
+			 *value > INT64_MAX)
+			return error_set(
+				err, -EINVAL,
+				"invalid event '%s': expected a whole number above 0 in '%s'", name,
+				term);
+	}
+	if (terms && kept)
+		buf_add_text(bare, close);
+	else if (terms && close[1])
+		buf_printf(bare, ":%s", close + 1 + (close[1] == ':'));
+	return bare->failed ? error_no_memory(err) : 0;
+}
+
 int event_names_add(struct event_list *list, const char *name, struct event_sources *sources,
 		    struct error *err)
 {
+	size_t first = list->events.count;
+	struct rate rate = { 0 };
+	AUTO_BUF bare = { 0 };
 	int ret;
 
 	if (probe_is_named(name))
 		return probe_add(list, name, &sources->probes, err);
-	ret = counter_add(list, name, err);
+	ret = take_rate(name, &bare, &rate, err);
+	name = buf_text(&bare);
+	ret = ret ?: counter_add(list, name, err);
 	if (ret == -ENOENT && strchr(name, ':'))
 		ret = tracepoint_catalog_add(&sources->catalog, list, name, err);
+	for (size_t i = first; i < list->events.count; i++) {
+		list->events.items[i].own_period = rate.period;
+		list->events.items[i].own_frequency_hz = rate.frequency_hz;
+	}
 	return ret == -ENOENT ? unknown_event(name, &sources->catalog, err) : ret;
 }

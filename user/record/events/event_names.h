@@ -13,6 +13,12 @@ struct event_sources {
 
 void event_sources_deinit(struct event_sources *sources);
 
+/*
+ * Makes a plain list of perf's groups, {a,b}, in place. A group only keeps its counters on the PMU
+ * at the same times.
+ */
+int event_names_drop_braces(char *names, struct error *err);
+
 /* Cuts the next name off a comma-separated list, in place. *rest is NULL after the last. */
 char *event_names_split(char **rest);
 

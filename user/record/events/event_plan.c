@@ -33,8 +33,8 @@ static uint64_t allowed_frequency(uint64_t wanted_hz)
 	uint64_t limit_hz = MIN(perf_event_sysctl("perf_event_max_sample_rate", INT32_MAX),
 				(long)(NS_PER_SEC / SHORTEST_CLOCK_PERIOD_NS));
 
-	if (wanted_hz <= limit_hz)
-		return wanted_hz;
+	if (wanted_hz <= limit_hz || wanted_hz == EVENT_HIGHEST_HZ)
+		return MIN(wanted_hz, limit_hz);
 	log_warn("sampling at %" PRIu64 " Hz, not %" PRIu64
 		 ": that is all that this kernel allows (kernel.perf_event_max_sample_rate)",
 		 limit_hz, wanted_hz);
@@ -44,26 +44,30 @@ static uint64_t allowed_frequency(uint64_t wanted_hz)
 static int set_period(struct event *event, const struct event_opts *opts, struct error *err)
 {
 	enum event_measure measure = event->kind->measure;
+	uint64_t period = event->own_frequency_hz ? 0 : event->own_period ?: opts->period;
 
 	if (measure == MEASURE_READINGS || measure == MEASURE_USAGE)
 		return 0;
+	if (event->own_frequency_hz && measure != MEASURE_PERIODS)
+		return error_set(err, -EINVAL, "%s has no frequency; /period=N/ keeps one hit in N",
+				 event->name);
 	if (measure == MEASURE_WAITS || measure == MEASURE_CALLS) {
 		event->attr.sample_period = 1;
 	} else if (measure == MEASURE_HITS) {
 		event->bpf.flags |= HY_EVENT_EVERY_HIT;
-		if (opts->period > UINT32_MAX)
-			return error_set(err, -EINVAL, "-c %" PRIu64 " is too large for %s",
-					 opts->period, event->name);
-		event->attr.sample_period = event->bpf.every = opts->period ?: 1;
-	} else if (opts->period) {
-		if (event_is_clock(event) && opts->period < SHORTEST_CLOCK_PERIOD_NS)
+		if (period > UINT32_MAX)
+			return error_set(err, -EINVAL, "-c %" PRIu64 " is too large for %s", period,
+					 event->name);
+		event->attr.sample_period = event->bpf.every = period ?: 1;
+	} else if (period) {
+		if (event_is_clock(event) && period < SHORTEST_CLOCK_PERIOD_NS)
 			return error_set(err, -EINVAL,
 					 "-c counts nanoseconds for %s, and must be at least %d",
 					 event->name, SHORTEST_CLOCK_PERIOD_NS);
-		event->attr.sample_period = opts->period;
+		event->attr.sample_period = period;
 	} else {
 		event->attr.freq = 1;
-		event->attr.sample_freq = allowed_frequency(opts->frequency_hz ?: EVENT_DEFAULT_HZ);
+		event->attr.sample_freq = allowed_frequency(event->own_frequency_hz ?: opts->frequency_hz ?: EVENT_DEFAULT_HZ);
 	}
 	return 0;
 }
@@ -197,6 +201,7 @@ static int add_request(struct event_list *list, const struct event_request *requ
 	char *rest = copy;
 	int ret = copy ? 0 : error_no_memory(err);
 
+	ret = ret ?: event_names_drop_braces(copy, err);
 	while (!ret && rest)
 		ret = event_names_add(list, event_names_split(&rest), sources, err);
 	if (!ret && request->filter)
@@ -219,6 +224,8 @@ _Static_assert(HY_OFF_CPU_UNENDED == OFF_CPU_UNENDED, "BPF writes what readers e
 _Static_assert(HY_OFF_CPU_SUMMED == OFF_CPU_SUMMED, "BPF writes what readers expect");
 /* NOLINTNEXTLINE(misc-redundant-expression) */
 _Static_assert(HY_OFF_CPU_PREEMPTED == OFF_CPU_PREEMPTED, "BPF writes what readers expect");
+/* NOLINTNEXTLINE(misc-redundant-expression) */
+_Static_assert(HY_OFF_CPU_THROTTLED == OFF_CPU_THROTTLED, "BPF writes what readers expect");
 
 static int add_off_cpu(struct event_list *list, struct error *err)
 {

@@ -7,6 +7,7 @@
 #define EVENT_DEFAULT "cpu-clock"
 #define EVENT_DEFAULT_COUNTS "task-clock,context-switches,page-faults"
 #define EVENT_DEFAULT_HZ 999
+#define EVENT_HIGHEST_HZ UINT64_MAX /* that the kernel allows */
 #define EVENT_DEFAULT_STACK_COPY 8192
 /* Of the rest of a stack that BPF cannot finish. */
 #define EVENT_UNWOUND_STACK_COPY 16384
