@@ -41,12 +41,29 @@ static __always_inline bool is_under_awaited_parent(struct cgroup *cgroup)
 	return false;
 }
 
+static __always_inline void tell_watch(struct cgroup *cgroup, __u64 flags)
+{
+	struct hy_watch *watch = the_watch();
+
+	if (!watch || !is_v2(cgroup))
+		return;
+	if (!watch->first_new_id && !flags)
+		ONCE(watch->first_new_id) = cgroup->kn->id;
+	ONCE(watch->news[watch->news_count % HY_WATCH_NEWS]) = cgroup->kn->id | flags;
+	COUNT(watch->news_count, 1);
+	call_recorder();
+}
+
 /* Knowing the cgroup before its mkdir returns is what catches its very first process. */
 SEC("tp_btf/cgroup_mkdir")
 int BPF_PROG(hytrace_cgroup_new, struct cgroup *cgroup, const char *path)
 {
 	__u64 address;
 
+	if (config.watches_cgroups) {
+		tell_watch(cgroup, 0);
+		return 0;
+	}
 	if (ONCE(control.cgroup_id) || !is_v2(cgroup) ||
 	    (control.awaited_depth && !is_under_awaited_parent(cgroup)))
 		return 0;
@@ -60,8 +77,12 @@ int BPF_PROG(hytrace_cgroup_new, struct cgroup *cgroup, const char *path)
 SEC("tp_btf/cgroup_rmdir")
 int BPF_PROG(hytrace_cgroup_gone, struct cgroup *cgroup)
 {
-	if (is_v2(cgroup) && cgroup->kn->id == ONCE(control.cgroup_id)) {
-		ONCE(control.cgroup_gone) = 1;
+	if (config.watches_cgroups) {
+		tell_watch(cgroup, HY_CGROUP_GONE);
+	} else if (is_v2(cgroup) && cgroup->kn->id == ONCE(control.cgroup_id)) {
+		if (config.follows_restarts)
+			ONCE(control.cgroup_id) = 0;
+		COUNT(control.cgroup_gone, 1);
 		call_recorder();
 	}
 	return 0;

@@ -127,6 +127,8 @@ static __noinline void start_member(struct task_struct *task, struct member *mem
 	member->ids.creator_tid = flags & HY_THREAD_PREEXISTING ? 0 : member->ids.creator_tid;
 	member->flags = flags | (task->flags & PF_KTHREAD ? HY_THREAD_KERNEL : 0);
 	member->exec_id = task->self_exec_id;
+	if (config.watches_cgroups)
+		member->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
 	if (flags & HY_THREAD_PREEXISTING)
 		find_stack_top(task, member);
 	COUNT(control.members, 1);

@@ -107,7 +107,7 @@ int BPF_PROG(hytrace_waker, struct task_struct *woken)
 	ONCE(member->wait.woken_ns) = now_ns = bpf_ktime_get_ns();
 	if (!member->wait.preempted)
 		note_quota(woken, &member->wait);
-	if (!since_ns || member->wait.preempted || ONCE(control.paused_ns) ||
+	if (config.skips_wakers || !since_ns || member->wait.preempted || ONCE(control.paused_ns) ||
 	    now_ns - since_ns < config.off_cpu_min_ns)
 		return 0;
 	waker = active_member(task);

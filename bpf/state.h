@@ -123,6 +123,7 @@ struct member {
 	__u32 creator_pid;
 	__s32 global_tid;
 	__u64 start_ns;
+	__u64 cgroup_id; /* at that time */
 	__u64 exec_id;	 /* of the program that it has last been seen to start */
 	__u64 stack_top; /* 0 unless stacks are copied */
 	__u64 dropped_total, dropped_told;
@@ -184,6 +185,13 @@ struct {
 	__type(key, __u32);
 	__type(value, struct hy_matcher);
 } matchers SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+} watches SEC(".maps"); /* a struct hy_watch, if cgroups are watched */
 
 /* config.rooms_per_cpu for each CPU. A per-CPU map cannot hold values this large. */
 struct {

@@ -9,7 +9,7 @@ ALONE := latency marks sampling stat waiting what_matters
 # stop their own recorder for so long that others would.
 ALONE += handover kept_past limits overflow
 # These start first, so that no CPU is left idle while the last one ends.
-LONGEST := flight unwind_steps unwind_table
+LONGEST := agent flight unwind_steps unwind_table
 
 # usage: $(call named,NAMES,SUFFIX), for the patterns of those tests' files
 named = $(foreach name,$1,%/$(name)_test$2)

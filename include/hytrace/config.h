@@ -26,6 +26,7 @@
 enum hy_scope {
 	HY_SCOPE_FAMILY, /* the targets and their relatives */
 	HY_SCOPE_CGROUP,
+	HY_SCOPE_WATCHED, /* see watch.h */
 	HY_SCOPE_ALL,
 };
 
@@ -44,6 +45,8 @@ struct hy_preemption {
 struct hy_config {
 	struct hy_preemption preemption;
 	__u32 fetch_rooms_per_cpu;
+	__u32 watches_cgroups; /* with any scope but a family */
+	__u32 follows_restarts, skips_wakers;
 	__u32 readers; /* ringbuf number `readers` is the track's */
 	__u32 ringbuf_size;
 	__u32 largest_on_ring; /* of the samples that may go to a ring; 0 for no rings */

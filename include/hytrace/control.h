@@ -56,8 +56,8 @@ struct hy_control {
 	__u64 missed_threads;
 	__u64 lost_unplaced; /* drops that no notice reported */
 	__u64 invisible;     /* births in the scope, but outside the recorder's PID namespace */
-	__u32 cgroup_gone;
-	__u32 triggered;			/* the recorder clears it */
+	__u32 cgroup_gone;   /* how often */
+	__u32 triggered;     /* the recorder clears it */
 	__u64 missed_returns[HY_RETURN_PROBES]; /* of calls that the kernel did not follow */
 	__u64 lost_returns;			/* those of them that were counted as drops */
 	__u64 unjudged_returns; /* those that were not, since a filter might have refused them */

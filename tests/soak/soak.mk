@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# `make soak` runs the tests that are too long for CI. KILLS=N and CHURN_SECONDS=N shorten them.
+# `make soak` runs the tests that are too long for CI. KILLS=N, CHURN_SECONDS=N and
+# AGENT_SECONDS=N shorten them.
 
 SOAK_PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard tests/soak/*_test.c))
 # Programs of CI that run here at full size.

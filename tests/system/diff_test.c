@@ -187,7 +187,6 @@ static void a_containers_binary_is_annotated_after_it_has_gone(UNUSED void **sta
 	run_ok(RUNC " exec %s /opt/app burn 100000", id);
 	container_delete(id);
 	recorder_wait(recorder);
-	run_ok("rm -r %s", id);
 	assert_contains(run_ok("hytrace annotate tenant_burn"), " address  instruction\n");
 	assert_string_equal(query("report --sort container", ".events[0].rows[0].container"), id);
 }

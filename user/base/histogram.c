@@ -24,7 +24,7 @@ static int reach(struct histogram *histogram, uint32_t bucket)
 		histogram->first = bucket;
 	first = MIN(histogram->first, bucket);
 	end = MAX(histogram->first + histogram->length, bucket + 1);
-	counts = calloc(end - first, sizeof(*counts));
+	counts = calloc(MAX(end - first, 1), sizeof(*counts));
 	if (!counts)
 		return -ENOMEM;
 	if (histogram->length)

@@ -22,3 +22,7 @@
 #define KIB (1024ULL)
 #define MIB (1024 * KIB)
 #define GIB (1024 * MIB)
+
+/* For fields that BPF reads or writes at the same time. */
+#define SHARED_LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
+#define SHARED_STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)

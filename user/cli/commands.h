@@ -18,6 +18,7 @@ extern const struct command script_command;
 extern const struct command export_command;
 extern const struct command stat_command;
 extern const struct command top_command;
+extern const struct command agent_command;
 extern const struct command trace_command;
 extern const struct command graph_command;
 extern const struct command version_command;

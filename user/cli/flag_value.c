@@ -56,3 +56,13 @@ int flag_choice(const char *value, const char *const *choices, struct error *err
 	}
 	return error_set(err, -EINVAL, "expected %s", buf_text(&list));
 }
+
+int flag_pod(const char *value, struct error *err)
+{
+	const char *slash = strchr(value, '/');
+
+	if (slash && slash > value && slash[1] && !strchr(slash + 1, '/') && !strchr(value, ' '))
+		return 0;
+	return error_set(err, -EINVAL,
+			 "expected a namespace and a pod's name, as in default/web-0");
+}

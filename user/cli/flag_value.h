@@ -11,6 +11,8 @@ int flag_duration(const char *value, uint64_t *out_ns, struct error *err);
 /* As a duration, but a bare number counts milliseconds, as in perf's -D and -I. */
 int flag_delay(const char *value, uint64_t *out_ns, struct error *err);
 int flag_size(const char *value, uint64_t *out, struct error *err);
+int flag_pod(const char *value, struct error *err);
+
 /* For a flag of perf's that asks for what hytrace does anyway. */
 int flag_ignore(void *settings, const char *value, struct error *err);
 /* Returns the index of value in the NULL-terminated choices, or -EINVAL having listed them. */

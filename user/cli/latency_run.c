@@ -6,7 +6,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
-#include "cli/live_feed.h"
+#include "cli/tracer.h"
 #include "output/text/latency_view.h"
 #include "record/disk/output_path.h"
 #include "record/sinks/count_sink.h"
@@ -92,7 +92,7 @@ static int catch_up(void *context, uint64_t up_to_ns)
 static int attach(struct timing *timing, struct error *err)
 {
 	struct tracer *tracer = &timing->tracer;
-	struct live_feed_opts opts = { .tracer = tracer,
+	struct live_feed_opts opts = { .source = tracer_source(tracer),
 				       .queue_size = RECORD_QUEUE_SIZE,
 				       .visit = take_label,
 				       .caught_up = catch_up,

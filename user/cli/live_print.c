@@ -61,8 +61,8 @@ int live_print_new(const struct tracer *tracer, const struct output_dir *dir, st
 {
 	AUTO(live_print) *print = calloc(1, sizeof(*print));
 	CLEANUP(warnings_deinit) struct warnings warnings = { 0 };
-	struct live_feed_opts opts = { tracer,	    *sink,	  dir,	RECORD_QUEUE_SIZE,
-				       print_event, flush_events, print };
+	struct live_feed_opts opts = { tracer_source(tracer), *sink,	    dir,  RECORD_QUEUE_SIZE,
+				       print_event,	      flush_events, print };
 	struct script_opts script = { .colour = colour_suits(STDOUT_FILENO) };
 	struct stat status;
 	int ret = print ? live_feed_new(&opts, &print->feed, err) : error_no_memory(err);

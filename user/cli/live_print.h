@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "cli/live_feed.h"
+#include "cli/tracer.h"
 
 struct live_print;
 

@@ -282,7 +282,7 @@ static void leave_terminal(void)
 
 static int start(struct top *top, struct error *err)
 {
-	struct live_feed_opts opts = { &top->tracer, .queue_size = RECORD_QUEUE_SIZE,
+	struct live_feed_opts opts = { tracer_source(&top->tracer), .queue_size = RECORD_QUEUE_SIZE,
 				       .visit = count_event, .caught_up = catch_up,
 				       .context = top };
 	int ret;

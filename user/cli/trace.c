@@ -7,7 +7,7 @@
 #include "cli/call_flags.h"
 #include "cli/commands.h"
 #include "cli/flag_value.h"
-#include "cli/live_feed.h"
+#include "cli/tracer.h"
 #include "cli/live_print.h"
 #include "output/text/call_lines.h"
 #include "record/disk/output_path.h"
@@ -125,7 +125,7 @@ static int open_output(struct tracing *tracing, struct error *err)
 static int start(struct tracing *tracing, struct error *err)
 {
 	struct tracer *tracer = &tracing->tracer;
-	struct live_feed_opts opts = { .tracer = tracer,
+	struct live_feed_opts opts = { .source = tracer_source(tracer),
 				       .queue_size = RECORD_QUEUE_SIZE,
 				       .visit = visit,
 				       .caught_up = catch_up,

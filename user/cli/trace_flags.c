@@ -78,6 +78,22 @@ static int apply_container(void *settings, const char *value, struct error *err)
 	return 0;
 }
 
+static int apply_pod(void *settings, const char *value, struct error *err)
+{
+	struct cgroup_target *cgroup = &((struct trace_settings *)settings)->target.cgroup;
+
+	if (cgroup->pod)
+		return error_set(err, -EINVAL, "expected one pod");
+	cgroup->pod = value;
+	return flag_pod(value, err);
+}
+
+static int apply_restarts(void *settings, UNUSED const char *value, UNUSED struct error *err)
+{
+	((struct trace_settings *)settings)->target.cgroup.follows_restarts = true;
+	return 0;
+}
+
 static int apply_wait(void *settings, UNUSED const char *value, UNUSED struct error *err)
 {
 	((struct trace_settings *)settings)->target.cgroup.wait = true;
@@ -141,10 +157,13 @@ static int apply_no_argv(void *settings, UNUSED const char *value, UNUSED struct
 	  apply_tid }, \
 	{ "container", 0, "ID", "trace a container, by its id, the start of its id, or its name", \
 	  apply_container }, \
+	{ "pod", 0, "NAMESPACE/NAME", "trace all containers of a Kubernetes pod on this node", apply_pod }, \
 	{ "cgroup", 'G', "PATH", \
 	  "trace the tasks in a cgroup and its sub-groups, while they are there", apply_cgroup }, \
 	{ "wait", 0, NULL, "wait for that container or cgroup, and catch its first process", \
 	  apply_wait }, \
+	{ "follow-restarts", 0, NULL, "when it stops, wait for it to start again under that name", \
+	  apply_restarts }, \
 	{ "all-cpus", 'a', NULL, "trace every task but hytrace's own", apply_all }, \
 	{ "follow-forks", 'f', NULL, \
 	  "also trace descendants, present and future (default for COMMAND)", apply_follow }, \
@@ -316,7 +335,7 @@ const struct flag buffer_flags[] = {
 static int kinds_of_target(const struct target *target)
 {
 	return (target->pids.count || target->tids.count) + !!target->cgroup.path +
-	       !!target->cgroup.container + target->all;
+	       !!target->cgroup.container + !!target->cgroup.pod + (target->all || target->judged);
 }
 
 bool trace_settings_traces_command(const struct trace_settings *settings)
@@ -338,9 +357,11 @@ int trace_settings_finish(struct trace_settings *settings, const struct command 
 	}
 	if (kinds_of_target(target) > 1)
 		return command_usage_error(
-			command, "only one of -p or -t, --container, --cgroup and -a can be given");
-	if (target->cgroup.wait && !target_is_cgroup(target))
-		return command_usage_error(command, "--wait needs --container or --cgroup");
+			command,
+			"only one of -p or -t, --container, --pod, --cgroup and -a can be given");
+	if (cgroup_target_is_awaited(&target->cgroup) && !target_is_cgroup(target))
+		return command_usage_error(command, "%s needs --container or --cgroup",
+					   target->cgroup.wait ? "--wait" : "--follow-restarts");
 	if (settings->events.frequency_hz && settings->events.period)
 		return command_usage_error(command, "-F and -c cannot go together");
 	if (settings->options.ring_size && settings->options.ring_mode == RINGS_NEVER)

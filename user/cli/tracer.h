@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cli/trace_flags.h"
+#include "live/live_feed.h"
 #include "record/session/session.h"
 #include "runtimes/names.h"
 #include "sys/launch.h"
@@ -32,6 +33,12 @@ struct tracer {
  */
 int tracer_init(struct tracer *tracer, struct trace_settings *settings);
 void tracer_deinit(struct tracer *tracer);
+
+static inline struct live_source tracer_source(const struct tracer *tracer)
+{
+	return (struct live_source){ &tracer->events, tracer->names,
+				     tracer->settings->options.readers };
+}
 
 /* Starts the session. dir may be NULL. */
 int tracer_attach(struct tracer *tracer, struct sink *sink, long sink_fds,

@@ -18,8 +18,9 @@ static int run(int argc, char **argv)
 		return command_usage_error(&version_command, "unexpected argument '%s'", *operands);
 	printf("hytrace %s\nrecording format %d\nlibbpf %s, zstd %s\n%s\n", HYTRACE_VERSION,
 	       RECORDING_FORMAT_VERSION, libbpf_version_string() + 1, ZSTD_versionString(),
-	       linkage_is_static() ? "linked statically, without debuginfod"
-				   : "linked dynamically");
+	       linkage_is_static()
+		       ? "linked statically, without debuginfod, and the agent's --push and --listen"
+		       : "linked dynamically");
 	return EXIT_SUCCESS;
 }
 

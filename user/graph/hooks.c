@@ -162,7 +162,7 @@ static int attach_fprobes(struct hooks *hooks, const graph_functions *functions)
 {
 	/* The pool has two returns a CPU for each address that is given, even the same one. */
 	size_t pool = RETURNS_FOLLOWED / 2 / MAX(libbpf_num_possible_cpus(), 1);
-	size_t count = MAX(functions->count, hooks->pools_returns ? pool : 0);
+	size_t count = MAX(functions->count, hooks->pools_returns ? MAX(pool, 1) : 1);
 	AUTO_FREE unsigned long *addresses = calloc(count, sizeof(*addresses));
 	AUTO_FREE __u64 *cookies = calloc(count, sizeof(*cookies));
 	LIBBPF_OPTS(bpf_kprobe_multi_opts, opts, .addrs = addresses, .cookies = cookies,

@@ -198,7 +198,7 @@ static int add_ending(struct latency_row *row, const struct hy_latency_entry *ce
 		}
 		if (row->endings.count < MOST_ENDINGS)
 			break;
-		ending.pid = ending.tid = *ending.comm = 0;
+		*ending.comm = (char)(ending.pid = ending.tid = 0);
 	}
 	return vec_push(&row->endings, ending);
 }

@@ -121,3 +121,11 @@ struct perf_record_throttle {
 	struct perf_event_header header;
 	uint64_t time, id, stream_id;
 };
+
+/* In a live stream only, and with no trailer: the cgroup of the thread whose records follow. */
+#define RECORD_PLACE 62
+
+struct place_record {
+	struct perf_event_header header;
+	uint64_t cgroup_id;
+};

@@ -9,6 +9,7 @@
 #include <sys/statfs.h>
 
 #include "base/cleanup.h"
+#include "base/io.h"
 #include "sys/private_mount.h"
 #include "sys/procfs.h"
 
@@ -101,4 +102,30 @@ int cgroup_path_of_id(int root_fd, uint64_t id, char out[PATH_MAX])
 		return -errno;
 	out[length] = '\0';
 	return 0;
+}
+
+static pid_t first_process(int fd, int depth)
+{
+	AUTO_CLOSEDIR DIR *dir = io_open_dir(fd, ".");
+	AUTO_BUF pids = { 0 };
+	struct dirent *entry;
+	pid_t pid = -1;
+
+	if (!io_read_file(fd, "cgroup.procs", 64 * MIB, &pids) && pids.size)
+		return atoi(pids.data);
+	while (dir && pid < 0 && depth && (entry = io_next_entry(dir))) {
+		AUTO_CLOSE int below =
+			entry->d_type == DT_DIR
+				? openat(fd, entry->d_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+				: -1;
+
+		if (below >= 0)
+			pid = first_process(below, depth - 1);
+	}
+	return pid;
+}
+
+pid_t cgroup_first_process(int fd, bool or_below)
+{
+	return first_process(fd, or_below ? 8 : 0);
 }

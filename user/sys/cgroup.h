@@ -3,6 +3,7 @@
 #pragma once
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -21,3 +22,6 @@ int cgroup_path_of_task(pid_t tid, char out[PATH_MAX]);
 
 /* The cgroup's path in the file system. Needs CAP_DAC_READ_SEARCH. */
 int cgroup_path_of_id(int root_fd, uint64_t id, char out[PATH_MAX]);
+
+/* 0 for one that this PID namespace cannot see, and -1 if there is none. */
+pid_t cgroup_first_process(int fd, bool or_below);

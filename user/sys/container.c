@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sys/container.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <string.h>
 
 #include "base/io.h"
 #include "base/text.h"
+#include "sys/cgroup.h"
 
 #define FULL_ID_LENGTH 64
 #define MAX_DEPTH 32
@@ -14,8 +16,8 @@
 
 /* PREFIX-ID.scope under the systemd driver; some runtimes keep PREFIX-ID under cgroupfs. */
 static const char *const prefixes[] = {
-	"docker-", "cri-containerd-", "containerd-", "nerdctl-",
-	"crio-",   "libpod-",	      "runc-",	     "crun-",
+	"docker-",	   "cri-containerd-", "containerd-", "nerdctl-", "crio-",
+	"libpod-payload-", "libpod-",	      "runc-",	     "crun-",
 };
 
 /* Cgroups that hold containers, or the runtime's helpers, or systemd's units. */
@@ -89,7 +91,7 @@ static int walk(struct container_list *list, int fd, const char *name, const cha
 
 	while (dir && !ret && (entry = io_next_entry(dir))) {
 		char id[CONTAINER_ID_SIZE], below[PATH_MAX];
-		struct container found;
+		struct container found = { 0 };
 
 		if (entry->d_type != DT_DIR)
 			continue;
@@ -123,6 +125,23 @@ int container_list_init(struct container_list *list, int root_fd)
 	ret = walk(list, root_fd, ".", "", false, 0);
 	vec_sort(&list->containers, compare_paths);
 	return ret;
+}
+
+void container_list_read_facts(struct container_list *list, int root_fd)
+{
+	vec_for_each(container, &list->containers) {
+		AUTO_CLOSE int fd =
+			openat(root_fd, container->path + 1, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		pid_t pid = fd < 0 ? -1 : cgroup_first_process(fd, true);
+
+		if (pid > 0)
+			container_facts_read(container->id, pid, &container->facts);
+	}
+}
+
+bool container_is_pod_path(const char *path)
+{
+	return !fnmatch("*[/-]pod[0-9a-f]*", strrchr(path, '/') ?: path, 0);
 }
 
 void container_list_deinit(struct container_list *list)

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "base/vec.h"
+#include "sys/container_facts.h"
 
 #define CONTAINER_ID_SIZE (NAME_MAX + 1)
 
@@ -26,6 +27,7 @@ bool container_is_hex(const char *text);
 struct container {
 	char *id, *path;
 	enum container_certainty certainty;
+	struct container_facts facts;
 };
 
 struct container_list {
@@ -35,6 +37,10 @@ struct container_list {
 /* All that lie below a directory, which stands for the root of the hierarchy. */
 int container_list_init(struct container_list *list, int root_fd);
 void container_list_deinit(struct container_list *list);
+void container_list_read_facts(struct container_list *list, int root_fd);
+
+/* Whether it is the cgroup that a kubelet has made for a pod. */
+bool container_is_pod_path(const char *path);
 
 #define CONTAINER_PATTERN_SIZE 96
 /* The index-th glob for the path that a container with this id will have. False after the last. */

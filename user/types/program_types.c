@@ -112,7 +112,7 @@ static bool starts_at(Dwarf_Die *function, uint64_t address)
 static bool turn(struct dwarf_to_btf *turner, struct described *function, struct signature *out)
 {
 	uint32_t result = dwarf_to_btf_type_of(turner, &function->written);
-	uint32_t types[SIGNATURE_MAX_PARAMETERS];
+	uint32_t types[SIGNATURE_MAX_PARAMETERS] = { 0 };
 	int id, ret = 0;
 
 	for (size_t i = 0; i < function->count; i++)

@@ -38,13 +38,10 @@ static bool try_path(const char *dir, const char *path, struct source_text *out)
 
 static bool look_for(const struct source_search *search, const char *path, struct source_text *out)
 {
-	for (const char *rest = path; rest; rest = strchr(rest + 1, '/')) {
+	for (const char *rest = path; *rest; rest = strchrnul(rest + 1, '/'))
 		vec_for_each(dir, &search->dirs)
 			if (try_path(*dir, rest, out))
 				return true;
-		if (!*rest)
-			break;
-	}
 	return (search->symfs && try_path(search->symfs, path, out)) ||
 	       (!search->is_foreign && try_path("", path, out));
 }

@@ -123,7 +123,7 @@ static int add_late_strings(struct syscall_log *log, struct open_call *call,
 	const struct syscall_event *entry = &log->events.items[call->entry.event->index];
 	const struct tep_format_field *late = log->events.items[exit->event->index].result, *twin;
 
-	while ((late = late->next)) {
+	while (late && (late = late->next)) {
 		struct field_value text = field_read(late, exit);
 		uint32_t place = call->fields.size | (text.size + 1) << 16;
 

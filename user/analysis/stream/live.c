@@ -21,6 +21,7 @@ struct block {
 struct run {
 	struct block *block;
 	size_t at, end;
+	uint64_t cgroup_id;
 };
 
 struct live {
@@ -88,7 +89,7 @@ static const struct perf_event_header *record_at(const struct block *block, size
 }
 
 /* Adds the run that starts at *at, and moves *at past it. */
-static int add_run(struct live *live, struct block *block, size_t *at)
+static int add_run(struct live *live, struct block *block, uint64_t cgroup_id, size_t *at)
 {
 	uint64_t first_ns = synth_time_of(record_at(block, *at)), last_ns = first_ns;
 	struct run *run = malloc(sizeof(*run));
@@ -98,9 +99,9 @@ static int add_run(struct live *live, struct block *block, size_t *at)
 		free(run);
 		return -ENOMEM;
 	}
-	*run = (struct run){ block, *at, *at };
+	*run = (struct run){ block, *at, *at, cgroup_id };
 	block->runs++;
-	while (run->end < block->records.size &&
+	while (run->end < block->records.size && record_at(block, run->end)->type != RECORD_PLACE &&
 	       synth_time_of(record_at(block, run->end)) >= last_ns) {
 		last_ns = synth_time_of(record_at(block, run->end));
 		run->end += record_at(block, run->end)->size;
@@ -112,6 +113,7 @@ static int add_run(struct live *live, struct block *block, size_t *at)
 int live_add(struct live *live, struct buf *records)
 {
 	struct block *block = malloc(sizeof(*block));
+	uint64_t cgroup_id = 0;
 	int ret = 0;
 
 	if (!block) {
@@ -121,8 +123,16 @@ int live_add(struct live *live, struct buf *records)
 	*block = (struct block){ *records, 1 };
 	*records = (struct buf){ 0 };
 	live->held_bytes += block->records.size;
-	for (size_t at = 0; !ret && at < block->records.size;)
-		ret = add_run(live, block, &at);
+	for (size_t at = 0; !ret && at < block->records.size;) {
+		const struct place_record *place = (const void *)record_at(block, at);
+
+		if (place->header.type == RECORD_PLACE) {
+			cgroup_id = place->cgroup_id;
+			at += sizeof(*place);
+		} else {
+			ret = add_run(live, block, cgroup_id, &at);
+		}
+	}
 	release_block(live, block);
 	return ret;
 }
@@ -186,6 +196,7 @@ static int visit_next(struct live *live, const struct run *run)
 	}
 	if (decode_record(live->opts.events, header, &record) || is_overtaken(live, &record))
 		return 0;
+	record.cgroup_id = run->cgroup_id;
 	if (machine_wants(header)) {
 		live->applied++;
 		if (machine_apply(live->machine, &record) || apply_name_ahead(live, run, &record))

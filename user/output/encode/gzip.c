@@ -49,3 +49,21 @@ void gzip_add(struct gzip *gzip, const void *data, size_t size, bool is_last)
 		writer_add(gzip->to, gzip->packed, sizeof(gzip->packed) - stream->avail_out);
 	} while (!stream->avail_out);
 }
+
+int gzip_pack(const struct buf *data, struct buf *out)
+{
+	AUTO(gzip) *gzip = NULL;
+	z_stream *stream;
+
+	if (data->failed || gzip_new(NULL, &gzip))
+		return -ENOMEM;
+	stream = &gzip->stream;
+	stream->next_in = (const void *)data->data;
+	stream->avail_in = data->size;
+	stream->avail_out = deflateBound(stream, data->size);
+	stream->next_out = buf_reserve(out, stream->avail_out);
+	if (!stream->next_out || deflate(stream, Z_FINISH) != Z_STREAM_END)
+		return -ENOMEM;
+	out->size += stream->total_out;
+	return 0;
+}

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "base/cleanup.h"
+#include "base/buf.h"
 #include "base/writer.h"
 
 struct gzip;
@@ -16,3 +16,6 @@ DEFINE_AUTO(gzip)
 
 /* size is below 4 GiB. The stream is whole after the call with is_last. */
 void gzip_add(struct gzip *gzip, const void *data, size_t size, bool is_last);
+
+/* The whole of it at once, appended to out. Returns 0 or -ENOMEM. */
+int gzip_pack(const struct buf *data, struct buf *out);

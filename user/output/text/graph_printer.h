@@ -21,6 +21,6 @@ struct graph_printer {
 };
 
 /* For a tree_builder. Both return 0 or a negative errno. */
-int graph_printer_take(void *printer, struct call_tree *tree);
+int graph_printer_take(void *context, struct call_tree *tree);
 /* lost_roots is BPF's count. */
 int graph_printer_finish(struct graph_printer *printer, uint64_t lost_roots);

@@ -106,6 +106,8 @@ struct flame_node *flame_tree_place(struct flame_tree *tree, struct flame_node *
 int flame_tree_compare(struct flame_tree *tree, struct flame_node *node,
 		       const struct amount sides[2])
 {
+	if (!node)
+		return -ENOMEM;
 	for (struct flame_node *above = node; above; above = above->parent) {
 		above->change =
 			above->change ?: arena_zeros(&tree->changes, sizeof(*above->change));

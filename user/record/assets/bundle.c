@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -28,6 +29,10 @@
 #define NEW_FOR_SECONDS (7L * 24 * 3600)
 #define RECORDS_LIMIT (256 * KIB)
 #define MAX_BINARIES 100000
+/* When nothing is kept, they only save reading a build id again. */
+#define MAX_UNKEPT_BINARIES 4096
+/* A file that has stayed in place is looked at less and less often. */
+#define LONGEST_PAUSE_NS (60 * NS_PER_SEC)
 
 enum binary_state {
 	BINARY_MISSING,	 /* out of reach so far */
@@ -39,6 +44,7 @@ struct binary {
 	enum binary_state state;
 	struct mapped_file file; /* fd is open while it is queued or watched */
 	struct build_id id;	 /* the file's own, or that of its content */
+	uint64_t held_ns, next_look_ns;
 	bool is_queued, is_watched;
 	bool is_remembered; /* for after the recording */
 	struct buf records; /* of a file in place that has no id of its own */
@@ -74,10 +80,8 @@ int bundle_new(const struct bundle_opts *opts, struct bundle **out)
 	return 0;
 }
 
-void bundle_free(struct bundle *bundle)
+static void forget_binaries(struct bundle *bundle)
 {
-	if (!bundle)
-		return;
 	u64map_for_each(entry, &bundle->binaries) {
 		struct binary *binary = entry->value;
 
@@ -85,6 +89,13 @@ void bundle_free(struct bundle *bundle)
 		buf_deinit(&binary->records);
 	}
 	u64map_deinit_values(&bundle->binaries);
+}
+
+void bundle_free(struct bundle *bundle)
+{
+	if (!bundle)
+		return;
+	forget_binaries(bundle);
 	u64map_deinit_values(&bundle->copies);
 	free(bundle);
 }
@@ -201,6 +212,7 @@ static void hold(struct bundle *bundle, struct binary *binary, const struct mapp
 	let_go(bundle, binary);
 	binary->records.size = 0;
 	binary->is_remembered = false;
+	binary->held_ns = binary->next_look_ns = clock_now_ns();
 	binary->file = *file;
 	binary->id = file->id;
 	binary->state = is_here && bundle->opts.mode != BUNDLE_ALL ? BINARY_IN_PLACE : BINARY_KEPT;
@@ -342,8 +354,15 @@ static void remember_all(struct bundle *bundle)
 	}
 }
 
-void bundle_review(struct bundle *bundle, struct buf *renamed)
+void bundle_review(struct bundle *bundle, bool is_thorough, struct buf *renamed)
 {
+	uint64_t now_ns = clock_now_ns();
+
+	if (bundle->opts.mode == BUNDLE_NONE) {
+		if (bundle->binaries.count > MAX_UNKEPT_BINARIES)
+			forget_binaries(bundle);
+		return;
+	}
 	while (bundle_copy_next(bundle))
 		;
 	u64map_for_each(entry, &bundle->binaries) {
@@ -352,8 +371,12 @@ void bundle_review(struct bundle *bundle, struct buf *renamed)
 		int ret;
 
 		if (binary->state != BINARY_IN_PLACE ||
-		    (!stat(binary->path, &status) &&
-		     mapped_file_is_unchanged(&binary->file, &status)))
+		    (!is_thorough && now_ns < binary->next_look_ns))
+			continue;
+		binary->next_look_ns =
+			now_ns + MIN((now_ns - MIN(now_ns, binary->held_ns)) / 8, LONGEST_PAUSE_NS);
+		if (!stat(binary->path, &status) &&
+		    mapped_file_is_unchanged(&binary->file, &status))
 			continue;
 		binary->state = BINARY_KEPT;
 		ret = keep_displaced(bundle, binary);

@@ -34,9 +34,10 @@ bool bundle_copy_next(struct bundle *bundle);
 /*
  * Looks for binaries that have been deleted or replaced since they were mapped. Appends to
  * `renamed` the earlier MMAP2 records that gain a build id by that. Those that are still in place,
- * and may be rebuilt later, go to the user's cache.
+ * and may be rebuilt later, go to the user's cache. Unless it is thorough, it passes over
+ * most of those that have been in place for long.
  */
-void bundle_review(struct bundle *bundle, struct buf *renamed);
+void bundle_review(struct bundle *bundle, bool is_thorough, struct buf *renamed);
 
 /*
  * After a last review: drops the copies of binaries that are still in place, and notes what is

@@ -10,6 +10,11 @@
 #define ROOT_CGROUP_ID 1
 #define UNOPENED (-1)
 
+struct known_container {
+	char *name; /* NULL if it is not known; it follows the id */
+	char id[];  /* "" if the cgroup is in no container */
+};
+
 void container_names_init(struct container_names *names)
 {
 	*names = (struct container_names){ .lock = PTHREAD_MUTEX_INITIALIZER, .root_fd = UNOPENED };
@@ -48,22 +53,37 @@ static const char *choose_id(enum container_certainty certainty, const char *fou
 	return certainty == CONTAINER_MAYBE && has_namespaces ? found : "";
 }
 
+static struct known_container *meet(const char *id, pid_t tid)
+{
+	struct container_facts facts = { 0 };
+	struct known_container *known;
+	char *end;
+
+	if (*id)
+		container_facts_read(id, tid, &facts);
+	known = malloc(sizeof(*known) + strlen(id) + strlen(facts.name) + 2);
+	if (!known)
+		return NULL;
+	end = stpcpy(known->id, id) + 1;
+	stpcpy(end, facts.name);
+	known->name = *end ? end : NULL;
+	return known;
+}
+
 void container_names_learn(struct container_names *names, uint64_t cgroup_id, pid_t tid,
 			   bool has_namespaces, const char *given)
 {
-	enum container_certainty certainty = CONTAINER_NO;
-	char found[CONTAINER_ID_SIZE], *id;
-	const char *known;
+	struct known_container *known = u64map_get(&names->ids, cgroup_id);
+	AUTO_FREE struct known_container *met = NULL;
+	char found[CONTAINER_ID_SIZE];
 
+	if (cgroup_id == ROOT_CGROUP_ID || (known && (*known->id || !has_namespaces)))
+		return;
+	met = meet(choose_id(look_up(names, cgroup_id, tid, found), found, has_namespaces, given),
+		   tid);
 	pthread_mutex_lock(&names->lock);
-	known = u64map_get(&names->ids, cgroup_id);
-	if (cgroup_id != ROOT_CGROUP_ID && (!known || (!*known && has_namespaces))) {
-		certainty = look_up(names, cgroup_id, tid, found);
-		id = strdup(choose_id(certainty, found, has_namespaces, given));
-		if (id && !u64map_put(&names->ids, cgroup_id, id))
-			id = (char *)known;
-		free(id);
-	}
+	if (met && !u64map_put(&names->ids, cgroup_id, met))
+		met = known;
 	pthread_mutex_unlock(&names->lock);
 }
 
@@ -73,13 +93,16 @@ int container_names_copy_to(struct container_names *names, struct manifest *mani
 
 	pthread_mutex_lock(&names->lock);
 	u64map_for_each(entry, &names->ids) {
+		const struct known_container *known = entry->value;
 		struct manifest_container container = { .cgroup_id = entry->key };
 
-		if (!*(char *)entry->value)
+		if (!*known->id)
 			continue;
-		container.id = strdup(entry->value);
+		container.id = strdup(known->id);
+		container.name = known->name ? strdup(known->name) : NULL;
 		if (!container.id || vec_push(&manifest->containers, container)) {
 			free(container.id);
+			free(container.name);
 			ret = -ENOMEM;
 		}
 	}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Which container each cgroup of the target belongs to. Any thread. */
+/* Which container each cgroup of the target belongs to. One thread learns, and any copies. */
 #pragma once
 
 #include <pthread.h>
@@ -9,7 +9,7 @@
 
 struct container_names {
 	pthread_mutex_t lock;
-	struct u64map ids; /* by cgroup id; "" for none */
+	struct u64map ids; /* by cgroup id */
 	int root_fd;
 };
 

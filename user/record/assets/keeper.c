@@ -38,7 +38,7 @@ struct keeper {
 	struct notes notes; /* a relay to opts.notes */
 	char *container;
 	bool takes_census; /* the sink keeps maps in memory */
-	bool sink_takes_files;
+	bool sink_takes_files, has_recording;
 	int dir_fd, own_dir_fd; /* copies of those of opts.dir; -1 to keep nothing */
 
 	struct build_id vdso_id;
@@ -83,11 +83,20 @@ static void identify_vdso(const struct keeper *keeper, struct perf_record_mmap2 
 		mapped_file_set_id(record, &keeper->vdso_id);
 }
 
+/* Only perf needs the aliases, and they last. */
+static void add_map(struct keeper *keeper, const struct perf_record_mmap2 *record, struct buf *out)
+{
+	if (keeper->has_recording)
+		path_aliases_add_record(&keeper->aliases, record, out);
+	else
+		buf_add(out, record, record->header.size);
+}
+
 void keeper_add_mapping(struct keeper *keeper, struct buf *jobs, struct perf_record_mmap2 *record,
 			struct buf *track)
 {
 	identify_vdso(keeper, record);
-	path_aliases_add_record(&keeper->aliases, record, track);
+	add_map(keeper, record, track);
 	if (record->path[0] == '/' && (record->prot & PROT_EXEC || keeper->takes_census))
 		buf_add(jobs, record, record->header.size);
 }
@@ -186,7 +195,7 @@ static bool take_mapping(struct keeper *keeper, struct perf_record_mmap2 *record
 static void supersede(struct keeper *keeper, struct perf_event_header *record)
 {
 	synth_trailer_of(record)->time_ns++;
-	path_aliases_add_record(&keeper->aliases, (const void *)record, &keeper->out);
+	add_map(keeper, (const void *)record, &keeper->out);
 }
 
 static void describe(struct keeper *keeper, const struct hy_track_notice *notice)
@@ -204,7 +213,7 @@ static void describe(struct keeper *keeper, const struct hy_track_notice *notice
 		identify_vdso(keeper, (void *)record);
 		if (!(record->misc & PERF_RECORD_MISC_MMAP_DATA))
 			take_mapping(keeper, (void *)record);
-		path_aliases_add_record(&keeper->aliases, (const void *)record, &keeper->out);
+		add_map(keeper, (const void *)record, &keeper->out);
 	}
 }
 
@@ -249,9 +258,11 @@ static void meet(struct keeper *keeper, const struct hy_track_notice *notice)
 		process->foreign_mounts = notice->foreign_mounts;
 		read_owner(notice, process);
 	}
-	container_names_learn(&keeper->containers, notice->cgroup_id, notice->ids.tid,
-			      notice->foreign_mounts && notice->inner_pid != notice->ids.pid,
-			      keeper->container);
+	if (keeper->has_recording)
+		container_names_learn(&keeper->containers, notice->cgroup_id, notice->ids.tid,
+				      notice->foreign_mounts &&
+					      notice->inner_pid != notice->ids.pid,
+				      keeper->container);
 }
 
 static void work(struct keeper *keeper, struct buf *jobs)
@@ -296,11 +307,11 @@ static void work(struct keeper *keeper, struct buf *jobs)
 	}
 }
 
-static void review(struct keeper *keeper)
+static void review(struct keeper *keeper, bool is_thorough)
 {
 	AUTO_BUF renamed = { 0 };
 
-	bundle_review(keeper->bundle, &renamed);
+	bundle_review(keeper->bundle, is_thorough, &renamed);
 	for_each_record(record, &renamed)
 		supersede(keeper, record);
 	u64map_deinit(&keeper->offered);
@@ -405,7 +416,7 @@ static void *run(void *argument)
 		/* One copy at a time, so that new work does not wait behind all of them. */
 		has_more = jobs.size || (asked == keeper->done && bundle_copy_next(keeper->bundle));
 		if (goal != KEEPER_DESCRIBED || clock_now_ns() >= review_ns) {
-			review(keeper);
+			review(keeper, goal != KEEPER_DESCRIBED);
 			review_ns = clock_now_ns() + REVIEW_EVERY_NS;
 		}
 		if (goal == KEEPER_FINISHED) {
@@ -474,6 +485,7 @@ int keeper_new(const struct keeper_opts *opts, struct keeper **out, struct error
 		.opts = *opts,
 		.takes_census = opts->sink && opts->sink->ops->write_gaps,
 		.sink_takes_files = !opts->dir && opts->sink && opts->sink->ops->offer_file,
+		.has_recording = opts->dir,
 		.container = strdup(opts->container),
 		.dir_fd = -1,
 		.own_dir_fd = -1,

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "sys/preemption.h"
 #include "record/bpf/bpf_threads.h"
 #include "record/bpf/namer.h"
@@ -30,7 +31,9 @@ struct bpf_engine {
 	unsigned int reader_count;
 	uint64_t scans_done;
 	struct cgroup_target cgroup;
+	struct cgroup_watch watch;
 	uint64_t next_search_ns;
+	uint32_t cgroups_gone;
 };
 
 static struct bpf_engine *engine_of(struct engine *base)
@@ -108,6 +111,18 @@ static int search_cgroup(struct bpf_engine *engine, struct error *err)
 	return ret;
 }
 
+/* Returns whether some task may have to join or leave. */
+static bool review_cgroups(struct bpf_engine *engine)
+{
+	struct cgroup_judge *judge = engine->shared.opts->target->judge;
+
+	engine->watch.shared = engine->shared.programs->watch;
+	engine->watch.needs_scan = false;
+	if (judge)
+		judge->review(judge, &engine->watch);
+	return engine->watch.needs_scan;
+}
+
 /* A scan is no snapshot, so it is repeated until it finds nobody new. */
 static int adopt_target(struct bpf_engine *engine, struct error *err)
 {
@@ -121,6 +136,7 @@ static int adopt_target(struct bpf_engine *engine, struct error *err)
 		if (ret)
 			return ret;
 	}
+	review_cgroups(engine);
 	engine->base.start_ns = clock_now_ns();
 	programs_read_counters(engine->shared.programs);
 	do
@@ -235,14 +251,27 @@ static void await_container(struct bpf_engine *engine)
 	struct hy_control *control = engine->shared.programs->control;
 	struct error ignored;
 
-	if (!engine->cgroup.container || SHARED_LOAD(control->cgroup_id) ||
-	    clock_now_ns() < engine->next_search_ns || search_cgroup(engine, &ignored) ||
-	    !engine->cgroup.id || SHARED_LOAD(control->members))
+	if (engine->cgroup.path || !target_is_cgroup(engine->shared.opts->target) ||
+	    SHARED_LOAD(control->cgroup_id) || clock_now_ns() < engine->next_search_ns ||
+	    search_cgroup(engine, &ignored) || !engine->cgroup.id || SHARED_LOAD(control->members))
 		return;
 	if (!programs_scan(engine->shared.programs, HY_SCAN_REPAIR) && control->scan_changes)
 		notes_add(
 			engine->shared.opts->notes,
 			"the container was found by its name only after it had started; to catch all of it, create it first or give its id");
+}
+
+/* Returns whether to go on. */
+static bool outlive_cgroup(struct bpf_engine *engine)
+{
+	uint32_t gone = SHARED_LOAD(engine->shared.programs->control->cgroup_gone);
+
+	if (gone == engine->cgroups_gone || !engine->cgroup.follows_restarts)
+		return gone == engine->cgroups_gone;
+	engine->cgroups_gone = gone;
+	cgroup_target_forget(&engine->cgroup);
+	log_info("the target has stopped; waiting for it to start again");
+	return true;
 }
 
 static void renew_cpu(struct engine *base, int cpu)
@@ -264,6 +293,8 @@ static bool poll_target(struct engine *base)
 	struct hy_control *control = engine->shared.programs->control;
 	uint64_t scans_wanted = SHARED_LOAD(control->scans_wanted);
 
+	if (review_cgroups(engine))
+		engine->scans_done = UINT64_MAX;
 	if (scans_wanted != engine->scans_done &&
 	    !programs_scan(engine->shared.programs, HY_SCAN_REPAIR) && !control->scan_changes)
 		engine->scans_done = scans_wanted;
@@ -273,11 +304,11 @@ static bool poll_target(struct engine *base)
 		reader_sync(engine->readers[0]);
 	return_probes_note_limits(control, engine->shared.opts->notes);
 	if (SHARED_LOAD(control->invisible) &&
-	    engine->shared.programs->config.scope == HY_SCOPE_CGROUP)
+	    engine->shared.programs->config.scope != HY_SCOPE_ALL)
 		notes_add(
 			engine->shared.opts->notes,
 			"some of the cgroup's tasks are outside hytrace's PID namespace, and are not traced");
-	if (SHARED_LOAD(control->cgroup_gone))
+	if (!outlive_cgroup(engine))
 		return false;
 	return engine->shared.programs->config.scope != HY_SCOPE_FAMILY ||
 	       SHARED_LOAD(control->members) > 0;

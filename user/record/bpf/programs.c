@@ -165,6 +165,7 @@ static int configure(struct programs *programs, const struct programs_opts *opts
 	const struct hy_config *config = &programs->config;
 	size_t slots = config->largest_on_ring ? HY_SLOTS : 1;
 	size_t events = opts->events->events.count;
+	bool follows_cgroups = config->scope == HY_SCOPE_CGROUP || config->watches_cgroups;
 	int cpus = libbpf_num_possible_cpus(), ret;
 
 	if (cpus < 0)
@@ -175,11 +176,13 @@ static int configure(struct programs *programs, const struct programs_opts *opts
 	if (ret)
 		return ret;
 	bpf_program__set_autoload(skeleton->progs.hytrace_free, config->largest_on_ring);
-	bpf_program__set_autoload(skeleton->progs.hytrace_cgroup_move,
-				  config->scope == HY_SCOPE_CGROUP);
-	bpf_program__set_autoload(skeleton->progs.hytrace_cgroup_gone,
-				  config->scope == HY_SCOPE_CGROUP);
-	bpf_program__set_autoload(skeleton->progs.hytrace_cgroup_new, opts->target->cgroup.wait);
+	bpf_program__set_autoload(skeleton->progs.hytrace_cgroup_move, follows_cgroups);
+	bpf_program__set_autoload(skeleton->progs.hytrace_cgroup_gone, follows_cgroups);
+	bpf_program__set_autoload(skeleton->progs.hytrace_cgroup_new,
+				  config->watches_cgroups ||
+					  cgroup_target_is_awaited(&opts->target->cgroup));
+	bpf_map__set_value_size(skeleton->maps.watches,
+				config->watches_cgroups ? sizeof(struct hy_watch) : sizeof(__u64));
 	bpf_map__set_max_entries(skeleton->maps.matchers,
 				 HY_MAX_AWAITED + opts->events->filters.matchers.count);
 	bpf_map__set_max_entries(skeleton->maps.tests, opts->events->filters.tests.count + 1);
@@ -295,8 +298,10 @@ static int fill_maps(struct programs *programs, const struct programs_opts *opts
 	programs->control = &skeleton->bss->control;
 	programs->slots = map_array(skeleton->maps.slots);
 	programs->matchers = map_array(skeleton->maps.matchers);
-	return programs->slots && programs->matchers ? add_filters(programs, &opts->events->filters)
-						     : -errno;
+	programs->watch = map_array(skeleton->maps.watches);
+	return programs->slots && programs->matchers && programs->watch
+		       ? add_filters(programs, &opts->events->filters)
+		       : -errno;
 }
 
 static void log_verifier_work(const struct programs *programs)
@@ -425,6 +430,8 @@ void programs_free(struct programs *programs)
 		return;
 	if (programs->slots)
 		munmap(programs->slots, array_size(programs->skeleton->maps.slots));
+	if (programs->watch)
+		munmap(programs->watch, array_size(programs->skeleton->maps.watches));
 	if (programs->matchers)
 		munmap(programs->matchers, array_size(programs->skeleton->maps.matchers));
 	hytrace_bpf__destroy(programs->skeleton);
@@ -517,10 +524,10 @@ void programs_set_cgroup(struct programs *programs, const struct cgroup_target *
 	char pattern[CONTAINER_PATTERN_SIZE];
 	unsigned int count = 0;
 
-	if (cgroup->id) {
+	if (cgroup->id)
 		SHARED_STORE(control->cgroup_id, cgroup->id);
+	if (cgroup->id && !cgroup->follows_restarts)
 		return;
-	}
 	control->awaited_parent_id = cgroup->parent_id;
 	control->awaited_depth = cgroup->depth;
 	while (count < HY_MAX_AWAITED && cgroup_target_pattern(cgroup, count, pattern)) {

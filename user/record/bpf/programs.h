@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "hytrace/control.h"
+#include "hytrace/watch.h"
 #include "hytrace/matcher.h"
 #include "record/events/event.h"
 #include "record/core/notes.h"
@@ -11,10 +12,6 @@
 #include "record/core/options.h"
 #include "record/core/target.h"
 #include "sys/bpf_ring.h"
-
-/* For fields that BPF reads or writes at the same time. */
-#define SHARED_LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
-#define SHARED_STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
 
 struct programs_opts {
 	const struct target *target;
@@ -30,6 +27,7 @@ struct programs {
 	struct bpf_ring ringbufs[HY_MAX_READERS + 1]; /* each reader's, then the track's */
 	struct hy_slot *slots;
 	struct hy_matcher *matchers;
+	struct hy_watch *watch;
 	struct hytrace_bpf *skeleton;
 	struct table_maps tables; /* its descriptors are the skeleton's */
 	int anchor_fd;

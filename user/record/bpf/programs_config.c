@@ -52,6 +52,8 @@ static enum hy_scope scope_of(const struct target *target)
 {
 	if (target->all)
 		return HY_SCOPE_ALL;
+	if (target->judge)
+		return HY_SCOPE_WATCHED;
 	return target_is_cgroup(target) ? HY_SCOPE_CGROUP : HY_SCOPE_FAMILY;
 }
 
@@ -97,12 +99,16 @@ struct hy_config programs_config(const struct programs_opts *opts)
 		.readers = opts->options->readers,
 		.ringbuf_size = ringbuf_size(opts),
 		.scope = scope_of(opts->target),
+		.skips_wakers = opts->events->skips_wakers,
 		.off_cpu_min_ns = opts->events->off_cpu_min_ns,
 		.triggers_on_crash = opts->events->triggers_on_crash,
 		.largest_on_ring = MIN(opts->smallest_ring / 4 * 3, LARGEST_ON_RING),
 		.clock_event = opts->smallest_ring ? first_clock(opts->events) : 0,
 		.rings_overwrite = !!opts->options->overwrite_bytes,
-		.has_matchers = opts->events->filters.matchers.count || opts->target->cgroup.wait,
+		.has_matchers = opts->events->filters.matchers.count ||
+				cgroup_target_is_awaited(&opts->target->cgroup),
+		.watches_cgroups = !!opts->target->judge,
+		.follows_restarts = opts->target->cgroup.follows_restarts,
 		.page_bits = __builtin_ctz(getpagesize()),
 		.checks_unwinding = getenv("HYTRACE_CHECK_UNWIND") != NULL,
 		.has_filters = !!opts->events->filters.tests.count,

@@ -5,7 +5,7 @@
 #include <libgen.h>
 #include <string.h>
 
-#include "base/io.h"
+#include "base/buf.h"
 #include "base/text.h"
 #include "sys/cgroup.h"
 #include "sys/container_runtime.h"
@@ -14,34 +14,10 @@
 #define SHORT_ID_LENGTH 12
 #define PATTERN_NAME_LENGTH 44
 
-/*
- * A process that this PID namespace cannot see is listed as 0. Returns -1 if there is none at all.
- */
-static pid_t first_process(int fd, int depth)
-{
-	AUTO_CLOSEDIR DIR *dir = io_open_dir(fd, ".");
-	AUTO_BUF pids = { 0 };
-	struct dirent *entry;
-	pid_t pid = -1;
-
-	if (!io_read_file(fd, "cgroup.procs", 64 * MIB, &pids) && pids.size)
-		return atoi(pids.data);
-	while (dir && pid < 0 && depth < 8 && (entry = io_next_entry(dir))) {
-		AUTO_CLOSE int below =
-			entry->d_type == DT_DIR
-				? openat(fd, entry->d_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
-				: -1;
-
-		if (below >= 0)
-			pid = first_process(below, depth + 1);
-	}
-	return pid;
-}
-
 static int look_inside(struct cgroup_target *target, int fd, struct error *err)
 {
-	const char *what = target->path ?: target->container;
-	pid_t pid = first_process(fd, 0);
+	const char *what = target->path ?: target->container ?: target->pod;
+	pid_t pid = cgroup_first_process(fd, true);
 	int ret;
 
 	target->any_task = MAX(pid, 0);
@@ -105,32 +81,61 @@ static int find_path(struct cgroup_target *target, int root_fd, struct error *er
 {
 	AUTO_CLOSE int fd = open_cgroup(root_fd, target->path, &target->id);
 
-	if (fd == -ENOENT && target->wait)
-		return find_ancestor(target, root_fd, err);
+	/* A path that exists is known, when it comes again, by its parent too. */
+	if (fd >= 0 ? target->follows_restarts : fd == -ENOENT && target->wait) {
+		int ret = find_ancestor(target, root_fd, err);
+
+		if (fd < 0 || ret)
+			return ret;
+	}
 	return fd < 0 ? explain_path(target->path, fd, err) : look_inside(target, fd, err);
 }
 
-static bool matches(const struct container *container, const char *text, bool exactly)
+enum match {
+	MATCH_ID,
+	MATCH_NAME,
+	MATCH_START,
+};
+
+static bool matches(const struct container *container, const char *text, enum match match)
 {
-	return exactly ? !strcmp(container->id, text) : text_starts_with(container->id, text);
+	if (match == MATCH_START)
+		return text_starts_with(container->id, text);
+	return !strcmp(match == MATCH_ID ? container->id : container->facts.name, text);
+}
+
+static void describe(const struct container *container, const char *text, enum match match,
+		     struct buf *out)
+{
+	const struct container_facts *facts = &container->facts;
+
+	if (match == MATCH_ID)
+		buf_printf(out, "%.80s", container->path);
+	else if (*facts->name)
+		buf_printf(out, "%s (%.*s%s%s%s%s)", facts->name,
+			   MAX(SHORT_ID_LENGTH, match == MATCH_START ? (int)strlen(text) + 8 : 0),
+			   container->id, *facts->pod ? " in " : "", facts->namespace,
+			   *facts->pod ? "/" : "", facts->pod);
+	else
+		buf_printf(out, "%.*s", MAX(24, (int)strlen(text) + 8), container->id);
 }
 
 /* Lists those that match. Returns how many do, and in *first the first. */
-static size_t select_containers(const struct container_list *list, const char *text, bool exactly,
-				const struct container **first, struct buf *names)
+static size_t select_containers(const struct container_list *list, const char *text,
+				enum match match, const struct container **first, struct buf *names)
 {
 	size_t count = 0;
 
 	names->size = 0;
 	vec_for_each(container, &list->containers) {
-		if (!matches(container, text, exactly))
+		if (!matches(container, text, match))
 			continue;
 		if (!count++)
 			*first = container;
-		if (count <= CANDIDATES_SHOWN)
-			buf_printf(names, "%s%.*s", count > 1 ? ", " : "",
-				   exactly ? 80 : MAX(24, (int)strlen(text) + 8),
-				   exactly ? container->path : container->id);
+		if (count > CANDIDATES_SHOWN)
+			continue;
+		buf_add_text(names, count > 1 ? ", " : "");
+		describe(container, text, match, names);
 	}
 	if (count > CANDIDATES_SHOWN)
 		buf_printf(names, " and %zu more", count - CANDIDATES_SHOWN);
@@ -153,7 +158,7 @@ static int explain_unknown(const struct cgroup_target *target, const struct cont
 	int ret = error_set(err, -ENOENT, "no running container has the id or name '%s'",
 			    target->container);
 
-	if (select_containers(list, "", false, &first, &names))
+	if (select_containers(list, "", MATCH_START, &first, &names))
 		error_hint(err, "these are running: %s; --wait waits for one to start",
 			   buf_text(&names));
 	else
@@ -167,7 +172,7 @@ static int explain_unknown(const struct cgroup_target *target, const struct cont
 static int find_container(struct cgroup_target *target, int root_fd, struct error *err)
 {
 	CLEANUP(container_list_deinit) struct container_list list = { 0 };
-	char *id = target->container_id, path[PATH_MAX];
+	char *id = target->container_id, path[PATH_MAX], last_id[CONTAINER_ID_SIZE];
 	const struct container *found = NULL;
 	struct runtime_answer answer;
 	AUTO_BUF names = { 0 };
@@ -176,9 +181,14 @@ static int find_container(struct cgroup_target *target, int root_fd, struct erro
 
 	if (container_list_init(&list, root_fd))
 		return error_no_memory(err);
-	if (!*id)
+	memcpy(last_id, id, sizeof(last_id));
+	if (!*id || target->may_have_new_id)
 		snprintf(id, CONTAINER_ID_SIZE, "%s", target->container);
-	count = select_containers(&list, id, true, &found, &names);
+	count = select_containers(&list, id, MATCH_ID, &found, &names);
+	if (!count) {
+		container_list_read_facts(&list, root_fd);
+		count = select_containers(&list, id, MATCH_NAME, &found, &names);
+	}
 	if (!count && (!container_is_hex(id) || strlen(id) < SHORT_ID_LENGTH) &&
 	    !container_runtime_ask(id, &answer)) {
 		if (answer.pid && !cgroup_path_of_task(answer.pid, path) && strcmp(path, "/"))
@@ -188,7 +198,10 @@ static int find_container(struct cgroup_target *target, int root_fd, struct erro
 	}
 	/* While waiting for "web", a running "web2" is not it. */
 	if (!count && (!target->wait || container_is_hex(id)))
-		count = select_containers(&list, id, false, &found, &names);
+		count = select_containers(&list, id, MATCH_START, &found, &names);
+	/* Until another turns up, BPF goes on waiting for the one that there was. */
+	if (!count && target->may_have_new_id && !strcmp(id, target->container))
+		memcpy(id, last_id, sizeof(last_id));
 	if (!count)
 		return target->wait ? 0 : explain_unknown(target, &list, err);
 	if (count == 1) {
@@ -196,8 +209,56 @@ static int find_container(struct cgroup_target *target, int root_fd, struct erro
 		return take_container(target, root_fd, found->path, err);
 	}
 	ret = error_set(err, -ENOTUNIQ, "'%s' fits %zu containers", target->container, count);
-	error_hint(err, "give more of the id, or --cgroup: %s", buf_text(&names));
+	error_hint(err, "give more of the id, or --pod or --cgroup: %s", buf_text(&names));
 	return ret;
+}
+
+static int explain_unknown_pod(const struct cgroup_target *target, const struct buf *pods,
+			       struct error *err)
+{
+	int ret = error_set(err, -ENOENT, "no running pod is named '%s'", target->pod);
+
+	if (pods->size)
+		error_hint(err, "these are running:%s; --wait waits for one to start",
+			   buf_text(pods));
+	else
+		error_hint(err, "none is visible here; run hytrace on the pod's node");
+	return ret;
+}
+
+/* The kubelet gives a pod a cgroup, which holds those of its containers, and outlasts them. */
+static int find_pod(struct cgroup_target *target, int root_fd, struct error *err)
+{
+	CLEANUP(container_list_deinit) struct container_list list = { 0 };
+	AUTO_BUF pods = { 0 };
+
+	if (container_list_init(&list, root_fd))
+		return error_no_memory(err);
+	container_list_read_facts(&list, root_fd);
+	vec_for_each(container, &list.containers) {
+		char name[2 * CONTAINER_FACT_SIZE + 2];
+		const char *parent = dirname(container->path);
+
+		snprintf(name, sizeof(name), " %s/%s", container->facts.namespace,
+			 container->facts.pod);
+		if (*container->facts.pod && !strcmp(name + 1, target->pod))
+			return container_is_pod_path(parent)
+				       ? take_container(target, root_fd, parent, err)
+				       : error_set(
+						 err, -ENOTSUP,
+						 "pod %s has no cgroup of its own; give --container",
+						 target->pod);
+		if (*container->facts.pod && !text_ends_with(buf_text(&pods), name))
+			buf_add_text(&pods, name);
+	}
+	return target->wait ? 0 : explain_unknown_pod(target, &pods, err);
+}
+
+void cgroup_target_forget(struct cgroup_target *target)
+{
+	target->wait = true;
+	target->id = 0;
+	target->may_have_new_id = true;
 }
 
 int cgroup_target_find(struct cgroup_target *target, struct error *err)
@@ -206,6 +267,8 @@ int cgroup_target_find(struct cgroup_target *target, struct error *err)
 
 	if (root_fd < 0)
 		return root_fd;
+	if (target->pod)
+		return find_pod(target, root_fd, err);
 	return target->path ? find_path(target, root_fd, err)
 			    : find_container(target, root_fd, err);
 }
@@ -218,7 +281,7 @@ bool cgroup_target_pattern(const struct cgroup_target *target, unsigned int inde
 	char *to = out;
 
 	if (!target->path)
-		return container_pattern(target->container_id, index, out);
+		return !target->pod && container_pattern(target->container_id, index, out);
 	/* The end of the part that is missing; the parent and the depth settle the rest. */
 	for (end = strchr(target->path, '\0'); end > target->path && end[-1] == '/';)
 		end--;

@@ -73,6 +73,10 @@ void target_describe(const struct target *target, struct buf *out)
 {
 	if (target->all)
 		buf_add_text(out, "every task");
+	else if (target->judged)
+		buf_add_text(out, target->judged);
+	else if (target->cgroup.pod)
+		buf_printf(out, "pod %s", target->cgroup.pod);
 	else if (target->cgroup.path)
 		buf_printf(out, "cgroup %s", target->cgroup.path);
 	else if (target->cgroup.container)

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/vec.h"
 #include "record/core/cgroup_target.h"
+#include "record/core/cgroup_watch.h"
 
 struct target {
 	VEC(pid_t) pids, tids;
@@ -19,11 +20,13 @@ struct target {
 	bool follow_forks;
 	struct cgroup_target cgroup;
 	bool all;
+	struct cgroup_judge *judge; /* for many cgroups; with `all`, it only hears of them */
+	const char *judged;	    /* those, in a few words */
 };
 
 static inline bool target_is_cgroup(const struct target *target)
 {
-	return target->cgroup.path || target->cgroup.container;
+	return target->cgroup.path || target->cgroup.container || target->cgroup.pod;
 }
 
 /* Finds the cgroup, or checks that each pid and tid exists and is what it was given as. */

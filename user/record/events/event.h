@@ -54,6 +54,7 @@ struct event_list {
 	bool triggers_on_crash;
 	size_t ever_added;
 	uint64_t off_cpu_min_ns;
+	bool skips_wakers;
 };
 
 void event_deinit(struct event *event);

@@ -295,7 +295,8 @@ int event_plan(const struct event_opts *opts, struct event_list *list, struct er
 	};
 	int ret = 0;
 
-	*list = (struct event_list){ .off_cpu_min_ns = opts->off_cpu_min_ns };
+	*list = (struct event_list){ .off_cpu_min_ns = opts->off_cpu_min_ns,
+				     .skips_wakers = opts->skips_wakers };
 	list->triggers_on_crash = opts->triggers_on_crash;
 	vec_for_each(request, &opts->requests)
 		if (!ret && !request->is_trigger)

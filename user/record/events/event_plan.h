@@ -38,7 +38,8 @@ struct event_opts {
 	bool without_bpf;   /* so auto can only follow frame pointers */
 	bool off_cpu, triggers_on_crash, triggers_on_warning;
 	uint64_t off_cpu_min_ns;
-	pid_t root_tid; /* a task in whose root a uprobe's path is looked up first; may be 0 */
+	bool skips_wakers; /* their event has no samples */
+	pid_t root_tid;	   /* a task in whose root a uprobe's path is looked up first; may be 0 */
 	bool allows_unchecked_probes;
 	bool decodes_calls, has_only_calls;
 	struct call_opts calls;

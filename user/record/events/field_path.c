@@ -376,7 +376,8 @@ int field_path_parse(const struct probe_scope *scope, const char *text, struct f
 	struct typed_as as = { .size = 8 };
 	int ret = colon ? parse_type(colon + 1, &as, err) : 0;
 
-	out->count = *out->name = 0;
+	out->count = 0;
+	*out->name = '\0';
 	if (!ret && strchr(text, '=')) {
 		ret = take_name(&parser, "a name");
 		memcpy(out->name, parser.last_name, sizeof(out->name));

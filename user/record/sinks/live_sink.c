@@ -38,17 +38,26 @@ static struct live_sink *from_sink(struct sink *sink)
 	return container_of(sink, struct live_sink, sink);
 }
 
-static bool queue_add(struct queue *queue, const struct buf *records, size_t extra_room)
+/* place may be NULL. */
+static bool queue_add_at(struct queue *queue, const struct place_record *place,
+			 const struct buf *records, size_t extra_room)
 {
 	bool fits;
 
 	pthread_mutex_lock(&queue->lock);
 	fits = !records->failed && queue->records.size + records->size <= queue->limit + extra_room;
+	if (fits && place)
+		buf_add(&queue->records, place, sizeof(*place));
 	if (fits && records->size)
 		buf_add(&queue->records, records->data, records->size);
 	fits = fits && !queue->records.failed;
 	pthread_mutex_unlock(&queue->lock);
 	return fits;
+}
+
+static bool queue_add(struct queue *queue, const struct buf *records, size_t extra_room)
+{
+	return queue_add_at(queue, NULL, records, extra_room);
 }
 
 static void queue_take(struct queue *queue, struct buf *out)
@@ -94,8 +103,9 @@ static int write_batch(struct sink *base, unsigned int lane, struct stream *stre
 {
 	struct live_sink *sink = from_sink(base);
 	struct sink *inner = sink->opts.inner;
+	struct place_record place = { { RECORD_PLACE, 0, sizeof(place) }, stream->row.cgroup_id };
 
-	if (!queue_add(&sink->lanes[lane], &batch->records, 0))
+	if (!queue_add_at(&sink->lanes[lane], &place, &batch->records, 0))
 		drop_batch(sink, lane, &stream->row, batch);
 	return inner ? inner->ops->write(inner, lane, stream, batch) : 0;
 }

@@ -4,17 +4,24 @@
 
 #include "analysis/machine/deaths.h"
 #include "analysis/stream/live.h"
-#include "cli/tracer.h"
 #include "record/assets/live_files.h"
+#include "record/events/event.h"
 #include "record/sinks/live_sink.h"
 
 /* Descriptors to set aside for it, and for one that has no recording to find files in. */
 #define LIVE_FEED_FDS 8
 #define LONE_FEED_FDS (LIVE_FEED_FDS + LIVE_SINK_FILES + LIVE_FILES_HELD)
 
+/* What the session is given too. */
+struct live_source {
+	const struct event_list *events;
+	struct names *names;
+	unsigned int readers;
+};
+
 /* All of it is borrowed. Both functions run on the feed's thread, and a failure ends the feed. */
 struct live_feed_opts {
-	const struct tracer *tracer;
+	struct live_source source;
 	struct sink *inner;	      /* also gets every record; may be NULL */
 	const struct output_dir *dir; /* may be NULL */
 	size_t queue_size;

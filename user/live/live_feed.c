@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/live_feed.h"
+#include "live/live_feed.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -54,8 +54,7 @@ static int add_events(struct attr_table *table, const struct event_list *list)
 
 int live_feed_new(const struct live_feed_opts *opts, struct live_feed **out, struct error *err)
 {
-	struct live_sink_opts sink = { opts->inner, opts->tracer->settings->options.readers,
-				       opts->queue_size };
+	struct live_sink_opts sink = { opts->inner, opts->source.readers, opts->queue_size };
 	AUTO(live_feed) *feed = calloc(1, sizeof(*feed));
 	struct live_opts live;
 	int ret;
@@ -65,8 +64,8 @@ int live_feed_new(const struct live_feed_opts *opts, struct live_feed **out, str
 	feed->opts = *opts;
 	live_files_init(&feed->files, opts->dir);
 	live = (struct live_opts){ &feed->events, &feed->files.locate, visit, feed,
-				   opts->tracer->names };
-	ret = add_events(&feed->events, &opts->tracer->events);
+				   opts->source.names };
+	ret = add_events(&feed->events, opts->source.events);
 	ret = ret ?: live_sink_new(&sink, &feed->sink);
 	ret = ret ?: live_new(&live, &feed->live);
 	if (ret)
@@ -137,7 +136,7 @@ static int take_records(struct live_feed *feed)
 	AUTO_BUF records = { 0 };
 	int ret = live_sink_take_track(feed->sink, &records) ?: live_add(feed->live, &records);
 
-	for (unsigned int i = 0; !ret && i < feed->opts.tracer->settings->options.readers; i++) {
+	for (unsigned int i = 0; !ret && i < feed->opts.source.readers; i++) {
 		live_sink_take_lane(feed->sink, i, &records);
 		ret = live_add(feed->live, &records);
 	}
