@@ -128,6 +128,7 @@ parser.add_argument("--port", type=int, default=0)
 parser.add_argument("--count-only", action="store_true")
 options = parser.parse_args()
 options.dir.mkdir(exist_ok=True)
+Handler.taken = len(list(options.dir.glob("*.json")))
 server = http.server.ThreadingHTTPServer(("127.0.0.1", options.port), Handler)
 if options.tls:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
