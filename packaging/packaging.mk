@@ -10,6 +10,7 @@ docdir ?= $(datadir)/doc/hytrace
 bashcompdir ?= $(datadir)/bash-completion/completions
 # Debian's zsh looks in different directories under /usr and /usr/local.
 zshcompdir ?= $(datadir)/zsh/$(if $(filter /usr,$(prefix)),vendor-completions,site-functions)
+unitdir ?= $(prefix)/lib/systemd/system
 INSTALL ?= install
 
 .PHONY: install uninstall deb man check-arm64 arm64-objects test-arm64 check-packaging test-packaging FORCE
@@ -23,12 +24,13 @@ install: $(O)/hytrace
 	$(Q)$(INSTALL) -D -m 644 -t '$(DESTDIR)$(mandir)/man1' $(MAN_PAGES:%=packaging/man/%)
 	$(Q)$(INSTALL) -D -m 644 packaging/completion/hytrace.bash '$(DESTDIR)$(bashcompdir)/hytrace'
 	$(Q)$(INSTALL) -D -m 644 packaging/completion/hytrace.zsh '$(DESTDIR)$(zshcompdir)/_hytrace'
+	$(Q)$(INSTALL) -D -m 644 -t '$(DESTDIR)$(unitdir)' packaging/agent/hytrace-agent.service
 	$(Q)for file in $(DOCUMENTS); do $(INSTALL) -D -m 644 $$file '$(DESTDIR)$(docdir)'/$$file || exit; done
 
 uninstall:
 	$(say) REMOVE '$(DESTDIR)$(prefix)'
 	$(Q)rm -f '$(DESTDIR)$(bindir)/hytrace' '$(DESTDIR)$(bashcompdir)/hytrace' \
-		'$(DESTDIR)$(zshcompdir)/_hytrace' \
+		'$(DESTDIR)$(zshcompdir)/_hytrace' '$(DESTDIR)$(unitdir)/hytrace-agent.service' \
 		$(foreach page,$(MAN_PAGES),'$(DESTDIR)$(mandir)/man1/$(page)') \
 		$(foreach file,$(DOCUMENTS),'$(DESTDIR)$(docdir)/$(file)')
 	$(Q)for dir in docs/images docs ''; do rmdir '$(DESTDIR)$(docdir)'/$$dir 2>/dev/null || true; done

@@ -61,6 +61,10 @@ test:
 test-runtimes: test-programs
 	$(Q)tests/runtimes/run $(O) $(RUNTIMES)
 
+.PHONY: test-kubernetes
+test-kubernetes: test-programs
+	$(Q)tests/kubernetes/run $(O)
+
 # ONLY='ping-pong|Redis' runs the rows whose names match.
 .PHONY: bench
 bench: $(O)/hytrace $(WORKLOADS)
