@@ -89,7 +89,7 @@ static void a_moved_process_is_traced_from_entering_to_leaving(UNUSED void **sta
 /* Makes `docker` a script that knows one name, and hides the machine's own runtimes. */
 static const char *with_fake_docker(const char *id)
 {
-	char *script = test_format("#!/bin/sh\n[ \"$5\" = web ] && echo %s\n", id);
+	char *script = test_format("#!/bin/sh\n[ \"$5\" = hytrace-test-web ] && echo %s\n", id);
 
 	run_ok("mkdir -p bin");
 	test_write_file("bin/docker", script, strlen(script));
@@ -104,7 +104,8 @@ static void a_name_comes_from_the_runtime(UNUSED void **state)
 
 	container_prepare(id, "tenant", "/opt/app", "\"idle\"");
 	container_start(id);
-	recorder = recorder_await(process_start("%s --container web " MARKS, with_fake_docker(id)));
+	recorder = recorder_await(
+		process_start("%s --container hytrace-test-web " MARKS, with_fake_docker(id)));
 	run_ok(RUNC " exec %s /opt/app marks 0 5", id);
 	recorder_stop(recorder);
 	assert_int_equal(perf_script_count(RECORDING, "", "fd: 0xffffffff"), 5);

@@ -45,12 +45,11 @@ static void prepare_files(void)
 	setenv("MAKE_TARGETS", test_format("%s/targets", here), 1);
 	unsetenv("MAKEFLAGS");
 	run_ok("make -C $SOURCE -pq FORCE | grep '^[a-z0-9-]*:' >targets; mkdir bin files && "
-	       "printf '#!/bin/sh\\necho $CONTAINER_ID\\n' >bin/docker && "
 	       "printf '#!/bin/sh\\nexec /bin/sleep 0.1\\n' >bin/sleep && chmod +x bin/* && cd files && "
 	       "printf 'all:\\n\\tservice 5\\n' >Makefile && "
 	       "hytrace --off-cpu -e cpu-clock,sched:sched_switch -- service 30 && "
 	       "for name in run before after; do cp -r hytrace.data $name.data; done && hytrace export --format perf -o perf.data && "
-	       "hytrace export --format pprof -o profile.pb.gz");
+	       "hytrace export --format pprof -o profile.pb.gz && hytrace pack -o run.tar.zst");
 }
 
 static size_t find_examples(const char *pages, struct example *out)

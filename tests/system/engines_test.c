@@ -7,6 +7,12 @@
 
 #define HZ 499
 
+static struct process *record_marks(const char *target)
+{
+	return recorder_await(process_start("%s hytrace " MARKS " --filter 'fd == 4294967295' %s",
+					    seeing_only_the_test(), target));
+}
+
 static long marks(void)
 {
 	return atol(run_ok("hytrace script | grep -c sys_enter_lseek"));
@@ -20,8 +26,8 @@ static void podmans_names_are_found_and_kept(UNUSED void **state)
 	podman_prepare();
 	run_ok("podman run -d %s " IMAGE " /app idle", podman_flags("web"));
 	/* With no engine to ask, as for another user's containers. */
-	recorder = recorder_await(
-		process_start("env PATH=/nowhere %s --container web", test_built("hytrace")));
+	recorder = recorder_await(process_start("%s env PATH=/nowhere %s --container web",
+						seeing_only_the_test(), test_built("hytrace")));
 	run_ok("podman exec web /app burn 100000");
 	recorder_stop(recorder);
 	assert_string_equal(
@@ -38,8 +44,7 @@ static void a_recording_follows_restarts(UNUSED void **state)
 
 	podman_prepare();
 	run_ok("podman run -d %s " IMAGE " /app idle", podman_flags("web"));
-	recorder = recorder_start(MARKS
-				  " --filter 'fd == 4294967295' --container web --follow-restarts");
+	recorder = record_marks("--container web --follow-restarts");
 	run_ok("podman exec web /app marks 1 100 && podman restart web && podman exec web /app marks 2 20");
 	process_expect(recorder, "waiting for it to start again");
 	/* Another of the same name has another id. */
@@ -72,12 +77,13 @@ static void pods_are_found_by_name(UNUSED void **state)
 	containerd_start();
 	containerd_run("shop", "web-0", "app", "idle");
 	containerd_run("shop", "web-1", "app", "idle");
-	twice = run("hytrace --container app");
+	twice = run("%s hytrace --container app", seeing_only_the_test());
 	assert_contains(twice.err, "'app' fits 2 containers");
 	assert_contains(twice.err, " in shop/web-1)");
-	assert_contains(run("hytrace --pod shop/web").err, " shop/web-0");
+	assert_contains(run("%s hytrace --pod shop/web", seeing_only_the_test()).err,
+			" shop/web-0");
 
-	recorder = recorder_start(MARKS " --filter 'fd == 4294967295' --pod shop/web-0");
+	recorder = record_marks("--pod shop/web-0");
 	containerd_run("shop", "web-0", "sidecar", "marks 1 7");
 	containerd_run("shop", "web-1", "sidecar", "marks 2 100");
 	WAIT_UNTIL(atol(run_ok(CTR " task ls | grep -c STOPPED || true")) == 2);
@@ -137,7 +143,7 @@ static void the_agent_takes_only_those_that_are_named(UNUSED void **state)
 	containerd_start();
 	run_ok("podman run -d %s " IMAGE " /app idle", podman_flags("old"));
 	agent = agent_start(
-		"",
+		seeing_only_the_test(),
 		"--container 'job-*' --container old --container odl --pod shop/web-0 -F 499 --out out");
 	run_ok("podman exec old /app burn 50000");
 	run_ok("podman run --rm %s " IMAGE " /app burn 50000", podman_flags("job-1"));

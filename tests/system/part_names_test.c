@@ -10,6 +10,8 @@ static struct process *start_rounds(const char *flags)
 	struct process *recorder = recorder_start("%s " MARKS " -- tenant rounds 1", flags);
 
 	process_expect(recorder, "round");
+	/* It is put in place once the command's exec has succeeded. */
+	WAIT_UNTIL(!run("test -d " RECORDING).status);
 	return recorder;
 }
 

@@ -12,17 +12,22 @@ static long number(const char *command)
 
 static void idle_threads_take_one_line(UNUSED void **state)
 {
+	struct process *pool = workload_start("laggard pool"), *recorder;
 	char *text;
 
-	record("--off-cpu -- laggard locks");
+	WAIT_UNTIL(!run("grep -q '(spare) S' /proc/%d/task/*/stat", process_pid(pool)).status);
+	recorder = recorder_start("--off-cpu -p %d", process_pid(pool));
+	process_send(pool, "\n");
+	process_expect(pool, "done");
+	recorder_stop(recorder);
 	text = run_ok("hytrace report --wall --limit 0");
-	assert_contains(text, "  and 2 idle throughout, for ");
-	assert_contains(text, " laggard; --idle shows them\n");
-	assert_lacks(text, "< idle <");
+	assert_contains(run_ok("hytrace report --wall | grep ' idle throughout, for '"), "spare");
+	assert_lacks(text, "  spare\n");
+	assert_lacks(text, " blocked: spare");
 	assert_contains(text, "< post_to_ledger <");
-	assert_contains(run_ok("hytrace report --idle --limit 0"), "< idle <");
+	assert_contains(run_ok("hytrace report --idle --limit 0"), " blocked: spare");
 	/* With nothing else to show, they are the answer. */
-	assert_contains(run_ok("hytrace report --wall --comm 'lag*'"), "< idle <");
+	assert_contains(run_ok("hytrace report --wall --comm 'sp*'"), " blocked: spare");
 	assert_contains(run_ok("hytrace report --wall --comm 'm?pper'"), "        rwsem_");
 	assert_lacks(run_ok("hytrace report --wall --comm 'm?pper'"), "wake_up_q");
 }

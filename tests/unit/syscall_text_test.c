@@ -93,9 +93,10 @@ static void report_counts_calls_errors_and_time(UNUSED void **state)
 	forge_file("10");
 	text = run_ok("hytrace report | tr -s ' '");
 	assert_contains(text, "system calls: 4, of which 1 failed;");
-	assert_contains(text, " 2 1 40.0 us 20.0 us read (last error: EAGAIN)\n"
-			      " 1 0 5.00 us 5.00 us clone\n"
-			      " 1 - - - exit\n");
+	assert_contains(text,
+			" 2 1 40.0 us 20.0 us 9.98 us 30.0 us 30.0 us read (last error: EAGAIN)\n"
+			" 1 0 5.00 us 5.00 us 5.00 us 5.00 us 5.00 us clone\n"
+			" 1 - - - - - - exit\n");
 	assert_lacks(text, "matches none");
 	assert_contains(run_ok("hytrace report --tid 11"), "system calls: 1, of which 0 failed;");
 	assert_contains(run_ok("hytrace report -e sys_exit"), "raw_syscalls:sys_exit: 4 samples");

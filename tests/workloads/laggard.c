@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * usage: laggard sleeps | nested | reads FILE | locks | spin | stuck | sockopt
+ * usage: laggard sleeps | nested | reads FILE | locks | pool | spin | stuck | sockopt
  * Waits of known number and length, for `latency`, and calls of known outcome, for `graph`.
  */
 #include <fcntl.h>
@@ -111,6 +111,14 @@ static NOINLINE void *idle(void *unused)
 	return unused;
 }
 
+static void *stand_by(void *unused)
+{
+	pthread_setname_np(pthread_self(), "spare");
+	pthread_mutex_lock(&quiet_lock);
+	pthread_cond_wait(&never, &quiet_lock);
+	return unused;
+}
+
 static void *spin(void *unused)
 {
 	burn_us(100000);
@@ -165,6 +173,11 @@ int main(int argc, char **argv)
 		read_directly(argv[2]);
 	} else if (!strcmp(job, "locks")) {
 		in_threads(lockers, 7);
+	} else if (!strcmp(job, "pool")) {
+		start_thread(stand_by, 0);
+		checkpoint("ready");
+		in_threads(lockers, 6);
+		checkpoint("done");
 	} else if (!strcmp(job, "spin")) {
 		in_threads((void *(*const[])(void *)){ spin, spin, spin_and_tell }, 3);
 	} else if (!strcmp(job, "stuck")) {

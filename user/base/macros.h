@@ -26,3 +26,18 @@
 /* For fields that BPF reads or writes at the same time. */
 #define SHARED_LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
 #define SHARED_STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
+
+/* How many of the items come first, for which the condition on `index` holds; by binary search. */
+#define PARTITION_POINT(count, index, condition)                                                  \
+	({                                                                                        \
+		size_t low_ = 0, high_ = (count);                                                 \
+		while (low_ < high_) {                                                            \
+			size_t index = low_ + (high_ - low_) /                                    \
+						      2; /* NOLINT(bugprone-macro-parentheses) */ \
+			if (condition)                                                            \
+				low_ = (index) + 1;                                               \
+			else                                                                      \
+				high_ = (index);                                                  \
+		}                                                                                 \
+		low_;                                                                             \
+	})

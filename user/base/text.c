@@ -130,3 +130,12 @@ bool text_matches_any(const char *text, const char *const *globs)
 		globs++;
 	return *globs;
 }
+
+bool text_skip(const char **at, const char *token)
+{
+	*at += strspn(*at, " \t\n\v\f\r");
+	if (!text_starts_with(*at, token))
+		return false;
+	*at += strlen(token);
+	return true;
+}

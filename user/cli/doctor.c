@@ -24,8 +24,8 @@ static int run(int argc, char **argv)
 		[CHECKUP_LIMITED] = "can trace in full here, but for the extras marked limited.",
 		[CHECKUP_NO_BPF] =
 			"can trace here, but without BPF: the start of each new thread can be missed, and a\n"
-			"brief thread altogether. -a, --cgroup, --container, --off-cpu, --snapshot-on, probes and\n"
-			"`hytrace stat` are not available.",
+			"brief thread altogether. -a, --cgroup, --container, --pod, --off-cpu, --syscalls,\n"
+			"--snapshot-on, --rings never, probes, stat, trace, latency and graph are not available.",
 		[CHECKUP_FAILED] = "cannot trace in full here.",
 	};
 	enum checkup_verdict worst = CHECKUP_OK;

@@ -162,13 +162,13 @@ static int apply_no_argv(void *settings, UNUSED const char *value, UNUSED struct
 	  "trace the tasks in a cgroup and its sub-groups, while they are there", apply_cgroup }, \
 	{ "wait", 0, NULL, "wait for that container or cgroup, and catch its first process", \
 	  apply_wait }, \
-	{ "follow-restarts", 0, NULL, "when it stops, wait for it to start again under that name", \
-	  apply_restarts }, \
 	{ "all-cpus", 'a', NULL, "trace every task but hytrace's own", apply_all }, \
 	{ "follow-forks", 'f', NULL, \
 	  "also trace descendants, present and future (default for COMMAND)", apply_follow }, \
 	{ "no-follow-forks", 0, NULL, "trace COMMAND's threads, but not its children", \
 	  apply_no_follow }, \
+	{ "follow-restarts", 0, NULL, "when a container or cgroup stops, wait for it to start again", \
+	  apply_restarts }, \
 	{ "duration", 'd', "TIME", "stop after this long: 10, 1.5s, 200ms, 2m", apply_duration }, \
 	{ "no-argv", 0, NULL, "leave out command lines, which can hold secrets", apply_no_argv }, \
 	{ "dry-run", 0, NULL, "check the flags, and trace nothing", apply_dry_run }, \

@@ -60,16 +60,9 @@ void graph_kernel_deinit(struct graph_kernel *kernel)
 
 static const struct probe_target *first_from(const struct graph_kernel *kernel, uint64_t address)
 {
-	size_t low = 0, high = kernel->by_address.count;
+	size_t low = PARTITION_POINT(kernel->by_address.count, i,
+				     kernel->by_address.items[i]->address < address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (kernel->by_address.items[middle]->address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return low < kernel->by_address.count ? kernel->by_address.items[low] : NULL;
 }
 

@@ -190,16 +190,9 @@ static struct cursor open_entry(const struct names *names, uint64_t id, enum nam
 
 static uint32_t line_at(const struct name_function *function, uint64_t position)
 {
-	size_t low = 0, high = function->line_count;
+	size_t low =
+		PARTITION_POINT(function->line_count, i, function->lines[i].position <= position);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (function->lines[middle].position <= position)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return low ? function->lines[low - 1].line : 0;
 }
 

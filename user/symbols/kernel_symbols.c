@@ -86,17 +86,7 @@ int kernel_symbols_parse(const char *text, size_t size, struct kernel_symbols *o
 /* How many lines have an address of at most this. */
 static size_t count_up_to(const struct kernel_symbols *symbols, uint64_t address)
 {
-	size_t low = 0, high = symbols->lines.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (symbols->lines.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return PARTITION_POINT(symbols->lines.count, i, symbols->lines.items[i].start <= address);
 }
 
 /* What follows the name: nothing, or a tab and the module. */

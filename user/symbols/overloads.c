@@ -175,17 +175,7 @@ static bool fill_buckets(struct overloads *overloads)
 static size_t count_before(const struct overload_name *names, size_t count,
 			   const struct overload_name *name, bool or_equal)
 {
-	size_t low = 0, high = count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (compare_names(&names[middle], name) < or_equal)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return PARTITION_POINT(count, i, compare_names(&names[i], name) < or_equal);
 }
 
 static bool read_alike(struct overloads *overloads, const char *a, const char *b,

@@ -83,16 +83,8 @@ void symtab_sort_and_prune(struct symtab *table)
 struct symtab_walk symtab_walk_at(const struct symtab *table, uint64_t address)
 {
 	const struct symbol *items = table->symbols.items;
-	size_t low = 0, high = table->symbols.count;
+	size_t low = PARTITION_POINT(table->symbols.count, i, items[i].start <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return (struct symtab_walk){ .items = items, .address = address, .first = low, .at = low };
 }
 

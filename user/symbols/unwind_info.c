@@ -56,17 +56,7 @@ void unwind_info_free(struct unwind_info *info)
 /* The number of the first settled span that ends after address. */
 static size_t find_span(const struct unwind_info *info, uint64_t address)
 {
-	size_t low = 0, high = info->settled;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (info->spans.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return PARTITION_POINT(info->settled, i, info->spans.items[i].end <= address);
 }
 
 static struct span span_of_kind(uint64_t start, uint64_t end, enum frame_kind kind)

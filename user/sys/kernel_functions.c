@@ -57,17 +57,8 @@ int kernel_functions_read(struct kernel_functions *functions, struct error *err)
 
 static size_t first_not_before(const struct kernel_functions *functions, const char *name)
 {
-	size_t low = 0, high = functions->all.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (strcmp(functions->all.items[middle].name, name) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return PARTITION_POINT(functions->all.count, i,
+			       strcmp(functions->all.items[i].name, name) < 0);
 }
 
 static bool is_named(const struct kernel_functions *functions, size_t index, const char *name)

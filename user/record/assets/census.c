@@ -39,17 +39,7 @@ static void gaps_deinit(struct gaps *gaps)
 /* The index of the first that ends after an address. */
 static size_t gaps_search(const struct gaps *gaps, uint64_t address)
 {
-	size_t low = 0, high = gaps->all.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (gaps->all.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return PARTITION_POINT(gaps->all.count, i, gaps->all.items[i].end <= address);
 }
 
 void census_deinit(struct census *census)

@@ -209,7 +209,8 @@ static int find_container(struct cgroup_target *target, int root_fd, struct erro
 		return take_container(target, root_fd, found->path, err);
 	}
 	ret = error_set(err, -ENOTUNIQ, "'%s' fits %zu containers", target->container, count);
-	error_hint(err, "give more of the id, or --pod or --cgroup: %s", buf_text(&names));
+	error_hint(err, "give more of the id, or %s--cgroup: %s",
+		   *found->facts.pod ? "--pod or " : "", buf_text(&names));
 	return ret;
 }
 

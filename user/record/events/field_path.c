@@ -30,16 +30,6 @@ struct parser {
 	struct error *err;
 };
 
-static bool skip(struct parser *parser, const char *token)
-{
-	while (isspace((unsigned char)*parser->at))
-		parser->at++;
-	if (!text_starts_with(parser->at, token))
-		return false;
-	parser->at += strlen(token);
-	return true;
-}
-
 static int expected(struct parser *parser, const char *what)
 {
 	int ret = *parser->at ? error_set(parser->err, -EINVAL, "expected %s at '%.20s'", what,
@@ -52,7 +42,7 @@ static int expected(struct parser *parser, const char *what)
 
 static int take_name(struct parser *parser, const char *what)
 {
-	size_t length = (skip(parser, ""), probe_name_length(parser->at));
+	size_t length = (text_skip(&parser->at, ""), probe_name_length(parser->at));
 
 	if (!length || length >= PROBE_NAME_SIZE)
 		return expected(parser, what);
@@ -122,7 +112,7 @@ static int start_at_value(struct parser *parser)
 	struct place *place = &parser->place;
 	const struct probe_value *value;
 	struct origin origin;
-	int ret = (skip(parser, "$"), take_name(parser, "an argument"));
+	int ret = (text_skip(&parser->at, "$"), take_name(parser, "an argument"));
 
 	if (ret || !(value = probe_scope_find(parser->scope, parser->last_name)))
 		return ret ?: unknown_value(parser);
@@ -238,7 +228,7 @@ static int take_index(struct parser *parser, unsigned int field_size)
 	if (end == parser->at || index != (int32_t)index)
 		return expected(parser, "an index");
 	parser->at = end;
-	ret = skip(parser, "]") ? follow_pointer(parser) : expected(parser, "]");
+	ret = text_skip(&parser->at, "]") ? follow_pointer(parser) : expected(parser, "]");
 	parser->place.offset +=
 		index * (int64_t)MIN(size_of(&parser->place) ?: field_size, INT32_MAX);
 	return ret;
@@ -249,14 +239,14 @@ static int take_expression(struct parser *parser, unsigned int field_size)
 	size_t stars = 0;
 	int ret;
 
-	while (skip(parser, "*"))
+	while (text_skip(&parser->at, "*"))
 		stars++;
 	ret = start_at_value(parser);
 	parser->out->is_result = parser->scope->is_return && !stars;
 	for (;;) {
-		if (!ret && (skip(parser, "->") || skip(parser, ".")))
+		if (!ret && (text_skip(&parser->at, "->") || text_skip(&parser->at, ".")))
 			ret = take_member(parser);
-		else if (!ret && skip(parser, "["))
+		else if (!ret && text_skip(&parser->at, "["))
 			ret = take_index(parser, field_size);
 		else
 			break;
@@ -381,7 +371,7 @@ int field_path_parse(const struct probe_scope *scope, const char *text, struct f
 	if (!ret && strchr(text, '=')) {
 		ret = take_name(&parser, "a name");
 		memcpy(out->name, parser.last_name, sizeof(out->name));
-		ret = ret ?: skip(&parser, "=") ? 0 : expected(&parser, "=");
+		ret = ret ?: text_skip(&parser.at, "=") ? 0 : expected(&parser, "=");
 	}
 	ret = ret ?: take_expression(&parser, as.size);
 	if (ret || (*parser.at && parser.at != colon))

@@ -35,16 +35,6 @@ void filter_code_deinit(struct filter_code *code)
 	vec_deinit(&code->matchers);
 }
 
-static bool skip(struct parser *parser, const char *token)
-{
-	while (isspace((unsigned char)*parser->at))
-		parser->at++;
-	if (!text_starts_with(parser->at, token))
-		return false;
-	parser->at += strlen(token);
-	return true;
-}
-
 static int expected(struct parser *parser, const char *what)
 {
 	if (!*parser->at)
@@ -134,15 +124,15 @@ static int describe_field(struct parser *parser, const char *name, bool is_user,
 
 static int parse_text_test(struct parser *parser, struct hy_test *test, bool *inverted)
 {
-	bool is_glob = skip(parser, "~");
+	bool is_glob = text_skip(&parser->at, "~");
 	AUTO_FREE char *pattern = NULL;
 	struct hy_matcher matcher;
 	const char *end;
 
-	*inverted = !is_glob && skip(parser, "!=");
-	if (!is_glob && !*inverted && !skip(parser, "=="))
+	*inverted = !is_glob && text_skip(&parser->at, "!=");
+	if (!is_glob && !*inverted && !text_skip(&parser->at, "=="))
 		return expected(parser, "==, != or ~ for a string");
-	if (skip(parser, "\"") || skip(parser, "'")) {
+	if (text_skip(&parser->at, "\"") || text_skip(&parser->at, "'")) {
 		end = strchr(parser->at, parser->at[-1]);
 		if (!end)
 			return error_set(parser->err, -EINVAL, "a quote is never closed");
@@ -181,7 +171,7 @@ static bool parse_named_number(struct parser *parser, __u64 *out)
 			return true;
 		}
 	}
-	return skip(parser, "NULL");
+	return text_skip(&parser->at, "NULL");
 }
 
 static int parse_number_test(struct parser *parser, struct hy_test *test, bool *inverted)
@@ -199,13 +189,13 @@ static int parse_number_test(struct parser *parser, struct hy_test *test, bool *
 	size_t i = 0;
 	char *end;
 
-	while (i < ARRAY_SIZE(operators) && !skip(parser, operators[i].token))
+	while (i < ARRAY_SIZE(operators) && !text_skip(&parser->at, operators[i].token))
 		i++;
 	if (i == ARRAY_SIZE(operators))
 		return expected(parser, "==, !=, <, <=, >, >= or & for a number");
 	test->operation = operators[i].operation;
 	*inverted = operators[i].inverted;
-	skip(parser, "");
+	text_skip(&parser->at, "");
 	if (*parser->at == '-' && !test->is_signed && !test->bias)
 		return expected(parser, "a number without a sign, as the field is unsigned,");
 	if (test->operation == HY_TEST_ANY_BIT)
@@ -246,8 +236,8 @@ static int parse_test(struct parser *parser, struct exits *out)
 				 HY_MAX_TESTS);
 	snprintf(name, sizeof(name), "%.*s", (int)length, parser->at);
 	parser->at += length;
-	ret = describe_field(parser, name, skip(parser, ".ustring"), &test);
-	if (!ret && is_probe(parser) && skip(parser, "->")) {
+	ret = describe_field(parser, name, text_skip(&parser->at, ".ustring"), &test);
+	if (!ret && is_probe(parser) && text_skip(&parser->at, "->")) {
 		ret = error_set(parser->err, -EINVAL, "a filter cannot follow '%s' to a member",
 				name);
 		error_hint(parser->err,
@@ -269,15 +259,15 @@ static int parse_term(struct parser *parser, struct exits *out)
 	bool inverted = false;
 	int ret;
 
-	while (skip(parser, "!"))
+	while (text_skip(&parser->at, "!"))
 		inverted = !inverted;
-	if (!skip(parser, "(")) {
+	if (!text_skip(&parser->at, "(")) {
 		ret = parse_test(parser, out);
 	} else if (++parser->nesting > MAX_NESTING) {
 		return error_set(parser->err, -EINVAL, "its parentheses are nested too deeply");
 	} else {
 		ret = parse_any(parser, out);
-		if (!ret && !skip(parser, ")"))
+		if (!ret && !text_skip(&parser->at, ")"))
 			ret = expected(parser, "')'");
 		parser->nesting--;
 	}
@@ -290,7 +280,7 @@ static int parse_all(struct parser *parser, struct exits *out)
 {
 	int ret = parse_term(parser, out);
 
-	while (!ret && skip(parser, "&&")) {
+	while (!ret && text_skip(&parser->at, "&&")) {
 		uint64_t failed = out->when_false;
 
 		patch(parser, out->when_true, parser->code->tests.count);
@@ -304,7 +294,7 @@ static int parse_any(struct parser *parser, struct exits *out)
 {
 	int ret = parse_all(parser, out);
 
-	while (!ret && skip(parser, "||")) {
+	while (!ret && text_skip(&parser->at, "||")) {
 		uint64_t passed = out->when_true;
 
 		patch(parser, out->when_false, parser->code->tests.count);

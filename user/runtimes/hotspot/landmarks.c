@@ -15,16 +15,8 @@
 
 const struct pc_desc *landmarks_next_desc(const struct compiled_code *code, uint32_t offset)
 {
-	size_t low = 0, high = code->desc_count;
+	size_t low = PARTITION_POINT(code->desc_count, i, code->descs[i].offset < (int64_t)offset);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (code->descs[middle].offset < (int64_t)offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return low < code->desc_count ? &code->descs[low] : NULL;
 }
 
