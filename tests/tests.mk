@@ -4,10 +4,10 @@
 
 # A program runs beside others unless it is named here. These need a CPU on time: they expect to
 # lose nothing in a flood, or they compare clocks.
-ALONE := latency marks sampling stat waiting what_matters
+ALONE := diff latency marks sampling stat waiting what_matters
 # Every recorder is told of all the machine's mappings. These make enough to overflow its ring, or
 # stop their own recorder for so long that others would.
-ALONE += handover kept_past limits overflow
+ALONE += agent_behind handover kept_past limits overflow
 # These start first, so that no CPU is left idle while the last one ends.
 LONGEST := agent flight unwind_steps unwind_table
 

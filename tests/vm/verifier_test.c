@@ -176,8 +176,19 @@ static void everything_for_the_machine(UNUSED void **state)
 
 static void everything_for_a_cgroup_from_a_pid_namespace(UNUSED void **state)
 {
-	load_everything("unshare -pf --mount-proc",
-			"--call-graph dwarf,65528 --wait --cgroup /sys/fs/cgroup/absent");
+	load_everything(
+		"unshare -pf --mount-proc",
+		"--call-graph dwarf,65528 --wait --follow-restarts --cgroup /sys/fs/cgroup/absent");
+}
+
+static void the_agent_follows_new_cgroups(UNUSED void **state)
+{
+	load("hytrace agent -v --off-cpu --cgroup shop.service --out out 2>log & "
+	     "until grep -q 'hytrace: tracing' log; do kill -0 $! || break; sleep 1; done; "
+	     "unit=/sys/fs/cgroup/shop.service; mkdir $unit && "
+	     "sh -c \"echo 0 >$unit/cgroup.procs && sleep 1\"; kill $!; wait $!; status=$?; "
+	     "rmdir $unit; cat log >&2; exit $status");
+	run_ok("ls out/*-shop.service.off_cpu.pb.gz");
 }
 
 /* Each of the first eight gets an fexit program, and the ninth a real kretprobe. */
@@ -257,6 +268,7 @@ int main(int argc, char **argv)
 		GUEST_TEST(everything_for_a_process),
 		GUEST_TEST(everything_for_the_machine),
 		GUEST_TEST(everything_for_a_cgroup_from_a_pid_namespace),
+		GUEST_TEST(the_agent_follows_new_cgroups),
 		GUEST_TEST(every_way_to_see_a_return),
 		GUEST_TEST(counters_for_the_machine),
 		GUEST_TEST(decoded_system_calls),

@@ -27,8 +27,8 @@ int collector_new(const struct collector_opts *opts, struct collector **out);
 void collector_free(struct collector *collector);
 
 /* For struct live_feed_opts. A feed that ends closes no window, so that another can follow it. */
-int collector_visit(void *collector, struct resolver *resolver, struct trace_event *event);
-int collector_catch_up(void *collector, uint64_t up_to_ns);
+int collector_visit(void *context, struct resolver *resolver, struct trace_event *event);
+int collector_catch_up(void *context, uint64_t up_to_ns);
 
 /*
  * A wait is sent only when it ends. So a window closes only after the session has cut those that go

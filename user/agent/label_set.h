@@ -34,7 +34,7 @@ static inline const char *label_value(const char *key)
 }
 
 /* "" if it has none. */
-const char *label_set_get(const struct label_set *labels, const char *key);
+const char *label_set_get(const struct label_set *labels, const char *wanted);
 
 /* The service's name, in characters that suit a file's name and a store. */
 void label_set_name_service(const struct label_set *labels, struct buf *out);

@@ -56,6 +56,8 @@ void metrics_write(const struct metric_sources *sources, struct buf *out)
 		{ "lost_samples_total",
 		  "Samples that were lost, or came too late for their profile.",
 		  sources->session->lost + counts.late },
+		{ "lost_maps_total", "Records of maps, births and exits that were lost.",
+		  sources->session->lost_maps },
 		{ "unplaced_samples_total",
 		  "Samples of new cgroups that were not wanted, or had gone before they were known.",
 		  counts.unplaced },

@@ -7,7 +7,7 @@
 
 /* What only the session knows, over all sessions so far. */
 struct session_counts {
-	atomic_uint_fast64_t lost, live_threads, restarts;
+	atomic_uint_fast64_t lost, lost_maps, live_threads, restarts;
 	atomic_uint_fast64_t polled_ns; /* when these were last brought up to date */
 };
 

@@ -16,6 +16,8 @@
 /* systemd and Kubernetes allow 90 s and 30 s. */
 #define FLUSH_NS (10 * NS_PER_SEC)
 #define AGENT_FDS 48
+/* On a machine that loses maps all the time, attaching would be most of the work. */
+#define SHORTEST_SESSION_NS (60 * NS_PER_SEC)
 /* It has to read a container's name while the container is there. */
 #define JUDGE_NICE (-15)
 
@@ -26,7 +28,7 @@ struct agent {
 	struct server *server;
 	struct metric_sources parts;
 	struct session_counts counts;
-	uint64_t lost_before, tidy_ns;
+	uint64_t lost_before, lost_maps_before, tidy_ns, afresh_ns;
 	bool is_stuck;
 };
 
@@ -128,6 +130,7 @@ static void count(struct agent *agent)
 	session_get_totals(agent->tracer.session, &totals);
 	agent->counts.lost = agent->lost_before + totals.tally.lost + totals.lost_unplaced +
 			     live_feed_dropped(agent->feed);
+	agent->counts.lost_maps = agent->lost_maps_before + totals.lost_track + totals.lost_notices;
 	agent->counts.live_threads = totals.live_threads;
 	agent->counts.polled_ns = clock_now_ns();
 }
@@ -141,7 +144,16 @@ static int end_feed(struct agent *agent, struct error *err)
 	return ret;
 }
 
-/* A feed that has missed maps would give wrong names, so everything is described again. */
+/* Processes cannot be attached to again: their ids may have passed to others. */
+static bool needs_fresh_start(const struct agent *agent)
+{
+	return agent->settings->trace.target.judge &&
+	       (live_feed_has_failed(agent->feed) ||
+		(agent->counts.lost_maps > agent->lost_maps_before &&
+		 clock_now_ns() >= agent->afresh_ns));
+}
+
+/* Maps that were missed would leave their processes without names for as long as they run. */
 static int begin_afresh(struct agent *agent, struct error *err)
 {
 	int ret;
@@ -150,8 +162,10 @@ static int begin_afresh(struct agent *agent, struct error *err)
 	ret = end_feed(agent, err);
 	if (agent->is_stuck)
 		return ret;
-	log_warn("tracing begins afresh, with a gap, since %s", err->message);
+	log_warn("the agent has fallen behind and missed some maps, so it attaches again");
+	agent->afresh_ns = clock_now_ns() + SHORTEST_SESSION_NS;
 	agent->lost_before = agent->counts.lost;
+	agent->lost_maps_before = agent->counts.lost_maps;
 	agent->counts.restarts++;
 	session_free(TAKE(agent->tracer.session));
 	live_feed_free(TAKE(agent->feed));
@@ -199,6 +213,10 @@ static void flush(struct agent *agent)
 	counts = collector_count(agent->parts.collector);
 	log_info("%s samples, %s lost", units_count(counts.samples + counts.waits).text,
 		 units_count(agent->counts.lost + counts.late).text);
+	if (agent->counts.lost_maps)
+		log_warn(
+			"%s maps and names were lost, so some code may have had no name, or an old one",
+			units_count(agent->counts.lost_maps).text);
 	tell_of(agent->parts.files, "written", deadline_ns);
 	tell_of(agent->parts.pushes, "pushed", deadline_ns);
 }
@@ -212,8 +230,10 @@ static int watch(struct agent *agent)
 	while (!ret && tracer_wait(&agent->tracer,
 				   MIN(subjects_patience_ms(subjects), LOOK_EVERY_MS), -1)) {
 		look_after(agent);
-		if (live_feed_has_failed(agent->feed))
+		if (needs_fresh_start(agent))
 			ret = begin_afresh(agent, &err);
+		else if (live_feed_has_failed(agent->feed))
+			break;
 	}
 	if (!ret) {
 		status = tracer_stop(&agent->tracer);
