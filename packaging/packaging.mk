@@ -51,7 +51,7 @@ man: $(O)/hytrace
 
 STATIC_OBJECTS := $(O)/packaging/static.o
 # The references to libcapstone are weak, and would not bring it in by themselves.
-STATIC_LDFLAGS := -static -Wl,--gc-sections,--wrap=dlopen,--wrap=getpwuid_r,--wrap=setupterm,--undefined=cs_open
+STATIC_LDFLAGS := -static -Wl,--gc-sections,--wrap=dlopen,--wrap=getaddrinfo,--wrap=getpwuid_r,--wrap=setupterm,--undefined=cs_open
 # Once unused sections are dropped, libarchive needs none of the libraries that it lists.
 STATIC_LIBS = -Wl,--start-group $(shell $(PKG_CONFIG) --static --libs $(filter-out libarchive,$(LIBRARIES))) \
 	-larchive -liberty -lm -Wl,--end-group

@@ -4,6 +4,7 @@
  * these functions here, also those of the libraries.
  */
 #include <curses.h>
+#include <netdb.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,8 @@ struct libarchive libarchive = { LIBARCHIVE_FUNCTIONS(LINKED) };
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 void *__wrap_dlopen(const char *path, int flags);
+int __wrap_getaddrinfo(const char *host, const char *port, const struct addrinfo *hints,
+		       struct addrinfo **out);
 int __wrap_getpwuid_r(uid_t uid, struct passwd *entry, char *room, size_t size,
 		      struct passwd **out);
 int __wrap_setupterm(const char *name, int fd, int *status);
@@ -31,7 +34,13 @@ void *__wrap_dlopen(UNUSED const char *path, UNUSED int flags)
 	return NULL;
 }
 
-/* So would the C library's name services. */
+/* So would the C library's name services. Only --listen looks up a host, and it needs a library. */
+int __wrap_getaddrinfo(UNUSED const char *host, UNUSED const char *port,
+		       UNUSED const struct addrinfo *hints, UNUSED struct addrinfo **out)
+{
+	return EAI_FAIL;
+}
+
 int __wrap_getpwuid_r(uid_t uid, struct passwd *entry, char *room, size_t size, struct passwd **out)
 {
 	AUTO_FCLOSE FILE *file = fopen("/etc/passwd", "re");

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "sys/preemption.h"
+#include "sys/privilege.h"
 #include "record/bpf/bpf_threads.h"
 #include "record/bpf/namer.h"
 #include "record/bpf/return_probes.h"
@@ -175,7 +176,10 @@ static enum ring_mode choose_ring_mode(const struct session_opts *opts)
 		return opts->options->ring_mode;
 	notes_add(
 		opts->notes,
-		"all threads stay on the bridge, which records them all the same: on this kernel, rings need a real-time priority (CAP_SYS_NICE, or `ulimit -r 99`)");
+		"all threads stay on the bridge, which records them all the same: on this kernel, rings need a real-time priority (%s)",
+		privilege_has(CAP_SYS_NICE)
+			? "hytrace has CAP_SYS_NICE, but its cgroup or container denies one"
+			: "CAP_SYS_NICE, or `ulimit -r 99`");
 	return RINGS_NEVER;
 }
 
