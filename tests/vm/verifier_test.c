@@ -189,6 +189,8 @@ static void the_agent_follows_new_cgroups(UNUSED void **state)
 	     "sh -c \"echo 0 >$unit/cgroup.procs && sleep 1\"; kill $!; wait $!; status=$?; "
 	     "rmdir $unit; cat log >&2; exit $status");
 	run_ok("ls out/*-shop.service.off_cpu.pb.gz");
+	load("hytrace agent -v -a --off-cpu --out out -d 1");
+	run_ok("ls out/*-host.off_cpu.pb.gz");
 }
 
 /* Each of the first eight gets an fexit program, and the ninth a real kretprobe. */

@@ -75,7 +75,8 @@ int collector_new(const struct collector_opts *opts, struct collector **out)
 	if (!collector)
 		return -ENOMEM;
 	*collector = (struct collector){ *opts, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-					 .next_interval_ns = clock_now_ns() };
+					 .next_interval_ns = clock_now_ns(),
+					 .counts.fed_ns = clock_now_ns() };
 	TAILQ_INIT(&collector->windows);
 	*out = collector;
 	return 0;
@@ -178,6 +179,7 @@ int collector_catch_up(void *context, uint64_t up_to_ns)
 	if (up_to_ns == UINT64_MAX)
 		return 0;
 	pthread_mutex_lock(&collector->lock);
+	collector->counts.fed_ns = clock_now_ns();
 	ret = open_intervals(collector, up_to_ns) ?: close_windows(collector, up_to_ns);
 	pthread_mutex_unlock(&collector->lock);
 	return ret;

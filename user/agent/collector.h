@@ -56,6 +56,7 @@ int collector_request(struct collector *collector, const struct request *request
 
 struct collector_counts {
 	uint64_t samples, waits, whole, cut, folded, unplaced, late;
+	uint64_t fed_ns; /* when the feed was last heard from */
 };
 
 struct collector_counts collector_count(struct collector *collector);

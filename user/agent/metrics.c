@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "sys/procfs.h"
 
-#define LONGEST_SILENCE_NS (30 * NS_PER_SEC)
+#define LONGEST_SILENCE_NS (60 * NS_PER_SEC)
 
 static void add(struct buf *out, const char *family, const char *name, const char *help,
 		double value)
@@ -84,5 +84,5 @@ void metrics_write(const struct metric_sources *sources, struct buf *out)
 
 bool metrics_are_healthy(const struct metric_sources *sources)
 {
-	return clock_now_ns() < sources->session->polled_ns + LONGEST_SILENCE_NS;
+	return clock_now_ns() < collector_count(sources->collector).fed_ns + LONGEST_SILENCE_NS;
 }

@@ -8,7 +8,6 @@
 /* What only the session knows, over all sessions so far. */
 struct session_counts {
 	atomic_uint_fast64_t lost, lost_maps, live_threads, restarts;
-	atomic_uint_fast64_t polled_ns; /* when these were last brought up to date */
 };
 
 /* All of it is borrowed. An outbox may be NULL. */
@@ -21,5 +20,5 @@ struct metric_sources {
 
 void metrics_write(const struct metric_sources *sources, struct buf *out);
 
-/* Whether it is tracing. A store that is down does not count against that. */
+/* Whether samples still reach the profiles. A store that is down does not count against that. */
 bool metrics_are_healthy(const struct metric_sources *sources);

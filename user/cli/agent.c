@@ -116,7 +116,6 @@ static int start(struct agent *agent, struct error *err)
 	ret = ret ?: start_collector(agent, err) ?: attach(agent, err);
 	if (ret)
 		return ret;
-	agent->counts.polled_ns = clock_now_ns();
 	ret = agent->server ? server_start(agent->server, err) : 0;
 	subjects_tell_missing(agent->parts.subjects);
 	setpriority(PRIO_PROCESS, gettid(), JUDGE_NICE);
@@ -132,7 +131,6 @@ static void count(struct agent *agent)
 			     live_feed_dropped(agent->feed);
 	agent->counts.lost_maps = agent->lost_maps_before + totals.lost_track + totals.lost_notices;
 	agent->counts.live_threads = totals.live_threads;
-	agent->counts.polled_ns = clock_now_ns();
 }
 
 static int end_feed(struct agent *agent, struct error *err)
@@ -147,10 +145,12 @@ static int end_feed(struct agent *agent, struct error *err)
 /* Processes cannot be attached to again: their ids may have passed to others. */
 static bool needs_fresh_start(const struct agent *agent)
 {
+	bool is_behind = agent->counts.lost_maps > agent->lost_maps_before ||
+			 !metrics_are_healthy(&agent->parts);
+
 	return agent->settings->trace.target.judge &&
 	       (live_feed_has_failed(agent->feed) ||
-		(agent->counts.lost_maps > agent->lost_maps_before &&
-		 clock_now_ns() >= agent->afresh_ns));
+		(is_behind && clock_now_ns() >= agent->afresh_ns));
 }
 
 /* Maps that were missed would leave their processes without names for as long as they run. */
@@ -162,7 +162,7 @@ static int begin_afresh(struct agent *agent, struct error *err)
 	ret = end_feed(agent, err);
 	if (agent->is_stuck)
 		return ret;
-	log_warn("the agent has fallen behind and missed some maps, so it attaches again");
+	log_warn("the agent has fallen behind, so it attaches again");
 	agent->afresh_ns = clock_now_ns() + SHORTEST_SESSION_NS;
 	agent->lost_before = agent->counts.lost;
 	agent->lost_maps_before = agent->counts.lost_maps;

@@ -265,6 +265,7 @@ int agent_settings_init(struct agent_settings *settings, int argc, char **argv)
 	/* So few samples do not repay a ring for each thread. */
 	*settings = (struct agent_settings){
 		.trace.options = { .readers = 1, .ring_mode = RINGS_NEVER, .skips_argv = true },
+		.trace.needs_bpf = "`hytrace agent`",
 		.trace.target.hides_arguments = true,
 		.trace.events.frequency_hz = DEFAULT_HZ,
 		.interval_ns = DEFAULT_INTERVAL_NS,

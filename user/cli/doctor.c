@@ -25,7 +25,7 @@ static int run(int argc, char **argv)
 		[CHECKUP_NO_BPF] =
 			"can trace here, but without BPF: the start of each new thread can be missed, and a\n"
 			"brief thread altogether. -a, --cgroup, --container, --pod, --off-cpu, --syscalls,\n"
-			"--snapshot-on, --rings never, probes, stat, trace, latency and graph are not available.",
+			"--snapshot-on, --rings never, probes, stat, trace, latency, graph and agent are not available.",
 		[CHECKUP_FAILED] = "cannot trace in full here.",
 	};
 	enum checkup_verdict worst = CHECKUP_OK;

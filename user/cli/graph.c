@@ -341,7 +341,7 @@ static int settings_finish(struct settings *settings, char **operands)
 static int run(int argc, char **argv)
 {
 	struct settings settings = {
-		.trace = { .own_programs = "`hytrace graph`",
+		.trace = { .needs_bpf = "`hytrace graph`",
 			   .events.counts = true,
 			   .options = { .readers = 1,
 					.ring_mode = RINGS_NEVER,

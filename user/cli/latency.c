@@ -106,7 +106,7 @@ static const struct flag output_flags[] = {
 static int run(int argc, char **argv)
 {
 	struct latency_settings settings = {
-		.trace = { .own_programs = "`hytrace latency`",
+		.trace = { .needs_bpf = "`hytrace latency`",
 			   .events.latency = &settings.opts,
 			   .options = { .ring_mode = RINGS_NEVER, .skips_argv = true } },
 		.most_rows = DEFAULT_ROWS,

@@ -15,10 +15,10 @@ struct trace_settings {
 	struct event_opts events;
 	struct record_options options;
 	/*
-	 * For a command with BPF programs of its own, whose session only follows the target: its
-	 * name, and what it traces, for messages. Otherwise NULL.
+	 * For a command that cannot do without BPF: its name, and what it traces if that is not
+	 * its events, for messages. Otherwise NULL.
 	 */
-	const char *own_programs, *subject;
+	const char *needs_bpf, *subject;
 };
 
 /* Each applies to a struct trace_settings. */

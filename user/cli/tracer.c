@@ -48,8 +48,8 @@ static int choose_engine(struct tracer *tracer, struct error *err)
 
 	if (ret || !fallback->reason)
 		return ret;
-	if (settings->own_programs)
-		return fallback_refuse(fallback, settings->own_programs, err);
+	if (settings->needs_bpf)
+		return fallback_refuse(fallback, settings->needs_bpf, err);
 	settings->options.readers = 1;
 	settings->events.without_bpf = true;
 	ret = fallback_check_request(fallback, &settings->target, &settings->events, err);

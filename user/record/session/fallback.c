@@ -117,8 +117,6 @@ static const char *find_need(const struct target *target, const struct event_opt
 		return events->has_only_calls ? "`hytrace trace`" : "--syscalls";
 	if (target->all)
 		return "-a";
-	if (target->judged)
-		return "following containers";
 	if (target->cgroup.pod)
 		return "--pod";
 	if (target_is_cgroup(target))
