@@ -171,13 +171,15 @@ static void a_hard_descriptor_limit_leaves_threads_on_the_bridge(UNUSED void **s
 	assert_contains(release_threads(recorder, 2000)->notes, "descriptors (ulimit -n)");
 }
 
+/* There is room for the track, which any process on the machine can fill, and for few rings. */
 static void little_locked_memory_leaves_threads_on_the_bridge(UNUSED void **state)
 {
 	struct process *recorder = hold_threads(
-		"prlimit --memlock=65536:65536 setpriv --bounding-set=-ipc_lock --inh-caps=-ipc_lock",
+		"prlimit --memlock=1048576:1048576 setpriv --bounding-set=-ipc_lock --inh-caps=-ipc_lock",
 		500);
 
 	process_expect(recorder, "held");
+	process_expect(recorder, "rings have used up the locked memory");
 	release_threads(recorder, 500);
 }
 

@@ -321,7 +321,8 @@ void print_statx(const struct arg *arg)
 	};
 	struct statx status = { 0 };
 
-	memcpy(&status, arg->data.data, MIN(arg->data.size, sizeof(status)));
+	if (arg->data.size)
+		memcpy(&status, arg->data.data, MIN(arg->data.size, sizeof(status)));
 	put_text(arg, "{stx_mask=");
 	put_flags(arg, statx_fields, status.stx_mask);
 	put_text(arg, ", stx_attributes=");

@@ -284,7 +284,8 @@ void print_clone_arguments(const struct arg *arg)
 {
 	struct clone_args request = { 0 };
 
-	memcpy(&request, arg->data.data, MIN(arg->data.size, sizeof(request)));
+	if (arg->data.size)
+		memcpy(&request, arg->data.data, MIN(arg->data.size, sizeof(request)));
 	put_text(arg, "{flags=");
 	put_flags(arg, clone_flags, request.flags);
 	put_address_if(arg, request.flags & CLONE_PIDFD, ", pidfd=", request.pidfd);

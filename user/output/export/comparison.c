@@ -13,6 +13,8 @@
 /* Waits are not sampled, but they depend on the rest of the machine. */
 #define WAIT_DRIFT_ONE_IN 10
 #define WAIT_NOISE_NS (2 * NS_PER_MS)
+/* Interrupts land on whoever is running, and in bursts: so many of their samples count as one. */
+#define INTERRUPT_BURST 8
 
 struct matcher {
 	struct comparison *comparison;
@@ -137,6 +139,16 @@ static const struct compared_place *place_of(struct matcher *matcher, const stru
 										       : NULL;
 }
 
+static double variance_of(const struct profile_stack *stack)
+{
+	double variance = (double)stack->period * stack->period / stack->samples;
+
+	for (size_t i = 0; i < profile_stack_depth(stack); i++)
+		if (stack->frames[i]->function->is_interrupt)
+			return variance * MIN(stack->samples, INTERRUPT_BURST);
+	return variance;
+}
+
 static int add_stack(struct matcher *matcher, enum side side, const struct profile_stack *stack)
 {
 	struct comparison *comparison = matcher->comparison;
@@ -154,8 +166,7 @@ static int add_stack(struct matcher *matcher, enum side side, const struct profi
 
 	head.sides[side] =
 		(struct amount){ stack->samples, stack->period, is_wait ? stack->period : 0,
-				 is_wait ? 0
-					 : (double)stack->period * stack->period / stack->samples };
+				 is_wait ? 0 : variance_of(stack) };
 	matcher->key.size = 0;
 	buf_add(&matcher->key, &head.key, sizeof(head.key));
 	for (size_t i = 0; i < profile_stack_depth(stack); i++) {

@@ -207,9 +207,12 @@ static bool is_alias(const struct program *program, const struct match *match)
 
 static int take_matches(const struct program *program)
 {
-	const struct match *end = program->matches.items + program->matches.count, *next;
+	const struct match *end, *next;
 	int ret = 0;
 
+	if (!program->matches.count)
+		return 0;
+	end = program->matches.items + program->matches.count;
 	for (const struct match *match = program->matches.items; !ret && match < end;
 	     match = next) {
 		for (next = match;
