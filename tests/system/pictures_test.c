@@ -417,11 +417,18 @@ static void the_selection_is_given_as_flags(UNUSED void **state)
 static void a_wait_leads_to_its_waker(UNUSED void **state)
 {
 	struct recording *recording = record("--off-cpu -- sh -c 'sleep 0.3; true'");
+	/* The shell may get its CPU back only when the sleep has begun. */
+	long blocked_ms = atol(run_ok(
+		"hytrace script --json --pid %ld | jq -s 'map(.off_cpu.blocked_ns // 0) | max / 1e6'",
+		recording->threads[0].pid));
 	struct browser *browser = browser_start();
 
 	show(browser, "html", "");
 	browser_hover(browser, on_row(browser, 0, 0.5));
-	assert_contains(browser_text(browser, "#tip"), "blocked for 3");
+	assert_contains(browser_text(browser, "#tip"), "blocked for ");
+	assert_in_range(atol(strstr(browser_text(browser, "#tip"), "blocked for ") +
+			     strlen("blocked for ")),
+			blocked_ms, blocked_ms + 1);
 	assert_contains(browser_text(browser, "#tip"), "do_wait < ");
 	assert_contains(browser_text(browser, "#tip"),
 			test_format("woken by sleep (%ld) in ", recording->threads[1].tid));
