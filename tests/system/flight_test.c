@@ -204,11 +204,18 @@ static void snapshots_under_load_are_whole(UNUSED void **state)
 	assert_int_equal(atol(run_ok("ls -d " RECORDING ".2* | wc -l")), 3);
 }
 
+/* The kernel has some generated code for which it gives no name to anyone. */
+static void refuse_unmapped_user_code(char *line, UNUSED void *context)
+{
+	if (strtoull(line, NULL, 16) <= INT64_MAX)
+		assert_lacks(line, "[unknown]");
+}
+
 static void names_outlast_the_history_of_a_parent(UNUSED void **state)
 {
 	record("--overwrite --budget 1M -F 10000 -- sh -c 'swarm -p -n %ld -c 500; swarm -p -n 20 -c 5000'",
 	       scaled(1500));
-	assert_int_equal(perf_script_count(RECORDING, "-G -F ip,dso", "[unknown]"), 0);
+	perf_script_each(RECORDING, "-G -F ip,dso", refuse_unmapped_user_code, NULL);
 	assert_true(perf_script_count(RECORDING, "-G -F comm,ip,sym", "swarm_burn") > 100);
 	assert_in_range(recording_read_finished()->thread_count, 2, 750);
 }
