@@ -171,6 +171,8 @@ int probe_request_usdt(struct probe_request *request)
 	if (usdt_each(&marked.file, add_note, &marked))
 		return error_no_memory(request->err);
 	vec_sort(&marked.notes, compare_notes);
+	if (!marked.notes.count)
+		return request->matches ? 0 : unknown_probe(&marked);
 	end = marked.notes.items + marked.notes.count;
 	for (const struct usdt_note *note = marked.notes.items; !ret && note < end; note = next) {
 		for (next = note; next < end && !compare_names(note, next);)
