@@ -83,8 +83,11 @@ static void a_snapshot_has_each_threads_last_unbroken_run(UNUSED void **state)
 		runs = extend_runs(new_runs(), await_snapshot(recorder));
 		for (long owner = 0; owner < 6; owner++) {
 			assert_int_equal(runs[owner].last, marks - 1);
-			assert_in_range(runs[owner].count, 100, marks - 1);
+			assert_in_range(runs[owner].count, 100, marks);
 		}
+		/* The last thread to run may be whole. The first ended before three others began.
+		 */
+		assert_in_range(runs[0].count, 100, marks - 1);
 		recorder_stop(recorder);
 		assert_int_equal(extend_runs(new_runs(), RECORDING)[5].last, marks - 1);
 	}

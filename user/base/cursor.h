@@ -38,7 +38,7 @@ static inline const void *cursor_array(struct cursor *cursor, uint64_t count, si
 		return NULL;
 	}
 	cursor->at += size;
-	return cursor->data + cursor->at - size;
+	return cursor->data ? cursor->data + cursor->at - size : NULL;
 }
 
 static inline const void *cursor_bytes(struct cursor *cursor, uint64_t size)
