@@ -11,13 +11,20 @@
 
 #define VERSION_HIDDEN 0x8000
 
+static Elf_Scn *section_named(const struct function_file *file, const char *name, GElf_Shdr *header)
+{
+	return elf_file_section(&(struct elf_file){ .elf = file->elf }, name, header);
+}
+
 int function_file_init(struct function_file *file, int fd)
 {
 	elf_version(EV_CURRENT);
 	*file = (struct function_file){ .elf = elf_begin(fd, ELF_C_READ, NULL) };
 	if (elf_kind(file->elf) != ELF_K_ELF || !gelf_getehdr(file->elf, &file->header))
 		return -ENOEXEC;
-	file->frames = dwarf_getcfi_elf(file->elf);
+	/* Else libdw has the whole file read, and libelf then forgets the sections it had read. */
+	if (!elf_nextscn(file->elf, NULL) || section_named(file, ".eh_frame", NULL))
+		file->frames = dwarf_getcfi_elf(file->elf);
 	return 0;
 }
 
@@ -25,11 +32,6 @@ void function_file_deinit(struct function_file *file)
 {
 	dwarf_cfi_end(file->frames);
 	elf_end(file->elf);
-}
-
-static Elf_Scn *section_named(const struct function_file *file, const char *name, GElf_Shdr *header)
-{
-	return elf_file_section(&(struct elf_file){ .elf = file->elf }, name, header);
 }
 
 /* A walk through the defined symbols of both tables. Zero-initialized, it is before the first. */
