@@ -4,6 +4,7 @@
 #include <dwarf.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/intern.h"
 #include "symbols/elf_file.h"
 #include "symbols/frame_expression.h"
@@ -15,6 +16,7 @@
 #define TIME_LIMIT_NS (5 * NS_PER_SEC)
 #define RULES_PER_CLOCK_READ 16384
 #define NO_RULE 0 /* the number of HY_RULE_NONE */
+#define SHAPE_BITS 11
 
 struct builder {
 	const struct frame_abi *abi;
@@ -27,6 +29,10 @@ struct builder {
 	VEC(uint32_t) pages;
 	VEC(struct hy_row) rows;
 	struct intern rules; /* each with its number */
+	struct recent_shape {
+		uint64_t shape;
+		int number;
+	} recent[1 << SHAPE_BITS];
 };
 
 static void builder_deinit(struct builder *builder)
@@ -140,6 +146,44 @@ static int add_rule(struct builder *builder, const struct hy_rule *rule)
 	return count <= UINT16_MAX ? (int)count : -EFBIG;
 }
 
+/*
+ * All that reduce() reads of an everyday rule, in one word, or 0 for any other rule. A large file
+ * has a million such rules, of a few thousand shapes.
+ */
+static uint64_t shape_of(const struct frame_abi *abi, const struct frame_rule *rule)
+{
+	const uint8_t tracked[] = { abi->return_column, abi->fp, abi->base };
+	uint64_t shape = rule->cfa.offset, excess = shape >> 19;
+
+	if (rule->kind != FRAME_DESCRIBED || rule->is_signal || rule->is_root_in_child ||
+	    rule->return_column != abi->return_column || rule->cfa.how != FRAME_IS_REGISTER ||
+	    rule->registers[abi->sp].how != FRAME_SAME)
+		return 0;
+#pragma GCC unroll 3
+	for (size_t i = 0; i < ARRAY_SIZE(tracked); i++) {
+		const struct frame_value *value = &rule->registers[tracked[i]];
+		uint64_t depth = -(uint64_t)value->offset;
+
+		excess |= depth >> 10 | (value->how > FRAME_AT_CFA);
+		shape = shape << 12 | depth << 2 | value->how;
+	}
+	return excess ? 0 : shape << 9 | rule->cfa.base << 1 | 1;
+}
+
+/* The same, for a rule that is yet to be reduced. */
+static int add_frame_rule(struct builder *builder, const struct frame_rule *rule)
+{
+	uint64_t shape = shape_of(builder->abi, rule);
+	struct recent_shape *recent = &builder->recent[hash_mix(0, shape) >> (64 - SHAPE_BITS)];
+
+	if (!shape || recent->shape != shape) {
+		struct hy_rule reduced = reduce(builder->abi, rule);
+
+		*recent = (struct recent_shape){ shape, add_rule(builder, &reduced) };
+	}
+	return recent->number;
+}
+
 static int add_row(struct builder *builder, uint64_t offset, uint16_t rule)
 {
 	uint64_t page = offset >> HY_TABLE_PAGE_BITS, page_count;
@@ -163,8 +207,7 @@ static int add_row(struct builder *builder, uint64_t offset, uint16_t rule)
 static int add_range(void *context, uint64_t start, uint64_t end, const struct frame_rule *rule)
 {
 	struct builder *builder = context;
-	struct hy_rule reduced = reduce(builder->abi, rule);
-	int number = add_rule(builder, &reduced), ret = MIN(number, 0);
+	int number = add_frame_rule(builder, rule), ret = MIN(number, 0);
 
 	if (++builder->visits % RULES_PER_CLOCK_READ == 0 &&
 	    clock_read_ns(CLOCK_THREAD_CPUTIME_ID) > builder->deadline_ns)
