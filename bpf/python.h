@@ -134,20 +134,12 @@ static __always_inline __u32 python_position(const struct python_walk *python)
 	return position < 0 ? 0 : position;
 }
 
-/* From 3.13 on, a frame of the interpreter's own calls __init__(). Its file is named as it is. */
-static __always_inline bool is_python_shim(const struct python_walk *python)
-{
-	return python->parts[HY_PYTHON_NAME].copy.object ==
-		       python->parts[HY_PYTHON_FILE].copy.object &&
-	       !FIELD(__u32, python->code_bytes, python->layout.code_first_line);
-}
-
 /* Takes python->frame, and steps to its caller. Returns 0, or how the stack ends. */
 GLOBAL int take_python_frame(struct walk *walk, struct python_walk *python)
 {
 	const struct hy_python *layout;
 	struct hy_runtime_frame *taken;
-	__u64 frame, code;
+	__u64 frame;
 
 	if (!can_find_mappings() || !walk || !python)
 		return HY_STACK_UNREADABLE;
@@ -163,13 +155,10 @@ GLOBAL int take_python_frame(struct walk *walk, struct python_walk *python)
 		return python->frame ? 0 : HY_STACK_WHOLE;
 	}
 	/* From 3.14 on, the low bits say how it is counted. */
-	code = FIELD(__u64, python->frame_bytes, layout->frame_code) & ~3ULL;
-	if (code != python->code) {
-		python->code = code;
-		if (!identify_python_code(walk, python))
-			return HY_STACK_UNREADABLE;
-	}
-	if (!is_python_shim(python)) {
+	python->code = FIELD(__u64, python->frame_bytes, layout->frame_code) & ~3ULL;
+	if (!recall_python_code(walk, python))
+		return HY_STACK_UNREADABLE;
+	if (python->code_id) {
 		taken = add_runtime_frame(walk);
 		if (!taken)
 			return HY_STACK_TOO_DEEP;
@@ -277,7 +266,7 @@ GLOBAL int take_python_frames(struct walk *walk)
 	if (python->layout.minor_version == 11)
 		look_at_outer_loop(python);
 	python->first_of_run = walk->runtime_frame_count;
-	python->code = 1;
+	python->serial++;
 #pragma unroll
 	for (int i = 0; i < HY_PYTHON_PARTS; i++)
 		python->parts[i].copy.object = 1;

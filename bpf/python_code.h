@@ -9,6 +9,7 @@
 
 /* Of each part. The id of a code object with a longer one also depends on that part's address. */
 #define HASHED_SIZE 192
+#define KNOWN_CODE_BITS 5
 
 struct python_part {
 	struct hy_python_copy copy;
@@ -30,6 +31,11 @@ struct python_walk {
 	struct python_part parts[HY_PYTHON_PARTS];
 	char frame_bytes[HY_PYTHON_FRAME_SIZE], code_bytes[HY_PYTHON_CODE_SIZE];
 	__u64 words[HASHED_SIZE / 8 + 1];
+	__u64 serial; /* of the walk */
+	/* What an inner frame of this stack runs is still alive. */
+	struct known_code {
+		__u64 serial, address, id;
+	} known[1 << KNOWN_CODE_BITS];
 };
 
 struct {
@@ -134,7 +140,18 @@ GLOBAL int tell_python_code(const struct walk *walk, const struct python_walk *p
 	return 0;
 }
 
-/* Reads the code object at python->code, and sets code_id. Returns false if it is none. */
+/* From 3.13 on, a frame of the interpreter's own calls __init__(). Its file is named as it is. */
+static __always_inline bool is_python_shim(const struct python_walk *python)
+{
+	return python->parts[HY_PYTHON_NAME].copy.object ==
+		       python->parts[HY_PYTHON_FILE].copy.object &&
+	       !FIELD(__u32, python->code_bytes, python->layout.code_first_line);
+}
+
+/*
+ * Reads the code object at python->code, and sets code_id, to 0 for the interpreter's own. Returns
+ * false if it is none.
+ */
 GLOBAL int identify_python_code(const struct walk *walk, struct python_walk *python)
 {
 	__u64 id;
@@ -160,7 +177,24 @@ GLOBAL int identify_python_code(const struct walk *walk, struct python_walk *pyt
 		/* Another program may have something else at that address. */
 		id = mix(id, part->copy.width ? part->hash : mix(part->hash, walk->pid));
 	}
-	python->code_id = HY_ID_OF(id);
-	tell_python_code(walk, python);
+	python->code_id = is_python_shim(python) ? 0 : HY_ID_OF(id);
+	if (python->code_id)
+		tell_python_code(walk, python);
+	return true;
+}
+
+/* The same, once for each code object in a stack. */
+static __always_inline bool recall_python_code(const struct walk *walk, struct python_walk *python)
+{
+	struct known_code *known = &python->known[at_most(
+		mix(0, python->code) >> (64 - KNOWN_CODE_BITS), (1 << KNOWN_CODE_BITS) - 1)];
+
+	if (known->serial == python->serial && known->address == python->code) {
+		python->code_id = known->id;
+		return true;
+	}
+	if (!identify_python_code(walk, python))
+		return false;
+	*known = (struct known_code){ python->serial, python->code, python->code_id };
 	return true;
 }

@@ -91,7 +91,7 @@ static void name_place(const char *data, size_t size)
 
 	memory = cursor_over(data, size);
 	nmethod_name_place(&jvm, &(struct hy_jvm_message){ .offset = (uint8_t)*data }, HY_ID_OF(0),
-			   names);
+			   &(struct inlined_ids){ 0 }, names);
 	names_look_up(names, HY_ID_OF(0), 0, require_function, NULL);
 }
 

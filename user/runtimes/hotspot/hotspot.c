@@ -128,12 +128,14 @@ static void name_code(struct runtime_request *request)
 	const struct hy_message *message = request->message;
 	const struct hy_jvm *jvm = find_jvm(request->runtimes, message->pid);
 
-	if (!body || !jvm || jvm->seed != body->seed)
+	if (!*request->memory)
+		*request->memory = calloc(1, sizeof(struct inlined_ids));
+	if (!body || !jvm || jvm->seed != body->seed || !*request->memory)
 		return;
 	if (message->kind == HY_JVM_METHOD)
 		method_name(jvm, body->address, &body->marks, message->id, request->names);
 	else if (message->kind == HY_JVM_PLACE)
-		nmethod_name_place(jvm, body, message->id, request->names);
+		nmethod_name_place(jvm, body, message->id, *request->memory, request->names);
 	else
 		name_stub(jvm, body->address, message->id, request->names);
 }
@@ -145,4 +147,5 @@ const struct runtime hotspot_runtime = {
 	.recognise = recognise,
 	.meet = meet,
 	.name_code = name_code,
+	.forget = free,
 };

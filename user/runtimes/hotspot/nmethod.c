@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "runtimes/hotspot/nmethod.h"
 
+#include "base/hash.h"
 #include "runtimes/hotspot/landmarks.h"
 #include "runtimes/hotspot/method.h"
 
@@ -169,8 +170,26 @@ static void find_chain(const struct hy_jvm *jvm, const struct nmethod *nmethod,
 	estimate_chain(jvm, nmethod, code, place->offset, out);
 }
 
+/* Names one of an nmethod's methods. Returns its id, or 0. */
+static uint64_t identify(const struct hy_jvm *jvm, uint64_t compile_id, uint64_t method,
+			 struct inlined_ids *known, struct names *names)
+{
+	uint64_t key = hash_mix(hash_mix(jvm->seed, compile_id), method);
+	struct inlined_id *recent = &known->recent[key % ARRAY_SIZE(known->recent)];
+	struct hy_method_marks marks;
+
+	if (recent->key == key && names_has(names, recent->id))
+		return recent->id;
+	if (!method_read_marks(jvm, method, &marks))
+		return 0;
+	*recent = (struct inlined_id){ key, hy_method_id(jvm->seed, method, &marks) };
+	if (!names_has(names, recent->id))
+		method_name(jvm, method, &marks, recent->id, names);
+	return recent->id;
+}
+
 void nmethod_name_place(const struct hy_jvm *jvm, const struct hy_jvm_message *place, uint64_t id,
-			struct names *names)
+			struct inlined_ids *known, struct names *names)
 {
 	struct chain chain = { .count = 0 };
 	struct nmethod nmethod, after;
@@ -186,14 +205,11 @@ void nmethod_name_place(const struct hy_jvm *jvm, const struct hy_jvm_message *p
 			(struct name_call){ .function = nmethod.method,
 					    .position = has_begun ? NO_POSITION : 0 };
 	for (size_t i = 0; i < chain.count; i++) {
-		uint64_t method = chain.calls[i].function;
-		struct hy_method_marks marks;
+		struct name_call *call = &chain.calls[i];
 
-		if (!method_read_marks(jvm, method, &marks))
+		call->function = identify(jvm, nmethod.compile_id, call->function, known, names);
+		if (!call->function)
 			return;
-		chain.calls[i].function = hy_method_id(jvm->seed, method, &marks);
-		if (!names_has(names, chain.calls[i].function))
-			method_name(jvm, method, &marks, chain.calls[i].function, names);
 	}
 	if (read_nmethod(jvm, place->address, &after) && !memcmp(&nmethod, &after, sizeof(after)))
 		names_add_place(names, id, HY_JAVA, chain.calls, chain.count);
