@@ -13,6 +13,8 @@
 #define LOOKS_PER_QUARTER 25
 /* Of each stressor. So many tasks may hold a ring and a file at any look. */
 #define AT_ONCE 64
+/* The clone stressor leaves a hundred zombies a second until it ends, and pids would run out. */
+#define ROUND_SECONDS 20
 #define MEMORY_SLACK (4 * MIB)
 /* perf, and the child that it counts from its exec on. */
 #define UNCOUNTED_TASKS 2
@@ -63,12 +65,13 @@ static void check_table(long births)
 /* As nobody, since the clone stressor tries every flag. perf mounts tracefs, hence unshare. */
 static void churn_leaves_nothing_behind(UNUSED void **state)
 {
-	long seconds = MAX(atol(getenv("CHURN_SECONDS") ?: "600"), 5);
+	long seconds = ALIGN_UP(MAX(atol(getenv("CHURN_SECONDS") ?: "600"), 1), ROUND_SECONDS);
 	struct process *recorder = recorder_start(
 		"-- unshare -m perf stat -x, -o births -e sched:sched_process_fork -- "
-		"setpriv --reuid=65534 --regid=65534 --clear-groups stress-ng --temp-path /tmp -t %ld "
-		"--fork 1 --clone 1 --clone-max %d --pthread 1 --pthread-max %d",
-		seconds, AT_ONCE, AT_ONCE);
+		"setpriv --reuid=65534 --regid=65534 --clear-groups sh -ec 'for _ in $(seq %ld); do "
+		"stress-ng --temp-path /tmp -t %d --fork 1 --clone 1 --clone-max %d --pthread 1 "
+		"--pthread-max %d; done'",
+		seconds / ROUND_SECONDS, ROUND_SECONDS, AT_ONCE, AT_ONCE);
 	struct footprint floors[QUARTERS];
 	uint64_t start_ns;
 
