@@ -45,6 +45,9 @@ static void a_cheaper_function_and_a_longer_wait_lead(UNUSED void **state)
 		    66);
 	assert_contains(run_ok("hytrace diff" BOTH), "%  parse\n");
 	assert_contains(run_ok("hytrace diff" BOTH), " noise  render\n");
+	assert_contains(
+		run_ok("cp -r before.data hytrace.data.old && cp -r after.data hytrace.data && hytrace diff"),
+		"%  parse\n");
 	assert_string_equal(query("diff --sort comm,dso" BOTH, ".rows[0] | [.comm, .dso]"),
 			    "[\"app\",\"app\"]");
 	assert_string_equal(query("diff --off-cpu" BOTH, ".rows[0].symbol"), "await_reply");
@@ -98,7 +101,7 @@ static void pictures_colour_the_change(UNUSED void **state)
 static void what_cannot_be_compared_is_refused(UNUSED void **state)
 {
 	static const char *const cases[][2] = {
-		{ "diff", "needs two recordings" },
+		{ "diff a b c", "unexpected argument 'c'" },
 		{ "diff before.data absent", "cannot open absent" },
 		{ "diff --sort pid" BOTH, "ids do not match" },
 		{ "diff" BOTH,

@@ -165,7 +165,8 @@ static void root_follows_no_strangers_link_on_the_way(UNUSED void **state)
 {
 	static const char *const commands[] = { "-o %s/run -- true", "repair %s/run",
 						"export --format perf -o %s/out",
-						"stat -o %s/counts -- true" };
+						"stat -o %s/counts -- true",
+						"agent --out %s/profiles/ -- true" };
 	static const char *const ways[] = { "open/link/below", "own//below/" };
 
 	run_ok("hytrace -- true && mkdir -p -m 777 open elsewhere/below && ln -s ../elsewhere open/link && "
@@ -180,7 +181,7 @@ static void root_follows_no_strangers_link_on_the_way(UNUSED void **state)
 		assert_string_equal(run_ok("ls -Ai elsewhere/below"), before);
 		run_ok("SUDO_UID=12345 SUDO_GID=12345 hytrace %s", command);
 	}
-	assert_string_equal(run_ok("ls elsewhere/below"), "counts\nout\nrun\nrun.old\n");
+	assert_string_equal(run_ok("ls elsewhere/below"), "counts\nout\nprofiles\nrun\nrun.old\n");
 	assert_contains(run("hytrace stat -o loop -- true").err,
 			"Too many levels of symbolic links");
 }

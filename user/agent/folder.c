@@ -93,17 +93,11 @@ static int compare_names(const void *a, const void *b)
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static int open_folder(struct folder *folder, const char *path)
+static int list_own_files(struct folder *folder)
 {
-	AUTO_CLOSEDIR DIR *dir = NULL;
+	AUTO_CLOSEDIR DIR *dir = io_open_dir(folder->fd, ".");
 	struct dirent *entry;
 
-	if (mkdir(path, 0700) && errno != EEXIST)
-		return -errno;
-	folder->fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (folder->fd < 0 || faccessat(folder->fd, ".", W_OK, AT_EACCESS))
-		return -errno;
-	dir = io_open_dir(folder->fd, ".");
 	while (dir && (entry = io_next_entry(dir)))
 		if (!fnmatch(OWN_NAMES, entry->d_name, 0) && remember(folder, entry->d_name))
 			return -ENOMEM;
@@ -111,22 +105,21 @@ static int open_folder(struct folder *folder, const char *path)
 	return 0;
 }
 
-int folder_new(const char *path, size_t most_files, struct courier **out, struct error *err)
+int folder_new(int fd, const char *path, size_t most_files, struct courier **out)
 {
 	struct folder *folder = malloc(sizeof(*folder));
 	int ret;
 
-	if (!folder)
-		return error_no_memory(err);
-	*folder =
-		(struct folder){ { path, write_file, free_folder }, -1, .most_files = most_files };
-	ret = open_folder(folder, path);
-	if (ret) {
-		free_folder(&folder->courier);
-		ret = error_sys(err, ret, "cannot write profiles to %s", path);
-		error_hint(err, "--out takes a directory, or a new name in one");
-		return ret;
+	if (!folder) {
+		close(fd);
+		return -ENOMEM;
 	}
-	*out = &folder->courier;
-	return 0;
+	*folder =
+		(struct folder){ { path, write_file, free_folder }, fd, .most_files = most_files };
+	ret = faccessat(fd, ".", W_OK, AT_EACCESS) ? -errno : list_own_files(folder);
+	if (ret)
+		free_folder(&folder->courier);
+	else
+		*out = &folder->courier;
+	return ret;
 }

@@ -4,5 +4,5 @@
 
 #include "agent/outbox.h"
 
-/* Borrows the path, and creates the directory if need be. */
-int folder_new(const char *path, size_t most_files, struct courier **out, struct error *err);
+/* Takes the directory's fd, and borrows its path. Returns 0 or a negative errno. */
+int folder_new(int fd, const char *path, size_t most_files, struct courier **out);

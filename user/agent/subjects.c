@@ -377,9 +377,7 @@ void subjects_tell_missing(struct subjects *subjects)
 
 int subjects_patience_ms(const struct subjects *subjects)
 {
-	uint64_t left_ns = subjects->next_look_ns - MIN(subjects->next_look_ns, clock_now_ns());
-
-	return MIN(left_ns / NS_PER_MS + 1, INT32_MAX);
+	return clock_ms_until(subjects->next_look_ns, INT32_MAX);
 }
 
 void subjects_forget(struct subjects *subjects, uint64_t before_ns)

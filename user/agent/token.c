@@ -9,7 +9,6 @@
 
 #define LONGEST_FILE (16 * KIB)
 #define BLANKS " \t\r\n"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 int token_read(const char *path, struct buf *out, struct error *err)
 {
@@ -26,7 +25,7 @@ int token_read(const char *path, struct buf *out, struct error *err)
 	if (strlen(text) != file.size)
 		return error_set(err, -EINVAL,
 				 "%s is UTF-16 or binary; save the token as plain text", path);
-	text += text_starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+	text = text_after_mark(text);
 	text += strspn(text, BLANKS);
 	text += strncasecmp(text, "Bearer ", strlen("Bearer ")) ? 0 : strlen("Bearer ");
 	text += strspn(text, BLANKS);

@@ -52,6 +52,13 @@ uint64_t clock_read_ns(clockid_t clock)
 	return clock_unshift_ns(clock, clock_timespec_ns(now));
 }
 
+int clock_ms_until(uint64_t time_ns, int most_ms)
+{
+	uint64_t now_ns = clock_now_ns();
+
+	return MIN((time_ns - MIN(time_ns, now_ns)) / NS_PER_MS + 1, (uint64_t)most_ms);
+}
+
 struct timespec clock_deadline(uint64_t time_ns)
 {
 	uint64_t shown_ns = MAX((int64_t)(time_ns + monotonic_shift_ns), 0);

@@ -31,5 +31,8 @@ static inline uint64_t clock_now_ns(void)
 	return clock_read_ns(CLOCK_MONOTONIC);
 }
 
+/* A timeout for poll() that ends just after that time, or after most_ms. */
+int clock_ms_until(uint64_t time_ns, int most_ms);
+
 /* A timestamp in the form that a wait until a CLOCK_MONOTONIC time takes. */
 struct timespec clock_deadline(uint64_t time_ns);

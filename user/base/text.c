@@ -96,6 +96,11 @@ bool text_starts_with(const char *text, const char *prefix)
 	return !strncmp(text, prefix, strlen(prefix));
 }
 
+const char *text_after_mark(const char *text)
+{
+	return text_starts_with(text, "\xef\xbb\xbf") ? text + 3 : text;
+}
+
 bool text_ends_with(const char *text, const char *suffix)
 {
 	size_t length = strlen(text), suffix_length = strlen(suffix);

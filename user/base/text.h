@@ -22,6 +22,8 @@ char *text_escape(const char *text, char *out, size_t size);
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+/* What follows the byte order mark that some editors begin a file with. */
+const char *text_after_mark(const char *text);
 /* Moves past any blanks, and past the token if that comes next. Returns whether it did. */
 bool text_skip(const char **at, const char *token);
 /* The globs end with NULL. */

@@ -9,6 +9,7 @@
 #include "cli/agent_flags.h"
 #include "cli/commands.h"
 #include "cli/tracer.h"
+#include "record/disk/output_path.h"
 
 #define LOOK_EVERY_MS 250
 #define RECORD_QUEUE_SIZE (16 * MIB)
@@ -57,6 +58,20 @@ static void send_parcel(void *context, struct parcel *parcel)
 	parcel_free(parcel);
 }
 
+static int open_folder(const struct agent_settings *settings, struct courier **out,
+		       struct error *err)
+{
+	int fd = output_path_open_directory(settings->out);
+	int ret = fd < 0 ? fd : folder_new(fd, settings->out, settings->most_files, out);
+
+	if (!ret)
+		return 0;
+	output_path_explain(ret, "write profiles to", settings->out, err);
+	if (ret != OUTPUT_PATH_PLANTED)
+		error_hint(err, "--out takes a directory, or a new name in one");
+	return ret;
+}
+
 static int open_outlets(struct agent *agent, struct error *err)
 {
 	struct agent_settings *settings = agent->settings;
@@ -70,7 +85,7 @@ static int open_outlets(struct agent *agent, struct error *err)
 		ret = push_new(&settings->push, &courier, err)
 			      ?: outbox_new(courier, &agent->parts.pushes, err);
 	if (!ret && settings->out)
-		ret = folder_new(settings->out, settings->most_files, &courier, err)
+		ret = open_folder(settings, &courier, err)
 			      ?: outbox_new(courier, &agent->parts.files, err);
 	return ret;
 }

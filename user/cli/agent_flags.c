@@ -47,12 +47,6 @@ static int apply_cgroup(void *settings, const char *value, struct error *err)
 	return add_text(&((struct agent_settings *)settings)->subjects.cgroups, value, err);
 }
 
-static int apply_all_containers(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct agent_settings *)settings)->subjects.all_containers = true;
-	return 0;
-}
-
 /* As `record` takes it. */
 static int apply_as_record(void *settings, const char *name, const char *value, struct error *err)
 {
@@ -68,32 +62,31 @@ static int apply_as_record(void *settings, const char *name, const char *value, 
 
 AS_RECORD(apply_pid, "pid")
 AS_RECORD(apply_tid, "tid")
-AS_RECORD(apply_follow, "follow-forks")
-AS_RECORD(apply_all, "all-cpus")
 AS_RECORD(apply_duration, "duration")
-AS_RECORD(apply_dry_run, "dry-run")
 AS_RECORD(apply_frequency, "freq")
 
 static const struct flag agent_target_flags[] = {
 	{ "all-containers", 0, NULL, "profile every container, present and future",
-	  apply_all_containers },
+	  FLAG_SETS(struct agent_settings, subjects.all_containers) },
 	{ "container", 0, "ID",
 	  "profile containers with this id or name, which may be a glob;\nthis and the next two may be given many times",
-	  apply_container },
+	  .apply = apply_container },
 	{ "pod", 0, "NAMESPACE/NAME", "profile the containers of these pods; either may be a glob",
-	  apply_pod },
+	  .apply = apply_pod },
 	{ "cgroup", 'G', "PATH", "profile a cgroup and its sub-groups, whenever it exists",
-	  apply_cgroup },
+	  .apply = apply_cgroup },
 	{ "all-cpus", 'a', NULL, "profile every container, and all other tasks as \"host\"",
-	  apply_all },
-	{ "pid", 'p', "PID[,PID]", "profile these processes, until they end", apply_pid },
-	{ "tid", 't', "TID[,TID]", "profile these threads, until they end", apply_tid },
-	{ "follow-forks", 'f', NULL, "and their descendants", apply_follow },
+	  FLAG_SETS(struct agent_settings, trace.target.all) },
+	{ "pid", 'p', "PID[,PID]", "profile these processes, until they end", .apply = apply_pid },
+	{ "tid", 't', "TID[,TID]", "profile these threads, until they end", .apply = apply_tid },
+	{ "follow-forks", 'f', NULL, "and their descendants",
+	  FLAG_SETS(struct agent_settings, trace.target.follow_forks) },
 	{ "follow-restarts", 0, NULL, "wait for targets to start, and to start again (the default)",
-	  flag_ignore },
-	{ "wait", 0, NULL, NULL, flag_ignore },
-	{ "duration", 'd', "TIME", "stop after this long", apply_duration },
-	{ "dry-run", 0, NULL, "check the flags, and trace nothing", apply_dry_run },
+	  .apply = flag_ignore },
+	{ "wait", 0, NULL, NULL, .apply = flag_ignore },
+	{ "duration", 'd', "TIME", "stop after this long", .apply = apply_duration },
+	{ "dry-run", 0, NULL, "check the flags, and trace nothing",
+	  FLAG_SETS(struct agent_settings, trace.is_dry_run) },
 	{ 0 },
 };
 
@@ -133,12 +126,13 @@ static int apply_detail(void *settings, const char *value, struct error *err)
 
 static const struct flag profile_flags[] = {
 	{ "interval", 0, "TIME", "make a profile of each target this often (default 15s)",
-	  apply_interval },
-	{ "freq", 'F', "HZ", "sample this often (default 19)", apply_frequency },
-	{ "off-cpu", 0, NULL, "also make profiles of waits", apply_off_cpu },
-	{ "label", 0, "KEY=VALUE", "put this label on every profile", apply_label },
+	  .apply = apply_interval },
+	{ "freq", 'F', "HZ", "sample this often (default 19)", .apply = apply_frequency },
+	{ "off-cpu", 0, NULL, "also make profiles of waits", .apply = apply_off_cpu },
+	{ "label", 0, "KEY=VALUE", "put this label on every profile", .apply = apply_label },
 	{ "label-by", 0, "comm|pid|tid",
-	  "also label each sample with this; a store then has many more series", apply_detail },
+	  "also label each sample with this; a store then has many more series",
+	  .apply = apply_detail },
 	{ 0 },
 };
 
@@ -173,27 +167,23 @@ static int apply_keep(void *settings, const char *value, struct error *err)
 			  err);
 }
 
-static int apply_open(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct agent_settings *)settings)->server.is_open = true;
-	return 0;
-}
-
 static const struct flag delivery_flags[] = {
-	{ "push", 0, "URL", "send them to Pyroscope, or whatever has its ingest API", apply_push },
+	{ "push", 0, "URL", "send them to Pyroscope, or whatever has its ingest API",
+	  .apply = apply_push },
 	{ "header", 'H', "HEADER", "with this header, such as 'X-Scope-OrgID: team'",
-	  apply_header },
-	{ "token-file", 0, "FILE", "with the bearer token in this file", apply_token },
-	{ "user", 0, "USER", "or as this user, whose password that token is", apply_user },
-	{ "ca-file", 0, "FILE", "trust these certificates, in PEM", apply_ca },
-	{ "out", 'o', "DIR", "write them as files in this directory", apply_out },
-	{ "keep", 0, "N", "and keep the newest N there (default 1000)", apply_keep },
+	  .apply = apply_header },
+	{ "token-file", 0, "FILE", "with the bearer token in this file", .apply = apply_token },
+	{ "user", 0, "USER", "or as this user, whose password that token is", .apply = apply_user },
+	{ "ca-file", 0, "FILE", "trust these certificates, in PEM", .apply = apply_ca },
+	{ "out", 'o', "DIR", "write them as files in this directory", .apply = apply_out },
+	{ "keep", 0, "N", "and keep the newest N there (default 1000)", .apply = apply_keep },
 	{ "listen", 0, "PORT|ADDRESS:PORT",
 	  "serve /debug/pprof/profile, /metrics and /healthz; on loopback,\nunless an address is given",
-	  apply_listen },
+	  .apply = apply_listen },
 	{ "listen-token-file", 0, "FILE", "to those who have the bearer token in this file",
-	  apply_listen_token },
-	{ "listen-open", 0, NULL, "or, on any address, to anyone", apply_open },
+	  .apply = apply_listen_token },
+	{ "listen-open", 0, NULL, "or, on any address, to anyone",
+	  FLAG_SETS(struct agent_settings, server.is_open) },
 	{ 0 },
 };
 

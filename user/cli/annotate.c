@@ -31,25 +31,14 @@ static int apply_source(void *settings, const char *value, struct error *err)
 									    : 0;
 }
 
-static int apply_all(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct settings *)settings)->shows_all = true;
-	return 0;
-}
-
-static int apply_json(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct settings *)settings)->is_json = true;
-	return 0;
-}
-
 static const struct flag flags[] = {
 	{ "source", 0, "DIR",
-	  "look for source files here, by the ends of their paths; may be repeated", apply_source },
+	  "look for source files here, by the ends of their paths; may be repeated",
+	  .apply = apply_source },
 	{ "all", 0, NULL, "also show the lines and instructions that are far from any sample",
-	  apply_all },
-	{ "json", 0, NULL, "print one JSON object", apply_json },
-	{ "stdio", 0, NULL, "changes nothing: perf needs it to print text", flag_ignore },
+	  FLAG_SETS(struct settings, shows_all) },
+	{ "json", 0, NULL, "print one JSON object", FLAG_SETS(struct settings, is_json) },
+	{ "stdio", 0, NULL, "changes nothing: perf needs it to print text", .apply = flag_ignore },
 	{ 0 },
 };
 

@@ -81,19 +81,19 @@ static int apply_descriptors(void *settings, UNUSED const char *value, UNUSED st
 const struct flag trace_call_flags[] = {
 	{ "trace", 0, "SET",
 	  "only these calls: names, classes such as %file and %network,\nor /REGEX, with commas between; !SET is all but those",
-	  apply_set },
+	  .apply = apply_set },
 	{ NULL, 'e', "SET", "the same, also as trace=SET; signal=none leaves signals out",
-	  apply_expression },
-	{ "string-limit", 's', "N", LIMIT_HELP, apply_string_limit },
-	{ "decode-fds", 'y', NULL, DESCRIPTORS_HELP, apply_descriptors },
+	  .apply = apply_expression },
+	{ "string-limit", 's', "N", LIMIT_HELP, .apply = apply_string_limit },
+	{ "decode-fds", 'y', NULL, DESCRIPTORS_HELP, .apply = apply_descriptors },
 	{ 0 },
 };
 
 const struct flag record_call_flags[] = {
 	{ "syscalls", 0, "[SET]",
 	  "also record system calls, decoded as by `hytrace trace`: all,\nor names and classes such as openat,%network",
-	  apply_set },
-	{ "string-limit", 0, "N", LIMIT_HELP, apply_string_limit },
-	{ "decode-fds", 0, NULL, DESCRIPTORS_HELP, apply_descriptors },
+	  .apply = apply_set },
+	{ "string-limit", 0, "N", LIMIT_HELP, .apply = apply_string_limit },
+	{ "decode-fds", 0, NULL, DESCRIPTORS_HELP, .apply = apply_descriptors },
 	{ 0 },
 };

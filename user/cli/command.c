@@ -12,6 +12,30 @@
 #include "cli/help.h"
 #include "cli/stray_word.h"
 
+int flag_set(void *setting, UNUSED const char *value, UNUSED struct error *err)
+{
+	*(bool *)setting = true;
+	return 0;
+}
+
+int flag_clear(void *setting, UNUSED const char *value, UNUSED struct error *err)
+{
+	*(bool *)setting = false;
+	return 0;
+}
+
+int flag_text(void *setting, const char *value, UNUSED struct error *err)
+{
+	*(const char **)setting = value;
+	return 0;
+}
+
+int flag_output(void *setting, const char *value, UNUSED struct error *err)
+{
+	*(const char **)setting = strcmp(value, "-") ? value : NULL;
+	return 0;
+}
+
 static int apply_quiet(UNUSED void *settings, UNUSED const char *value, UNUSED struct error *err)
 {
 	log_set_level(LOG_QUIET);
@@ -30,9 +54,9 @@ static int apply_help(UNUSED void *settings, UNUSED const char *value, UNUSED st
 }
 
 static const struct flag general_flags[] = {
-	{ "quiet", 'q', NULL, "print only warnings and errors on stderr", apply_quiet },
-	{ "verbose", 'v', NULL, "print debugging messages too", apply_verbose },
-	{ "help", 'h', NULL, "show this help", apply_help },
+	{ "quiet", 'q', NULL, "print only warnings and errors on stderr", .apply = apply_quiet },
+	{ "verbose", 'v', NULL, "print debugging messages too", .apply = apply_verbose },
+	{ "help", 'h', NULL, "show this help", .apply = apply_help },
 	{ 0 },
 };
 
@@ -116,7 +140,8 @@ static int apply(struct parser *parser, struct flag_match match, const char *spe
 		value = *parser->next++;
 	}
 	parser->last = (struct flag_use){ flag, value, .is_short = spelling[1] != '-' };
-	if (!flag->apply((char *)parser->settings + match.group->settings_offset, value, &err))
+	if (!flag->apply((char *)parser->settings + match.group->settings_offset + flag->offset,
+			 value, &err))
 		return COMMAND_CONTINUE;
 	if (value)
 		log_error("invalid %s '%s': %s", spelling, value, err.message);

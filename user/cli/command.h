@@ -6,6 +6,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -26,7 +27,25 @@ struct flag {
 	 * flag and its value in front.
 	 */
 	int (*apply)(void *settings, const char *value, struct error *err);
+	size_t offset; /* of the one setting that apply() is given, if not all of its group's */
 };
+
+/* These end the entry of a flag that only stores true, false or its value. An output of - is NULL.
+ */
+#define FLAG_SETS(settings, field) FLAG_STORES(flag_set, bool, settings, field)
+#define FLAG_CLEARS(settings, field) FLAG_STORES(flag_clear, bool, settings, field)
+#define FLAG_TEXT(settings, field) FLAG_STORES(flag_text, const char *, settings, field)
+#define FLAG_OUTPUT(settings, field) FLAG_STORES(flag_output, const char *, settings, field)
+/* NOLINTBEGIN(bugprone-macro-parentheses): types */
+#define FLAG_STORES(function, type, settings, field)                       \
+	.apply = function, .offset = _Generic(((settings *)0)->field, type \
+					      : offsetof(settings, field))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+int flag_set(void *setting, const char *value, struct error *err);
+int flag_clear(void *setting, const char *value, struct error *err);
+int flag_text(void *setting, const char *value, struct error *err);
+int flag_output(void *setting, const char *value, struct error *err);
 
 struct flag_group {
 	const char *title;

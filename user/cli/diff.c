@@ -34,22 +34,10 @@ static int apply_sort(void *settings, const char *value, struct error *err)
 	return ret;
 }
 
-static int apply_children(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct settings *)settings)->by_total = true;
-	return 0;
-}
-
 static int apply_off_cpu(void *settings, UNUSED const char *value, struct error *err)
 {
 	return selection_add_events(&((struct settings *)settings)->reading.selection,
 				    OFF_CPU_EVENT_NAME, err);
-}
-
-static int apply_wall(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct settings *)settings)->is_wall = true;
-	return 0;
 }
 
 static int apply_limit(void *data, const char *value, struct error *err)
@@ -60,21 +48,18 @@ static int apply_limit(void *data, const char *value, struct error *err)
 	return flag_count(value, 0, UINT32_MAX, &settings->limit, err);
 }
 
-static int apply_json(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct settings *)settings)->is_json = true;
-	return 0;
-}
-
 static const struct flag flags[] = {
 	{ "sort", 's', "KEY[,KEY]",
-	  "a row for each comm, dso, symbol, srcline or container\n(default symbol)", apply_sort },
+	  "a row for each comm, dso, symbol, srcline or container\n(default symbol)",
+	  .apply = apply_sort },
 	{ "children", 0, NULL, "compare each function together with all that it calls",
-	  apply_children },
-	{ "off-cpu", 0, NULL, "compare waits, by the function that asked for them", apply_off_cpu },
-	{ "wall", 0, NULL, "compare time on and off CPU together", apply_wall },
-	{ "limit", 0, "N", "rows; 0 for all (default 18; all in JSON)", apply_limit },
-	{ "json", 0, NULL, "print one JSON object", apply_json },
+	  FLAG_SETS(struct settings, by_total) },
+	{ "off-cpu", 0, NULL, "compare waits, by the function that asked for them",
+	  .apply = apply_off_cpu },
+	{ "wall", 0, NULL, "compare time on and off CPU together",
+	  FLAG_SETS(struct settings, is_wall) },
+	{ "limit", 0, "N", "rows; 0 for all (default 18; all in JSON)", .apply = apply_limit },
+	{ "json", 0, NULL, "print one JSON object", FLAG_SETS(struct settings, is_json) },
 	{ 0 },
 };
 
@@ -126,14 +111,14 @@ static int run(int argc, char **argv)
 	CLEANUP(settings_deinit) struct settings settings = { .keys = { { SORT_SYMBOL }, 1 } };
 	CLEANUP(reading_pair_deinit) struct reading_pair pair = { 0 };
 	struct reading_settings *reading = &settings.reading;
+	AUTO_BUF earlier = { 0 };
+	const char *before;
 	char **operands;
 	int status = command_parse(&diff_command, argc, argv, &settings, &operands);
 
 	if (status != COMMAND_CONTINUE)
 		return status;
-	if (!operands[0])
-		return command_usage_error(&diff_command,
-					   "diff needs two recordings: BEFORE and AFTER");
+	before = *operands ? *operands++ : NULL;
 	if (settings.is_wall && reading->selection.event_names.count)
 		return command_usage_error(
 			&diff_command,
@@ -142,9 +127,10 @@ static int run(int argc, char **argv)
 	reading->resolve.source_lines = sort_keys_has(&settings.keys, SORT_SRCLINE);
 	if (reading->resolve.inlines == INLINE_AUTO && !reading->resolve.source_lines)
 		reading->resolve.inlines = INLINE_NEVER;
-	status = reading_open(&diff_command, reading, operands + 1, &pair.after);
+	status = reading_open(&diff_command, reading, operands, &pair.after);
+	buf_printf(&earlier, "%s.old", reading->input);
 	if (status == COMMAND_CONTINUE)
-		status = reading_open_before(reading, operands[0], &pair);
+		status = reading_open_before(reading, before ?: buf_text(&earlier), &pair);
 	return status == COMMAND_CONTINUE ? compare(&settings, &pair) : status;
 }
 
@@ -157,11 +143,12 @@ static const struct flag_group groups[] = {
 const struct command diff_command = {
 	.name = "diff",
 	.summary = "Show what has changed between two recordings",
-	.usage = "[FLAG...] BEFORE [RECORDING]",
+	.usage = "[FLAG...] [BEFORE [RECORDING]]",
 	.description =
 		"Compares the earlier recording BEFORE with RECORDING, function by function, in time and\n"
 		"in share. Functions are matched by name, so the program may have been rebuilt. A change\n"
-		"that chance could make is marked as noise.",
+		"that chance could make is marked as noise. With neither, it compares the last two:\n"
+		"hytrace.data.old and hytrace.data.",
 	.groups = groups,
 	.examples = "hytrace diff before.data after.data\n"
 		    "hytrace diff --off-cpu before.data after.data\n"

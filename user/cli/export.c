@@ -45,24 +45,6 @@ static int apply_format(void *context, const char *value, struct error *err)
 	return 0;
 }
 
-static int apply_output(void *context, const char *value, UNUSED struct error *err)
-{
-	((struct settings *)context)->output = strcmp(value, "-") ? value : NULL;
-	return 0;
-}
-
-static int apply_wall(void *context, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct settings *)context)->is_wall = true;
-	return 0;
-}
-
-static int apply_base(void *context, const char *value, UNUSED struct error *err)
-{
-	((struct settings *)context)->base = value;
-	return 0;
-}
-
 static const struct flag flags[] = {
 	{ "format", 0, "folded|flamegraph|html|pprof|perfetto|perf",
 	  "folded: a line for each distinct stack, for flame graphs\n"
@@ -71,13 +53,15 @@ static const struct flag flags[] = {
 	  "pprof: a profile for go tool pprof and fleet stores\n"
 	  "perfetto: a timeline for the Perfetto UI\n"
 	  "perf: one perf.data file in time order, as for Hotspot",
-	  apply_format },
-	{ "output", 'o', "FILE", "write to FILE instead of standard output", apply_output },
+	  .apply = apply_format },
+	{ "output", 'o', "FILE", "write to FILE instead of standard output",
+	  FLAG_OUTPUT(struct settings, output) },
 	{ "wall", 0, NULL,
 	  "weigh stacks by time on and off CPU together (folded,\nflamegraph, html); needs a recording made with --off-cpu",
-	  apply_wall },
+	  FLAG_SETS(struct settings, is_wall) },
 	{ "base", 0, "RECORDING",
-	  "show the change from this earlier recording (folded,\nflamegraph, html)", apply_base },
+	  "show the change from this earlier recording (folded,\nflamegraph, html)",
+	  FLAG_TEXT(struct settings, base) },
 	{ 0 },
 };
 

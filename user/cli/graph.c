@@ -111,33 +111,24 @@ static int apply_min(void *settings, const char *value, struct error *err)
 	return flag_duration(value, &((struct settings *)settings)->selection.min_ns, err);
 }
 
-static int apply_json(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct settings *)settings)->is_json = true;
-	return 0;
-}
-
-static int apply_output(void *settings, const char *value, UNUSED struct error *err)
-{
-	((struct settings *)settings)->path = strcmp(value, "-") ? value : NULL;
-	return 0;
-}
-
 static const struct flag function_flags[] = {
 	{ "allow", 0, "GLOB[,GLOB]",
 	  "hook these functions beneath FUNC: 'tcp_*', or a module's, 'ext4:*'\n(default: those that FUNC is most likely to reach)",
-	  apply_allow },
-	{ "deny", 0, "GLOB[,GLOB]", "do not hook these", apply_deny },
-	{ "depth", 0, "N", "show at most N levels of calls beneath FUNC", apply_depth },
+	  .apply = apply_allow },
+	{ "deny", 0, "GLOB[,GLOB]", "do not hook these", .apply = apply_deny },
+	{ "depth", 0, "N", "show at most N levels of calls beneath FUNC", .apply = apply_depth },
 	{ 0 },
 };
 
 static const struct flag output_flags[] = {
 	{ "errors", 0, "[ERRNO]", "show only the calls that fail, or that fail with ERRNO",
-	  apply_errors },
-	{ "min", 0, "TIME", "show only the calls that last this long: 50us, 10ms", apply_min },
-	{ "json", 0, NULL, "print a line of JSON for each call of FUNC", apply_json },
-	{ "output", 'o', "FILE", "write there, rather than among COMMAND's output", apply_output },
+	  .apply = apply_errors },
+	{ "min", 0, "TIME", "show only the calls that last this long: 50us, 10ms",
+	  .apply = apply_min },
+	{ "json", 0, NULL, "print a line of JSON for each call of FUNC",
+	  FLAG_SETS(struct settings, is_json) },
+	{ "output", 'o', "FILE", "write there, rather than among COMMAND's output",
+	  FLAG_OUTPUT(struct settings, path) },
 	{ 0 },
 };
 
@@ -171,15 +162,10 @@ static int open_output(struct graphing *graphing, struct error *err)
 {
 	const struct settings *settings = graphing->settings;
 	struct graph_printer *printer = &graphing->printer;
-	int ret;
+	int fd = output_path_open_text(settings->path, 0600, &graphing->file_fd, err), ret;
 
-	if (settings->path) {
-		graphing->file_fd = output_path_open(AT_FDCWD, settings->path,
-						     O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, 0600);
-		if (graphing->file_fd < 0)
-			return output_path_explain(graphing->file_fd, "write to", settings->path,
-						   err);
-	}
+	if (fd < 0)
+		return fd;
 	*printer = (struct graph_printer){
 		.selection = settings->selection,
 		.format = settings->is_json ? &graph_as_json : &graph_as_text,
@@ -189,8 +175,7 @@ static int open_output(struct graphing *graphing, struct error *err)
 	graphing->builder = (struct tree_builder){ .take = graph_printer_take,
 						   .context = printer,
 						   .max_callees = MOST_OPEN_CALLS };
-	ret = spool_new(settings->path ? graphing->file_fd : STDOUT_FILENO, TEXT_QUEUE_SIZE,
-			&printer->spool);
+	ret = spool_new(fd, TEXT_QUEUE_SIZE, &printer->spool);
 	if (ret)
 		return error_sys(err, ret, "cannot start printing");
 	printer->view.out = spool_writer(printer->spool);

@@ -13,21 +13,9 @@ struct settings {
 	bool json;
 };
 
-static int apply_input(void *settings, const char *value, UNUSED struct error *err)
-{
-	((struct settings *)settings)->path = value;
-	return 0;
-}
-
-static int apply_json(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct settings *)settings)->json = true;
-	return 0;
-}
-
 static const struct flag flags[] = {
-	{ "input", 'i', "RECORDING", READING_INPUT_HELP, apply_input },
-	{ "json", 0, NULL, "print one JSON object", apply_json },
+	{ "input", 'i', "RECORDING", READING_INPUT_HELP, FLAG_TEXT(struct settings, path) },
+	{ "json", 0, NULL, "print one JSON object", FLAG_SETS(struct settings, json) },
 	{ 0 },
 };
 

@@ -65,41 +65,27 @@ static int apply_limit(void *settings, const char *value, struct error *err)
 			  err);
 }
 
-static int apply_histograms(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct latency_settings *)settings)->draws_each_row = true;
-	return 0;
-}
-
-static int apply_json(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct latency_settings *)settings)->is_json = true;
-	return 0;
-}
-
-static int apply_output(void *settings, const char *value, UNUSED struct error *err)
-{
-	((struct latency_settings *)settings)->path = strcmp(value, "-") ? value : NULL;
-	return 0;
-}
-
 static const struct flag row_flags[] = {
 	{ "by", 0, "PART[,PART]", "a row for each comm, pid, tid, cpu, stack, or value of a field",
-	  apply_by },
+	  .apply = apply_by },
 	{ "filter", 0, "EXPR", "time only what matches: 'fd == 3'; a second one may test retval",
-	  apply_filter },
+	  .apply = apply_filter },
 	{ 0 },
 };
 
 static const struct flag output_flags[] = {
-	{ "interval", 0, "TIME", "print each interval by itself: 2, 500ms", apply_interval },
+	{ "interval", 0, "TIME", "print each interval by itself: 2, 500ms",
+	  .apply = apply_interval },
 	{ "interval-print", 'I', "TIME",
-	  "the same, but a bare number from 100 on counts milliseconds", apply_interval_letter },
+	  "the same, but a bare number from 100 on counts milliseconds",
+	  .apply = apply_interval_letter },
 	{ "histograms", 0, NULL, "draw a histogram for each row, and not one for each table",
-	  apply_histograms },
-	{ "limit", 0, "N", "rows in a table (default 20); JSON has all", apply_limit },
-	{ "json", 0, NULL, "print a line of JSON, for each interval or at the end", apply_json },
-	{ "output", 'o', "FILE", "write there, rather than among COMMAND's output", apply_output },
+	  FLAG_SETS(struct latency_settings, draws_each_row) },
+	{ "limit", 0, "N", "rows in a table (default 20); JSON has all", .apply = apply_limit },
+	{ "json", 0, NULL, "print a line of JSON, for each interval or at the end",
+	  FLAG_SETS(struct latency_settings, is_json) },
+	{ "output", 'o', "FILE", "write there, rather than among COMMAND's output",
+	  FLAG_OUTPUT(struct latency_settings, path) },
 	{ 0 },
 };
 

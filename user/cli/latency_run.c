@@ -110,7 +110,6 @@ static int attach(struct timing *timing, struct error *err)
 
 static int start(struct timing *timing, struct error *err)
 {
-	const char *path = timing->settings->path;
 	struct tracer *tracer = &timing->tracer;
 	int ret = attach(timing, err);
 
@@ -124,13 +123,10 @@ static int start(struct timing *timing, struct error *err)
 				  session_map_fd(tracer->session, "latency_state"));
 	if (ret)
 		return error_sys(err, ret, "cannot map BPF's tables");
-	if (path) {
-		timing->file_fd = output_path_open(AT_FDCWD, path,
-						   O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, 0600);
-		if (timing->file_fd < 0)
-			return output_path_explain(timing->file_fd, "write to", path, err);
-	}
-	writer_init(&timing->out, path ? timing->file_fd : STDOUT_FILENO);
+	ret = output_path_open_text(timing->settings->path, 0600, &timing->file_fd, err);
+	if (ret < 0)
+		return ret;
+	writer_init(&timing->out, ret);
 	return tracer_go(tracer, err);
 }
 
@@ -218,15 +214,13 @@ static int watch(struct timing *timing)
 
 	while (!ret && (!timing->feed || !live_feed_has_failed(timing->feed)) &&
 	       tracer_wait(&timing->tracer,
-			   MIN((due_ns - MIN(due_ns, now_ns)) / NS_PER_MS + 1,
-			       timing->is_hurried ? HURRIED_POLL_MS : POLL_MS),
+			   clock_ms_until(due_ns, timing->is_hurried ? HURRIED_POLL_MS : POLL_MS),
 			   -1)) {
 		now_ns = clock_now_ns();
 		ret = take_harvest(timing, now_ns, now_ns >= due_ns)
 			      ?: use_harvests(timing, now_ns);
 		if (interval_ns && now_ns >= due_ns)
 			due_ns += (now_ns - due_ns) / interval_ns * interval_ns + interval_ns;
-		now_ns = clock_now_ns();
 	}
 	return ret;
 }

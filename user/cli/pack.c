@@ -20,21 +20,11 @@ static void settings_deinit(struct settings *settings)
 	reading_settings_deinit(&settings->reading);
 }
 
-static int apply_input(void *settings, const char *value, UNUSED struct error *err)
-{
-	((struct settings *)settings)->reading.input = value;
-	return 0;
-}
-
-static int apply_output(void *settings, const char *value, UNUSED struct error *err)
-{
-	((struct settings *)settings)->output = value;
-	return 0;
-}
-
 static const struct flag flags[] = {
-	{ "input", 'i', "RECORDING", READING_INPUT_HELP, apply_input },
-	{ "output", 'o', "FILE", "write the pack to FILE; - is standard output", apply_output },
+	{ "input", 'i', "RECORDING", READING_INPUT_HELP,
+	  FLAG_TEXT(struct settings, reading.input) },
+	{ "output", 'o', "FILE", "write the pack to FILE; - is standard output",
+	  FLAG_TEXT(struct settings, output) },
 	{ 0 },
 };
 

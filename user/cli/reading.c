@@ -19,12 +19,6 @@ static struct selection *selection_of(void *settings)
 	return &((struct reading_settings *)settings)->selection;
 }
 
-static int apply_input(void *settings, const char *value, UNUSED struct error *err)
-{
-	((struct reading_settings *)settings)->input = value;
-	return 0;
-}
-
 static int apply_pid(void *settings, const char *value, struct error *err)
 {
 	return selection_add_pids(selection_of(settings), value, err);
@@ -56,19 +50,21 @@ static int apply_time(void *settings, const char *value, struct error *err)
 }
 
 const struct flag reading_selection_flags[] = {
-	{ "input", 'i', "RECORDING", READING_INPUT_HELP, apply_input },
-	{ "pid", 0, "PID[,PID]", "only these processes", apply_pid },
-	{ "tid", 0, "TID[,TID]", "only these threads", apply_tid },
+	{ "input", 'i', "RECORDING", READING_INPUT_HELP,
+	  FLAG_TEXT(struct reading_settings, input) },
+	{ "pid", 0, "PID[,PID]", "only these processes", .apply = apply_pid },
+	{ "tid", 0, "TID[,TID]", "only these threads", .apply = apply_tid },
 	{ "comm", 0, "COMM[,COMM]",
-	  "only threads while they have these names; a name may be a glob", apply_comm },
-	{ "comms", 'c', "COMM[,COMM]", NULL, apply_comm },
+	  "only threads while they have these names; a name may be a glob", .apply = apply_comm },
+	{ "comms", 'c', "COMM[,COMM]", NULL, .apply = apply_comm },
 	{ "cmdline", 0, "PATTERN",
 	  "only programs whose command line or title has this text, or a\npart that matches it as a glob; repeat it for any of several",
-	  apply_cmdline },
-	{ "event", 'e', "EVENT[,EVENT]", "only these events; a name may be a glob", apply_event },
+	  .apply = apply_cmdline },
+	{ "event", 'e', "EVENT[,EVENT]", "only these events; a name may be a glob",
+	  .apply = apply_event },
 	{ "time", 0, "START,END",
 	  "only this time; each is empty, seconds as script prints\nthem, +1.5s after the first sample, or 25%",
-	  apply_time },
+	  .apply = apply_time },
 	{ 0 },
 };
 
@@ -126,21 +122,14 @@ static int apply_no_inline(void *settings, UNUSED const char *value, UNUSED stru
 	return 0;
 }
 
-static int apply_interpreter_frames(void *settings, UNUSED const char *value,
-				    UNUSED struct error *err)
-{
-	((struct reading_settings *)settings)->resolve.shows_interpreter = true;
-	return 0;
-}
-
 /* clang-format off */
 #define SOURCE_FLAGS \
-	{ "symfs", 0, "DIR", "also look for binaries and debug files under DIR", apply_symfs }, \
+	{ "symfs", 0, "DIR", "also look for binaries and debug files under DIR", .apply = apply_symfs }, \
 	{ "kallsyms", 0, "FILE", "take kernel names from this copy of /proc/kallsyms", \
-	  apply_kallsyms }, \
+	  .apply = apply_kallsyms }, \
 	{ "vmlinux", 'k', "FILE", "take the kernel's lines and inlined functions from this file", \
-	  apply_vmlinux }, \
-	{ "debuginfod", 0, NULL, "fetch what is missing from $DEBUGINFOD_URLS", apply_debuginfod }
+	  .apply = apply_vmlinux }, \
+	{ "debuginfod", 0, NULL, "fetch what is missing from $DEBUGINFOD_URLS", .apply = apply_debuginfod }
 /* clang-format on */
 
 const struct flag reading_source_flags[] = { SOURCE_FLAGS, { 0 } };
@@ -148,10 +137,10 @@ const struct flag reading_source_flags[] = { SOURCE_FLAGS, { 0 } };
 const struct flag reading_name_flags[] = {
 	SOURCE_FLAGS,
 	{ "inline", 0, NULL, "show inlined functions (default with --call-graph dwarf)",
-	  apply_inline },
-	{ "no-inline", 0, NULL, "never show inlined functions", apply_no_inline },
+	  .apply = apply_inline },
+	{ "no-inline", 0, NULL, "never show inlined functions", .apply = apply_no_inline },
 	{ "interpreter-frames", 0, NULL, "also show the native frames that run Python and Java",
-	  apply_interpreter_frames },
+	  FLAG_SETS(struct reading_settings, resolve.shows_interpreter) },
 	{ 0 },
 };
 

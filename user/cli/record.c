@@ -226,13 +226,10 @@ static void keep_watch(struct recorder *recorder)
 	recorder->switch_ns = tracer->start_ns + settings->switch_ns;
 	for (;;) {
 		uint64_t due_ns = MIN(recorder->enable_ns,
-				      settings->switch_ns ? recorder->switch_ns : UINT64_MAX),
-			 now_ns = clock_now_ns();
+				      settings->switch_ns ? recorder->switch_ns : UINT64_MAX);
 
-		if (!tracer_wait(
-			    tracer,
-			    MIN((due_ns - MIN(due_ns, now_ns)) / NS_PER_MS + 1, STATUS_EVERY_MS),
-			    recorder->wake_fd) ||
+		if (!tracer_wait(tracer, clock_ms_until(due_ns, STATUS_EVERY_MS),
+				 recorder->wake_fd) ||
 		    !attend(recorder))
 			break;
 		if (settings->thread_stats)

@@ -52,11 +52,13 @@ APPLY(apply_off_cpu_thresh)
 
 const struct flag waiting_flags[] = {
 	{ "off-cpu", 0, NULL,
-	  "also record each interval in which a thread did not run, and its waker", apply_off_cpu },
+	  "also record each interval in which a thread did not run, and its waker",
+	  .apply = apply_off_cpu },
 	{ "off-cpu-min", 0, "TIME",
-	  "the same, but shorter intervals are only summed (default 10us)", apply_off_cpu },
+	  "the same, but shorter intervals are only summed (default 10us)",
+	  .apply = apply_off_cpu },
 	{ "off-cpu-thresh", 0, "TIME", "the same, but as in perf a bare number counts milliseconds",
-	  apply_off_cpu_thresh },
+	  .apply = apply_off_cpu_thresh },
 	{ 0 },
 };
 
@@ -73,12 +75,6 @@ APPLY(apply_output)
 		err,
 		"--print shows events as they happen, and `hytrace export --format perf` writes a recording as one stream");
 	return ret;
-}
-
-APPLY(apply_print)
-{
-	settings->print = true;
-	return 0;
 }
 
 APPLY(apply_compression)
@@ -102,33 +98,24 @@ APPLY(apply_max_files)
 	return flag_count(value, 0, INT32_MAX, &settings->max_files, err);
 }
 
-APPLY(apply_thread_stats)
-{
-	settings->thread_stats = true;
-	return 0;
-}
-
 const struct flag output_flags[] = {
 	{ "output", 'o', "DIR",
-	  "the recording (default hytrace.data); an earlier one moves to DIR.old", apply_output },
-	{ "print", 0, NULL, "also print the events on stdout as they happen", apply_print },
+	  "the recording (default hytrace.data); an earlier one moves to DIR.old",
+	  .apply = apply_output },
+	{ "print", 0, NULL, "also print the events on stdout as they happen",
+	  FLAG_SETS(struct record_settings, print) },
 	{ "compression-level", 'z', "[LEVEL]",
-	  "compress the samples with zstd, at level 1 (default) to 22", apply_compression },
+	  "compress the samples with zstd, at level 1 (default) to 22",
+	  .apply = apply_compression },
 	{ "bundle", 0, "foreign|all|none",
 	  "which binaries to keep in the recording: foreign (default; those of\ncontainers, and deleted or replaced ones), all, or none",
-	  apply_bundle },
+	  .apply = apply_bundle },
 	{ "max-files", 0, "N", "threads past the first N share files (default 900; 0: no limit)",
-	  apply_max_files },
+	  .apply = apply_max_files },
 	{ "thread-stats", 0, NULL, "each second, print what every reader has done",
-	  apply_thread_stats },
+	  FLAG_SETS(struct record_settings, thread_stats) },
 	{ 0 },
 };
-
-APPLY(apply_overwrite)
-{
-	settings->overwrite = true;
-	return 0;
-}
 
 APPLY(apply_budget)
 {
@@ -157,12 +144,13 @@ APPLY(apply_trigger)
 const struct flag flight_flags[] = {
 	{ "overwrite", 0, NULL,
 	  "keep only the recent past, in memory; SIGUSR2 writes it as\nDIR.TIMESTAMP, and the end of the recording as DIR",
-	  apply_overwrite },
-	{ "budget", 0, "SIZE", "the memory that this may take (default 128M)", apply_budget },
+	  FLAG_SETS(struct record_settings, overwrite) },
+	{ "budget", 0, "SIZE", "the memory that this may take (default 128M)",
+	  .apply = apply_budget },
 	{ "snapshot-on", 0, "EVENT|crash|warn",
 	  "also write it at a tracepoint or probe, which --filter may follow;\nat `crash`, when a signal kills a process; or at `warn`, when\nthe kernel has a WARN or an oops, in any task",
-	  apply_trigger },
-	{ "switch-output-event", 0, "EVENT|crash|warn", NULL, apply_trigger },
+	  .apply = apply_trigger },
+	{ "switch-output-event", 0, "EVENT|crash|warn", NULL, .apply = apply_trigger },
 	{ 0 },
 };
 
@@ -209,15 +197,16 @@ APPLY(apply_max_size)
 const struct flag control_flags[] = {
 	{ "control", 0, "SPEC",
 	  "take perf's commands (enable, disable, snapshot, stop, ping) from\nfifo:CTL[,ACK] or fd:CTL[,ACK]",
-	  apply_control },
+	  .apply = apply_control },
 	{ "delay", 'D', "TIME",
-	  "start disabled, for 2s or 500 (milliseconds); -1 waits for `enable`", apply_delay },
+	  "start disabled, for 2s or 500 (milliseconds); -1 waits for `enable`",
+	  .apply = apply_delay },
 	{ "switch-output", 0, "TIME|SIZE|signal",
 	  "move DIR to DIR.TIMESTAMP and go on: after a time (5m), at a size\n(100M), or on `signal` (SIGUSR2)",
-	  apply_switch_output },
+	  .apply = apply_switch_output },
 	{ "switch-max-files", 0, "N", "keep only the last N of those parts, or of the snapshots",
-	  apply_max_parts },
-	{ "max-size", 0, "SIZE", "stop once this much has been written", apply_max_size },
+	  .apply = apply_max_parts },
+	{ "max-size", 0, "SIZE", "stop once this much has been written", .apply = apply_max_size },
 	{ 0 },
 };
 

@@ -7,14 +7,8 @@
 #include "cli/reading.h"
 #include "record/disk/repair.h"
 
-static int apply_input(void *path, const char *value, UNUSED struct error *err)
-{
-	*(const char **)path = value;
-	return 0;
-}
-
 static const struct flag flags[] = {
-	{ "input", 'i', "RECORDING", "the recording (default hytrace.data)", apply_input },
+	{ "input", 'i', "RECORDING", "the recording (default hytrace.data)", .apply = flag_text },
 	{ 0 },
 };
 

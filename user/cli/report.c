@@ -29,18 +29,6 @@ static int apply_sort(void *context, const char *value, struct error *err)
 	return reading_parse_sort_keys(value, &((struct settings *)context)->report.keys, err);
 }
 
-static int apply_children(void *context, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct settings *)context)->report.by_total = true;
-	return 0;
-}
-
-static int apply_no_children(void *context, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct settings *)context)->report.by_total = false;
-	return 0;
-}
-
 static int apply_limit(void *context, const char *value, struct error *err)
 {
 	struct settings *settings = context;
@@ -78,18 +66,6 @@ static int apply_tree(void *context, const char *value, struct error *err)
 	return 0;
 }
 
-static int apply_function(void *context, const char *value, UNUSED struct error *err)
-{
-	((struct settings *)context)->report.function = value;
-	return 0;
-}
-
-static int apply_wall(void *context, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct settings *)context)->report.is_wall = true;
-	return 0;
-}
-
 static int apply_idle(void *context, UNUSED const char *value, UNUSED struct error *err)
 {
 	struct report_opts *opts = &((struct settings *)context)->report;
@@ -98,30 +74,29 @@ static int apply_idle(void *context, UNUSED const char *value, UNUSED struct err
 	return 0;
 }
 
-static int apply_json(void *context, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct settings *)context)->json = true;
-	return 0;
-}
-
 static const struct flag flags[] = {
 	{ "sort", 's', "KEY[,KEY]",
 	  "a row for each comm, pid, tid, dso, symbol, srcline, cpu or\ncontainer (default dso,symbol)",
-	  apply_sort },
-	{ "children", 0, NULL, "order the rows by total share instead of self", apply_children },
-	{ "no-children", 0, NULL, "order them by self (default)", apply_no_children },
+	  .apply = apply_sort },
+	{ "children", 0, NULL, "order the rows by total share instead of self",
+	  FLAG_SETS(struct settings, report.by_total) },
+	{ "no-children", 0, NULL, "order them by self (default)",
+	  FLAG_CLEARS(struct settings, report.by_total) },
 	{ "limit", 0, "N", "rows for each event; 0 for all (default 18; all in JSON)",
-	  apply_limit },
+	  .apply = apply_limit },
 	{ "percent-limit", 0, "P", "leave out what is under P% (default 1 in a text tree)",
-	  apply_percent },
-	{ "tree", 0, "callees|callers", "show a call tree instead of a table", apply_tree },
-	{ "function", 0, "NAME", "start the tree at this function", apply_function },
+	  .apply = apply_percent },
+	{ "tree", 0, "callees|callers", "show a call tree instead of a table",
+	  .apply = apply_tree },
+	{ "function", 0, "NAME", "start the tree at this function",
+	  FLAG_TEXT(struct settings, report.function) },
 	{ "wall", 0, NULL,
 	  "show running, runnable and blocked time by thread and by\nstack, with wakers; needs `record --off-cpu`",
-	  apply_wall },
-	{ "idle", 0, NULL, "the same, with the threads that were idle throughout", apply_idle },
-	{ "json", 0, NULL, "print one JSON object", apply_json },
-	{ "stdio", 0, NULL, "changes nothing: perf needs it to print text", flag_ignore },
+	  FLAG_SETS(struct settings, report.is_wall) },
+	{ "idle", 0, NULL, "the same, with the threads that were idle throughout",
+	  .apply = apply_idle },
+	{ "json", 0, NULL, "print one JSON object", FLAG_SETS(struct settings, json) },
+	{ "stdio", 0, NULL, "changes nothing: perf needs it to print text", .apply = flag_ignore },
 	{ 0 },
 };
 

@@ -25,12 +25,6 @@ static int apply_json(void *context, UNUSED const char *value, UNUSED struct err
 	return 0;
 }
 
-static int apply_ns(void *context, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct settings *)context)->script.nanoseconds = true;
-	return 0;
-}
-
 static int apply_srcline(void *context, UNUSED const char *value, UNUSED struct error *err)
 {
 	struct settings *settings = context;
@@ -39,32 +33,18 @@ static int apply_srcline(void *context, UNUSED const char *value, UNUSED struct 
 	return 0;
 }
 
-static int apply_hide_stacks(void *context, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct settings *)context)->reading.resolve.leaf_only = true;
-	return 0;
-}
-
-static int apply_hide_tasks(void *context, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct settings *)context)->script.hides_tasks = true;
-	return 0;
-}
-
-static int apply_show_tasks(void *context, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct settings *)context)->script.hides_tasks = false;
-	return 0;
-}
-
 static const struct flag flags[] = {
-	{ "json", 0, NULL, "print a JSON object on each line", apply_json },
-	{ "ns", 0, NULL, "print times to the nanosecond", apply_ns },
-	{ "srcline", 0, NULL, "add the source file and line of each frame", apply_srcline },
-	{ "hide-call-graph", 'G', NULL, "leave out the callers", apply_hide_stacks },
+	{ "json", 0, NULL, "print a JSON object on each line", .apply = apply_json },
+	{ "ns", 0, NULL, "print times to the nanosecond",
+	  FLAG_SETS(struct settings, script.nanoseconds) },
+	{ "srcline", 0, NULL, "add the source file and line of each frame",
+	  .apply = apply_srcline },
+	{ "hide-call-graph", 'G', NULL, "leave out the callers",
+	  FLAG_SETS(struct settings, reading.resolve.leaf_only) },
 	{ "hide-task-events", 0, NULL, "leave out births, execs, renames and exits",
-	  apply_hide_tasks },
-	{ "show-task-events", 0, NULL, "show them (default)", apply_show_tasks },
+	  FLAG_SETS(struct settings, script.hides_tasks) },
+	{ "show-task-events", 0, NULL, "show them (default)",
+	  FLAG_CLEARS(struct settings, script.hides_tasks) },
 	{ 0 },
 };
 

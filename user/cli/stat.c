@@ -39,32 +39,19 @@ static int apply_interval_print(void *settings, const char *value, struct error 
 	return flag_delay(value, ns, err) ?: check_interval(*ns, err);
 }
 
-static int apply_per_thread(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct settings *)settings)->per_thread = true;
-	return 0;
-}
-
-static int apply_json(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct settings *)settings)->json = true;
-	return 0;
-}
-
-static int apply_output(void *settings, const char *value, UNUSED struct error *err)
-{
-	((struct settings *)settings)->path = strcmp(value, "-") ? value : NULL;
-	return 0;
-}
-
 static const struct flag output_flags[] = {
-	{ "interval", 0, "TIME", "print the counts of each interval: 2, 500ms", apply_interval },
+	{ "interval", 0, "TIME", "print the counts of each interval: 2, 500ms",
+	  .apply = apply_interval },
 	{ "interval-print", 'I', "TIME",
-	  "the same, but as in perf a bare number counts milliseconds", apply_interval_print },
-	{ "per-thread", 0, NULL, "print each thread's counts too", apply_per_thread },
-	{ "json", 0, NULL, "print a line of JSON, for each interval or at the end", apply_json },
-	{ "json-output", 'j', NULL, NULL, apply_json },
-	{ "output", 'o', "FILE", "write there, rather than among COMMAND's output", apply_output },
+	  "the same, but as in perf a bare number counts milliseconds",
+	  .apply = apply_interval_print },
+	{ "per-thread", 0, NULL, "print each thread's counts too",
+	  FLAG_SETS(struct settings, per_thread) },
+	{ "json", 0, NULL, "print a line of JSON, for each interval or at the end",
+	  FLAG_SETS(struct settings, json) },
+	{ "json-output", 'j', NULL, NULL, FLAG_SETS(struct settings, json) },
+	{ "output", 'o', "FILE", "write there, rather than among COMMAND's output",
+	  FLAG_OUTPUT(struct settings, path) },
 	{ 0 },
 };
 
@@ -108,23 +95,19 @@ static int count_until_the_end(struct counting *counting)
 		 due_ns = interval_ns ? now_ns + interval_ns : UINT64_MAX;
 	int ret = 0;
 
-	while (!ret &&
-	       tracer_wait(tracer, MIN((due_ns - MIN(due_ns, now_ns)) / NS_PER_MS + 1, POLL_MS),
-			   -1)) {
+	while (!ret && tracer_wait(tracer, clock_ms_until(due_ns, POLL_MS), -1)) {
 		now_ns = clock_now_ns();
 		if (!interval_ns || now_ns < due_ns)
 			continue;
 		session_collect(tracer->session);
 		ret = print(counting, now_ns);
 		due_ns += (now_ns - due_ns) / interval_ns * interval_ns + interval_ns;
-		now_ns = clock_now_ns();
 	}
 	return ret;
 }
 
 static int start(struct counting *counting, struct error *err)
 {
-	const char *path = counting->settings->path;
 	struct tracer *tracer = &counting->tracer;
 	int ret;
 
@@ -133,13 +116,10 @@ static int start(struct counting *counting, struct error *err)
 	ret = tracer_attach(tracer, count_sink_as_sink(counting->sink), 1, NULL, err);
 	if (ret)
 		return ret;
-	if (path) {
-		counting->file_fd = output_path_open(AT_FDCWD, path,
-						     O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, 0666);
-		if (counting->file_fd < 0)
-			return output_path_explain(counting->file_fd, "write to", path, err);
-	}
-	writer_init(&counting->out, path ? counting->file_fd : STDOUT_FILENO);
+	ret = output_path_open_text(counting->settings->path, 0666, &counting->file_fd, err);
+	if (ret < 0)
+		return ret;
+	writer_init(&counting->out, ret);
 	return tracer_go(tracer, err);
 }
 

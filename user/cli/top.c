@@ -55,12 +55,6 @@ static int apply_rows(void *settings, const char *value, struct error *err)
 	return flag_count(value, 1, INT32_MAX, &((struct settings *)settings)->rows, err);
 }
 
-static int apply_plain(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct settings *)settings)->plain = true;
-	return 0;
-}
-
 static int apply_off_cpu(void *settings, UNUSED const char *value, UNUSED struct error *err)
 {
 	struct event_opts *events = &((struct settings *)settings)->trace.events;
@@ -72,17 +66,19 @@ static int apply_off_cpu(void *settings, UNUSED const char *value, UNUSED struct
 
 static const struct flag view_flags[] = {
 	{ "off-cpu", 0, NULL, "also show the time spent waiting, by the function that asked for it",
-	  apply_off_cpu },
+	  .apply = apply_off_cpu },
 	{ "interval", 0, "TIME",
-	  "refresh this often (default 1s); the screen adds up five intervals", apply_interval },
-	{ NULL, 'I', "TIME", NULL, apply_interval_letter },
-	{ "delay", 0, "TIME", NULL, apply_interval },
+	  "refresh this often (default 1s); the screen adds up five intervals",
+	  .apply = apply_interval },
+	{ NULL, 'I', "TIME", NULL, .apply = apply_interval_letter },
+	{ "delay", 0, "TIME", NULL, .apply = apply_interval },
 	{ "plain", 0, NULL, "print a snapshot of each interval, as it does off a terminal",
-	  apply_plain },
-	{ "stdio", 0, NULL, NULL, apply_plain },
-	{ "limit", 0, "N", "functions and threads in a snapshot (default 15)", apply_rows },
-	{ "rows", 0, "N", NULL, apply_rows },
-	{ "entries", 'E', "N", NULL, apply_rows },
+	  FLAG_SETS(struct settings, plain) },
+	{ "stdio", 0, NULL, NULL, FLAG_SETS(struct settings, plain) },
+	{ "limit", 0, "N", "functions and threads in a snapshot (default 15)",
+	  .apply = apply_rows },
+	{ "rows", 0, "N", NULL, .apply = apply_rows },
+	{ "entries", 'E', "N", NULL, .apply = apply_rows },
 	{ 0 },
 };
 

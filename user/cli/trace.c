@@ -32,14 +32,9 @@ struct settings {
 		return 0;                                                               \
 	}
 
-SWITCH(apply_failed, settings->lines.only_failed = true)
-SWITCH(apply_successful, settings->lines.only_successful = true)
-SWITCH(apply_durations, settings->lines.shows_durations = true)
 SWITCH(apply_clock, settings->lines.clock = MIN(settings->lines.clock + 1, CALL_CLOCK_EPOCH))
 SWITCH(apply_stacks, settings->trace.events.call_graph = CALL_GRAPH_AUTO)
 SWITCH(apply_summary_only, settings->lines.sums_up = settings->lines.hides_lines = true)
-SWITCH(apply_summary, settings->lines.sums_up = true)
-SWITCH(apply_json, settings->lines.is_json = true)
 
 static int apply_output(void *data, const char *value, struct error *err)
 {
@@ -57,18 +52,26 @@ static int apply_output(void *data, const char *value, struct error *err)
 }
 
 static const struct flag output_flags[] = {
-	{ "failed-only", 'Z', NULL, "show only the calls that fail", apply_failed },
-	{ "successful-only", 'z', NULL, "show only those that succeed", apply_successful },
-	{ "syscall-times", 'T', NULL, "show how long each call took", apply_durations },
+	{ "failed-only", 'Z', NULL, "show only the calls that fail",
+	  FLAG_SETS(struct settings, lines.only_failed) },
+	{ "successful-only", 'z', NULL, "show only those that succeed",
+	  FLAG_SETS(struct settings, lines.only_successful) },
+	{ "syscall-times", 'T', NULL, "show how long each call took",
+	  FLAG_SETS(struct settings, lines.shows_durations) },
 	{ "timestamps", 't', NULL,
-	  "show the time of day; -tt adds microseconds, and -ttt counts from 1970", apply_clock },
-	{ "stack-traces", 'k', NULL, "show the stack of each call", apply_stacks },
+	  "show the time of day; -tt adds microseconds, and -ttt counts from 1970",
+	  .apply = apply_clock },
+	{ "stack-traces", 'k', NULL, "show the stack of each call", .apply = apply_stacks },
 	{ "summary-only", 'c', NULL, "print only a table of calls, errors and time, at the end",
-	  apply_summary_only },
-	{ "summary", 'C', NULL, "print that table as well as the calls", apply_summary },
-	{ "summary-wall-clock", 'w', NULL, "count time from entry to exit (default)", flag_ignore },
-	{ "json", 0, NULL, "print a JSON object on each line", apply_json },
-	{ "output", 'o', "FILE", "write there, rather than among COMMAND's output", apply_output },
+	  .apply = apply_summary_only },
+	{ "summary", 'C', NULL, "print that table as well as the calls",
+	  FLAG_SETS(struct settings, lines.sums_up) },
+	{ "summary-wall-clock", 'w', NULL, "count time from entry to exit (default)",
+	  .apply = flag_ignore },
+	{ "json", 0, NULL, "print a JSON object on each line",
+	  FLAG_SETS(struct settings, lines.is_json) },
+	{ "output", 'o', "FILE", "write there, rather than among COMMAND's output",
+	  .apply = apply_output },
 	{ 0 },
 };
 
@@ -108,17 +111,11 @@ DEFINE_AUTO(tracing)
 
 static int open_output(struct tracing *tracing, struct error *err)
 {
-	int ret;
+	int fd = output_path_open_text(tracing->path, 0600, &tracing->file_fd, err), ret;
 
-	if (tracing->path) {
-		tracing->file_fd = output_path_open(AT_FDCWD, tracing->path,
-						    O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, 0600);
-		if (tracing->file_fd < 0)
-			return output_path_explain(tracing->file_fd, "write to", tracing->path,
-						   err);
-	}
-	ret = spool_new(tracing->path ? tracing->file_fd : STDOUT_FILENO, TEXT_QUEUE_SIZE,
-			&tracing->lines.spool);
+	if (fd < 0)
+		return fd;
+	ret = spool_new(fd, TEXT_QUEUE_SIZE, &tracing->lines.spool);
 	return ret ? error_sys(err, ret, "cannot start printing") : 0;
 }
 

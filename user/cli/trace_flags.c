@@ -88,24 +88,6 @@ static int apply_pod(void *settings, const char *value, struct error *err)
 	return flag_pod(value, err);
 }
 
-static int apply_restarts(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct trace_settings *)settings)->target.cgroup.follows_restarts = true;
-	return 0;
-}
-
-static int apply_wait(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct trace_settings *)settings)->target.cgroup.wait = true;
-	return 0;
-}
-
-static int apply_all(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct trace_settings *)settings)->target.all = true;
-	return 0;
-}
-
 static int apply_follow(void *data, UNUSED const char *value, UNUSED struct error *err)
 {
 	struct trace_settings *settings = data;
@@ -134,12 +116,6 @@ static int apply_duration(void *data, const char *value, struct error *err)
 	return ret;
 }
 
-static int apply_dry_run(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct trace_settings *)settings)->is_dry_run = true;
-	return 0;
-}
-
 static int apply_no_argv(void *settings, UNUSED const char *value, UNUSED struct error *err)
 {
 	((struct trace_settings *)settings)->options.skips_argv = true;
@@ -151,27 +127,27 @@ static int apply_no_argv(void *settings, UNUSED const char *value, UNUSED struct
 /* clang-format off */
 #define TARGET_FLAGS(tid_letter) { \
 	{ "pid", 'p', "PID[,PID]", "trace these processes: all their threads, present and future", \
-	  apply_pid }, \
-	{ "attach", 0, "PID[,PID]", NULL, apply_pid }, \
+	  .apply = apply_pid }, \
+	{ "attach", 0, "PID[,PID]", NULL, .apply = apply_pid }, \
 	{ "tid", tid_letter, "TID[,TID]", "trace these threads, and the threads that they start", \
-	  apply_tid }, \
+	  .apply = apply_tid }, \
 	{ "container", 0, "ID", "trace a container, by its id, the start of its id, or its name", \
-	  apply_container }, \
-	{ "pod", 0, "NAMESPACE/NAME", "trace all containers of a Kubernetes pod on this node", apply_pod }, \
+	  .apply = apply_container }, \
+	{ "pod", 0, "NAMESPACE/NAME", "trace all containers of a Kubernetes pod on this node", .apply = apply_pod }, \
 	{ "cgroup", 'G', "PATH", \
-	  "trace the tasks in a cgroup and its sub-groups, while they are there", apply_cgroup }, \
+	  "trace the tasks in a cgroup and its sub-groups, while they are there", .apply = apply_cgroup }, \
 	{ "wait", 0, NULL, "wait for that container or cgroup, and catch its first process", \
-	  apply_wait }, \
-	{ "all-cpus", 'a', NULL, "trace every task but hytrace's own", apply_all }, \
+	  FLAG_SETS(struct trace_settings, target.cgroup.wait) }, \
+	{ "all-cpus", 'a', NULL, "trace every task but hytrace's own", FLAG_SETS(struct trace_settings, target.all) }, \
 	{ "follow-forks", 'f', NULL, \
-	  "also trace descendants, present and future (default for COMMAND)", apply_follow }, \
+	  "also trace descendants, present and future (default for COMMAND)", .apply = apply_follow }, \
 	{ "no-follow-forks", 0, NULL, "trace COMMAND's threads, but not its children", \
-	  apply_no_follow }, \
+	  .apply = apply_no_follow }, \
 	{ "follow-restarts", 0, NULL, "when a container or cgroup stops, wait for it to start again", \
-	  apply_restarts }, \
-	{ "duration", 'd', "TIME", "stop after this long: 10, 1.5s, 200ms, 2m", apply_duration }, \
-	{ "no-argv", 0, NULL, "leave out command lines, which can hold secrets", apply_no_argv }, \
-	{ "dry-run", 0, NULL, "check the flags, and trace nothing", apply_dry_run }, \
+	  FLAG_SETS(struct trace_settings, target.cgroup.follows_restarts) }, \
+	{ "duration", 'd', "TIME", "stop after this long: 10, 1.5s, 200ms, 2m", .apply = apply_duration }, \
+	{ "no-argv", 0, NULL, "leave out command lines, which can hold secrets", .apply = apply_no_argv }, \
+	{ "dry-run", 0, NULL, "check the flags, and trace nothing", FLAG_SETS(struct trace_settings, is_dry_run) }, \
 	{ 0 }, \
 }
 /* clang-format on */
@@ -207,22 +183,16 @@ static int apply_filter(void *data, const char *value, struct error *err)
 	return 0;
 }
 
-static int apply_unchecked_probes(void *settings, UNUSED const char *value,
-				  UNUSED struct error *err)
-{
-	((struct trace_settings *)settings)->events.allows_unchecked_probes = true;
-	return 0;
-}
-
 const struct flag event_flags[] = {
 	{ "event", 'e', "EVENT[,EVENT]",
 	  "cpu-clock, a tracepoint or glob (sched:*), kprobe:FUNC,\nuprobe:PATH:SYMBOL, usdt:PATH:PROVIDER:NAME, mem:ADDR,\npage-faults, cycles: see hytrace list; a probe may end in\n(NAME=ARG->MEMBER:TYPE,...) (default cpu-clock, except for stat)",
-	  apply_event },
+	  .apply = apply_event },
 	{ "filter", 0, "EXPR",
-	  "keep only the hits of the last -e that match: 'fd == 3 && count > 0'", apply_filter },
+	  "keep only the hits of the last -e that match: 'fd == 3 && count > 0'",
+	  .apply = apply_filter },
 	{ "unchecked-probes", 0, NULL,
 	  "set a uprobe even where its place cannot be checked; a wrong\none harms every process that runs the file",
-	  apply_unchecked_probes },
+	  FLAG_SETS(struct trace_settings, events.allows_unchecked_probes) },
 	{ 0 },
 };
 
@@ -274,14 +244,15 @@ static int apply_call_graph(void *data, const char *value, struct error *err)
 }
 
 const struct flag sampling_flags[] = {
-	{ "freq", 'F', "HZ", "sample this often: 99, 10k or max (default 999)", apply_frequency },
+	{ "freq", 'F', "HZ", "sample this often: 99, 10k or max (default 999)",
+	  .apply = apply_frequency },
 	{ "count", 'c', "N", "sample every N events; for clocks, every N nanoseconds",
-	  apply_count },
+	  .apply = apply_count },
 	{ NULL, 'g', NULL, "record stacks for every event; by default, sampled events only",
-	  apply_stacks },
+	  .apply = apply_stacks },
 	{ "call-graph", 0, "auto|fp|dwarf[,SIZE]|none",
 	  "how to record stacks: auto (default) unwinds them in BPF; fp follows\nframe pointers; dwarf copies SIZE bytes of the stack (default 8K)",
-	  apply_call_graph },
+	  .apply = apply_call_graph },
 	{ 0 },
 };
 
@@ -323,12 +294,12 @@ static int apply_threads(void *data, const char *value, struct error *err)
 const struct flag buffer_flags[] = {
 	{ "rings", 0, "auto|always|never",
 	  "which threads get a perf ring of their own: auto (default; those\nthat live long enough, unless they switch very often),\nalways, or never (BPF records them all)",
-	  apply_rings },
+	  .apply = apply_rings },
 	{ "mmap-pages", 'm', "SIZE",
 	  "give every ring this size, in pages or as 64K, 4M\n(default: start small, and grow under pressure)",
-	  apply_ring_size },
+	  .apply = apply_ring_size },
 	{ "threads", 0, "[N]", "read with N threads, or one per CPU (default: one per four CPUs)",
-	  apply_threads },
+	  .apply = apply_threads },
 	{ 0 },
 };
 

@@ -226,12 +226,11 @@ bool tracer_wait(struct tracer *tracer, int timeout_ms, int other_fd)
 	struct pollfd polled[] = { { tracer->signal_fd, POLLIN, 0 },
 				   { session_fd(tracer->session), POLLIN, 0 },
 				   { other_fd, POLLIN, 0 } };
-	uint64_t duration_ns = tracer->settings->duration_ns, now_ns = clock_now_ns();
+	uint64_t duration_ns = tracer->settings->duration_ns, now_ns;
 	uint64_t deadline_ns = duration_ns ? tracer->start_ns + duration_ns : UINT64_MAX;
 	bool command_is_over;
 
-	poll(polled, ARRAY_SIZE(polled),
-	     MIN((uint64_t)timeout_ms, (deadline_ns - MIN(deadline_ns, now_ns)) / NS_PER_MS + 1));
+	poll(polled, ARRAY_SIZE(polled), clock_ms_until(deadline_ns, timeout_ms));
 	if (read_signals(tracer))
 		return false;
 	now_ns = clock_now_ns();

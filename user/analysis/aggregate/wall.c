@@ -424,8 +424,8 @@ static void finish(const struct builder *builder)
 }
 
 /* Without resolve, only the threads are added up. */
-static int build(struct analysis *analysis, const struct resolver_opts *resolve, struct wall *out,
-		 struct error *err)
+int wall_build(struct analysis *analysis, const struct resolver_opts *resolve, struct wall *out,
+	       struct error *err)
 {
 	const struct header_info *header = &analysis->recording->header;
 	CLEANUP(selection_deinit) struct selection everything = { 0 };
@@ -467,12 +467,6 @@ static int build(struct analysis *analysis, const struct resolver_opts *resolve,
 	return ret;
 }
 
-int wall_build(struct analysis *analysis, const struct resolver_opts *resolve, struct wall *out,
-	       struct error *err)
-{
-	return build(analysis, resolve, out, err);
-}
-
 int wall_check(struct analysis *analysis, struct error *err)
 {
 	const struct attr_entry *off_cpu = find_timed_event(analysis, true);
@@ -480,5 +474,5 @@ int wall_check(struct analysis *analysis, struct error *err)
 
 	if (!off_cpu || !analysis->selection->events[off_cpu->index])
 		return 0;
-	return build(analysis, NULL, &wall, err);
+	return wall_build(analysis, NULL, &wall, err);
 }

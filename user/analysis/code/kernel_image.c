@@ -162,7 +162,6 @@ bool kernel_image_name(struct kernel_image *image, uint64_t address, struct kern
 	return symbol;
 }
 
-/* The first file of each name counts. Out of memory, it knows of fewer. */
 bool kernel_image_code(struct kernel_image *image, uint64_t address, struct function_code *out)
 {
 	const struct symbol *symbol = has_vmlinux(image) ? symtab_find(functions_of(&image->kernel),
@@ -175,6 +174,7 @@ bool kernel_image_code(struct kernel_image *image, uint64_t address, struct func
 	return symbol && elf_file_find_code(image->kernel.elf, out);
 }
 
+/* The first file of each name counts. Out of memory, it knows of fewer. */
 static void note_module(struct kernel_image *image, const char *path)
 {
 	char room[MODULE_NAME_SIZE];

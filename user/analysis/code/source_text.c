@@ -11,7 +11,6 @@
 #include "base/text.h"
 
 #define LARGEST_SOURCE (64 * MIB)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 void source_text_deinit(struct source_text *text)
 {
@@ -54,8 +53,7 @@ int source_text_find(const struct source_search *search, const char *path, struc
 	if (!look_for(search, path, out))
 		return -ENOENT;
 	data = buf_text(&out->content);
-	for (size_t at = text_starts_with(data, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-	     at < out->content.size;) {
+	for (size_t at = text_after_mark(data) - data; at < out->content.size;) {
 		const char *end = memchr(data + at, '\n', out->content.size - at);
 
 		if (vec_push(&out->starts, at))

@@ -333,8 +333,7 @@ void jit_maps_add_dump(struct jit_maps *maps, const struct jit_process *process,
 	if (!source)
 		return;
 	source->has_mapped_dump = true;
-	if (mapped_file_open_there(record, process->parent, maps->roots, &file) &&
-	    mapped_file_open_here(record, &file)) {
+	if (mapped_file_open(record, process->parent, maps->roots, &file)) {
 		notes_add(maps->notes,
 			  "the jitdump of process %u was out of reach, so it is not kept",
 			  process->pid);

@@ -114,7 +114,6 @@ void keeper_offer_files(struct keeper *keeper, bool (*take)(void *context, int f
 	pthread_mutex_unlock(&keeper->lock);
 }
 
-/* The target's own way to the file comes first: a copy at the same path here is another inode. */
 static void offer_file(struct keeper *keeper, const struct perf_record_mmap2 *record, pid_t parent)
 {
 	uint64_t key = mapped_file_key(record);
@@ -123,8 +122,7 @@ static void offer_file(struct keeper *keeper, const struct perf_record_mmap2 *re
 
 	if (!(keeper->sink_takes_files || __atomic_load_n(&keeper->take_file, __ATOMIC_RELAXED)) ||
 	    u64map_get(&keeper->offered, key) ||
-	    (mapped_file_open_there(record, parent, &keeper->roots, &file) &&
-	     mapped_file_open_here(record, &file)))
+	    mapped_file_open(record, parent, &keeper->roots, &file))
 		return;
 	pthread_mutex_lock(&keeper->lock);
 	if (keeper->sink_takes_files && !keeper->stop_asked)
@@ -156,8 +154,7 @@ static void offer_process(struct keeper *keeper, const struct perf_record_mmap2 
 
 	if (!__atomic_load_n(&keeper->meet, __ATOMIC_RELAXED) ||
 	    !runtime_is_library(record->path) ||
-	    (mapped_file_open_there(record, parent, &keeper->roots, &file) &&
-	     mapped_file_open_here(record, &file)))
+	    mapped_file_open(record, parent, &keeper->roots, &file))
 		return;
 	is_located = runtime_locate(file.fd, record->start, record->offset, &process);
 	close(file.fd);

@@ -147,3 +147,11 @@ int mapped_file_open_there(const struct perf_record_mmap2 *record, pid_t parent,
 			return 0;
 	return -ENOENT;
 }
+
+int mapped_file_open(const struct perf_record_mmap2 *record, pid_t parent,
+		     const struct roots *roots, struct mapped_file *out)
+{
+	return mapped_file_open_there(record, parent, roots, out)
+		       ? mapped_file_open_here(record, out)
+		       : 0;
+}

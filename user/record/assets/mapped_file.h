@@ -37,3 +37,6 @@ void mapped_file_set_id(struct perf_record_mmap2 *record, const struct build_id 
 int mapped_file_open_here(const struct perf_record_mmap2 *record, struct mapped_file *out);
 int mapped_file_open_there(const struct perf_record_mmap2 *record, pid_t parent,
 			   const struct roots *roots, struct mapped_file *out);
+/* Either. The target's own way comes first: a copy at the same path here is another inode. */
+int mapped_file_open(const struct perf_record_mmap2 *record, pid_t parent,
+		     const struct roots *roots, struct mapped_file *out);

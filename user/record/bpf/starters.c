@@ -75,7 +75,5 @@ int starters_visit(struct starters *starters, struct hy_runtimes *runtimes, stru
 		starters->waiting.items[count++] = *starter;
 	}
 	starters->waiting.count = count;
-	if (!count)
-		return -1;
-	return MAX((int64_t)(due_ns - clock_now_ns()), 0) / NS_PER_MS + 1;
+	return count ? clock_ms_until(due_ns, INT32_MAX) : -1;
 }

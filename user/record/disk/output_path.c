@@ -116,6 +116,26 @@ int output_path_open_parent(const char *path)
 	return copy ? output_path_open(AT_FDCWD, dirname(copy), ON_THE_WAY, 0) : -ENOMEM;
 }
 
+int output_path_open_directory(const char *path)
+{
+	AUTO_CLOSE int parent_fd = output_path_open_parent(path);
+	AUTO_FREE char *copy = strdup(path);
+
+	if (parent_fd < 0 || !copy)
+		return copy ? parent_fd : -ENOMEM;
+	if (mkdirat(parent_fd, basename(copy), 0700) && errno != EEXIST)
+		return -errno;
+	return output_path_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0);
+}
+
+int output_path_open_text(const char *path, mode_t mode, int *own_fd, struct error *err)
+{
+	if (!path)
+		return STDOUT_FILENO;
+	*own_fd = output_path_open(AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, mode);
+	return *own_fd < 0 ? output_path_explain(*own_fd, "write to", path, err) : *own_fd;
+}
+
 int output_path_explain(int code, const char *action, const char *path, struct error *err)
 {
 	if (code != OUTPUT_PATH_PLANTED)

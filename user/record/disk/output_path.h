@@ -16,6 +16,14 @@
 int output_path_open(int dir_fd, const char *path, int flags, mode_t mode);
 /* The same for the directory that holds the path's last name, with O_PATH. */
 int output_path_open_parent(const char *path);
+/* The same for a directory, which it makes for its owner alone if there is none. */
+int output_path_open_directory(const char *path);
+
+/*
+ * Where a command prints: the file of its -o, emptied and left in *own_fd for the caller to close,
+ * or without a path standard output. Returns the fd, or a negative errno that it has described.
+ */
+int output_path_open_text(const char *path, mode_t mode, int *own_fd, struct error *err);
 
 /* Describes such a failure, and returns it. `action` is, for one, "write to". */
 int output_path_explain(int code, const char *action, const char *path, struct error *err);
