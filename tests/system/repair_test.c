@@ -83,6 +83,14 @@ static void a_whole_recording_is_left_alone(UNUSED void **state)
 }
 
 /* strace ends it just before the nth call that would change the recording. */
+static void a_track_that_is_cut_away_is_told_of_at_once(UNUSED void **state)
+{
+	run_ok("hytrace " MARKS " -- swarm -m 10 && head -c 8 /dev/zero 1<>" RECORDING
+	       "/data.track");
+	assert_contains(run("hytrace repair").err, "data.track is empty");
+	assert_contains(run("hytrace repair").err, "needs no repair");
+}
+
 static void a_killed_repair_can_be_run_again(UNUSED void **state)
 {
 	static const char *const calls[] = { "ftruncate", "write", "/^renameat" };
@@ -184,6 +192,7 @@ int main(int argc, char **argv)
 		TEST(files_cut_anywhere_are_mended),
 		TEST(compressed_files_cut_anywhere_are_mended),
 		TEST(a_whole_recording_is_left_alone),
+		TEST(a_track_that_is_cut_away_is_told_of_at_once),
 		TEST(a_killed_repair_can_be_run_again),
 		TEST(a_recording_in_progress_is_refused),
 		TEST(a_repair_may_follow_the_kill_at_once),

@@ -152,19 +152,31 @@ static int save_manifest(struct repair *repair, bool finished, struct error *err
 		      err);
 }
 
-static int mend(struct repair *repair, const struct warnings *lacks, struct error *err)
+static int note_lacks(struct manifest *manifest, const struct warnings *lacks)
+{
+	vec_for_each(lack, lacks)
+		if (!manifest_has_note(manifest, *lack) && manifest_add_note(manifest, *lack))
+			return -ENOMEM;
+	return 0;
+}
+
+static int mend(struct repair *repair, struct warnings *lacks, struct error *err)
 {
 	struct manifest *manifest = &repair->manifest;
 	int ret = 0;
 
 	/* First, since the new table and sizes no longer show what is lacking. */
-	vec_for_each(lack, lacks)
-		if (manifest_add_note(manifest, *lack))
-			return error_no_memory(err);
+	if (note_lacks(manifest, lacks))
+		return error_no_memory(err);
 	if (manifest->finished || lacks->count)
 		ret = save_manifest(repair, false, err);
 	vec_for_each(file, &repair->recount.ragged)
 		ret = ret ?: cut_file(repair, file, err);
+	/* A cut can leave the track short, or empty. */
+	manifest->finished = true;
+	shortfall_explain(&repair->recount.shortfall, repair->fd, manifest, lacks);
+	if (note_lacks(manifest, lacks))
+		return error_no_memory(err);
 	ret = ret
 		      ?: settle(repair, RECORDING_THREADS,
 				thread_table_write(&repair->recount.table, repair->own_fd), err);
