@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 /* A negative offset means the file's own position. */
@@ -226,4 +227,11 @@ int io_remove_tree(int dir_fd, const char *name)
 	if (ret)
 		return ret;
 	return unlinkat(dir_fd, name, AT_REMOVEDIR) ? -errno : 0;
+}
+
+void *io_map_shared(int fd, size_t size)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
 }

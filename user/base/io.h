@@ -49,3 +49,6 @@ uint64_t io_tree_size(int dir_fd, const char *name);
 /* Remove all below a directory, or name and all below it. They follow no symlink. */
 int io_empty_dir(int dir_fd);
 int io_remove_tree(int dir_fd, const char *name);
+
+/* Maps the start of a file or a BPF array, shared and writable. Returns NULL, with errno. */
+void *io_map_shared(int fd, size_t size);

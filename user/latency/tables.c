@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <sys/mman.h>
 
+#include "base/io.h"
 #include "base/macros.h"
 
 static size_t size_of_sets(const struct latency_tables *tables)
@@ -13,19 +14,12 @@ static size_t size_of_sets(const struct latency_tables *tables)
 	return HY_LATENCY_SETS(tables->cell_sets) * sizeof(*tables->sets);
 }
 
-static void *map(int fd, size_t size)
-{
-	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-
-	return memory == MAP_FAILED ? NULL : memory;
-}
-
 int latency_tables_init(struct latency_tables *tables, const struct hy_latency_config *config,
 			int sets_fd, int state_fd)
 {
 	*tables = (struct latency_tables){ .cell_sets = config->cell_sets };
-	tables->sets = map(sets_fd, size_of_sets(tables));
-	tables->state = tables->sets ? map(state_fd, sizeof(*tables->state)) : NULL;
+	tables->sets = io_map_shared(sets_fd, size_of_sets(tables));
+	tables->state = tables->sets ? io_map_shared(state_fd, sizeof(*tables->state)) : NULL;
 	return tables->state ? 0 : -errno;
 }
 

@@ -11,6 +11,7 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/io.h"
 #include "record/bpf/starters.h"
 
 /* It races with processes that are about to end. */
@@ -77,7 +78,7 @@ static void destroy(struct namer *namer)
 		if (namer->memories[i])
 			runtime_of(i)->forget(namer->memories[i]);
 	ring_buffer__free(namer->messages);
-	if (namer->directory != MAP_FAILED)
+	if (namer->directory)
 		munmap(namer->directory, sizeof(*namer->directory));
 	close_at(&namer->messages_fd);
 	close_at(&namer->bell_fd);
@@ -125,11 +126,10 @@ static int start(struct namer *namer, const struct table_maps *maps)
 {
 	uint64_t seed;
 
-	namer->directory = mmap(NULL, sizeof(*namer->directory), PROT_READ | PROT_WRITE, MAP_SHARED,
-				maps->directory_fd, 0);
+	namer->directory = io_map_shared(maps->directory_fd, sizeof(*namer->directory));
 	namer->messages_fd = fcntl(maps->messages_fd, F_DUPFD_CLOEXEC, 0);
 	namer->bell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (namer->directory == MAP_FAILED || namer->messages_fd < 0 || namer->bell_fd < 0 ||
+	if (!namer->directory || namer->messages_fd < 0 || namer->bell_fd < 0 ||
 	    getrandom(&seed, sizeof(seed), GRND_INSECURE) < 0)
 		return -errno;
 	namer->directory->runtimes.seed = seed;

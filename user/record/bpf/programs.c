@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "base/io.h"
 #include "base/log.h"
 #include "base/parallel.h"
 #include "record/events/latency_plan.h"
@@ -219,10 +220,7 @@ static size_t array_size(const struct bpf_map *map)
 
 static void *map_array(const struct bpf_map *map)
 {
-	void *memory = mmap(NULL, array_size(map), PROT_READ | PROT_WRITE, MAP_SHARED,
-			    bpf_map__fd(map), 0);
-
-	return memory == MAP_FAILED ? NULL : memory;
+	return io_map_shared(bpf_map__fd(map), array_size(map));
 }
 
 /* In one batch, since each update of a map of maps waits for an RCU grace period. */

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "base/clock.h"
+#include "base/io.h"
 #include "base/vec.h"
 #include "sys/preemption.h"
 
@@ -44,13 +45,6 @@ int table_slab_create(size_t size)
 			      &opts);
 }
 
-static void *map_whole(int fd, size_t size)
-{
-	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-
-	return memory == MAP_FAILED ? NULL : memory;
-}
-
 int table_shelf_new(const struct table_maps *maps, struct table_shelf **out)
 {
 	AUTO(table_shelf) *shelf = calloc(1, sizeof(*shelf));
@@ -61,8 +55,8 @@ int table_shelf_new(const struct table_maps *maps, struct table_shelf **out)
 	shelf->identify_fd = fcntl(maps->identify_fd, F_DUPFD_CLOEXEC, 0);
 	if (shelf->slabs_fd < 0 || shelf->identify_fd < 0)
 		return -EMFILE;
-	shelf->directory = map_whole(maps->directory_fd, sizeof(*shelf->directory));
-	shelf->slabs[0] = map_whole(maps->first_slab_fd, HY_SLAB_SIZE);
+	shelf->directory = io_map_shared(maps->directory_fd, sizeof(*shelf->directory));
+	shelf->slabs[0] = io_map_shared(maps->first_slab_fd, HY_SLAB_SIZE);
 	if (!shelf->directory || !shelf->slabs[0])
 		return -ENOMEM;
 	*out = TAKE(shelf);
@@ -164,7 +158,7 @@ static int add_slab(struct table_shelf *shelf, uint32_t number)
 	ret = bpf_map_update_elem(shelf->slabs_fd, &number, &fd, BPF_ANY);
 	preemption_resume(&usual);
 	if (!ret)
-		shelf->slabs[number] = map_whole(fd, HY_SLAB_SIZE);
+		shelf->slabs[number] = io_map_shared(fd, HY_SLAB_SIZE);
 	return shelf->slabs[number] ? 0 : -ENOMEM;
 }
 
