@@ -72,6 +72,21 @@ static inline uint64_t cursor_u64(struct cursor *cursor)
 	return value;
 }
 
+/* For a field that may be left out: it is then 0. */
+static inline uint64_t cursor_u64_if(struct cursor *cursor, uint64_t present)
+{
+	return present ? cursor_u64(cursor) : 0;
+}
+
+/* Steps over these bytes, if they come next. */
+static inline bool cursor_skip(struct cursor *cursor, const char *bytes)
+{
+	size_t size = strlen(bytes);
+
+	return cursor_left(cursor) >= size && !memcmp(cursor->data + cursor->at, bytes, size) &&
+	       cursor_bytes(cursor, size);
+}
+
 /* Steps over text and its NUL. */
 static inline const char *cursor_text(struct cursor *cursor)
 {

@@ -144,3 +144,14 @@ bool text_skip(const char **at, const char *token)
 	*at += strlen(token);
 	return true;
 }
+
+char *text_put_utf8(char *out, unsigned long code)
+{
+	static const unsigned char leads[] = { 0, 0xc0, 0xe0, 0xf0 };
+	int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+
+	*out++ = (char)(leads[more] | code >> 6 * more);
+	while (more--)
+		*out++ = (char)(0x80 | (code >> 6 * more & 0x3f));
+	return out;
+}

@@ -31,3 +31,6 @@ bool text_matches_any(const char *text, const char *const *globs);
 
 /* Edits needed to turn a into b, for "did you mean". Only their first 128 bytes count. */
 unsigned int text_distance(const char *a, const char *b);
+
+/* Writes a character, surrogates too, in up to 4 bytes. Returns their end. */
+char *text_put_utf8(char *out, unsigned long code);

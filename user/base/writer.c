@@ -58,6 +58,12 @@ void writer_escaped(struct writer *writer, const char *text, size_t size)
 	}
 }
 
+void writer_untrusted(struct writer *writer, const char *before, const char *untrusted)
+{
+	writer_text(writer, before);
+	writer_escaped(writer, untrusted, strlen(untrusted));
+}
+
 void writer_repeat(struct writer *writer, char character, long count)
 {
 	while (count-- > 0)

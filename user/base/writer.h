@@ -49,6 +49,8 @@ static inline void writer_text(struct writer *writer, const char *text)
 
 /* Untrusted text: unprintable bytes become \xNN. */
 void writer_escaped(struct writer *writer, const char *text, size_t size);
+/* The same for a string, after text of our own. */
+void writer_untrusted(struct writer *writer, const char *before, const char *untrusted);
 
 /* Nothing if count is negative. */
 void writer_repeat(struct writer *writer, char character, long count);

@@ -25,24 +25,19 @@ static const struct attr_entry *find_event(const struct attr_table *table,
 	return id ? u64map_get(&table->by_id, id) : table->entries.items[0];
 }
 
-static inline uint64_t word_if(struct cursor *in, uint64_t present)
-{
-	return present ? cursor_u64(in) : 0;
-}
-
 static inline void read_ids(struct cursor *in, uint64_t type, struct decoded_record *out)
 {
 	if (type & PERF_SAMPLE_TID) {
 		out->pid = cursor_u32(in);
 		out->tid = cursor_u32(in);
 	}
-	out->time = word_if(in, type & PERF_SAMPLE_TIME);
+	out->time = cursor_u64_if(in, type & PERF_SAMPLE_TIME);
 }
 
 static inline void read_cpu(struct cursor *in, uint64_t type, struct decoded_record *out)
 {
-	word_if(in, type & PERF_SAMPLE_ID);
-	word_if(in, type & PERF_SAMPLE_STREAM_ID);
+	cursor_u64_if(in, type & PERF_SAMPLE_ID);
+	cursor_u64_if(in, type & PERF_SAMPLE_STREAM_ID);
 	if (type & PERF_SAMPLE_CPU) {
 		out->cpu = cursor_u32(in);
 		cursor_u32(in);
@@ -53,8 +48,8 @@ static void skip_counter_values(struct cursor *in, uint64_t format)
 {
 	uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(in) : 1;
 
-	word_if(in, format & PERF_FORMAT_TOTAL_TIME_ENABLED);
-	word_if(in, format & PERF_FORMAT_TOTAL_TIME_RUNNING);
+	cursor_u64_if(in, format & PERF_FORMAT_TOTAL_TIME_ENABLED);
+	cursor_u64_if(in, format & PERF_FORMAT_TOTAL_TIME_RUNNING);
 	cursor_array(in, count, 8 * (1 + !!(format & PERF_FORMAT_ID) + !!(format & FORMAT_LOST)));
 }
 
@@ -62,7 +57,7 @@ static void read_branches(struct cursor *in, uint64_t type, struct decoded_recor
 {
 	uint64_t count = cursor_u64(in);
 
-	word_if(in, type & PERF_SAMPLE_BRANCH_HW_INDEX);
+	cursor_u64_if(in, type & PERF_SAMPLE_BRANCH_HW_INDEX);
 	out->calls = cursor_array(in, count, sizeof(*out->calls));
 	out->call_count = type & PERF_SAMPLE_BRANCH_CALL_STACK ? count : 0;
 	cursor_array(in, count, type & BRANCH_COUNTERS ? 8 : 0);
@@ -73,11 +68,11 @@ static void read_user_state(struct cursor *in, const struct perf_event_attr *att
 {
 	uint64_t size, filled;
 
-	out->user_abi = word_if(in, attr->sample_type & PERF_SAMPLE_REGS_USER);
+	out->user_abi = cursor_u64_if(in, attr->sample_type & PERF_SAMPLE_REGS_USER);
 	if (out->user_abi)
 		out->user_registers =
 			cursor_array(in, __builtin_popcountll(attr->sample_regs_user), 8);
-	size = word_if(in, attr->sample_type & PERF_SAMPLE_STACK_USER);
+	size = cursor_u64_if(in, attr->sample_type & PERF_SAMPLE_STACK_USER);
 	if (!size)
 		return;
 	out->user_stack = cursor_bytes(in, size);
@@ -87,12 +82,12 @@ static void read_user_state(struct cursor *in, const struct perf_event_attr *att
 
 static uint64_t read_cgroup(struct cursor *in, const struct perf_event_attr *attr)
 {
-	word_if(in, attr->sample_type & PERF_SAMPLE_WEIGHT_TYPE);
-	word_if(in, attr->sample_type & PERF_SAMPLE_DATA_SRC);
-	word_if(in, attr->sample_type & PERF_SAMPLE_TRANSACTION);
-	if (word_if(in, attr->sample_type & PERF_SAMPLE_REGS_INTR))
+	cursor_u64_if(in, attr->sample_type & PERF_SAMPLE_WEIGHT_TYPE);
+	cursor_u64_if(in, attr->sample_type & PERF_SAMPLE_DATA_SRC);
+	cursor_u64_if(in, attr->sample_type & PERF_SAMPLE_TRANSACTION);
+	if (cursor_u64_if(in, attr->sample_type & PERF_SAMPLE_REGS_INTR))
 		cursor_array(in, __builtin_popcountll(attr->sample_regs_intr), 8);
-	word_if(in, attr->sample_type & PERF_SAMPLE_PHYS_ADDR);
+	cursor_u64_if(in, attr->sample_type & PERF_SAMPLE_PHYS_ADDR);
 	return cursor_u64(in);
 }
 
@@ -101,10 +96,10 @@ static inline void read_fixed_fields(struct cursor *in, const struct perf_event_
 {
 	uint64_t type = attr->sample_type;
 
-	word_if(in, type & PERF_SAMPLE_IDENTIFIER);
-	out->ip = word_if(in, type & PERF_SAMPLE_IP);
+	cursor_u64_if(in, type & PERF_SAMPLE_IDENTIFIER);
+	out->ip = cursor_u64_if(in, type & PERF_SAMPLE_IP);
 	read_ids(in, type, out);
-	out->address = word_if(in, type & PERF_SAMPLE_ADDR);
+	out->address = cursor_u64_if(in, type & PERF_SAMPLE_ADDR);
 	read_cpu(in, type, out);
 	if (type & PERF_SAMPLE_PERIOD)
 		out->period = cursor_u64(in);
@@ -212,7 +207,7 @@ static int decode_body(size_t size, struct decoded_record *out)
 		out->lost = cursor_u64(&in);
 		break;
 	case PERF_RECORD_LOST_SAMPLES:
-		out->lost = word_if(&in, !(out->header->misc & LOST_MISC_FILTERED));
+		out->lost = cursor_u64_if(&in, !(out->header->misc & LOST_MISC_FILTERED));
 		break;
 	case PERF_RECORD_THROTTLE:
 	case PERF_RECORD_UNTHROTTLE:

@@ -62,6 +62,13 @@ enum perf_user_record {
 	SIMPLEPERF_RECORD_EVENT_ID = 32774,
 };
 
+/* An entry of the BUILD_ID feature. Its path follows. */
+struct perf_record_build_id {
+	struct perf_event_header header;
+	int32_t pid;
+	uint8_t bytes[PERF_BUILD_ID_SIZE], size, reserved[3];
+};
+
 struct perf_record_mmap {
 	struct perf_event_header header;
 	uint32_t pid, tid;

@@ -157,11 +157,7 @@ static int compare_paths(const void *left, const void *right)
 static int parse_build_ids(struct cursor *in, struct header_info *out)
 {
 	while (cursor_left(in)) {
-		struct {
-			struct perf_event_header header;
-			int32_t pid;
-			uint8_t bytes[PERF_BUILD_ID_SIZE], size, reserved[3];
-		} fixed;
+		struct perf_record_build_id fixed;
 		struct header_build_id entry = { .size = PERF_BUILD_ID_SIZE };
 		const char *path;
 		size_t path_size;

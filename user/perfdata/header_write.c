@@ -34,18 +34,14 @@ static void add_attr(struct buf *out, const struct perf_event_attr *original)
 
 static void add_kernel_build_id(const struct header_content *content, struct buf *out)
 {
-	struct {
-		struct perf_event_header header;
-		int32_t pid;
-		uint8_t id[PERF_BUILD_ID_SIZE], size, reserved[3];
-	} entry = {
+	struct perf_record_build_id entry = {
 		.header = { 0, PERF_BUILD_ID_HAS_SIZE | PERF_RECORD_MISC_KERNEL,
 			    sizeof(entry) + NAME_ALIGNMENT },
 		.pid = -1,
 		.size = content->kernel_build_id_size,
 	};
 
-	memcpy(entry.id, content->kernel_build_id, entry.size);
+	memcpy(entry.bytes, content->kernel_build_id, entry.size);
 	buf_add(out, &entry, sizeof(entry));
 	add_padded(out, "[kernel.kallsyms]");
 }

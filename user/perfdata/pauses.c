@@ -50,18 +50,10 @@ size_t pauses_changes(const struct pauses *pauses)
 
 static uint64_t paused_before(const struct pauses *pauses, uint64_t time_ns)
 {
-	const struct pause *begun = NULL;
+	const struct pause *spans = pauses->spans.items;
+	size_t count = PARTITION_POINT(pauses->spans.count, i, spans[i].from_ns <= time_ns);
+	const struct pause *begun = count ? &spans[count - 1] : NULL;
 
-	for (size_t low = 0, high = pauses->spans.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (pauses->spans.items[middle].from_ns <= time_ns) {
-			begun = &pauses->spans.items[middle];
-			low = middle + 1;
-		} else {
-			high = middle;
-		}
-	}
 	return begun ? begun->earlier_ns + MIN(time_ns, begun->to_ns) - begun->from_ns : 0;
 }
 

@@ -8,11 +8,6 @@ static struct cursor part_of(struct cursor *in, uint64_t size)
 	return cursor_over(bytes, bytes ? size : 0);
 }
 
-static uint64_t word_if(struct cursor *in, uint64_t present)
-{
-	return present ? cursor_u64(in) : 0;
-}
-
 static size_t times_size(uint64_t format)
 {
 	return sizeof(uint64_t) * __builtin_popcountll(format & (PERF_FORMAT_TOTAL_TIME_ENABLED |
@@ -43,7 +38,7 @@ struct sample_parts sample_parts_of(const struct decoded_record *record)
 		.pid = record->pid,
 		.tid = record->tid,
 		.cpu = record->cpu,
-		.id = word_if(&in, type & PERF_SAMPLE_IDENTIFIER),
+		.id = cursor_u64_if(&in, type & PERF_SAMPLE_IDENTIFIER),
 		.ip = record->ip,
 		.time = record->time,
 		.address = record->address,
@@ -54,10 +49,10 @@ struct sample_parts sample_parts_of(const struct decoded_record *record)
 		     __builtin_popcountll(type & (PERF_SAMPLE_IP | PERF_SAMPLE_TID |
 						  PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)),
 		     sizeof(uint64_t));
-	parts.id = word_if(&in, type & PERF_SAMPLE_ID) ?: parts.id;
-	parts.stream_id = word_if(&in, type & PERF_SAMPLE_STREAM_ID);
-	word_if(&in, type & PERF_SAMPLE_CPU);
-	word_if(&in, type & PERF_SAMPLE_PERIOD);
+	parts.id = cursor_u64_if(&in, type & PERF_SAMPLE_ID) ?: parts.id;
+	parts.stream_id = cursor_u64_if(&in, type & PERF_SAMPLE_STREAM_ID);
+	cursor_u64_if(&in, type & PERF_SAMPLE_CPU);
+	cursor_u64_if(&in, type & PERF_SAMPLE_PERIOD);
 	if (type & PERF_SAMPLE_READ)
 		parts.counts = take_counts(&in, record->event->attr.read_format);
 	if (type & PERF_SAMPLE_CALLCHAIN)
@@ -76,8 +71,8 @@ bool sample_parts_next_count(struct sample_parts *parts, const struct perf_event
 	out->value = cursor_u64(in);
 	if (!(attr->read_format & PERF_FORMAT_GROUP))
 		cursor_bytes(in, times_size(attr->read_format));
-	out->id = word_if(in, attr->read_format & PERF_FORMAT_ID);
-	word_if(in, attr->read_format & FORMAT_LOST);
+	out->id = cursor_u64_if(in, attr->read_format & PERF_FORMAT_ID);
+	cursor_u64_if(in, attr->read_format & FORMAT_LOST);
 	return !in->failed;
 }
 

@@ -1,26 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "symbols/debuginfod.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/library.h"
+
 #define LIBRARY "libdebuginfod.so.1"
 
-typedef void *begin_fn(void);
-typedef void end_fn(void *client);
 typedef int find_fn(void *client, const unsigned char *id, int size, char **path);
 
-/* It stays loaded: its HTTP library cannot be unloaded safely. */
-static void *lookup(const char *name)
-{
-	void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_NODELETE), *symbol;
+static struct {
+	void *(*begin)(void);
+	void (*end)(void *client);
+	find_fn *find_executable, *find_debuginfo;
+} library;
 
-	if (!library)
-		return NULL;
-	symbol = dlsym(library, name);
-	dlclose(library);
-	return symbol;
+static int load(void)
+{
+	static const char *const names[] = { "debuginfod_begin", "debuginfod_end",
+					     "debuginfod_find_executable",
+					     "debuginfod_find_debuginfo", NULL };
+
+	return library_load(LIBRARY, names, &library);
 }
 
 int debuginfod_check(struct error *err)
@@ -31,7 +33,7 @@ int debuginfod_check(struct error *err)
 	if (!urls || !*urls) {
 		ret = error_set(err, -EINVAL, "cannot use debuginfod: no server is named");
 		error_hint(err, "set DEBUGINFOD_URLS to the address of one");
-	} else if (!lookup("debuginfod_begin")) {
+	} else if (load()) {
 		ret = error_set(err, -ENOENT, "cannot use debuginfod: " LIBRARY " is missing");
 		error_hint(err, "install it; Debian's package is libdebuginfod1");
 	}
@@ -40,17 +42,14 @@ int debuginfod_check(struct error *err)
 
 int debuginfod_fetch(const struct build_id *id, enum debuginfod_kind kind, char **path)
 {
-	find_fn *find = lookup(kind == DEBUGINFOD_EXECUTABLE ? "debuginfod_find_executable"
-							     : "debuginfod_find_debuginfo");
-	begin_fn *begin = lookup("debuginfod_begin");
-	end_fn *end = lookup("debuginfod_end");
-	void *client = find && begin && end ? begin() : NULL;
+	void *client = load() ? NULL : library.begin();
 	int fd;
 
 	if (!client)
 		return -ENOSYS;
-	fd = find(client, id->bytes, id->size, path);
-	end(client);
+	fd = (kind == DEBUGINFOD_EXECUTABLE ? library.find_executable : library.find_debuginfo)(
+		client, id->bytes, id->size, path);
+	library.end(client);
 	if (fd < 0)
 		return fd;
 	close(fd);

@@ -86,18 +86,6 @@ static bool expand_rust(struct job *job)
 	return rust_demangle_callback(job->mangled, DMGL_NO_OPTS, collect, job) && job->out->size;
 }
 
-/* Returns the end of what it wrote. */
-static char *put_utf8(char *out, unsigned long code)
-{
-	static const unsigned char leads[] = { 0, 0xc0, 0xe0, 0xf0 };
-	int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-
-	*out++ = (char)(leads[more] | code >> 6 * more);
-	while (more--)
-		*out++ = (char)(0x80 | (code >> 6 * more & 0x3f));
-	return out;
-}
-
 /* The character of an escape such as $LT$ or $u3b1$, which it steps over. 0 if there is none. */
 static unsigned long read_escape(const char **at)
 {
@@ -130,7 +118,7 @@ static void finish_legacy_rust(struct buf *name)
 		unsigned long code = read_escape(&at);
 
 		if (code) {
-			out = put_utf8(out, code);
+			out = text_put_utf8(out, code);
 		} else if (text_starts_with(at, "..")) {
 			out = mempcpy(out, "::", 2);
 			at += 2;

@@ -11,7 +11,8 @@
 
 #define VERSION_HIDDEN 0x8000
 
-static Elf_Scn *section_named(const struct function_file *file, const char *name, GElf_Shdr *header)
+Elf_Scn *function_file_section(const struct function_file *file, const char *name,
+			       GElf_Shdr *header)
 {
 	return elf_file_section(&(struct elf_file){ .elf = file->elf }, name, header);
 }
@@ -23,7 +24,7 @@ int function_file_init(struct function_file *file, int fd)
 	if (elf_kind(file->elf) != ELF_K_ELF || !gelf_getehdr(file->elf, &file->header))
 		return -ENOEXEC;
 	/* Else libdw has the whole file read, and libelf then forgets the sections it had read. */
-	if (!elf_nextscn(file->elf, NULL) || section_named(file, ".eh_frame", NULL))
+	if (!elf_nextscn(file->elf, NULL) || function_file_section(file, ".eh_frame", NULL))
 		file->frames = dwarf_getcfi_elf(file->elf);
 	return 0;
 }
@@ -145,7 +146,7 @@ static bool has_frame_rule(const struct function_file *file, uint64_t address)
 static bool find_frame(const struct function_file *file, uint64_t address, struct function *out)
 {
 	GElf_Shdr header;
-	Elf_Data *data = elf_rawdata(section_named(file, ".eh_frame", &header), NULL);
+	Elf_Data *data = elf_rawdata(function_file_section(file, ".eh_frame", &header), NULL);
 	Dwarf_CFI_Entry entry;
 
 	if (!data || !data->d_buf || !has_frame_rule(file, address) ||
@@ -333,6 +334,6 @@ bool function_is_called(const struct function_file *file, const struct function 
 bool function_is_go(const struct function_file *file, const struct function *function)
 {
 	/* Go writes no .eh_frame. */
-	return section_named(file, ".go.buildinfo", NULL) &&
+	return function_file_section(file, ".go.buildinfo", NULL) &&
 	       !has_frame_rule(file, function->address);
 }

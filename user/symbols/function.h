@@ -21,6 +21,9 @@ struct function {
 /* Borrows fd. Returns -ENOEXEC if it is no ELF file; deinitialize it even then. */
 int function_file_init(struct function_file *file, int fd);
 void function_file_deinit(struct function_file *file);
+/* As elf_file_section(). */
+Elf_Scn *function_file_section(const struct function_file *file, const char *name,
+			       GElf_Shdr *header);
 
 /*
  * Returns -ENOENT if nothing has that name, -EFAULT if data has, and -ENOTSUP for an indirect

@@ -38,25 +38,16 @@ static void reader_deinit(struct reader *reader)
 	buf_deinit(&reader->name);
 }
 
-/* Steps over these bytes, if they come next. */
-static bool skip(struct cursor *in, const char *bytes)
-{
-	size_t size = strlen(bytes);
-
-	return cursor_left(in) >= size && !memcmp(in->data + in->at, bytes, size) &&
-	       cursor_bytes(in, size);
-}
-
 static uint64_t x86_64_slot(UNUSED const struct reader *reader, struct cursor *in, uint64_t section)
 {
 	int64_t distance;
 
-	skip(in, "\xf3\x0f\x1e\xfa"); /* endbr64 */
-	if (skip(in, "\x41\xbb"))     /* mold's mov $number, %r11d */
+	cursor_skip(in, "\xf3\x0f\x1e\xfa"); /* endbr64 */
+	if (cursor_skip(in, "\x41\xbb"))     /* mold's mov $number, %r11d */
 		cursor_u32(in);
-	skip(in, "\xf2"); /* bnd */
+	cursor_skip(in, "\xf2"); /* bnd */
 	/* jmp *slot(%rip), or a retpoline's mov slot(%rip), %r11 */
-	if (!skip(in, "\xff\x25") && !skip(in, "\x4c\x8b\x1d"))
+	if (!cursor_skip(in, "\xff\x25") && !cursor_skip(in, "\x4c\x8b\x1d"))
 		return 0;
 	distance = read_signed(in, 4);
 	return section + in->at + distance;
@@ -64,12 +55,12 @@ static uint64_t x86_64_slot(UNUSED const struct reader *reader, struct cursor *i
 
 static uint64_t i386_slot(const struct reader *reader, struct cursor *in, UNUSED uint64_t section)
 {
-	skip(in, "\xf3\x0f\x1e\xfb"); /* endbr32 */
-	if (skip(in, "\xb9"))	      /* mold's mov $number, %ecx */
+	cursor_skip(in, "\xf3\x0f\x1e\xfb"); /* endbr32 */
+	if (cursor_skip(in, "\xb9"))	     /* mold's mov $number, %ecx */
 		cursor_u32(in);
-	if (skip(in, "\xff\x25")) /* jmp *slot */
+	if (cursor_skip(in, "\xff\x25")) /* jmp *slot */
 		return cursor_u32(in);
-	if (skip(in, "\xff\xa3")) /* jmp *offset(%ebx) */
+	if (cursor_skip(in, "\xff\xa3")) /* jmp *offset(%ebx) */
 		return (uint32_t)(reader->got + cursor_u32(in));
 	return 0;
 }
@@ -80,7 +71,7 @@ static uint64_t arm64_slot(UNUSED const struct reader *reader, struct cursor *in
 	uint64_t own_page, pages;
 	uint32_t adrp, ldr;
 
-	skip(in, "\x5f\x24\x03\xd5"); /* bti c */
+	cursor_skip(in, "\x5f\x24\x03\xd5"); /* bti c */
 	own_page = (section + in->at) & ~4095ULL;
 	adrp = cursor_u32(in);
 	ldr = cursor_u32(in);
@@ -230,7 +221,8 @@ static uint64_t find_got(const struct elf_file *file)
 	struct cursor code = elf_file_bytes(file, ".plt", NULL);
 	GElf_Shdr header;
 
-	if (!skip(&code, "\xf3\x0f\x1e\xfb\x51") && elf_file_section(file, ".got.plt", &header))
+	if (!cursor_skip(&code, "\xf3\x0f\x1e\xfb\x51") &&
+	    elf_file_section(file, ".got.plt", &header))
 		return header.sh_addr;
 	return elf_file_section(file, ".got", &header) ? header.sh_addr : 0;
 }

@@ -210,24 +210,21 @@ static void load_lines(struct source_map *map, struct unit *unit)
 		unit->line_count = 0;
 }
 
+static Dwarf_Addr line_start(const struct unit *unit, size_t number)
+{
+	Dwarf_Addr start = 0;
+
+	dwarf_lineaddr(dwarf_onesrcline(unit->lines, number), &start);
+	return start;
+}
+
 static struct source_place line_at(const struct unit *unit, uint64_t address)
 {
-	size_t low = 0, high = unit->line_count;
-	Dwarf_Line *line;
+	size_t begun = PARTITION_POINT(unit->line_count, i, line_start(unit, i) <= address);
+	Dwarf_Line *line = begun ? dwarf_onesrcline(unit->lines, begun - 1) : NULL;
 	bool is_end;
 	int number;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		Dwarf_Addr start = 0;
-
-		dwarf_lineaddr(dwarf_onesrcline(unit->lines, middle), &start);
-		if (start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	line = low ? dwarf_onesrcline(unit->lines, low - 1) : NULL;
 	if (dwarf_lineendsequence(line, &is_end) || is_end || dwarf_lineno(line, &number))
 		return (struct source_place){ 0 };
 	return (struct source_place){ .file = dwarf_linesrc(line, NULL, NULL), .line = number };

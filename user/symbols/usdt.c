@@ -4,14 +4,8 @@
 #include <string.h>
 
 #include "base/cursor.h"
-#include "symbols/elf_file.h"
 
 #define NOTE_TYPE 3
-
-static Elf_Scn *section_named(const struct function_file *file, const char *name, GElf_Shdr *header)
-{
-	return elf_file_section(&(struct elf_file){ .elf = file->elf }, name, header);
-}
 
 static bool parse_note(const struct function_file *file, struct cursor in, struct usdt_note *out)
 {
@@ -22,7 +16,7 @@ static bool parse_note(const struct function_file *file, struct cursor in, struc
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		words[i] = is_wide ? cursor_u64(&in) : cursor_u32(&in);
 	/* A tool that moves a linked file leaves the notes as they were. */
-	if (words[1] && section_named(file, ".stapsdt.base", &base))
+	if (words[1] && function_file_section(file, ".stapsdt.base", &base))
 		moved = base.sh_addr - words[1];
 	out->address = words[0] + moved;
 	out->semaphore = words[2] ? words[2] + moved : 0;
@@ -35,7 +29,7 @@ static bool parse_note(const struct function_file *file, struct cursor in, struc
 int usdt_each(const struct function_file *file,
 	      int (*visit)(const struct usdt_note *note, void *context), void *context)
 {
-	Elf_Data *data = elf_getdata(section_named(file, ".note.stapsdt", NULL), NULL);
+	Elf_Data *data = elf_getdata(function_file_section(file, ".note.stapsdt", NULL), NULL);
 	size_t name_at, body_at;
 	struct usdt_note note;
 	GElf_Nhdr header;
@@ -70,7 +64,7 @@ bool usdt_locate(const struct function_file *file, const struct usdt_note *note,
 	if (!function_file_offset(file, note->address, PF_X, offset) || !is_no_op(file, *offset))
 		return false;
 	return !note->semaphore ||
-	       (section_named(file, ".probes", &semaphores) &&
+	       (function_file_section(file, ".probes", &semaphores) &&
 		note->semaphore - semaphores.sh_addr < semaphores.sh_size &&
 		function_file_offset(file, note->semaphore, PF_W, semaphore_offset) &&
 		*semaphore_offset <= UINT32_MAX);

@@ -175,7 +175,7 @@ static void write_pairs(const struct tep_format_field *field, const struct decod
 			struct writer *out)
 {
 	for (; field; field = field->next) {
-		writer_escaped(out, field->name, strlen(field->name));
+		writer_untrusted(out, "", field->name);
 		writer_char(out, '=');
 		write_value(field_read(field, record), out);
 		if (field->next)

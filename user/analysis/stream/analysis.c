@@ -175,6 +175,17 @@ int analysis_open(const char *path, const struct symbol_opts *symbols, struct se
 	return ret;
 }
 
+struct analysis_span analysis_span(const struct analysis *analysis)
+{
+	const struct manifest *manifest = &analysis->recording->manifest;
+	const struct record_totals *totals = &analysis->index->totals;
+	uint64_t from_ns =
+		MAX(manifest->start_ns ?: totals->first_ns, analysis->selection->from_ns);
+	uint64_t to_ns = MIN(manifest->end_ns ?: totals->last_ns, analysis->selection->to_ns);
+
+	return (struct analysis_span){ from_ns, to_ns - MIN(from_ns, to_ns) };
+}
+
 void analysis_explain(struct analysis *analysis)
 {
 	struct warnings *warnings = &analysis->warnings;

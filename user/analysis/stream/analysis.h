@@ -51,6 +51,13 @@ int analysis_visit_samples(struct analysis *analysis, const struct visitor *visi
 int analysis_visit_in_order(struct analysis *analysis, const struct visitor *visitor,
 			    struct error *err);
 
+/* The part of the recording's time that the selection has. */
+struct analysis_span {
+	uint64_t start_ns, length_ns;
+};
+
+struct analysis_span analysis_span(const struct analysis *analysis);
+
 /*
  * Adds to warnings what the visits lacked: files, stack bytes, frame pointers, samples. Call it
  * once.

@@ -124,16 +124,14 @@ static void add_circumstances(struct exporter *to)
 	const struct analysis *analysis = to->job->analysis;
 	const struct manifest *manifest = &analysis->recording->manifest;
 	const struct record_totals *totals = &analysis->index->totals;
-	uint64_t from_ns =
-		MAX(manifest->start_ns ?: totals->first_ns, analysis->selection->from_ns);
-	uint64_t to_ns = MIN(manifest->end_ns ?: totals->last_ns, analysis->selection->to_ns);
+	struct analysis_span span = analysis_span(analysis);
 	char loss[80];
 
 	pprof_set_time(&to->pprof,
 		       manifest->wall_start_ns
-			       ? manifest->wall_start_ns + from_ns - manifest->start_ns
+			       ? manifest->wall_start_ns + span.start_ns - manifest->start_ns
 			       : 0,
-		       to_ns > from_ns ? to_ns - from_ns : 0);
+		       span.length_ns);
 	if (!totals->lost)
 		return;
 	snprintf(loss, sizeof(loss), "the recording lost %s samples",

@@ -14,12 +14,6 @@
 #define TAB_WIDTH 8
 #define LONGEST_LINE 400
 
-static void write_text(struct writer *out, const char *before, const char *untrusted)
-{
-	writer_text(out, before);
-	writer_escaped(out, untrusted, strlen(untrusted));
-}
-
 static void write_share(struct writer *out, struct share part, struct share all)
 {
 	if (part.samples)
@@ -79,7 +73,7 @@ static const struct annotated_line *write_file(const struct annotate_view *view,
 	uint32_t written = 0;
 
 	annotate_find_source(view, first->file, &source);
-	write_text(view->out, "\n   self   total     line  ", first->file);
+	writer_untrusted(view->out, "\n   self   total     line  ", first->file);
 	writer_char(view->out, '\n');
 	for (; hot < end && hot->file == first->file; hot++) {
 		uint32_t context = source.starts.count ? CONTEXT : 0;
@@ -121,17 +115,17 @@ static void write_instruction(const struct annotate_view *view, const struct ann
 	    (!previous || previous->file != frame->file || previous->line != frame->line)) {
 		colour_set(out, view->colour, COLOUR_DIM);
 		writer_repeat(out, ' ', strlen("   self   total  address  "));
-		write_text(out, "# ", basename(frame->file));
+		writer_untrusted(out, "# ", basename(frame->file));
 		writer_printf(out, ":%" PRIu32, frame->line);
 		if (frame->outer)
-			write_text(out, ", in ", frame->function->name);
+			writer_untrusted(out, ", in ", frame->function->name);
 		colour_set(out, view->colour, COLOUR_OFF);
 		writer_char(out, '\n');
 	}
 	write_heat(view, annotation, &instruction->heat);
 	writer_printf(out, "%8" PRIx64 "  %s", instruction->address, instruction->text);
 	if (target && target->function != annotation->function && target->function->is_named) {
-		write_text(out, " <", target->function->name);
+		writer_untrusted(out, " <", target->function->name);
 		writer_printf(out, target->symbol_offset ? "+0x%" PRIx64 ">" : ">",
 			      target->symbol_offset);
 	}
@@ -176,15 +170,15 @@ void annotate_write_text(const struct annotate_view *view)
 		const struct annotated_line *line = annotation->lines.items;
 
 		colour_set(out, view->colour, COLOUR_BOLD);
-		write_text(out, annotation == view->annotations->all.items ? "" : "\n",
-			   annotation->function->name);
+		writer_untrusted(out, annotation == view->annotations->all.items ? "" : "\n",
+				 annotation->function->name);
 		colour_set(out, view->colour, COLOUR_OFF);
-		write_text(out, " in ", annotation->function->object->name);
+		writer_untrusted(out, " in ", annotation->function->object->name);
 		writer_printf(out, ": %s sample%s in itself (%.1f%% of ",
 			      units_count(annotation->heat.self.samples).text,
 			      units_plural(annotation->heat.self.samples),
 			      share_percent(annotation->heat.self, view->annotations->event));
-		write_text(out, "", view->event);
+		writer_untrusted(out, "", view->event);
 		writer_printf(out, "), and %s with what it calls\n",
 			      units_count(annotation->heat.total.samples).text);
 		while (line && line < annotation->lines.items + annotation->lines.count)

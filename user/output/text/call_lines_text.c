@@ -47,8 +47,7 @@ static void write_start(struct call_lines *lines, uint32_t tid, uint64_t time_ns
 static void write_stack(struct writer *out, const struct buf *stack)
 {
 	for (size_t at = 0; at < stack->size; at += strlen(stack->data + at) + 1) {
-		writer_text(out, " > ");
-		writer_escaped(out, stack->data + at, strlen(stack->data + at));
+		writer_untrusted(out, " > ", stack->data + at);
 		writer_char(out, '\n');
 	}
 }

@@ -52,12 +52,6 @@ static struct units_text ratio_of(const struct amount sides[2])
 	return out;
 }
 
-static void write_name(struct writer *out, const char *before, const char *untrusted)
-{
-	writer_text(out, before);
-	writer_escaped(out, untrusted, strlen(untrusted));
-}
-
 static void write_key(const struct diff_view *view, const struct change_key *key)
 {
 	const char *const texts[SORT_KEY_COUNT] = { [SORT_COMM] = key->comm,
@@ -67,7 +61,7 @@ static void write_key(const struct diff_view *view, const struct change_key *key
 						    [SORT_SRCLINE] = key->file };
 
 	for (unsigned int i = 0; i < view->keys->count; i++) {
-		write_name(view->job->out, i ? "  " : "", texts[view->keys->keys[i]] ?: "");
+		writer_untrusted(view->job->out, i ? "  " : "", texts[view->keys->keys[i]] ?: "");
 		if (view->keys->keys[i] == SORT_SRCLINE && key->line)
 			writer_printf(view->job->out, ":%" PRIu64, key->line);
 	}
@@ -94,18 +88,12 @@ static void write_row(const struct diff_view *view, const struct change_row *row
 static void write_side(const struct diff_view *view, enum side side,
 		       const struct analysis *analysis)
 {
-	const struct recording *recording = analysis->recording;
-	const struct record_totals *totals = &analysis->index->totals;
-	const struct manifest *manifest = &recording->manifest;
-	uint64_t from_ns =
-		MAX(manifest->start_ns ?: totals->first_ns, analysis->selection->from_ns);
-	uint64_t to_ns = MIN(manifest->end_ns ?: totals->last_ns, analysis->selection->to_ns);
 	struct writer *out = view->job->out;
 
-	write_name(out, side == BEFORE ? "before: " : "after:  ", recording->path);
+	writer_untrusted(out, side == BEFORE ? "before: " : "after:  ", analysis->recording->path);
 	writer_printf(out, ", %s samples over %s\n",
 		      units_count(view->comparison->all[side].samples).text,
-		      units_duration(to_ns - MIN(from_ns, to_ns)).text);
+		      units_duration(analysis_span(analysis).length_ns).text);
 }
 
 void diff_write_text(const struct diff_view *view)
@@ -117,7 +105,7 @@ void diff_write_text(const struct diff_view *view)
 
 	write_side(view, BEFORE, view->job->base);
 	write_side(view, AFTER, view->job->analysis);
-	write_name(out, "", view->comparison->event);
+	writer_untrusted(out, "", view->comparison->event);
 	writer_printf(out, ": from %s to %s, %s (%s)\n\n", weight_of(view, all[BEFORE].period).text,
 		      weight_of(view, all[AFTER].period).text, change_of(view, all).text,
 		      ratio_of(all).text);

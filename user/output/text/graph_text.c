@@ -102,7 +102,7 @@ static void write_call(const struct graph_view *view, const struct graph_call *c
 	if (function->is_preemption) {
 		writer_text(out, "[preempted]");
 	} else {
-		writer_escaped(out, function->name, strlen(function->name));
+		writer_untrusted(out, "", function->name);
 		write_arguments(out, function, call);
 	}
 	if (call->fate == FATE_MISSED)

@@ -12,12 +12,6 @@
 #define FIGURES "%11s %9s %9s %9s %9s  "
 #define FIGURES_WIDTH 53
 
-static void write_text(struct writer *out, const char *before, const char *untrusted)
-{
-	writer_text(out, before);
-	writer_escaped(out, untrusted, strlen(untrusted));
-}
-
 static void write_figures(struct writer *out, const struct histogram *histogram)
 {
 	writer_printf(out, FIGURES, units_count(histogram->count).text,
@@ -60,8 +54,8 @@ static void write_endings(struct writer *out, const struct latency_row *row)
 	for (size_t i = 0; i < MIN(row->endings.count, ENDINGS_SHOWN); i++) {
 		const struct wait_ending *ending = &row->endings.items[i];
 
-		write_text(out, i ? ", " : "ended by ",
-			   *ending->comm ? ending->comm : ways[ending->how]);
+		writer_untrusted(out, i ? ", " : "ended by ",
+				 *ending->comm ? ending->comm : ways[ending->how]);
 		if (ending->tid)
 			writer_printf(out, " %" PRIu32, ending->tid);
 		writer_printf(out, " (%.0f%%)",
@@ -77,27 +71,27 @@ static void write_row(const struct latency_view *view, const struct latency_row 
 	struct writer *out = view->out;
 
 	write_figures(out, &row->histogram);
-	write_text(out, "", key->name);
+	writer_untrusted(out, "", key->name);
 	if (key->lock_kind) {
 		writer_printf(out, " (%s)", key->lock_kind);
-		write_text(out, " from ", key->caller);
+		writer_untrusted(out, " from ", key->caller);
 	}
 	if (key->comm)
-		write_text(out, "  ", key->comm);
+		writer_untrusted(out, "  ", key->comm);
 	if (key->pid)
 		writer_printf(out, key->tid ? " %u/%u" : " %u", key->pid, key->tid);
 	if (opts->parts & HY_BY_CPU)
 		writer_printf(out, "  CPU %u", key->cpu);
 	for (size_t i = 0; i < opts->fields.count; i++) {
-		write_text(out, "  ", opts->fields.items[i]);
-		write_text(out, "=", key->fields[i]);
+		writer_untrusted(out, "  ", opts->fields.items[i]);
+		writer_untrusted(out, "=", key->fields[i]);
 	}
 	writer_char(out, '\n');
 	if (key->lock_kind)
 		write_endings(out, row);
 	for (const char *name = key->stack; name && *name; name += strlen(name) + 1) {
 		writer_repeat(out, ' ', FIGURES_WIDTH + 2);
-		write_text(out, "", name);
+		writer_untrusted(out, "", name);
 		writer_char(out, '\n');
 	}
 	if (view->draws_each_row)
@@ -140,7 +134,7 @@ static void write_gap(struct writer *out, const char *what, uint64_t count, cons
 {
 	if (!count)
 		return;
-	write_text(out, "Not counted, of ", what);
+	writer_untrusted(out, "Not counted, of ", what);
 	writer_printf(out, ": %s %s\n", units_count(count).text, why);
 }
 
@@ -169,7 +163,7 @@ int latency_write_text(const struct latency_view *view)
 		const char *what = rows->plan->whats.items[i].name;
 
 		if (at == rows->all.count || rows->all.items[at]->key->what != i) {
-			write_text(view->out, "", what);
+			writer_untrusted(view->out, "", what);
 			writer_text(view->out, ": none\n");
 		}
 		while (at < rows->all.count && rows->all.items[at]->key->what == i)

@@ -36,8 +36,7 @@ static bool has_exact_end(const struct thread_row *row)
 
 static void print_text(struct writer *out, const char *before, const char *text, const char *after)
 {
-	writer_text(out, before);
-	writer_escaped(out, text, strlen(text));
+	writer_untrusted(out, before, text);
 	writer_text(out, after);
 }
 

@@ -86,7 +86,7 @@ static void write_begin(const struct report *report)
 		paint(report, COLOUR_YELLOW);
 		writer_text(report->out, "warning: ");
 		paint(report, COLOUR_OFF);
-		writer_escaped(report->out, *note, strlen(*note));
+		writer_untrusted(report->out, "", *note);
 		writer_char(report->out, '\n');
 	}
 }
@@ -103,7 +103,7 @@ static void write_counts(const struct report *report, const struct event_count *
 	writer_char(out, '\n');
 	for (size_t i = 0; i < MIN(count, SHOWN_EVENTS); i++) {
 		writer_printf(out, "%13s  ", units_count(counts[i].samples).text);
-		writer_escaped(out, counts[i].event->name, strlen(counts[i].event->name));
+		writer_untrusted(out, "", counts[i].event->name);
 		writer_char(out, '\n');
 	}
 	writer_printf(out, "%s events have samples; --event NAME shows one, and --event '*' all\n",
@@ -115,7 +115,7 @@ static void write_title(const struct report *report, const struct attr_entry *ev
 {
 	writer_char(report->out, '\n');
 	paint(report, COLOUR_BOLD);
-	writer_escaped(report->out, event->name, strlen(event->name));
+	writer_untrusted(report->out, "", event->name);
 	paint(report, COLOUR_OFF);
 	writer_printf(report->out, ": %s sample%s", units_count(all.samples).text,
 		      units_plural(all.samples));
@@ -319,8 +319,7 @@ static void write_syscall(struct writer *out, const struct syscall_row *row)
 		      row->exits ? units_count(row->errors).text : "-");
 	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
 		writer_printf(out, " %9s", times->count ? units_duration(figures[i]).text : "-");
-	writer_text(out, "  ");
-	writer_escaped(out, row->name, strlen(row->name));
+	writer_untrusted(out, "  ", row->name);
 	if (error)
 		writer_printf(out, "  (last error: %s)", error);
 	writer_char(out, '\n');

@@ -99,7 +99,7 @@ static void write_syscall(const struct script *script, struct resolver *resolver
 	struct writer *out = script->out;
 
 	if (call->name) {
-		writer_escaped(out, call->name, strlen(call->name));
+		writer_untrusted(out, "", call->name);
 	} else {
 		writer_text(out, "syscall_");
 		writer_signed(out, call->number, 0);
@@ -177,8 +177,7 @@ static void write_waker(struct writer *out, const struct wake *wake)
 		writer_text(out, "woken by an interrupt");
 		return;
 	}
-	writer_text(out, "woken by ");
-	writer_escaped(out, wake->comm, strlen(wake->comm));
+	writer_untrusted(out, "woken by ", wake->comm);
 	writer_char(out, ' ');
 	writer_signed(out, (int32_t)wake->pid, 0);
 	writer_char(out, '/');

@@ -69,7 +69,7 @@ static void write_thread(struct writer *out, const struct wall_thread *thread,
 	else
 		writer_printf(out, "%8s", "?");
 	writer_printf(out, " %8d  ", (int32_t)thread->tid);
-	writer_escaped(out, thread->comm, strlen(thread->comm));
+	writer_untrusted(out, "", thread->comm);
 	writer_char(out, '\n');
 }
 
@@ -98,8 +98,7 @@ static void write_idle_threads(const struct report *report)
 		      "  and %s idle throughout, for %s:", units_count(wall->idle_threads).text,
 		      units_duration(waited_ns).text);
 	for (size_t i = 0; i < count; i++) {
-		writer_text(report->out, i ? ", " : " ");
-		writer_escaped(report->out, names[i], strlen(names[i]));
+		writer_untrusted(report->out, i ? ", " : " ", names[i]);
 	}
 	writer_printf(report->out, "%s; --idle shows %s\n", has_more ? ", .." : "",
 		      wall->idle_threads == 1 ? "it" : "them");
@@ -192,7 +191,7 @@ static void write_functions(const struct report *report, const struct function_s
 
 static void write_party(struct writer *out, const char *comm, const struct wall_party *party)
 {
-	writer_escaped(out, comm, strlen(comm));
+	writer_untrusted(out, "", comm);
 	if (party->is_several)
 		writer_text(out, " (several threads)");
 	else

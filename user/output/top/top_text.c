@@ -48,7 +48,7 @@ void top_describe_totals(const struct top_table *table, const struct attr_entry 
 
 static void write_name(struct writer *out, const char *name, const char *after)
 {
-	writer_escaped(out, name, strlen(name));
+	writer_untrusted(out, "", name);
 	writer_text(out, after);
 }
 

@@ -10,6 +10,7 @@
 #include "hytrace/notice.h"
 #include "perfdata/layout.h"
 #include "record/events/matcher.h"
+#include "record/events/syscall_strings.h"
 
 #define MAX_NESTING 32
 #define MAX_MATCHERS 1024
@@ -64,16 +65,6 @@ static int unknown_field(struct parser *parser, const char *name)
 	return ret;
 }
 
-/* A system call's "__NAME_val" is what its argument NAME points to. */
-static const struct tep_format_field *argument_behind(struct tep_event *event, const char *name)
-{
-	char argument[64];
-
-	snprintf(argument, sizeof(argument), "%.*s", (int)strlen(name) - (int)strlen("___val"),
-		 name + 2);
-	return tep_find_field(event, argument);
-}
-
 static bool is_probe(const struct parser *parser)
 {
 	return parser->event->id >= MADE_UP_FIRST_ID;
@@ -88,7 +79,7 @@ static int describe_field(struct parser *parser, const char *name, bool is_user,
 	*test = (struct hy_test){ .size = sizeof(int), .is_signed = true };
 	if (field && is_syscall && field->flags & TEP_FIELD_IS_DYNAMIC &&
 	    text_ends_with(name, "_val"))
-		field = argument_behind(parser->event, name);
+		field = syscall_strings_argument(parser->event, name);
 	if (!field && !strcasecmp(name, "comm"))
 		test->source = HY_TEST_COMM;
 	else if (!field && (!strcasecmp(name, "cpu") || !strcmp(name, "common_cpu")))

@@ -151,3 +151,14 @@ void syscall_strings_amend(const char *name, struct buf *format)
 	else if (text_starts_with(name, "sys_exit_"))
 		amend_exit(format, strings_of(name + strlen("sys_exit_")));
 }
+
+const struct tep_format_field *syscall_strings_argument(struct tep_event *event, const char *field)
+{
+	int length = (int)strlen(field) - (int)strlen("___val");
+	char name[NAME_SIZE];
+
+	if (length <= 0)
+		return NULL;
+	snprintf(name, sizeof(name), "%.*s", length, field + strlen("__"));
+	return tep_find_field(event, name);
+}

@@ -6,7 +6,12 @@
  */
 #pragma once
 
+#include <event-parse.h>
+
 #include "base/buf.h"
 
 /* name is as in "sys_enter_openat". Any other event's format stays as it is. */
 void syscall_strings_amend(const char *name, struct buf *format);
+
+/* The argument NAME, for the field "__NAME_val". NULL if there is none. */
+const struct tep_format_field *syscall_strings_argument(struct tep_event *event, const char *field);

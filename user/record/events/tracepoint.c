@@ -36,18 +36,13 @@ int tracepoint_catalog_open(struct tracepoint_catalog *catalog, struct error *er
 static struct hy_tail user_data_tail(const struct event *event, struct tep_event *parsed,
 				     const struct tep_format_field *field)
 {
-	struct tep_format_field *argument = NULL;
-	size_t length = strlen(field->name);
+	const struct tep_format_field *argument = syscall_strings_argument(parsed, field->name);
 	char text[128];
 
-	if (text_starts_with(parsed->name, "sys_exit") && length == strlen("__argN_val"))
+	if (text_starts_with(parsed->name, "sys_exit") &&
+	    strlen(field->name) == strlen("__argN_val"))
 		return (struct hy_tail){ HY_TAIL_LATE_STRING, field->offset,
 					 field->name[strlen("__arg")] - '1', 0 };
-	if (length > strlen("___val")) {
-		snprintf(text, sizeof(text), "%.*s", (int)(length - strlen("___val")),
-			 field->name + 2);
-		argument = tep_find_field(parsed, text);
-	}
 	if (!argument)
 		return (struct hy_tail){ .kind = HY_TAIL_NONE };
 	snprintf(text, sizeof(text), "__print_dynamic_array(%s,", field->name);

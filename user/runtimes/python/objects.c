@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "runtimes/python/objects.h"
 
+#include "base/text.h"
 #include "runtimes/runtime.h"
 
 unsigned int python_read_object(uint32_t tid, const struct hy_python *layout, uint64_t object,
@@ -32,14 +33,10 @@ unsigned int python_read_object(uint32_t tid, const struct hy_python *layout, ui
 /* Not by iconv(), which stops at those. */
 static void add_character(struct buf *out, uint32_t character)
 {
-	static const uint8_t marks[] = { 0, 0xc0, 0xe0, 0xf0 };
-	int more = (character > 0x7f) + (character > 0x7ff) + (character > 0xffff);
+	char bytes[4] = { (char)character };
 
-	if (IS_ESCAPED_BYTE(character))
-		more = 0;
-	buf_add(out, &(uint8_t){ marks[more] | character >> 6 * more }, 1);
-	while (more--)
-		buf_add(out, &(uint8_t){ 0x80 | (character >> 6 * more & 0x3f) }, 1);
+	buf_add(out, bytes,
+		IS_ESCAPED_BYTE(character) ? 1 : text_put_utf8(bytes, character) - bytes);
 }
 
 void python_add_text(struct buf *out, const void *characters, size_t size, unsigned int width)

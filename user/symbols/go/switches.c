@@ -16,20 +16,10 @@ static uint64_t here(const struct scan *scan)
 	return scan->start + scan->code.at;
 }
 
-/* Steps over these bytes, if they come next. */
-static bool take(struct scan *scan, const char *bytes)
-{
-	struct cursor *in = &scan->code;
-	size_t size = strlen(bytes);
-
-	return cursor_left(in) >= size && !memcmp(in->data + in->at, bytes, size) &&
-	       cursor_bytes(in, size);
-}
-
 /* Steps over the next place that has them. */
 static bool seek(struct scan *scan, const char *bytes)
 {
-	while (!take(scan, bytes))
+	while (!cursor_skip(&scan->code, bytes))
 		if (!cursor_bytes(&scan->code, 1))
 			return false;
 	return true;
@@ -49,7 +39,7 @@ static struct scan scan_of(const struct go_table *table, const struct go_functio
 
 	scan.code = elf_image_read(table->image, function->start,
 				   MIN(function->end - function->start, LONGEST_FUNCTION));
-	scan.frame_size = take(&scan, "\x55") ? PUSHED_FRAME_SIZE : 0;
+	scan.frame_size = cursor_skip(&scan.code, "\x55") ? PUSHED_FRAME_SIZE : 0;
 	return scan;
 }
 
@@ -72,14 +62,16 @@ static bool read_systemstack(struct scan scan, struct hy_go_switch *saved, struc
 
 	if (!seek(&scan, "\x48\x8b\x3f\xff\xd7")) /* mov (%rdi), %rdi; call *%rdi */
 		return false;
-	if (take(&scan, "\x64\x48\x8b\x04\x25")) { /* mov %fs:offset, %rax */
+	if (cursor_skip(&scan.code, "\x64\x48\x8b\x04\x25")) { /* mov %fs:offset, %rax */
 		saved->current_at = (int32_t)cursor_u32(&scan.code);
-	} else if (take(&scan, "\x48\xc7\xc1")) { /* mov $offset, %rcx; mov %fs:(%rcx), %rax */
+	} else if (cursor_skip(&scan.code,
+			       "\x48\xc7\xc1")) { /* mov $offset, %rcx; mov %fs:(%rcx), %rax */
 		saved->current_at = (int32_t)cursor_u32(&scan.code);
-		take(&scan, "\x64\x48\x8b\x01");
+		cursor_skip(&scan.code, "\x64\x48\x8b\x01");
 	}
-	if (!take(&scan,
-		  "\x48\x8b\x58\x30\x48\x8b\x83")) /* mov m(%rax), %rbx; mov curg(%rbx), %rax */
+	if (!cursor_skip(
+		    &scan.code,
+		    "\x48\x8b\x58\x30\x48\x8b\x83")) /* mov m(%rax), %rbx; mov curg(%rbx), %rax */
 		return false;
 	saved->curg_at = cursor_u32(&scan.code);
 	if (!seek(&scan, "\x48\x8b\x60\x38")) /* mov saved_sp(%rax), %rsp */
@@ -112,9 +104,9 @@ static void read_morestack(struct scan scan, struct hy_go_switch saved, struct g
 static bool take_slot(struct scan *scan, uint8_t *offset)
 {
 	*offset = 0;
-	if (take(scan, "\x34\x24"))
+	if (cursor_skip(&scan->code, "\x34\x24"))
 		return true;
-	if (!take(scan, "\x74\x24"))
+	if (!cursor_skip(&scan->code, "\x74\x24"))
 		return false;
 	*offset = take_byte(scan);
 	return true;
@@ -137,8 +129,8 @@ static void read_asmcgocall(struct scan scan, struct hy_go_switch *saved, struct
 	in_call = here(&scan) - strlen(load_g) - 1;
 	how.g_at = take_byte(&scan);
 	/* mov stack_end(%rdi), %rsi; sub depth_at(%rsp), %rsi */
-	if (!take(&scan, "\x48\x8b\x77\x08\x48\x2b") || !take_slot(&scan, &how.depth_at) ||
-	    !seek(&scan, leave))
+	if (!cursor_skip(&scan.code, "\x48\x8b\x77\x08\x48\x2b") ||
+	    !take_slot(&scan, &how.depth_at) || !seek(&scan, leave))
 		return;
 	if (!scan.frame_size)
 		add(out, scan.start, switched, NULL);
@@ -148,7 +140,8 @@ static void read_asmcgocall(struct scan scan, struct hy_go_switch *saved, struct
 	/* The same again for a caller that is on the thread's stack: mov depth_at(%rsp), %rsi */
 	while (seek(&scan, "\x48\x8b")) {
 		in_call = here(&scan) - 3;
-		if (take_slot(&scan, &depth_at) && depth_at == how.depth_at && take(&scan, leave))
+		if (take_slot(&scan, &depth_at) && depth_at == how.depth_at &&
+		    cursor_skip(&scan.code, leave))
 			add(out, in_call, here(&scan), &how);
 	}
 }

@@ -92,16 +92,9 @@ bool go_table_function(const struct go_table *table, uint64_t number, struct go_
 
 bool go_table_function_at(const struct go_table *table, uint64_t address, struct go_function *out)
 {
-	uint64_t low = 0, high = table->count;
+	size_t low =
+		PARTITION_POINT(table->count, i, table->text + index_word(table, 2 * i) <= address);
 
-	while (low < high) {
-		uint64_t middle = low + (high - low) / 2;
-
-		if (table->text + index_word(table, 2 * middle) <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return low && go_table_function(table, low - 1, out) && address >= out->start &&
 	       address < out->end;
 }
