@@ -12,7 +12,11 @@
 
 static char *busy_target(void)
 {
-	return test_format("-F 199 -p %d", process_pid(process_start("tenant burn 600000000")));
+	pid_t pid = process_pid(process_start("tenant burn 600000000"));
+
+	/* The service is named after it, and at first it is the shell. */
+	WAIT_UNTIL(!run("grep -qx tenant /proc/%d/comm", pid).status);
+	return test_format("-F 199 -p %d", pid);
 }
 
 static struct agent push_to(struct store store, const char *flags)
