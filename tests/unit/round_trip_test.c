@@ -169,11 +169,29 @@ static void compressed_records_come_back(UNUSED void **state)
 	play(true);
 }
 
+/* What follows it would be read at an odd address. */
+static void a_stack_copy_of_an_odd_size_is_damage(UNUSED void **state)
+{
+	const struct perf_event_attr attr = { .sample_type = PERF_SAMPLE_STACK_USER };
+	CLEANUP(attr_table_deinit) struct attr_table events = { 0 };
+	struct {
+		struct perf_event_header header;
+		uint64_t size, rest[4];
+	} sample = { { PERF_RECORD_SAMPLE, 0, sizeof(sample) }, .size = 8 };
+	struct decoded_record record;
+
+	assert_int_equal(attr_table_add(&events, &attr, NULL), 0);
+	assert_int_equal(decode_record(&events, &sample.header, &record), 0);
+	sample.size = 9;
+	assert_int_equal(decode_record(&events, &sample.header, &record), -EBADMSG);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		SEEDED_TEST(plain_records_come_back),
 		SEEDED_TEST(compressed_records_come_back),
+		TEST(a_stack_copy_of_an_odd_size_is_damage),
 	};
 
 	return RUN_TESTS(tests, argc, argv);

@@ -75,6 +75,7 @@ static void read_user_state(struct cursor *in, const struct perf_event_attr *att
 	size = cursor_u64_if(in, attr->sample_type & PERF_SAMPLE_STACK_USER);
 	if (!size)
 		return;
+	in->failed |= size % sizeof(uint64_t) != 0;
 	out->user_stack = cursor_bytes(in, size);
 	filled = cursor_u64(in);
 	out->user_stack_size = MIN(size, filled);
