@@ -496,6 +496,15 @@ static void the_keyboard_does_it_all_and_a_link_keeps_it(UNUSED void **state)
 	WAIT_UNTIL(strstr(browser_text(browser, "#selection"), "in 3 threads") &&
 		   !*flags_of(browser));
 
+	/* A link that comes just as the page is due to write its own view is not written over. */
+	assert_string_equal(
+		browser_eval(
+			browser,
+			"(real => { let due; setTimeout = then => due = then;"
+			" new Fragment(() => ({ view: 'old' }), () => {}).save(); setTimeout = real;"
+			" location.hash = 'order=cpu'; due(); return location.hash; })(setTimeout)"),
+		"#order=cpu");
+
 	browser_become_phone(browser, 640);
 	assert_string_equal(browser_eval(browser, "document.documentElement.scrollWidth <= 640"),
 			    "true");

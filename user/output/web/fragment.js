@@ -12,7 +12,11 @@ class Fragment {
 	 */
 	constructor(describe, restore) {
 		this.describe = describe;
-		this.restore = () => restore(new URLSearchParams(location.hash.slice(1)));
+		this.shown = location.hash;
+		this.restore = () => {
+			this.shown = location.hash;
+			restore(new URLSearchParams(location.hash.slice(1)));
+		};
 		this.isDue = false;
 		window.addEventListener('hashchange', this.restore);
 		// After Back, a browser puts its own idea of the controls' values into them.
@@ -27,8 +31,11 @@ class Fragment {
 			const text = new URLSearchParams(Object.entries(this.describe()).filter(([, value]) => value)).toString();
 
 			this.isDue = false;
-			if (text !== location.hash.slice(1))
-				history.replaceState(null, '', `#${text}`);
+			// A link that has just been followed is yet to be shown.
+			if (location.hash !== this.shown || text === location.hash.slice(1))
+				return;
+			history.replaceState(null, '', `#${text}`);
+			this.shown = location.hash;
 		}, FRAGMENT_DELAY_MS);
 	}
 }
