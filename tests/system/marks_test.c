@@ -59,9 +59,14 @@ static void brief_processes_never(UNUSED void **state)
 
 /* A loss is dated when there is room again, so its cause lies in the time just before. */
 #define LOOK_BACK_NS 200000000
-#define MOST_FLOODS 3
-/* Even on a fast machine, a thread then lives several times as long as it waits for its ring. */
+/* Even on a fast machine, a thread lives several times as long as it waits for its ring. */
+#ifdef __SANITIZE_THREAD__ /* the reader is much slower, and loses marks without a stall */
+#define FLOOD 1000000
+#define MOST_FLOODS 1
+#else
 #define FLOOD 200000
+#define MOST_FLOODS 3
+#endif
 
 static bool stalls_explain_each_loss(const struct stalls *stalls)
 {
@@ -88,7 +93,7 @@ static struct recording *record_flood(long threads)
 
 		stalls_stop(stalls);
 		assert_int_equal(recording->samples + recording->lost, threads * FLOOD);
-		if (!recording->lost || !stalls_explain_each_loss(stalls) || floods == MOST_FLOODS)
+		if (!recording->lost || floods == MOST_FLOODS || !stalls_explain_each_loss(stalls))
 			return recording;
 		/* The stall excuses the loss, and nothing else. */
 		check_marks(RECORDING, (struct marks){ 0, threads - 1, FLOOD, true });
