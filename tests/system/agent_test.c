@@ -266,6 +266,21 @@ static void a_unit_is_followed_and_then_forgotten(UNUSED void **state)
 		100, 220 + (stolen_ns() - stolen) / 2000000);
 }
 
+static void a_unit_that_comes_with_the_signal_is_kept(UNUSED void **state)
+{
+	const char *unit = cgroup_dir("/shop.service");
+	struct agent agent;
+
+	run_ok("mkdir %s", cgroup_dir(""));
+	agent = agent_start("", test_format("--cgroup %s -F 499 --out out", unit));
+	kill(process_pid(agent.process), SIGSTOP);
+	run_ok("mkdir %1$s && sh -c 'echo $$ >%1$s/cgroup.procs && exec tenant burn 100000'", unit);
+	kill(process_pid(agent.process), SIGTERM);
+	kill(process_pid(agent.process), SIGCONT);
+	recorder_wait(agent.process);
+	assert_string_equal(run_ok("ls out | sed 's/.*-//' | sort -u"), "shop.service.cpu.pb.gz\n");
+}
+
 static void mistakes_are_named(UNUSED void **state)
 {
 	static const char *const cases[][2] = {
@@ -305,6 +320,7 @@ int main(int argc, char **argv)
 		TEST(a_store_that_hangs_costs_no_sample),
 		TEST(a_large_profile_goes_in_parts),
 		CONTAINER_TEST(a_unit_is_followed_and_then_forgotten),
+		CONTAINER_TEST(a_unit_that_comes_with_the_signal_is_kept),
 		TEST(mistakes_are_named),
 	};
 

@@ -251,6 +251,8 @@ static int watch(struct agent *agent)
 			break;
 	}
 	if (!ret) {
+		/* The samples of a cgroup that has yet to be judged would belong to nobody. */
+		session_poll(agent->tracer.session);
 		status = tracer_stop(&agent->tracer);
 		ret = end_feed(agent, &err);
 	}
