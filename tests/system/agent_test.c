@@ -56,18 +56,42 @@ static void pprof_scrapes_it(UNUSED void **state)
 	agent_stop(agent);
 }
 
+static char *sleeping_target(void)
+{
+	pid_t pid = process_pid(process_start("sleep 600"));
+
+	WAIT_UNTIL(!run("grep -q '(sleep) S' /proc/%d/stat", pid).status);
+	return test_format("--off-cpu -p %d", pid);
+}
+
 static void waits_fill_each_window_exactly(UNUSED void **state)
 {
-	struct process *sleeper = process_start("sleep 600");
-	struct agent agent;
+	struct agent agent = agent_start("", sleeping_target());
 
-	WAIT_UNTIL(!run("grep -q '(sleep) S' /proc/%d/stat", process_pid(sleeper)).status);
-	agent = agent_start("", test_format("--off-cpu -p %d", process_pid(sleeper)));
 	assert_contains(
 		run_ok("PPROF_TMPDIR=. go tool pprof -top -unit ms '%s/debug/pprof/off_cpu?seconds=1'",
 		       agent.url),
 		"of 1000ms total");
 	agent_stop(agent);
+}
+
+static void a_profile_does_not_claim_the_time_of_attaching(UNUSED void **state)
+{
+	const char *target = sleeping_target();
+	long start_ns = clock_now_ns();
+	double untraced_ms, claimed_ms, asleep_ms;
+
+	run_ok("hytrace agent %s -d 200ms --interval 600 --out out", target);
+	untraced_ms = (double)(clock_now_ns() - start_ns) / NS_PER_MS;
+	asleep_ms = atof(run_ok(
+		"go tool pprof -top -unit ms out/*.off_cpu.* | sed -n 's/.* of \\(.*\\)ms total/\\1/p'"));
+	claimed_ms =
+		asleep_ms * 100 /
+		atof(run_ok(
+			"go tool pprof -top out/*.off_cpu.* | sed -n 's/^Duration.*(\\(.*\\)%%)/\\1/p'"));
+	untraced_ms -= asleep_ms;
+	assert_true(asleep_ms >= 200);
+	assert_true(claimed_ms - asleep_ms < untraced_ms / 2);
 }
 
 static void prometheus_reads_its_metrics(UNUSED void **state)
@@ -151,8 +175,9 @@ static void it_pushes_over_tls_with_a_token_that_changes(UNUSED void **state)
 	assert_contains(agent_stop(agent), " pushed, 0 dropped");
 	assert_string_equal(store_query("map(.tenant) | unique | join(\",\")"), "team");
 	assert_contains(run_ok("go tool pprof -top store/*.pb.gz"), "tenant_burn");
-	assert_contains(run("hytrace agent %s --ca-file ca.pem --user me -d 200ms", flags).err,
-			"1 pushed, 0 dropped");
+	agent = agent_start("", test_format("%s --ca-file ca.pem --user me --interval 600", flags));
+	WAIT_UNTIL(agent_metric(agent, "hytrace_samples_total") > 0);
+	assert_contains(agent_stop(agent), "1 pushed, 0 dropped");
 }
 
 static long answered_at(struct store store, int status)
@@ -313,6 +338,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		TEST(pprof_scrapes_it),
 		TEST(waits_fill_each_window_exactly),
+		TEST(a_profile_does_not_claim_the_time_of_attaching),
 		TEST(prometheus_reads_its_metrics),
 		TEST(requests_are_guarded_and_limited),
 		TEST(it_pushes_over_tls_with_a_token_that_changes),

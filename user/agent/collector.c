@@ -24,7 +24,7 @@ struct collector {
 	pthread_mutex_t lock;
 	pthread_cond_t closed;
 	TAILQ_HEAD(, open_window) windows;
-	uint64_t next_interval_ns, closed_ns;
+	uint64_t start_ns, next_interval_ns, closed_ns;
 	unsigned int requests;
 	bool is_finished;
 	struct collector_counts counts;
@@ -75,11 +75,15 @@ int collector_new(const struct collector_opts *opts, struct collector **out)
 	if (!collector)
 		return -ENOMEM;
 	*collector = (struct collector){ *opts, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-					 .next_interval_ns = clock_now_ns(),
 					 .counts.fed_ns = clock_now_ns() };
 	TAILQ_INIT(&collector->windows);
 	*out = collector;
 	return 0;
+}
+
+void collector_begin(struct collector *collector, uint64_t start_ns)
+{
+	collector->start_ns = collector->next_interval_ns = start_ns;
 }
 
 void collector_free(struct collector *collector)
@@ -116,6 +120,7 @@ int collector_visit(void *context, struct resolver *resolver, struct trace_event
 	int ret;
 
 	if (event->kind != TRACE_SAMPLE || event_is_waker(event->record->event) ||
+	    event->record->time < collector->start_ns ||
 	    !subjects_may_want(collector->opts.subjects, event->record->cgroup_id))
 		return 0;
 	ret = resolver_stack(resolver, event);

@@ -26,6 +26,9 @@ struct collector;
 int collector_new(const struct collector_opts *opts, struct collector **out);
 void collector_free(struct collector *collector);
 
+/* Before the first feed starts. A profile must not claim the time that attaching took. */
+void collector_begin(struct collector *collector, uint64_t start_ns);
+
 /* For struct live_feed_opts. A feed that ends closes no window, so that another can follow it. */
 int collector_visit(void *context, struct resolver *resolver, struct trace_event *event);
 int collector_catch_up(void *context, uint64_t up_to_ns);

@@ -29,7 +29,7 @@ struct agent {
 	struct server *server;
 	struct metric_sources parts;
 	struct session_counts counts;
-	uint64_t lost_before, lost_maps_before, tidy_ns, afresh_ns;
+	uint64_t lost_before, lost_maps_before, tidy_ns, afresh_ns, end_ns;
 	bool is_stuck;
 };
 
@@ -113,11 +113,17 @@ static int attach(struct agent *agent, struct error *err)
 				       .caught_up = collector_catch_up,
 				       .context = agent->parts.collector };
 	int ret = live_feed_new(&opts, &agent->feed, err);
+	struct session_totals totals;
 
 	ret = ret
 		      ?: tracer_attach(&agent->tracer, live_feed_sink(agent->feed),
 				       LONE_FEED_FDS + AGENT_FDS, NULL, err);
-	return ret ?: live_feed_start(agent->feed, err);
+	if (ret)
+		return ret;
+	session_get_totals(agent->tracer.session, &totals);
+	if (!agent->counts.restarts)
+		collector_begin(agent->parts.collector, totals.start_ns);
+	return live_feed_start(agent->feed, err);
 }
 
 static int start(struct agent *agent, struct error *err)
@@ -146,6 +152,7 @@ static void count(struct agent *agent)
 			     live_feed_dropped(agent->feed);
 	agent->counts.lost_maps = agent->lost_maps_before + totals.lost_track + totals.lost_notices;
 	agent->counts.live_threads = totals.live_threads;
+	agent->end_ns = totals.end_ns;
 }
 
 static int end_feed(struct agent *agent, struct error *err)
@@ -224,7 +231,7 @@ static void flush(struct agent *agent)
 	uint64_t deadline_ns = clock_now_ns() + FLUSH_NS;
 	struct collector_counts counts;
 
-	collector_finish(agent->parts.collector, clock_now_ns());
+	collector_finish(agent->parts.collector, agent->end_ns);
 	counts = collector_count(agent->parts.collector);
 	log_info("%s samples, %s lost", units_count(counts.samples + counts.waits).text,
 		 units_count(agent->counts.lost + counts.late).text);
