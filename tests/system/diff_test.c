@@ -6,7 +6,7 @@
 #include "support/recording.h"
 
 #define MS ((long)NS_PER_MS)
-#define PERF_RECORD "unshare -m perf record -q --no-bpf-event -e cpu-clock -g "
+#define PERF_RECORD "unshare -m perf record -q -N --no-bpf-event -e cpu-clock -g "
 #define BOTH " before.data after.data"
 
 static void build(const char *flags)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Containers of real engines: their names, pods and restarts, for `record` and for the agent. */
 #include <math.h>
+#include <signal.h>
 
 #include "support/agent.h"
 #include "support/engines.h"
@@ -47,8 +48,10 @@ static void a_recording_follows_restarts(UNUSED void **state)
 	recorder = record_marks("--container web --follow-restarts");
 	run_ok("podman exec web /app marks 1 100 && podman restart web && podman exec web /app marks 2 20");
 	process_expect(recorder, "waiting for it to start again");
-	/* Another of the same name has another id. */
+	/* Another of the same name has another id. A recorder that runs might learn it in time. */
+	recorder_freeze(recorder);
 	run_ok("podman rm -f web && podman run -d %s " IMAGE " /app idle", podman_flags("web"));
+	kill(process_pid(recorder), SIGCONT);
 	process_expect(recorder, "found by its name only after it had started");
 	run_ok("podman exec web /app marks 3 3");
 	recorder_stop(recorder);

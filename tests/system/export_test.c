@@ -10,7 +10,7 @@
 /* Debian's go, whatever comes first on PATH. */
 #define PPROF "env -u GOROOT HOME=$PWD /usr/bin/go tool pprof -symbolize=none "
 /* Its rings hold a whole run, so perf loses nothing however long it has to wait for a CPU. */
-#define PERF_RECORD "unshare -m perf record -q --no-bpf-event -m 4M -o perf.data "
+#define PERF_RECORD "unshare -m perf record -q -N --no-bpf-event -m 4M -o perf.data "
 #define CALLS "-e syscalls:sys_enter_lseek,syscalls:sys_exit_lseek"
 #define MARKUP "</script><img onerror=x>"
 

@@ -218,7 +218,7 @@ static void a_pack_unwinds_node_and_names_its_code(UNUSED void **state)
 static void a_perf_data_is_packed_too(UNUSED void **state)
 {
 	build("before", "-fno-omit-frame-pointer");
-	run_ok("unshare -m perf record -q --no-bpf-event -g -e '{cpu-clock,page-faults}:S' -o - ./app >perf.data");
+	run_ok("unshare -m perf record -q -N --no-bpf-event -g -e '{cpu-clock,page-faults}:S' -o - ./app >perf.data");
 	assert_pack_is_the_same("perf.data");
 }
 

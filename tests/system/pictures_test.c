@@ -12,7 +12,7 @@
 #define MS NS_PER_MS
 #define MARKUP_FUNCTION "</script><img onerror=alert(1) src=x>]]>&amp;"
 #define MARKUP_THREAD "</script><img \\xff"
-#define PERF_RECORD "unshare -m perf record -q --no-bpf-event -e cpu-clock -g -o perf.data -- "
+#define PERF_RECORD "unshare -m perf record -q -N --no-bpf-event -e cpu-clock -g -o perf.data -- "
 /* As web/timeline_view.js and time_axis.js lay rows out. */
 #define ROW_HEIGHT 18
 #define NAMES_WIDTH 400

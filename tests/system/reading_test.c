@@ -3,7 +3,7 @@
 #include "support/recording.h"
 
 /* perf mounts tracefs and leaves it. */
-#define PERF_RECORD "unshare -m perf record -q --no-bpf-event -o perf.data "
+#define PERF_RECORD "unshare -m perf record -q -N --no-bpf-event -o perf.data "
 #define CXX_SOURCE                                                             \
 	"namespace ns { template <class T> struct Box { static void spin() { " \
 	"for (volatile T i = 0; i < 100000000; i = i + 1); } }; } int main() { ns::Box<int>::spin(); }"
@@ -117,7 +117,7 @@ static void tracepoints_print_as_in_perf(UNUSED void **state)
 
 static void another_binary_is_never_used(UNUSED void **state)
 {
-	run_ok("cp %s program; " PERF_RECORD "-N -e cpu-clock -- ./program 1 50",
+	run_ok("cp %s program; " PERF_RECORD "-e cpu-clock -- ./program 1 50",
 	       test_built("tests/workloads/known_stack"));
 	run_ok("mkdir elsewhere; mv program elsewhere; cp /bin/sh program");
 	assert_int_equal(weight("perf.data", ";leaf"), 0);
