@@ -3,6 +3,7 @@
 
 #include <json.h>
 #include <signal.h>
+#include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -88,6 +89,28 @@ void recorder_freeze(const struct process *recorder)
 
 	assert_int_equal(kill(process_pid(recorder), SIGSTOP), 0);
 	assert_int_equal(waitid(P_PID, process_pid(recorder), &info, WSTOPPED), 0);
+}
+
+bool thread_waits_in(pid_t tid, const char *function)
+{
+	return strstr(test_read_file(test_format("/proc/%d/wchan", tid)), function);
+}
+
+pid_t recorder_freeze_thread(const struct process *recorder, const char *name, const char *wait)
+{
+	pid_t tid = atol(run_ok("grep -lx %s /proc/%d/task/*/comm | cut -d/ -f5", name,
+				process_pid(recorder)));
+
+	WAIT_UNTIL(thread_waits_in(tid, wait));
+	assert_int_equal(ptrace(PTRACE_SEIZE, tid, 0, 0), 0);
+	assert_int_equal(ptrace(PTRACE_INTERRUPT, tid, 0, 0), 0);
+	assert_int_equal(waitpid(tid, NULL, __WALL), tid);
+	return tid;
+}
+
+void recorder_thaw_thread(pid_t tid)
+{
+	assert_int_equal(ptrace(PTRACE_DETACH, tid, 0, 0), 0);
 }
 
 long recorder_rings(const struct process *recorder)

@@ -32,6 +32,13 @@ struct outcome recorder_wait(struct process *recorder);
 struct outcome recorder_stop(struct process *recorder);
 /* Sends it SIGSTOP, and waits until all its threads have stopped. */
 void recorder_freeze(const struct process *recorder);
+/*
+ * Stops its thread of this name alone, in a wait for work, where it holds no lock. `wait` is a part
+ * of that kernel function's name. Returns the tid, for recorder_thaw_thread().
+ */
+pid_t recorder_freeze_thread(const struct process *recorder, const char *name, const char *wait);
+void recorder_thaw_thread(pid_t tid);
+bool thread_waits_in(pid_t tid, const char *function);
 /* How many perf rings it has mapped, the per-CPU track rings included. */
 long recorder_rings(const struct process *recorder);
 /* Waits until exactly this many threads have a ring. */

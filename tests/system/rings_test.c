@@ -2,9 +2,7 @@
 /* Which threads have a ring, how large it is, and the hand-over in both directions. */
 #include <limits.h>
 #include <signal.h>
-#include <sys/ptrace.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "support/puppet.h"
@@ -270,16 +268,10 @@ static void a_stuck_open_stalls_no_drain(UNUSED void **state)
 	pid_t opener;
 
 	recorder_await_rings(recorder, PUPPET_THREADS);
-	opener = atol(run_ok("grep -lx hytrace-o0 /proc/%d/task/*/comm | cut -d/ -f5",
-			     process_pid(recorder)));
-	/* It stops in its wait for work, where it holds no lock. */
-	WAIT_UNTIL(strstr(test_read_file(test_format("/proc/%d/wchan", opener)), "futex"));
-	assert_int_equal(ptrace(PTRACE_SEIZE, opener, 0, 0), 0);
-	assert_int_equal(ptrace(PTRACE_INTERRUPT, opener, 0, 0), 0);
-	assert_int_equal(waitpid(opener, NULL, __WALL), opener);
+	opener = recorder_freeze_thread(recorder, "hytrace-o0", "futex");
 	puppet_do(&puppet, "threads 0 20");
 	WAIT_UNTIL(recording_read(RECORDING)->samples == 200);
-	assert_int_equal(ptrace(PTRACE_DETACH, opener, 0, 0), 0);
+	recorder_thaw_thread(opener);
 	puppet_finish(&puppet, recorder);
 	assert_marks(RECORDING, 0, 19, 10);
 }
