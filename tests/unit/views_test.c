@@ -124,6 +124,16 @@ static void trees_go_both_ways(UNUSED void **state)
 			"did you mean 'leaf'?");
 }
 
+static void a_name_that_starts_so_is_suggested_first(UNUSED void **state)
+{
+	forge_begin(false);
+	forge_process(10, "app", NAMES("reparse", "parse.constprop.0"));
+	SAMPLE(.pid = 10, .time = 1, .stack = STACK(USER(0), USER(1)));
+	forge_file("10");
+	assert_contains(run("hytrace report --tree callers --function pars").err,
+			"did you mean 'parse.constprop.0'?");
+}
+
 static void hostile_names_stay_text(UNUSED void **state)
 {
 	static const char *const views[] = {
@@ -301,6 +311,7 @@ int main(int argc, char **argv)
 		TEST(tables_add_up_by_each_key),
 		TEST(many_events_fit_one_screen),
 		TEST(trees_go_both_ways),
+		TEST(a_name_that_starts_so_is_suggested_first),
 		TEST(hostile_names_stay_text),
 		TEST(colour_is_for_terminals),
 		TEST(no_stack_is_dropped_or_merged),

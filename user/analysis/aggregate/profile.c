@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/fields/wait_place.h"
+#include "base/text.h"
 
 /* Each worker's on cache lines of its own. */
 struct part {
@@ -125,6 +126,14 @@ int profile_add_all(struct profile *profile, struct analysis *analysis,
 	return ret;
 }
 
+/* Both have `part` in them. A name that starts with it comes first, and then the shorter. */
+static bool is_nearer(const char *part, const char *name, const char *other)
+{
+	bool leads = text_starts_with(name, part);
+
+	return leads == text_starts_with(other, part) ? strlen(name) < strlen(other) : leads;
+}
+
 int profile_check_function(const struct profile *profile, const char *name, struct error *err)
 {
 	const char *similar = NULL;
@@ -138,7 +147,7 @@ int profile_check_function(const struct profile *profile, const char *name, stru
 
 			if (function_answers_to(stack->frames[depth]->function, name))
 				return 0;
-			if (strstr(found, name) && (!similar || strlen(found) < strlen(similar)))
+			if (strstr(found, name) && (!similar || is_nearer(name, found, similar)))
 				similar = found;
 		}
 	}
