@@ -472,7 +472,9 @@ static void the_keyboard_does_it_all_and_a_link_keeps_it(UNUSED void **state)
 	browser_press(browser, "End", 35);
 	browser_eval(browser, "ruler.focus()");
 	browser_press(browser, "ArrowRight", 39);
-	browser_press(browser, "ArrowRight", 39);
+	/* On a busy machine, a step may hold no sample. */
+	WAIT_UNTIL((browser_press(browser, "ArrowRight", 39),
+		    atol(browser_text(browser, "#selection")) > 0));
 	assert_contains(flags_of(browser), "--time ");
 	browser_eval(browser, "flame.focus()");
 	browser_press(browser, "ArrowDown", 40);
