@@ -36,8 +36,7 @@ static __always_inline void stir(struct hy_slot *slot)
 
 /*
  * A backward ring refuses nothing. It may overwrite what has not been read only once the bridge is
- * full too, and then keeps the newest samples where the bridge would lose them. It never does so
- * between the request for a snapshot and its reader's turn, or nothing of that time might be left.
+ * full too, and then keeps the newest samples where the bridge would lose them.
  */
 static __always_inline bool spares_backward_ring(const struct member *member, struct hy_slot *slot,
 						 __u32 size)
@@ -46,8 +45,6 @@ static __always_inline bool spares_backward_ring(const struct member *member, st
 
 	if ((__s32)(slot->written + size - ONCE(slot->write_limit)) <= 0)
 		return false;
-	if (ONCE(control.collecting))
-		return true;
 	ringbuf = ringbuf_of(member->reader);
 	return ringbuf && bpf_ringbuf_query(ringbuf, BPF_RB_AVAIL_DATA) <
 				  HY_SAMPLE_ROOM(config.ringbuf_size) / 2;

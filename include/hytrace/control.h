@@ -44,8 +44,7 @@ struct hy_control {
 	__u64 awaited_parent_id;
 	__u32 awaited_depth; /* below that parent; 0 for anywhere */
 	__u32 cpu_timers_off;
-	__u32 collecting; /* the readers are to fetch what has happened so far */
-	__u8 padding[12];
+	__u8 padding[16];
 
 	/* Written by BPF. */
 	__s64 members;

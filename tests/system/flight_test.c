@@ -209,11 +209,11 @@ static void snapshots_under_load_are_whole(UNUSED void **state)
 
 /* The first burst is more than the ring and half of the bridge hold, and the second than the ring.
  */
-static void a_late_reader_finds_what_came_before_the_request(UNUSED void **state)
+static void a_snapshot_that_a_flood_overtakes_is_not_empty(UNUSED void **state)
 {
 	struct puppet puppet = puppet_start();
-	struct process *recorder =
-		recorder_start("--overwrite --threads=1 -m 64K " MARKS " -p %d", puppet.pid);
+	struct process *recorder = recorder_start(
+		"--overwrite --budget 1M --threads=1 -m 64K " MARKS " -p %d", puppet.pid);
 	const struct run *runs;
 	pid_t reader;
 
@@ -225,10 +225,9 @@ static void a_late_reader_finds_what_came_before_the_request(UNUSED void **state
 	puppet_do(&puppet, "marks 0 100000 10000");
 	recorder_thaw_thread(reader);
 	runs = extend_runs(new_runs(), await_snapshot(recorder));
-	assert_int_equal(runs[0].last, 99999);
-	assert_in_range(runs[0].count, 100, 99999);
+	assert_int_equal(runs[0].last, 109999);
+	assert_in_range(runs[0].count, 100, 9999);
 	assert_int_equal(puppet_finish(&puppet, recorder)->lost, 0);
-	assert_int_equal(extend_runs(new_runs(), RECORDING)[0].last, 109999);
 }
 
 /* The kernel has some generated code for which it gives no name to anyone. */
@@ -449,7 +448,7 @@ int main(int argc, char **argv)
 		TEST(a_snapshot_shows_where_a_thread_is_stuck),
 		TEST(triggers_are_rate_limited),
 		TEST(snapshots_under_load_are_whole),
-		TEST(a_late_reader_finds_what_came_before_the_request),
+		TEST(a_snapshot_that_a_flood_overtakes_is_not_empty),
 		TEST(names_outlast_the_history_of_a_parent),
 		TEST(a_jit_that_keeps_mapping_keeps_its_history),
 		TEST(a_snapshot_that_cannot_be_written_harms_nothing),

@@ -342,15 +342,12 @@ static bool take_trigger(struct engine *base)
 static uint64_t collect(struct engine *base)
 {
 	struct bpf_engine *engine = engine_of(base);
-	struct hy_control *control = engine->shared.programs->control;
 	uint64_t until_ns;
 
-	SHARED_STORE(control->collecting, 1);
 	programs_read_counters(engine->shared.programs);
 	programs_scan(engine->shared.programs, HY_SCAN_REPORT);
 	until_ns = clock_now_ns();
 	sync_all(base);
-	SHARED_STORE(control->collecting, 0);
 	return until_ns;
 }
 

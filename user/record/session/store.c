@@ -12,6 +12,7 @@
 #include "record/session/part.h"
 #include "record/sinks/rotor_sink.h"
 
+#define MOST_COLLECTIONS 5
 #define RESERVE_NAME ".reserve"
 #define RESERVE_SIZE (128 * KIB)
 #define REFRESH_EVERY_NS (500 * NS_PER_MS)
@@ -205,6 +206,21 @@ static int fill_part(struct store *store, struct part *part, struct snapshot *sn
 	return ret;
 }
 
+/* If a flood has outrun a late reader, only a later moment has samples of all threads. */
+static int collect_snapshot(struct store *store, struct session *session, struct snapshot *out)
+{
+	for (int tries = 1;; tries++) {
+		int ret;
+
+		flight_sink_expect_snapshot(store->flight);
+		ret = flight_sink_freeze(store->flight, session_collect(session), out);
+		if (ret || !out->is_overtaken || tries == MOST_COLLECTIONS)
+			return ret;
+		snapshot_deinit(out);
+		*out = (struct snapshot){ 0 };
+	}
+}
+
 static int write_snapshot(struct store *store, struct session *session, const char *path,
 			  struct error *err)
 {
@@ -212,8 +228,7 @@ static int write_snapshot(struct store *store, struct session *session, const ch
 	CLEANUP(snapshot_deinit) struct snapshot snapshot = { 0 };
 	int ret;
 
-	flight_sink_expect_snapshot(store->flight);
-	if (flight_sink_freeze(store->flight, session_collect(session), &snapshot))
+	if (collect_snapshot(store, session, &snapshot))
 		return error_sys(err, -ENOMEM, "cannot write the snapshot %s", path);
 	ret = part_init(&part, &store->opts, path, err);
 	if (ret)

@@ -58,6 +58,7 @@ struct flight_sink {
 	/* While a snapshot is expected; else 0. */
 	uint64_t asked_ns;
 	uint64_t refused_from_ns, refused_until_ns; /* of the later records that found no room */
+	bool is_overtaken;			    /* for the next snapshot */
 };
 
 static struct flight_sink *from_sink(struct sink *sink)
@@ -137,12 +138,34 @@ static void make_room(struct flight_sink *sink)
 	}
 }
 
+/* What was refused is a hole, so later snapshots begin after it. */
+static void end_expecting(struct flight_sink *sink)
+{
+	struct history *history;
+
+	TAILQ_FOREACH(history, &sink->histories, in_sink)
+		break_before(sink, history, history->refused_until_ns);
+	sink->window_start_ns = MAX(sink->window_start_ns, sink->refused_until_ns);
+	sink->asked_ns = sink->refused_from_ns = sink->refused_until_ns = 0;
+}
+
+/* Once a ring has overwritten the moment of the request, what follows it is all that is left. */
+static void follow_stream(struct flight_sink *sink, struct history *history,
+			  const struct stream *stream)
+{
+	break_before(sink, history, stream->unbroken_from_ns);
+	if (!sink->asked_ns || stream->unbroken_from_ns <= sink->asked_ns)
+		return;
+	end_expecting(sink);
+	sink->is_overtaken = true;
+}
+
 static struct history *history_of(struct flight_sink *sink, struct stream *stream)
 {
 	struct history *history = stream->state;
 
 	if (history) {
-		break_before(sink, history, stream->unbroken_from_ns);
+		follow_stream(sink, history, stream);
 		return history;
 	}
 	history = calloc(1, sizeof(*history));
@@ -155,7 +178,7 @@ static struct history *history_of(struct flight_sink *sink, struct stream *strea
 	TAILQ_INIT(&history->spared);
 	TAILQ_INIT(&history->recent);
 	TAILQ_INSERT_TAIL(&sink->histories, history, in_sink);
-	break_before(sink, history, stream->unbroken_from_ns);
+	follow_stream(sink, history, stream);
 	return stream->state = history;
 }
 
@@ -434,17 +457,6 @@ void flight_sink_expect_snapshot(struct flight_sink *sink)
 	pthread_mutex_unlock(&sink->lock);
 }
 
-/* What was refused is a hole, so later snapshots begin after it. */
-static void end_expecting(struct flight_sink *sink)
-{
-	struct history *history;
-
-	TAILQ_FOREACH(history, &sink->histories, in_sink)
-		break_before(sink, history, history->refused_until_ns);
-	sink->window_start_ns = MAX(sink->window_start_ns, sink->refused_until_ns);
-	sink->asked_ns = sink->refused_from_ns = sink->refused_until_ns = 0;
-}
-
 int flight_sink_freeze(struct flight_sink *sink, uint64_t until_ns, struct snapshot *out)
 {
 	int ret;
@@ -452,6 +464,8 @@ int flight_sink_freeze(struct flight_sink *sink, uint64_t until_ns, struct snaps
 	out->lingering = &sink->lingering;
 	pthread_mutex_lock(&sink->lock);
 	out->until_ns = sink->refused_from_ns ? MIN(until_ns, sink->refused_from_ns - 1) : until_ns;
+	out->is_overtaken = sink->is_overtaken;
+	sink->is_overtaken = false;
 	ret = freeze_histories(sink, out);
 	end_expecting(sink);
 	pthread_mutex_unlock(&sink->lock);

@@ -38,6 +38,7 @@ struct snapshot_thread {
 struct snapshot {
 	uint64_t until_ns;
 	uint64_t window_start_ns; /* from then on no thread lacks anything; 0 if none ever does */
+	bool is_overtaken;	  /* a ring has overwritten the moment at which it was asked for */
 	VEC(struct snapshot_thread) threads;
 	VEC(struct chunk *) chunks; /* it has a reference to each */
 	atomic_size_t *lingering;   /* for chunk_put() */
