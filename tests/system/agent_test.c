@@ -167,7 +167,9 @@ static void it_pushes_over_tls_with_a_token_that_changes(UNUSED void **state)
 	store = store_start("--tls both.pem --token sesame");
 	flags = test_format("%s --interval 1 --push https://127.0.0.1:%ld --token-file token",
 			    busy_target(), store.port);
-	assert_contains(run("hytrace agent %s -d 200ms", flags).err, "certificate");
+	agent = agent_start("", flags);
+	process_expect(agent.process, "certificate");
+	kill(process_pid(agent.process), SIGKILL);
 	agent = agent_start("", test_format("%s --ca-file ca.pem -H 'X-Scope-OrgID: team'", flags));
 	process_expect(agent.process, "HTTP 401 no token");
 	run_ok("echo sesame >token");

@@ -4,6 +4,7 @@
 #include "support/recording.h"
 
 #include <unistd.h>
+#include "support/stall.h"
 
 static long number(const char *command)
 {
@@ -68,20 +69,24 @@ static void time_lost_to_a_quota_is_throttled(UNUSED void **state)
 	bool is_v1 = !access("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", F_OK);
 	char *dir = is_v1 ? test_format("/sys/fs/cgroup/cpu%s", cgroup_base()) : cgroup_dir("");
 	long throttled_ns, counted_ns;
+	struct stalls *stalls;
 
 	if (run(is_v1 ? "mkdir -p %1$s && echo 10000 >%1$s/cpu.cfs_quota_us"
 		      : "mkdir -p %1$s && echo 10000 >%1$s/cpu.max",
 		dir)
 		    .status)
 		test_skip_without("a cgroup with the cpu controller");
+	stalls = stalls_watch();
 	record("--off-cpu -- sh -c 'echo $$ >%s/cgroup.procs && exec taskset -c 0 swarm -c 80000'",
 	       dir);
+	stalls_stop(stalls);
 	throttled_ns =
 		number("hytrace report --wall --json | jq '[.wall.threads[].throttled_ns] | max'");
 	counted_ns = number(test_format(
 		"awk '/^throttled_time/ { print $2 } /^throttled_usec/ { print $2 \"000\" }' %s/cpu.stat",
 		dir));
-	assert_in_range(throttled_ns, counted_ns / 2, counted_ns * 1.2);
+	/* A wait counts whole, though the CPU may be gone when the quota comes back. */
+	assert_in_range(throttled_ns, counted_ns / 2, counted_ns * 1.2 + stalls_total_ns(stalls));
 	assert_contains(run_ok("hytrace report --wall"), "%) throttled: swarm ");
 	assert_contains(run_ok("hytrace report"),
 			"was runnable but throttled, by a cgroup's CPU quota");
